@@ -6,10 +6,10 @@ The names in `__all__` are public. Submodules, but for `queuety_core.testing`, a
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from queuety_core.app import Queuety, ambient_app
-from queuety_core.control import Defer, Fail, Skip, Wait
-from queuety_core.dispatchable import Dispatchable, JobFunction, job
-from queuety_core.errors import (
+from queuety_core.app.dispatchable import Dispatchable, JobFunction, job
+from queuety_core.app.queuety import Queuety, ambient_app
+from queuety_core.base.arguments import Duration, as_integer, as_name, as_seconds, one_line
+from queuety_core.base.errors import (
     Blocked,
     ClaimLost,
     ConfigError,
@@ -29,9 +29,9 @@ from queuety_core.errors import (
     suggestion,
 )
 from queuety_core.hookspecs import Chore, hookimpl, hookspec
-from queuety_core.options import JobOptions, PushOptions
-from queuety_core.protocols import Driver, Job, Listener, Middleware, Store
-from queuety_core.records import (
+from queuety_core.model.control import Defer, Fail, Skip, Wait
+from queuety_core.model.options import JobOptions, PushOptions
+from queuety_core.model.records import (
     Attempt,
     Change,
     JobRecord,
@@ -44,7 +44,7 @@ from queuety_core.records import (
     Stats,
     WorkerInfo,
 )
-from queuety_core.rows import (
+from queuety_core.model.rows import (
     MUTABLE,
     PAUSED,
     AttemptRow,
@@ -57,27 +57,27 @@ from queuety_core.rows import (
     Query,
     Status,
 )
+from queuety_core.protocols import Driver, Job, Listener, Middleware, Store
 from queuety_core.running.limits import Limit, WhenBlocked, as_when_blocked
 from queuety_core.running.run import Run, current
 from queuety_core.storage.filters import Filters
 from queuety_core.storage.transaction import Transaction
-from queuety_core.values import Duration, as_integer, as_name, as_seconds, one_line
 
 if TYPE_CHECKING:
-    from queuety_core.aio import AsyncQueuety
+    from queuety_core.app.aio import AsyncQueuety
     from queuety_core.cli.output import json_option, print_json, print_table
     from queuety_core.cli.session import pass_app
-    from queuety_core.plugins import PluginInfo, Plugins
-    from queuety_core.settings import Section, Settings
+    from queuety_core.config.plugins import PluginInfo, Plugins
+    from queuety_core.config.settings import Section, Settings
     from queuety_core.worker.supervisor import Worker
 
 # These need libraries that are slow to import, so each is imported when it is first asked for.
 _LAZY = {
-    "AsyncQueuety": "aio",
-    "PluginInfo": "plugins",
-    "Plugins": "plugins",
-    "Section": "settings",
-    "Settings": "settings",
+    "AsyncQueuety": "app.aio",
+    "PluginInfo": "config.plugins",
+    "Plugins": "config.plugins",
+    "Section": "config.settings",
+    "Settings": "config.settings",
     "Worker": "worker.supervisor",
     "json_option": "cli.output",
     "pass_app": "cli.session",

@@ -17,11 +17,11 @@ import pluggy
 if TYPE_CHECKING:
     import click
 
-    from queuety_core.app import Queuety
-    from queuety_core.errors import JobFailed
+    from queuety_core.app.queuety import Queuety
+    from queuety_core.base.errors import JobFailed
+    from queuety_core.config.settings import Settings
+    from queuety_core.model.records import Change, RunReport
     from queuety_core.protocols import Driver, Middleware
-    from queuety_core.records import Change, RunReport
-    from queuety_core.settings import Settings
     from queuety_core.storage.transaction import Transaction
 
 hookspec = pluggy.HookspecMarker("queuety")

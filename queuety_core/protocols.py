@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol, runtime_checkable
 
-from queuety_core.rows import AttemptRow, Cell, Claim, Grouping, JobRow, Lock, NewJob, Query
+from queuety_core.model.rows import AttemptRow, Cell, Claim, Grouping, JobRow, Lock, NewJob, Query
 
 
 @runtime_checkable

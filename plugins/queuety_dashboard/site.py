@@ -23,12 +23,12 @@ from queuety_core import (
     QueuetyError,
 )
 from queuety_dashboard.contract import Page, Route, Visit
+from queuety_dashboard.counts import Tallies
 from queuety_dashboard.guard import Authorize, Guard
 from queuety_dashboard.masking import Masker
 from queuety_dashboard.responses import Responder
 from queuety_dashboard.searches import NotYet
 from queuety_dashboard.settings import DashboardSettings
-from queuety_dashboard.tallies import Tallies
 from queuety_dashboard.views import api, changes, job, job_list, overview, pushing, workers
 
 log = logging.getLogger("queuety")

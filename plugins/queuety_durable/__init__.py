@@ -12,9 +12,9 @@ from queuety_durable.hooks import (  # noqa: F401 - pluggy finds hooks on this m
     queuety_jobs_ended,
     queuety_jobs_retried,
 )
-from queuety_durable.inside import idempotency_key
 from queuety_durable.reports import StepInfo, steps_of
 from queuety_durable.signals import signal
+from queuety_durable.step_context import idempotency_key
 from queuety_durable.steps import sleep, step, wait_for
 
 __all__ = [

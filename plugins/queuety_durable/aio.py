@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from queuety_core import Duration
-from queuety_durable.awaiting import call, unwind, written
+from queuety_durable.async_calls import call, unwind, written
+from queuety_durable.current_journal import check_functions, journal_at
 from queuety_durable.errors import Stop
 from queuety_durable.journal import Journal
-from queuety_durable.journals import check_functions, journal_at
 from queuety_durable.replay import Replay, UndoFunction
 
 __all__ = ["sleep", "step", "wait_for"]

@@ -9,7 +9,7 @@ from queuety_core import Defer, Duration, Fail, PayloadError, Transaction, Wait,
 from queuety_durable import writes
 from queuety_durable.cells import Head, Records, key_of, lock_head, read_records
 from queuety_durable.errors import Stop, timed_out
-from queuety_durable.inside import inside
+from queuety_durable.step_context import inside
 
 if TYPE_CHECKING:
     import asyncio

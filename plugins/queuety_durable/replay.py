@@ -14,7 +14,7 @@ from queuety_core import Fail, Skip, current
 from queuety_durable import writes
 from queuety_durable.cells import Head, Records
 from queuety_durable.errors import CutShort, NotStored, Stop, timed_out
-from queuety_durable.inside import inside
+from queuety_durable.step_context import inside
 
 if TYPE_CHECKING:
     import asyncio

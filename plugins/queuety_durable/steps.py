@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from queuety_core import Duration, Fail
+from queuety_durable.current_journal import check_functions, journal_at
 from queuety_durable.errors import Stop
 from queuety_durable.journal import Journal
-from queuety_durable.journals import check_functions, journal_at
 from queuety_durable.replay import Replay, UndoFunction
 
 _USE_AIO = "Import step from queuety_durable.aio, and await it in an async job."

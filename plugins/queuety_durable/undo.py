@@ -19,7 +19,7 @@ from queuety_core import (
     current,
 )
 from queuety_durable.cells import lock_heads, read_records
-from queuety_durable.journals import journals
+from queuety_durable.current_journal import journals
 from queuety_durable.replay import Replay
 
 UNDO = "queuety:undo"
@@ -90,7 +90,7 @@ class Undo(Dispatchable, name=UNDO):
         return Replay(self.job_id, head, read_records(tx, self.job_id))
 
     async def _finish(self, replay: Replay, handling: Awaitable[object] | None) -> object:
-        from queuety_durable.awaiting import unwind  # It needs asyncio, which is slow to import.
+        from queuety_durable.async_calls import unwind  # It needs asyncio, which is slow to import.
 
         try:
             if handling:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from queuety_core import Change, Chore, JobRecord, Queuety, Transaction, hookimpl
-from queuety_flows import applying, pruning
-from queuety_flows.book import FlowNotFound
-from queuety_flows.earlier import results
-from queuety_flows.managing import (
+from queuety_flows import job_updates, pruning
+from queuety_flows.definitions import Batch, Chain, Flow, Graph, Node
+from queuety_flows.earlier_results import results
+from queuety_flows.flow_actions import (
     FlowRecord,
     cancel_flow,
     flow_jobs,
@@ -20,8 +20,8 @@ from queuety_flows.managing import (
     retry_flow,
     wait_flow,
 )
+from queuety_flows.part_store import FlowNotFound
 from queuety_flows.parts import PART
-from queuety_flows.shapes import Batch, Chain, Flow, Graph, Node
 
 if TYPE_CHECKING:
     import click
@@ -49,13 +49,13 @@ __all__ = [
 @hookimpl
 def queuety_jobs_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
     if members := _members(jobs):
-        applying.on_ended(tx, members)
+        job_updates.on_ended(tx, members)
 
 
 @hookimpl
 def queuety_jobs_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
     if members := _members(jobs):
-        applying.on_retried(tx, members)
+        job_updates.on_retried(tx, members)
 
 
 @hookimpl

@@ -3,7 +3,7 @@
 import click
 
 from queuety_core import Queuety, State, json_option, pass_app, print_json, print_table
-from queuety_flows.managing import cancel_flow, flow_jobs, get_flow, list_flows, retry_flow
+from queuety_flows.flow_actions import cancel_flow, flow_jobs, get_flow, list_flows, retry_flow
 
 _limit = click.option("--limit", type=click.IntRange(min=0), default=50, show_default=True)
 _before = click.option("--before", metavar="ID", help="Only flows older than this one.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from queuety_core import Change, Queuety, Transaction
-from queuety_flows.book import Book
+from queuety_flows.part_store import Book
 from queuety_flows.parts import TRASH, part_key, prefix_of
 
 _SWEEP = 2000

@@ -19,7 +19,7 @@ class FollowingDriver(MemoryDriver):
                 yield store
             return
         # Imported here because SQLAlchemy is slow to import, and many tests never need it.
-        from queuety_pytest.follower import follower_of
+        from queuety_pytest.rollback_tracker import follower_of
 
         follower = follower_of(connection)
         with super().transaction(exclusive=exclusive) as store:

@@ -10,7 +10,7 @@ from typing import Any
 
 from queuety_core import Duration, InvalidArgument, JobRecord, Queuety, as_integer, as_seconds
 from queuety_pytest.matching import listing, pattern_for
-from queuety_pytest.stand_in import SCHEME, StandIn
+from queuety_pytest.simulated_worker import SCHEME, StandIn
 
 _MOST_JOBS = 2**31 - 1
 

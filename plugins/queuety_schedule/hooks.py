@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from queuety_core import Chore, ConfigError, Queuety, QueuetyError, hookimpl, one_line
 from queuety_schedule.runs import entries_of, prepare_run
-from queuety_schedule.ticker import LONGEST_REST, Ticker
+from queuety_schedule.scheduler import LONGEST_REST, Ticker
 
 if TYPE_CHECKING:
     import click

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from queuety_core import Queuety, State
-from queuety_schedule.marks import Mark, key_of
+from queuety_schedule.entry_state import Mark, key_of
 from queuety_schedule.runs import entries_of
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from queuety_core import (
     Transaction,
     suggestion,
 )
-from queuety_schedule.marks import Mark, key_of
+from queuety_schedule.entry_state import Mark, key_of
 
 if TYPE_CHECKING:
     from queuety_schedule.entry import Entry

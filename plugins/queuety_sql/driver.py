@@ -24,7 +24,7 @@ from queuety_core import (
     Settings,
     Store,
 )
-from queuety_sql.borrowing import connection_of
+from queuety_sql.caller_connection import connection_of
 from queuety_sql.migrations import SCHEMA_VERSION, steps_since, version_table
 from queuety_sql.statements import Statements
 from queuety_sql.store import Execute, SqlStore

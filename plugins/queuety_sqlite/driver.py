@@ -23,8 +23,8 @@ from queuety_core import (
     as_seconds,
 )
 from queuety_sql import Execute, SqlDriver, parse_url
-from queuety_sqlite.doorbell import Doorbell, ring
 from queuety_sqlite.forks import disconnect_at_forks
+from queuety_sqlite.listener import Doorbell, ring
 from queuety_sqlite.statements import SqliteStatements
 
 log = logging.getLogger("queuety")

@@ -8,12 +8,12 @@ from typing import Any
 
 import click
 
-from queuety_core.app import Queuety
+from queuety_core.app.queuety import Queuety
+from queuety_core.base.arguments import one_line
+from queuety_core.base.errors import DatabaseError, InvalidArgument, PayloadError, QueuetyError
 from queuety_core.cli.options import filter_options, seconds
 from queuety_core.cli.output import counted, json_option, print_json
 from queuety_core.cli.session import pass_app
-from queuety_core.errors import DatabaseError, InvalidArgument, PayloadError, QueuetyError
-from queuety_core.values import one_line
 
 _dry_run = click.option("--dry-run", is_flag=True, help="Only count the jobs.")
 

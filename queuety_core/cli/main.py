@@ -6,10 +6,8 @@ from typing import Any
 
 import click
 
-from queuety_core.cli import changing, queues, reading, setup, working
-from queuety_core.cli.options import text
-from queuety_core.cli.session import Session
-from queuety_core.errors import (
+from queuety_core.base.arguments import one_line
+from queuety_core.base.errors import (
     ConfigError,
     InvalidArgument,
     PayloadError,
@@ -17,9 +15,11 @@ from queuety_core.errors import (
     UnknownJob,
     suggestion,
 )
-from queuety_core.plugins import Plugins
-from queuety_core.sources import disabled_plugins
-from queuety_core.values import one_line
+from queuety_core.cli import changing, project_commands, queues, reading, worker_commands
+from queuety_core.cli.options import text
+from queuety_core.cli.session import Session
+from queuety_core.config.files import disabled_plugins
+from queuety_core.config.plugins import Plugins
 
 _BAD_USAGE = (ConfigError, InvalidArgument, PayloadError, UnknownJob)
 
@@ -92,7 +92,7 @@ def cli(ctx: click.Context, config: str | None, url: str | None) -> None:
     ctx.obj = Session(config, url)
 
 
-for _module in (changing, queues, reading, setup, working):
+for _module in (changing, queues, reading, project_commands, worker_commands):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             cli.add_command(_command)

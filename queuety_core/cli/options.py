@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from queuety_core.records import State
+from queuety_core.model.records import State
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -4,13 +4,13 @@ import time
 
 import click
 
-from queuety_core.app import Queuety
+from queuety_core.app.queuety import Queuety
+from queuety_core.base.arguments import as_name
+from queuety_core.base.errors import suggestion
 from queuety_core.cli.output import json_option, print_json, print_table, span
 from queuety_core.cli.session import pass_app
-from queuety_core.errors import suggestion
-from queuety_core.records import QueueInfo, Stats
+from queuety_core.model.records import QueueInfo, Stats
 from queuety_core.storage.reports import total
-from queuety_core.values import as_name
 
 _USUAL = ("pending", "ready", "processing", "done", "failed")
 _RARE = ("skipped", "cancelled")

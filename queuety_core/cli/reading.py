@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from queuety_core.app import Queuety
+from queuety_core.app.queuety import Queuety
+from queuety_core.base.arguments import one_line
 from queuety_core.cli.options import filter_options
 from queuety_core.cli.output import json_option, print_json, print_table, span
 from queuety_core.cli.session import pass_app
-from queuety_core.records import Attempt, JobRecord, State
-from queuety_core.values import one_line
+from queuety_core.model.records import Attempt, JobRecord, State
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from queuety_core.app import Queuety
+from queuety_core.app.queuety import Queuety
 
 R = TypeVar("R")
 

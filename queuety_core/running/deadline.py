@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import TYPE_CHECKING
 
-from queuety_core.errors import JobTimeout
+from queuety_core.base.errors import JobTimeout
 
 if TYPE_CHECKING:
     from queuety_core.running.stopper import Stopper

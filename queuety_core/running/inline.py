@@ -10,22 +10,22 @@ import threading
 import time
 from typing import TYPE_CHECKING
 
-from queuety_core import signals
-from queuety_core.errors import DatabaseError
-from queuety_core.outcomes import FAILED_HOOK, UNKNOWN, Outcome
-from queuety_core.records import JobRecord, State
-from queuety_core.registry import by_name
-from queuety_core.rows import Claim, Query
+from queuety_core.base import signals
+from queuety_core.base.errors import DatabaseError
+from queuety_core.jobs.registry import by_name
+from queuety_core.model.outcomes import FAILED_HOOK, UNKNOWN, Outcome
+from queuety_core.model.records import JobRecord, State
+from queuety_core.model.rows import Claim, Query
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
-from queuety_core.storage import upkeep
+from queuety_core.storage import maintenance
 from queuety_core.storage.reports import records_of
 from queuety_core.storage.settling import settle
 from queuety_core.storage.slots import Refusal, Release, Take, exchange
 from queuety_core.storage.transaction import transact
 
 if TYPE_CHECKING:
-    from queuety_core.app import Queuety
+    from queuety_core.app.queuety import Queuety
 
 log = logging.getLogger("queuety")
 
@@ -34,10 +34,10 @@ _WATCH_SECONDS = 0.25
 
 def process_next(app: "Queuety", pipeline: Pipeline, queue: str) -> JobRecord | None:
     """Run one job that this process knows, and the `failed()` calls that are due."""
-    upkeep.rescue(app, app.driver.now())
-    upkeep.wake_known(app, by_name)
+    maintenance.rescue(app, app.driver.now())
+    maintenance.wake_known(app, by_name)
     if (due := app.driver.next_due()) is not None and due <= 0:
-        upkeep.tend(app)
+        maintenance.tend(app)
     while claim := _claim(app, queue):
         outcome = _process(app, pipeline, claim)
         if claim.name.endswith(FAILED_HOOK) or outcome.wait_key == UNKNOWN + claim.name:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
-from queuety_core.errors import InvalidArgument, Locked, suggestion
-from queuety_core.storage.gate import GATE, Slot
-from queuety_core.values import Duration, as_integer, as_key, as_seconds, storable
+from queuety_core.base.arguments import Duration, as_integer, as_key, as_seconds, storable
+from queuety_core.base.errors import InvalidArgument, Locked, suggestion
+from queuety_core.storage.limit_state import GATE, Slot
 
 WhenBlocked: TypeAlias = Literal["defer", "skip", "fail"]
 

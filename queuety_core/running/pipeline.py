@@ -8,22 +8,28 @@ import time
 import traceback
 from typing import TYPE_CHECKING, Any
 
-from queuety_core.backoff import backoff_seconds
-from queuety_core.codec import encode_value
-from queuety_core.control import Defer, Fail, Interrupt, Skip, Wait
-from queuety_core.errors import InvalidArgument, InvalidState, JobFailed, JobTimeout, PayloadError
-from queuety_core.outcomes import FAILED_HOOK, UNKNOWN, Failure, Outcome
+from queuety_core.base.arguments import storable
+from queuety_core.base.errors import (
+    InvalidArgument,
+    InvalidState,
+    JobFailed,
+    JobTimeout,
+    PayloadError,
+)
+from queuety_core.jobs.json_values import encode_value
+from queuety_core.jobs.registry import Registration, by_name
+from queuety_core.model.backoff import backoff_seconds
+from queuety_core.model.control import Defer, Fail, Interrupt, Skip, Wait
+from queuety_core.model.outcomes import FAILED_HOOK, UNKNOWN, Failure, Outcome
+from queuety_core.model.rows import Claim
 from queuety_core.protocols import Middleware
-from queuety_core.registry import Registration, by_name
-from queuety_core.rows import Claim
-from queuety_core.running.descent import Descent
-from queuety_core.running.layers import resolve_layers
+from queuety_core.running.configured_middleware import resolve_layers
+from queuety_core.running.middleware_chain import Descent
 from queuety_core.running.run import Host, Run, active_apps, active_run
 from queuety_core.running.stopper import Stopper
-from queuety_core.values import storable
 
 if TYPE_CHECKING:
-    from queuety_core.app import Queuety
+    from queuety_core.app.queuety import Queuety
 
 log = logging.getLogger("queuety")
 

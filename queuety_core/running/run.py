@@ -8,27 +8,27 @@ from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar
 
-from queuety_core.control import Defer, Skip, Wait
-from queuety_core.errors import (
+from queuety_core.base.arguments import Duration, as_seconds, storable
+from queuety_core.base.errors import (
     ClaimLost,
     DatabaseUnavailable,
     InvalidArgument,
     InvalidState,
 )
-from queuety_core.outcomes import Outcome
-from queuety_core.rows import Claim
+from queuety_core.model.control import Defer, Skip, Wait
+from queuety_core.model.outcomes import Outcome
+from queuety_core.model.rows import Claim
 from queuety_core.running.deadline import Deadline, postponing
 from queuety_core.running.limits import Limit, WhenBlocked, as_when_blocked, slot_for
 from queuety_core.running.stopper import Stopper
-from queuety_core.storage.ledger import Ledger
 from queuety_core.storage.settling import settle
 from queuety_core.storage.slots import Refusal, Release, Take
 from queuety_core.storage.transaction import Transaction, transact
+from queuety_core.storage.unit_of_work import Ledger
 from queuety_core.storage.why import held_by
-from queuety_core.values import Duration, as_seconds, storable
 
 if TYPE_CHECKING:
-    from queuety_core.app import Queuety
+    from queuety_core.app.queuety import Queuety
 
 T = TypeVar("T")
 
@@ -97,7 +97,7 @@ class Run:
 
         Raises `ClaimLost`, which should roll that transaction back, if the job is no longer ours.
         """
-        from queuety_core.codec import encode_value
+        from queuety_core.jobs.json_values import encode_value
 
         limit = self.app.settings.max_payload_bytes
         text = None if result is None else encode_value(result, "The result", limit)

@@ -1,7 +1,6 @@
 """Stops a run from inside its process, when its deadline passes or it is cancelled."""
 
 import contextlib
-import os
 import sys
 import threading
 import time
@@ -9,11 +8,10 @@ import traceback
 from collections.abc import Callable, Iterator
 from types import FrameType
 
-from queuety_core import signals
-from queuety_core.control import Interrupt
+from queuety_core.base import signals
+from queuety_core.base.frames import is_kernel_file
+from queuety_core.model.control import Interrupt
 from queuety_core.running.deadline import Deadline, is_about_to_exit
-
-_KERNEL = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class Stopper:
@@ -97,4 +95,4 @@ class Stopper:
 def _job_stack(frame: FrameType | None) -> str:
     """Describe a stack without the kernel's frames, which say nothing about the job."""
     frames = traceback.extract_stack(frame) if frame else ()
-    return "".join(traceback.format_list([f for f in frames if not f.filename.startswith(_KERNEL)]))
+    return "".join(traceback.format_list([f for f in frames if not is_kernel_file(f.filename)]))

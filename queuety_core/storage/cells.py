@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from queuety_core.model.rows import Cell
 from queuety_core.protocols import Store
-from queuety_core.rows import Cell
 
 _MOST_UNWRITTEN = 5000
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import TypedDict
 
-from queuety_core.errors import InvalidArgument, suggestion
-from queuety_core.options import check_option_names
+from queuety_core.base.arguments import Duration, as_name, as_seconds, as_timestamp, storable
+from queuety_core.base.errors import InvalidArgument, suggestion
+from queuety_core.model.options import check_option_names
+from queuety_core.model.records import State
+from queuety_core.model.rows import ENDED, LIVE, PENDING, Query, Status
 from queuety_core.protocols import Store
-from queuety_core.records import State
-from queuety_core.rows import ENDED, LIVE, PENDING, Query, Status
-from queuety_core.values import Duration, as_name, as_seconds, as_timestamp, storable
 
 MAX_ID = 2**63 - 1
 

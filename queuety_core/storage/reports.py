@@ -4,8 +4,8 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from queuety_core.protocols import Store
-from queuety_core.records import (
+from queuety_core.base.arguments import moment
+from queuety_core.model.records import (
     Attempt,
     JobRecord,
     LimitInfo,
@@ -14,11 +14,11 @@ from queuety_core.records import (
     Stats,
     WorkerInfo,
 )
-from queuety_core.rows import ENDED, LIVE, PARKED, PAUSED, AttemptRow, JobRow, Query
+from queuety_core.model.rows import ENDED, LIVE, PARKED, PAUSED, AttemptRow, JobRow, Query
+from queuety_core.protocols import Store
 from queuety_core.storage.cells import Cells, live_values, scan
-from queuety_core.storage.gate import GATE, Gate
+from queuety_core.storage.limit_state import GATE, Gate
 from queuety_core.storage.settling import state_of
-from queuety_core.values import moment
 
 WORKER = "queuety:worker:"
 

@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Sequence
 
-from queuety_core.outcomes import (
+from queuety_core.model.outcomes import (
     FAILED_HOOK,
     UNKNOWN,
     Outcome,
@@ -13,11 +13,11 @@ from queuety_core.outcomes import (
     attempt_of,
     failed_hook_job,
 )
-from queuety_core.records import Change, State
-from queuety_core.rows import ENDED, LIVE, PARKED, PENDING, Claim, JobRow, Query, Status
+from queuety_core.model.records import Change, State
+from queuety_core.model.rows import ENDED, LIVE, PARKED, PENDING, Claim, JobRow, Query, Status
 from queuety_core.storage.cells import is_live
-from queuety_core.storage.gate import GATE, Gate
-from queuety_core.storage.ledger import Ledger
+from queuety_core.storage.limit_state import GATE, Gate
+from queuety_core.storage.unit_of_work import Ledger
 
 RETRYABLE: tuple[Status, ...] = ("failed", "skipped", "cancelled")
 DELETABLE: tuple[Status, ...] = (*PENDING, *ENDED)

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from queuety_core.rows import Claim
-from queuety_core.storage.gate import Gate, Slot
-from queuety_core.storage.ledger import Ledger
+from queuety_core.model.rows import Claim
+from queuety_core.storage.limit_state import Gate, Slot
+from queuety_core.storage.unit_of_work import Ledger
 
 
 class Take(NamedTuple):

@@ -5,18 +5,18 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
-from queuety_core.errors import Conflict
-from queuety_core.options import PushOptions
-from queuety_core.records import Change, JobRecord
-from queuety_core.rows import PARKED, NewJob, Query
+from queuety_core.base.arguments import Duration, as_key, as_seconds, storable
+from queuety_core.base.errors import Conflict
+from queuety_core.model.options import PushOptions
+from queuety_core.model.records import Change, JobRecord
+from queuety_core.model.rows import PARKED, NewJob, Query
 from queuety_core.storage import settling
 from queuety_core.storage.cells import live_values, scan
-from queuety_core.storage.ledger import Ledger
 from queuety_core.storage.reports import records_of
-from queuety_core.values import Duration, as_key, as_seconds, storable
+from queuety_core.storage.unit_of_work import Ledger
 
 if TYPE_CHECKING:
-    from queuety_core.app import Queuety
+    from queuety_core.app.queuety import Queuety
 
 T = TypeVar("T")
 
@@ -79,7 +79,7 @@ class Transaction:
 
     def set(self, key: str, value: Any, *, expires_in: Duration | None = None) -> None:
         """Write a cell. The value is stored in its JSON form, or `PayloadError` is raised."""
-        from queuety_core.codec import encode_value
+        from queuety_core.jobs.json_values import encode_value
 
         text = encode_value(value, "The value", self.app.settings.max_payload_bytes)
         expiry = None if expires_in is None else self.now + as_seconds(expires_in, "expires_in")

@@ -1,10 +1,10 @@
 """Says in a sentence what a job is waiting for."""
 
+from queuety_core.base.arguments import moment
+from queuety_core.model.rows import ENDED, PAUSED, JobRow
 from queuety_core.protocols import Store
-from queuety_core.rows import ENDED, PAUSED, JobRow
 from queuety_core.storage import reports
-from queuety_core.storage.gate import GATE
-from queuety_core.values import moment
+from queuety_core.storage.limit_state import GATE
 
 
 def explain(store: Store, row: JobRow) -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from queuety_core.model.rows import Cell
 from queuety_core.protocols import Driver
-from queuety_core.rows import Cell
 from queuety_core.testing.tools import AWKWARD, MOMENT, Checks
 
 

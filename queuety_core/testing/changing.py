@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from queuety_core.model.rows import MUTABLE, PARKED, AttemptRow, Cell, Query
 from queuety_core.protocols import Driver
-from queuety_core.rows import MUTABLE, PARKED, AttemptRow, Cell, Query
 from queuety_core.testing.tools import (
     AWKWARD,
     MOMENT,

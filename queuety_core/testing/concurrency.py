@@ -3,8 +3,8 @@
 import time
 from itertools import chain
 
+from queuety_core.model.rows import PARKED, Cell, Query
 from queuety_core.protocols import Driver, Store
-from queuety_core.rows import PARKED, Cell, Query
 from queuety_core.testing.tools import (
     TOKEN,
     Checks,

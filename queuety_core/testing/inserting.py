@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from queuety_core.model.rows import ENDED, LIVE, JobRow, NewJob, Query
 from queuety_core.protocols import Driver
-from queuety_core.rows import ENDED, LIVE, JobRow, NewJob, Query
 from queuety_core.testing.tools import AWKWARD, MOMENT, Checks, add, change, matching, new, row
 
 _FULL = NewJob(

@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
+from queuety_core.model.rows import ENDED, LIVE, PARKED, Query
 from queuety_core.protocols import Driver
-from queuety_core.rows import ENDED, LIVE, PARKED, Query
 from queuety_core.testing.tools import AWKWARD, Checks, add, add_as, ids, matching, new, row
 
 _JOBS: dict[str, dict[str, Any]] = {

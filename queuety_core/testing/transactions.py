@@ -8,9 +8,9 @@ from typing import Any
 
 import pytest
 
-from queuety_core.errors import QueuetyError
+from queuety_core.base.errors import QueuetyError
+from queuety_core.model.rows import PARKED, AttemptRow, Cell, Query
 from queuety_core.protocols import Driver, Store
-from queuety_core.rows import PARKED, AttemptRow, Cell, Query
 from queuety_core.testing.tools import TOKEN, Abort, Checks, add, claim, locked, matching, new
 
 

@@ -10,14 +10,14 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TextIO
 
-from queuety_core.outcomes import FAILED_HOOK, Outcome
-from queuety_core.records import RunReport, State
-from queuety_core.rows import Claim
-from queuety_core.storage.gate import GATE
-from queuety_core.values import one_line
+from queuety_core.base.arguments import one_line
+from queuety_core.model.outcomes import FAILED_HOOK, Outcome
+from queuety_core.model.records import RunReport, State
+from queuety_core.model.rows import Claim
+from queuety_core.storage.limit_state import GATE
 
 if TYPE_CHECKING:
-    from queuety_core.app import Queuety
+    from queuety_core.app.queuety import Queuety
 
 log = logging.getLogger("queuety.jobs")
 

@@ -13,16 +13,17 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from queuety_core import registry, signals
-from queuety_core.app import Queuety
-from queuety_core.config import check_plugins
-from queuety_core.errors import QueuetyError
-from queuety_core.outcomes import Outcome
-from queuety_core.rows import Claim
+from queuety_core.app.queuety import Queuety
+from queuety_core.base import signals
+from queuety_core.base.errors import QueuetyError
+from queuety_core.config.validation import check_plugins
+from queuety_core.jobs import registry
+from queuety_core.model.outcomes import Outcome
+from queuety_core.model.rows import Claim
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
 from queuety_core.storage.slots import Refusal, Release, Take
-from queuety_core.worker import wire
+from queuety_core.worker import messages
 from queuety_core.worker.log import log_to_stdout
 
 _REFUSAL_MEMORY = 0.05
@@ -30,9 +31,9 @@ _REFUSAL_MEMORY = 0.05
 
 class Runner:
     def __init__(self, feed: int, tickets: int, control: int, reports: int) -> None:
-        self._feed = wire.Reader(feed)
+        self._feed = messages.Reader(feed)
         self._tickets = socket.socket(fileno=tickets)
-        self._control = wire.Reader(control)
+        self._control = messages.Reader(control)
         self._reports = reports
         self.is_forked = False
         os.register_at_fork(after_in_child=lambda: setattr(self, "is_forked", True))
@@ -49,21 +50,21 @@ class Runner:
         try:
             app, pipeline = self._start()
         except QueuetyError as error:
-            self.report((wire.REFUSED, str(error)))
+            self.report((messages.REFUSED, str(error)))
             return
         first, *others = [Seat(self) for _ in range(app.settings.worker.threads)]
         with signals.on_interrupt(first.deliver):
             for seat in others:
                 _start_thread("queuety-job", functools.partial(self._serve, seat, pipeline))
             gc.freeze()  # What start-up made lives for good, so collections need not visit it.
-            self.report((wire.READY, sorted(registry.by_name)))
+            self.report((messages.READY, sorted(registry.by_name)))
             self._serve(first, pipeline)
         self._may_exit.wait()
         app.plugins.hook.queuety_runner_stopped(app=app)
         app.close()
 
     def report(self, message: tuple[Any, ...]) -> None:
-        data = wire.frame(message)
+        data = messages.frame(message)
         with self._report_lock:
             while data:
                 data = data[os.write(self._reports, data) :]
@@ -86,7 +87,7 @@ class Runner:
             serial, fields, verdict, start_by = ticket
             if time.monotonic() > start_by:
                 # The worker was frozen for a lease, so another may have run this job by now.
-                self.report((wire.OUTCOME, serial, Outcome("returned")[:]))
+                self.report((messages.OUTCOME, serial, Outcome("returned")[:]))
                 continue
             seat.serial, seat.claim = serial, Claim._make(fields)
             seat.stopper = stopper = Stopper()
@@ -100,15 +101,17 @@ class Runner:
             if (stopper.interrupted or stopper.cancelled) and _has_company():
                 # Only the end of the process group is sure to end what the job started.
                 self._retired = True
-                self.report((wire.RETIRE,))
-            self.report((wire.OUTCOME, serial, outcome[:]))
+                self.report((messages.RETIRE,))
+            self.report((messages.OUTCOME, serial, outcome[:]))
 
     def _next_ticket(self) -> Any:
         with self._ticket_lock:
-            data = not self._retired and self._tickets.recv(wire.TICKET.size, socket.MSG_WAITALL)
+            data = not self._retired and self._tickets.recv(
+                messages.TICKET.size, socket.MSG_WAITALL
+            )
             if not data:
                 return None
-            (serial,) = wire.TICKET.unpack(data)
+            (serial,) = messages.TICKET.unpack(data)
             while True:
                 while not self._fed:
                     for batch in self._feed.read():
@@ -126,30 +129,30 @@ class Runner:
             signals.kill_group(os.getpid())
 
     def _on_command(self, command: int, serial: int = 0, answer: Refusal | None = None) -> None:
-        if command == wire.EXIT:
+        if command == messages.EXIT:
             self._may_exit.set()
-        elif command == wire.CANCEL:
+        elif command == messages.CANCEL:
             self._cancelled.add(serial)  # Its ticket is taken, but it may not be seated yet.
         seat = self._seats.get(serial)
         stopper = seat.stopper if seat else None
         if not seat or not stopper or seat.serial != serial:
             return
-        if command == wire.ANSWER:
+        if command == messages.ANSWER:
             seat.answers.put(answer)
             return
-        if command == wire.POKE:
+        if command == messages.POKE:
             self._acknowledge(serial, stopper)
-        stopper.cancelled |= command == wire.CANCEL
+        stopper.cancelled |= command == messages.CANCEL
         stopper.poke()
 
     def _acknowledge(self, serial: int, stopper: Stopper) -> None:
         """Show that nobody keeps the GIL, or the event loop, from this job."""
         if stopper.cancel_task:
-            from queuety_core.running.loop import shared_loop
+            from queuety_core.running.event_loop import shared_loop
 
-            shared_loop().call_soon_threadsafe(self.report, (wire.HEARD, serial))
+            shared_loop().call_soon_threadsafe(self.report, (messages.HEARD, serial))
         else:
-            self.report((wire.HEARD, serial))
+            self.report((messages.HEARD, serial))
 
 
 class Seat:
@@ -174,7 +177,7 @@ class Seat:
         for slot in request.slots if request.claim.wait_key is None else ():
             if slot.queues and refused.get(slot.key, 0) > now:
                 return Refusal(slot.key)
-        if not self._send(request.claim, wire.TAKE, request.slots, request.holds):
+        if not self._send(request.claim, messages.TAKE, request.slots, request.holds):
             return Refusal(None)
         refusal = self.answers.get()
         if refusal and refusal.key:
@@ -183,13 +186,13 @@ class Seat:
         return refusal
 
     def release(self, request: Release) -> None:
-        self._send(request.claim, wire.RELEASE, request.key)
+        self._send(request.claim, messages.RELEASE, request.key)
 
     def set_progress(self, claim: Claim, fraction: float, message: str) -> None:
-        self._send(claim, wire.PROGRESS, fraction, message)
+        self._send(claim, messages.PROGRESS, fraction, message)
 
     def set_deadline(self, claim: Claim, deadline: tuple[float, float] | None) -> None:
-        self._send(claim, wire.DEADLINE, deadline)
+        self._send(claim, messages.DEADLINE, deadline)
 
     def _send(self, claim: Claim, kind: int, *details: object) -> bool:
         """Report for the job, unless the caller has outlived it, or is a forked copy.

@@ -13,25 +13,25 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from queuety_core import signals
-from queuety_core.errors import ConfigError, DatabaseUnavailable
-from queuety_core.outcomes import listed
-from queuety_core.records import State
-from queuety_core.rows import Claim, Query
+from queuety_core.base import signals
+from queuety_core.base.errors import ConfigError, DatabaseUnavailable
+from queuety_core.model.outcomes import listed
+from queuety_core.model.records import State
+from queuety_core.model.rows import Claim, Query
 from queuety_core.storage import reports
-from queuety_core.worker.chores import Chores
-from queuety_core.worker.claimer import Claimer, Lookout
-from queuety_core.worker.host import Pulse, usable_cpus
-from queuety_core.worker.keeper import Keeper
 from queuety_core.worker.log import Reporter
-from queuety_core.worker.pace import MOST_AHEAD
-from queuety_core.worker.pool import Pool
-from queuety_core.worker.reactor import Reactor
-from queuety_core.worker.service import Outage, Service
-from queuety_core.worker.settler import Runs, Settler
+from queuety_core.worker.machine import Pulse, usable_cpus
+from queuety_core.worker.pool.prefetch import MOST_AHEAD
+from queuety_core.worker.pool.reactor import Reactor
+from queuety_core.worker.pool.runner_pool import Pool
+from queuety_core.worker.services.chores import Chores
+from queuety_core.worker.services.claimer import Claimer, Lookout
+from queuety_core.worker.services.heartbeat import Keeper
+from queuety_core.worker.services.service import Outage, Service
+from queuety_core.worker.services.settler import Runs, Settler
 
 if TYPE_CHECKING:
-    from queuety_core.app import Queuety
+    from queuety_core.app.queuety import Queuety
 
 log = logging.getLogger("queuety")
 

@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from queuety_core import DatabaseUnavailable
-from queuety_dashboard import tallies
-from queuety_dashboard.memo import Memo
+from queuety_dashboard import counts as tallies
+from queuety_dashboard.cache import Memo
 from support.dashboard import Add, client_for, listed, text
 from support.waiting import until
 

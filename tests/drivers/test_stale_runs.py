@@ -3,8 +3,8 @@
 import pytest
 
 from queuety_core import Query, Queuety, hookimpl
-from queuety_core.outcomes import Outcome
-from queuety_core.storage import upkeep
+from queuety_core.model.outcomes import Outcome
+from queuety_core.storage import maintenance as upkeep
 from queuety_core.storage.settling import settle
 from queuety_core.storage.transaction import transact
 

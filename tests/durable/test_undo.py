@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from queuety_core import Dispatchable, Fail, InvalidState, Skip, current, job
-from queuety_core.registry import by_name
-from queuety_core.storage.upkeep import prune
+from queuety_core.jobs.registry import by_name
+from queuety_core.storage.maintenance import prune
 from queuety_durable import (
     SignalTimeout,
     aio,

@@ -195,7 +195,7 @@ def test_a_signal_commits_or_rolls_back_with_the_callers_transaction(sql_url):
 
 
 def test_the_command_sends_a_signal_and_says_what_became_of_it(sqlite_url, monkeypatch):
-    monkeypatch.setattr("queuety_core.app._default", None)
+    monkeypatch.setattr("queuety_core.app.queuety._default", None)
 
     def run(*arguments, **options):
         return CliRunner().invoke(cli, ["--url", sqlite_url, "signal", *arguments], **options)

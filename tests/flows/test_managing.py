@@ -177,7 +177,7 @@ def test_the_records_of_a_flow_without_jobs_last_as_long_as_a_job_would():
 
 def test_the_command_lists_shows_cancels_and_retries(sqlite_url, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("queuety_core.app._default", None)  # A command sets the default app.
+    monkeypatch.setattr("queuety_core.app.queuety._default", None)  # A command sets it.
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(cli, ["--url", sqlite_url, "flows", *arguments])

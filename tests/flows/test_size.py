@@ -78,8 +78,8 @@ def test_a_long_chain_fails_and_comes_back_without_recursion(memory, traffic):
 
 
 def test_what_takes_several_statements_or_cells_loses_nothing(app, monkeypatch):
-    monkeypatch.setattr("queuety_flows.book.CHUNK", 4)
-    for module in ("parts", "planning"):
+    monkeypatch.setattr("queuety_flows.part_store.CHUNK", 4)
+    for module in ("parts", "plan"):
         monkeypatch.setattr(f"queuety_flows.{module}.LINKS_PER_CELL", 4)
     graph = Graph()
     start = graph.add(step("start"))

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from queuety_core import Defer
-from queuety_core.backoff import backoff_seconds
+from queuety_core.model.backoff import backoff_seconds
 
 
 @pytest.mark.parametrize(("attempt", "usual"), [(1, 10), (2, 40), (3, 160), (4, 640), (5, 2560)])

@@ -271,7 +271,8 @@ def test_a_script_names_its_jobs_as_a_worker_imports_them(tmp_path):
     (tmp_path / "shop").mkdir()
     (tmp_path / "shop/__init__.py").touch()
     (tmp_path / "shop/tasks.py").write_text(
-        "from queuety_core import job, registry\n@job\ndef ping(): ...\nprint(*registry.by_name)"
+        "from queuety_core import job\nfrom queuety_core.jobs import registry\n"
+        "@job\ndef ping(): ...\nprint(*registry.by_name)"
     )
     for arguments in (["shop/tasks.py"], ["-m", "shop.tasks"]):
         assert subprocess.check_output([sys.executable, *arguments]) == b"shop.tasks.ping\n"

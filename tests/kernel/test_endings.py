@@ -19,7 +19,7 @@ from queuety_core import (
     hookimpl,
     job,
 )
-from queuety_core.storage import upkeep
+from queuety_core.storage import maintenance as upkeep
 from queuety_memory import MemoryDriver
 from support.waiting import until
 

@@ -1,7 +1,7 @@
 """What an outcome records, and what it does to its job."""
 
 from queuety_core import JobRow, job
-from queuety_core.outcomes import Outcome, advance
+from queuety_core.model.outcomes import Outcome, advance
 
 RUNNING = JobRow(
     1, "job", "default", "{}", None, 0, 0, "processing", 0, None, None, False, None, None

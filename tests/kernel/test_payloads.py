@@ -18,8 +18,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from queuety_core import Dispatchable, PayloadError, Queuety, job
-from queuety_core.codec import fingerprint
-from queuety_core.payloads import Field, PayloadCodec
+from queuety_core.jobs.json_values import fingerprint
+from queuety_core.jobs.payload_codec import Field, PayloadCodec
 
 seeded = settings(
     derandomize=True,

@@ -102,7 +102,7 @@ def test_a_wrong_entry_stops_a_workers_start_before_it_claims(sqlite_project):
 
 
 def test_check_finds_a_wrong_entry_too(tmp_path, monkeypatch):
-    monkeypatch.setattr("queuety_core.app._default", None)
+    monkeypatch.setattr("queuety_core.app.queuety._default", None)
     file = tmp_path / "queuety.toml"
     file.write_text('[[middleware]]\nuse = "timeuot"')
     done = CliRunner().invoke(cli, ["--config", str(file), "check"])

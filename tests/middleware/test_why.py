@@ -18,7 +18,7 @@ NO_WORKER = ' No worker serves its queue "default".'
 
 @pytest.fixture
 def app(sql_url, monkeypatch):
-    monkeypatch.setattr("queuety_core.app._default", None)
+    monkeypatch.setattr("queuety_core.app.queuety._default", None)
     with Queuety(sql_url) as app:
         yield app
 

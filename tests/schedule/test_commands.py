@@ -22,7 +22,7 @@ DAILY = ENTRY + 'cron = "30 3 * * *"\n'
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    monkeypatch.setattr("queuety_core.app._default", None)
+    monkeypatch.setattr("queuety_core.app.queuety._default", None)
 
     def run(config, *arguments):
         (tmp_path / "queuety.toml").write_text(config)

@@ -4,7 +4,7 @@ import contextlib
 import sys
 import textwrap
 
-from queuety_core import plugins
+from queuety_core.config import plugins
 
 
 @contextlib.contextmanager

@@ -3,7 +3,8 @@
 import contextlib
 import sys
 
-from queuety_core import app, registry
+from queuety_core.app import queuety as app
+from queuety_core.jobs import registry
 
 
 @contextlib.contextmanager

@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from queuety_core import Claim
-from queuety_core.worker.child import Child
-from queuety_core.worker.pace import MOST_AHEAD
+from queuety_core.worker.pool.prefetch import MOST_AHEAD
+from queuety_core.worker.pool.runner_process import Child
 from support.workers import logged, noted
 
 MOST_THREADS = 4096

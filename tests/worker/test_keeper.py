@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from queuety_core import DatabaseUnavailable, Query, Queuety, hookimpl
-from queuety_core.storage import upkeep
-from queuety_core.worker import keeper
-from queuety_core.worker.service import Outage
+from queuety_core.storage import maintenance as upkeep
+from queuety_core.worker.services import heartbeat as keeper
+from queuety_core.worker.services.service import Outage
 
 LEASE = 16
 BEAT = 2

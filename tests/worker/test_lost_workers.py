@@ -2,7 +2,7 @@ import os
 import signal
 import time
 
-from queuety_core.storage import upkeep
+from queuety_core.storage import maintenance as upkeep
 from support.waiting import until
 from support.workers import is_gone, logged, noted, outcomes
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from queuety_core import Queuety
-from queuety_core.storage import upkeep
-from queuety_core.worker import chores
+from queuety_core.storage import maintenance as upkeep
+from queuety_core.worker.services import chores
 from support.databases import engine_for
 from support.waiting import until
 

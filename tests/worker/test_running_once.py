@@ -4,8 +4,9 @@ from collections import Counter
 import pytest
 
 from queuety_core import Queuety
-from queuety_core.outcomes import Outcome
-from queuety_core.storage import settling, upkeep
+from queuety_core.model.outcomes import Outcome
+from queuety_core.storage import maintenance as upkeep
+from queuety_core.storage import settling
 from queuety_core.storage.transaction import transact
 from support.waiting import until
 from support.workers import outcomes

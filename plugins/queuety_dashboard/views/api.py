@@ -10,8 +10,8 @@ from typing import Any
 from queuety_core import InvalidArgument, PushOptions, as_name, suggestion
 from queuety_dashboard import actions, inputs
 from queuety_dashboard.contract import Route, Text, Visit
+from queuety_dashboard.counts import Tallies, total
 from queuety_dashboard.masking import Masker
-from queuety_dashboard.tallies import Tallies, total
 from queuety_dashboard.views.workers import limits_of
 
 _MOST_JOBS = 1000

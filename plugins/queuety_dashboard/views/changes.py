@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 from queuety_core import as_name
 from queuety_dashboard import actions, inputs
 from queuety_dashboard.contract import Answer, Page, Redirect, Route, Visit
+from queuety_dashboard.counts import Tallies, job_count, total
 from queuety_dashboard.formats import counted
-from queuety_dashboard.tallies import Tallies, job_count, total
 
 
 def routes(tallies: Tallies) -> list[Route]:

@@ -5,7 +5,7 @@ from functools import partial
 from queuety_core import InvalidArgument
 from queuety_dashboard import inputs
 from queuety_dashboard.contract import Answer, Page, Redirect, Route, Visit
-from queuety_dashboard.tallies import FailureGroup, Tallies, job_count, total
+from queuety_dashboard.counts import FailureGroup, Tallies, job_count, total
 
 _PAGE = 50
 

@@ -7,8 +7,8 @@ from functools import partial
 
 from queuety_core import JobRecord, JobRow, Query, QueueInfo, Queuety
 from queuety_dashboard.contract import Page, Route, Visit
+from queuety_dashboard.counts import Tallies, total
 from queuety_dashboard.inputs import whole_number
-from queuety_dashboard.tallies import Tallies, total
 
 _SHOWN = 10
 _ROWS_PER_QUERY = 1000  # About how many rows can be sorted in the time of one more query.

@@ -7,8 +7,8 @@ from typing import Any
 from queuety_core import InvalidArgument, PayloadError, Queuety, as_name, as_seconds
 from queuety_dashboard import fields, inputs
 from queuety_dashboard.contract import Answer, Page, Redirect, Route, Visit
+from queuety_dashboard.counts import Tallies
 from queuety_dashboard.masking import Masker
-from queuety_dashboard.tallies import Tallies
 
 
 def routes(tallies: Tallies, masker: Masker) -> list[Route]:

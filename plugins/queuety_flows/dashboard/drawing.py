@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from queuety_core import JobRecord, Queuety
-from queuety_flows.book import Book
 from queuety_flows.dashboard.layout import Layout, Size, arrange
+from queuety_flows.part_store import Book
 from queuety_flows.parts import Part
 
 PAGE = 40

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from queuety_core import InvalidArgument, JobRecord, Queuety
 from queuety_dashboard import Page, Redirect, Route, Visit
-from queuety_flows.book import Book, FlowNotFound
 from queuety_flows.dashboard.drawing import PAGE, draw
-from queuety_flows.managing import cancel_flow, flow_jobs, list_flows, record_of, retry_flow
+from queuety_flows.flow_actions import cancel_flow, flow_jobs, list_flows, record_of, retry_flow
+from queuety_flows.part_store import Book, FlowNotFound
 
 _LISTED = 50
 _MOST_JOBS = 200

@@ -1,0 +1,156 @@
+"""Reads, cancels and retries flows that have been dispatched."""
+
+import functools
+import math
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from queuety_core import (
+    Duration,
+    InvalidArgument,
+    InvalidState,
+    JobRecord,
+    Queuety,
+    QueuetyError,
+    State,
+    Transaction,
+    as_integer,
+    as_seconds,
+)
+from queuety_flows.job_updates import apply
+from queuety_flows.part_store import WHOLE_JOBS, Book, chunks
+from queuety_flows.parts import ROOTS, UNIQUE, UNSUCCESSFUL, Part, is_id, mirrored, part_key
+from queuety_flows.rules import Advance
+
+
+@dataclass(frozen=True)
+class FlowRecord:
+    """A flow as it was when it was read. The counts are of jobs at any depth, but not callbacks."""
+
+    id: str
+    kind: str
+    name: str | None
+    state: State
+    total: int
+    remaining: int
+    done: int
+    skipped: int
+    failed: int
+    cancelled: int
+    progress: float
+    callbacks: Mapping[str, int | None]
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class WaitTimeout(QueuetyError, TimeoutError):
+    """The flow did not end in time."""
+
+
+def get_flow(app: Queuety, id: str) -> FlowRecord:
+    """Return a flow, or raise `FlowNotFound`. This reads one cell, whatever the flow's size."""
+    return record_of(Book.reading(app).root(id))
+
+
+def list_flows(app: Queuety, *, limit: int = 100, before: str | None = None) -> list[FlowRecord]:
+    """Return flows, newest first. For the next page, give `before` the last id."""
+    if before is not None and not is_id(before):
+        raise InvalidArgument(f"before must be a flow's id, not {before!r:.80}.")
+    after = "" if before is None else part_key(before, 0)
+    cells = app.scan(ROOTS, after=after, limit=as_integer(limit, "limit", least=0))
+    return [
+        record_of(Part.from_cell(mirrored(key.removeprefix(ROOTS)), 0, cell))
+        for key, cell in cells.items()
+    ]
+
+
+def wait_flow(app: Queuety, id: str, timeout: Duration | None = None) -> FlowRecord:
+    """Return a flow once all its members have ended, or raise `TimeoutError`."""
+    seconds = math.inf if timeout is None else as_seconds(timeout, "timeout")
+    deadline, pause = time.monotonic() + seconds, 0.002
+    while not (flow := get_flow(app, id)).state.ended:
+        if (left := deadline - time.monotonic()) <= 0:
+            raise WaitTimeout(f"Flow {id} did not end within {seconds:g} s.")
+        time.sleep(min(left, pause := min(pause * 1.5, 0.1)))
+    return flow
+
+
+def flow_jobs(
+    app: Queuety, id: str, *, state: State | str | None = None, limit: int | None = None
+) -> list[JobRecord]:
+    """Return a flow's stored jobs, without its callbacks, in the order they were written."""
+    most = None if limit is None else as_integer(limit, "limit", least=0)
+    found: list[JobRecord] = app.jobs(ids=[], state=state)  # Refuses a mistyped state.
+    for chunk in chunks(sorted(part.job for part in _jobs_of(Book.reading(app), id)), WHOLE_JOBS):
+        if most is not None and len(found) >= most:
+            break
+        found += reversed(app.jobs(ids=chunk, state=state, limit=len(chunk)))
+    return found[:most]
+
+
+def cancel_flow(app: Queuety, id: str) -> int:
+    """Cancel the flow's jobs that have not ended, and return how many there were."""
+    book = Book.reading(app)
+    if state := book.root(id).state:
+        raise InvalidState(f"Flow {id} is {state}. It has already ended.")
+    live = [part for part in _jobs_of(book, id) if not part.state]
+    # An exclusive transaction holds up every worker, so a large flow takes several. Waiting jobs
+    # go first, from the end, so that no step sets off a large cascade.
+    jobs = sorted((part.job for part in live if part.unmet), reverse=True)
+    jobs += sorted(part.job for part in live if not part.unmet)
+
+    def work(ids: Sequence[int], tx: Transaction) -> int:
+        return len(tx.cancel(ids, f"Its flow {id} was cancelled."))
+
+    steps = [functools.partial(work, chunk) for chunk in chunks(jobs)]
+    return sum(app.transact(step, exclusive=True) for step in steps)
+
+
+def retry_flow(app: Queuety, id: str) -> int:
+    """Retry the flow's failed and cancelled jobs, each in its turn, and return how many."""
+
+    def work(tx: Transaction) -> int:
+        book = Book.locking(tx)
+        root = book.root(id)
+        if root.unique and (holder := tx.get(UNIQUE + root.unique, id)) != id:
+            raise InvalidState(f"Flow {id} cannot be retried: flow {holder} holds its key.")
+        asked = [part for part in _jobs_of(book, id) if part.state in UNSUCCESSFUL]
+        if not asked:
+            raise InvalidState(f"Flow {id} has no failed or cancelled job to retry.")
+        found = Advance(book).retry(asked)
+        if not found.revived:
+            raise InvalidState(
+                f"Flow {id} cannot be retried: its unsuccessful jobs were deleted, or wait for "
+                "one that was. Dispatch it again."
+            )
+        apply(tx, book, found)
+        book.save(tx)
+        return len(found.revived)
+
+    return app.transact(work, exclusive=True)
+
+
+def record_of(root: Part) -> FlowRecord:
+    return FlowRecord(
+        id=root.flow,
+        kind=root.kind,
+        name=root.name,
+        state=State(root.state or State.PROCESSING),
+        total=root.jobs,
+        remaining=root.jobs - root.ended,
+        done=root.done,
+        skipped=root.skipped,
+        failed=root.failed,
+        cancelled=root.cancelled,
+        progress=root.ended / root.jobs if root.jobs else 1.0,
+        callbacks=dict(root.callbacks or {}),
+        created_at=datetime.fromtimestamp(root.created_at, UTC),
+        finished_at=datetime.fromtimestamp(root.finished_at, UTC) if root.finished_at else None,
+    )
+
+
+def _jobs_of(book: Book, id: str) -> list[Part]:
+    parts = book.parts(id, range(1, book.root(id).parts))
+    return [part for part in parts if part.kind == "job"]

@@ -1,0 +1,105 @@
+"""Makes the jobs match their flows, inside the transaction that ended or retried some of them."""
+
+import json
+from collections.abc import Sequence
+
+from queuety_core import Change, NewJob, State, Transaction
+from queuety_flows.part_store import WHOLE_JOBS, Book, chunks
+from queuety_flows.parts import (
+    FLOW,
+    PART,
+    UNIQUE,
+    UNSUCCESSFUL,
+    Part,
+    callback_key,
+    result_key,
+    waiting_on,
+)
+from queuety_flows.rules import Advance, Consequences
+
+_STILL_BROKEN = "It waits for a job that did not succeed. Retry that job, or the whole flow."
+
+
+def on_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
+    book = Book.locking(tx)
+    news = [(p, job.state) for p, job in book.parts_of(jobs) if p.kind == "job" and not p.state]
+    _keep_results(tx, [part for part, state in news if part.is_read and state is State.DONE])
+    apply(tx, book, Advance(book).end((part, state.value) for part, state in news))
+    book.save(tx)
+
+
+def on_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
+    book = Book.locking(tx)
+    asked = [part for part, _ in book.parts_of(jobs) if part.state in UNSUCCESSFUL]
+    apply(tx, book, Advance(book).retry(asked))
+    # Left to wait, these would keep their flow from ever ending.
+    tx.cancel([part.job for part in asked if part.state], _STILL_BROKEN)
+    book.save(tx)
+
+
+def apply(tx: Transaction, book: Book, found: Consequences) -> None:
+    for reason, parts in found.cancelled.items():
+        for chunk in chunks(parts):
+            tx.cancel([part.job for part in chunk], reason)
+    for chunk in chunks(found.revived):
+        tx.retry([part.job for part in chunk])
+        gates = {part.job: book.gate(part) for part in chunk if part.unmet}
+        tx.park({job: waiting_on(gate) for job, gate in gates.items() if gate})
+    for chunk in chunks(found.released):
+        tx.wake([waiting_on(part)[0] for part in chunk])
+    _push_callbacks(tx, book, found.closed)
+    for group in (*found.closed, *found.reopened):
+        if not group.number:
+            group.finished_at = tx.now if group.state else None
+            _update_key(tx, group)
+
+
+def stamped(job: NewJob, part: Part) -> NewJob:
+    """Return the job with its place in the flow added to its `meta`."""
+    meta = json.loads(job.meta) if job.meta else {}
+    return job._replace(meta=json.dumps(meta | {FLOW: part.flow, PART: part.number}))
+
+
+def _keep_results(tx: Transaction, parts: Sequence[Part]) -> None:
+    """Copy results to the flow, since retention may delete a job before its result is read."""
+    for chunk in chunks(parts, WHOLE_JOBS):
+        by_job = {part.job: part for part in chunk}
+        for record in tx.jobs(list(by_job)):
+            if record.result is not None:
+                tx.set(result_key(by_job[record.id]), record.result)
+
+
+def _push_callbacks(tx: Transaction, book: Book, groups: Sequence[Part]) -> None:
+    due = [
+        (group, role)
+        for group in groups
+        for role in ("then" if group.state == "done" else "catch", "always")
+        if role in (group.callbacks or ())
+    ]
+    for chunk in chunks(due):
+        cells = book.cells(callback_key(group, role) for group, role in chunk)
+        jobs = [NewJob(**cells[callback_key(group, role)]) for group, role in chunk]
+        parts = [_new_callback(book, d[0], job) for d, job in zip(chunk, jobs, strict=True)]
+        ids = tx.insert([*map(stamped, jobs, parts)])
+        for (group, role), part, job_id in zip(chunk, parts, ids, strict=True):
+            part.job = job_id
+            group.callbacks = {**(group.callbacks or {}), role: job_id}
+
+
+def _new_callback(book: Book, group: Part, job: NewJob) -> Part:
+    root = book.part(group.flow, 0)
+    part = Part(group.flow, root.parts, "callback", job.name, group.number)
+    root.parts += 1
+    root.stored += 1
+    book.add([part])
+    return part
+
+
+def _update_key(tx: Transaction, root: Part) -> None:
+    """Give up the flow's unique key at its end, and take it again, if free, at a retry."""
+    if root.unique:
+        holder = tx.get(key := UNIQUE + root.unique)
+        if root.state and holder == root.flow:
+            tx.remove(key)
+        elif not root.state and holder is None:
+            tx.set(key, root.flow)

@@ -1,0 +1,227 @@
+"""Checks and lays out a flow before any transaction begins, and then stores it."""
+
+import copy
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from queuety_core import (
+    ConfigError,
+    InvalidArgument,
+    NewJob,
+    PayloadError,
+    Queuety,
+    Transaction,
+    as_name,
+    suggestion,
+)
+from queuety_flows.definitions import Flow, FlowOptions, check_count
+from queuety_flows.job_updates import apply, stamped
+from queuety_flows.part_store import Book, chunks
+from queuety_flows.parts import (
+    FLOW,
+    LINKS_PER_CELL,
+    PART,
+    UNIQUE,
+    Part,
+    Side,
+    callback_key,
+    describe,
+    link_keys,
+    new_id,
+    part_key,
+    place_in,
+    waiting_on,
+)
+from queuety_flows.rules import Advance
+
+MAX_LINKS = 1_000_000
+MAX_DEPTH = 100
+
+_CALLBACK_FIELDS = ("name", "payload", "queue", "priority", "max_attempts", "meta")
+_TIMING_FIELDS = ("status", "delay", "at")
+
+
+class Plan:
+    def __init__(self, app: Queuety, flow: Flow, options: FlowOptions) -> None:
+        for name in options.keys() - (known := FlowOptions.__annotations__):
+            raise InvalidArgument(f'A flow has no option "{name}".{suggestion(name, known)}')
+        unique = options.get("unique")
+        key = None if unique is None or isinstance(unique, bool) else as_name(unique, "unique")
+        _check_plugin(app)
+        _check_size(flow)
+        self._app = app
+        self._options: dict[str, Any] = {**options, "unique": unique is True}
+        self._digest = hashlib.sha256() if unique is True else None
+        self._parts = [Part("", 0)]
+        self._jobs: list[tuple[int, NewJob, int]] = []
+        """Each job's part, its row, and the part whose turn it waits for, or 0."""
+        self._links: dict[tuple[int, Side], list[int]] = defaultdict(list)
+        self._callbacks: dict[tuple[int, str], NewJob] = {}
+        self._lay_out(self._parts[0], flow, gate=0)
+        self._key = self._digest.hexdigest() if self._digest else key
+
+    def store(self, tx: Transaction) -> str:
+        """Store the flow. This changes nothing of the plan, as a transaction may be repeated."""
+        if self._key and (holder := _holder(tx, UNIQUE + self._key)):
+            return holder
+        while tx.get(part_key(flow := new_id(tx.now), 0)):
+            pass  # Another flow took this id in the same microsecond.
+        parts = [*map(copy.copy, self._parts)]
+        for part in parts:
+            part.flow = flow
+        root = parts[0]
+        root.parts, root.stored = len(parts), len(self._jobs)
+        root.unique, root.created_at = self._key, tx.now
+        if self._key:
+            tx.set(UNIQUE + self._key, flow)
+        self._insert_jobs(tx, parts)
+        book = Book.locking(tx)
+        book.add(parts)
+        self._store_extras(tx, parts, None)
+        empty = [p for p in parts if p.kind != "job" and not p.size and not p.unmet]
+        apply(tx, book, Advance(book).end((part, "done") for part in empty))
+        if root.stored:
+            book.save(tx)
+        else:  # No job's deletion will ever remove these.
+            self._store_extras(tx, parts, self._app.settings.retention)
+            book.save(tx, expires_in=self._app.settings.retention)
+        return flow
+
+    def _lay_out(self, group: Part, flow: Flow, gate: int) -> None:
+        group.kind, group.name = flow._kind, flow._name
+        group.first, group.size = len(self._parts), len(flow._members)
+        group.open = group.size
+        group.callbacks = dict.fromkeys(flow._callbacks) or None
+        self._note(group.kind, group.size, *flow._callbacks)
+        for role, job in flow._callbacks.items():
+            self._callbacks[group.number, role] = self._prepare(job)
+        members = [Part("", number, parent=group.number) for number in group.members]
+        self._parts += members
+        for index, part in enumerate(members):
+            self._link(group, part, [members[earlier] for earlier in flow._after(index)])
+        for index, (part, member) in enumerate(zip(members, flow._members, strict=True)):
+            part.is_read = bool(part.before or group.is_read or group.callbacks)
+            if part.after:
+                part.awaits = _listed((members[i] for i in flow._after(index)[:3]), part.after)
+            if isinstance(member, Flow):
+                self._lay_out(part, member, part.number if part.after else gate)
+            else:
+                self._add_job(part, member, part.number if part.after else gate)
+            group.jobs += 1 if part.kind == "job" else part.jobs
+
+    def _link(self, group: Part, part: Part, earlier: list[Part]) -> None:
+        part.after = len(earlier)
+        part.unmet = part.after or int(group.unmet > 0)
+        for other in earlier:
+            other.before += 1
+            self._note(other.number, part.number)
+            if group.kind == "graph":
+                self._links[part.number, "after"].append(other.number)
+                self._links[other.number, "before"].append(part.number)
+
+    def _add_job(self, part: Part, member: Any, gate: int) -> None:
+        job = self._prepare(member)
+        if gate and job.status != "ready":
+            raise InvalidArgument(
+                f"{job.name} waits for other members, so it cannot also have a delay. "
+                "It can raise Defer when its turn comes."
+            )
+        part.name = job.name
+        self._jobs.append((part.number, job, gate))
+
+    def _prepare(self, member: Any) -> NewJob:
+        if isinstance(member, NewJob):
+            job = member
+            self._note(job.name, job.payload)
+        elif isinstance(member, list | tuple | Iterator) or member is None:
+            raise InvalidArgument(
+                f"A flow's member is a job or a flow, not a {type(member).__name__}. "
+                "For several jobs, write Chain(*jobs) or Batch(jobs)."
+            )
+        else:
+            job = self._app.prepare(member, **self._options)
+            self._note(job.unique_key)
+        _check_meta(job)
+        # A member must be a job of its own: the holder of its key would belong to no flow.
+        return job._replace(unique_key=None, unique_until_started=False) if job.unique_key else job
+
+    def _note(self, *facts: object) -> None:
+        """Add to what tells this flow from others under `unique=True`."""
+        if self._digest:
+            self._digest.update(json.dumps(facts).encode())
+
+    def _insert_jobs(self, tx: Transaction, parts: list[Part]) -> None:
+        for chunk in chunks(self._jobs):
+            rows = [
+                stamped(job.parked(*waiting_on(parts[gate])) if gate else job, parts[number])
+                for number, job, gate in chunk
+            ]
+            for (number, _, _), job_id in zip(chunk, tx.insert(rows), strict=True):
+                parts[number].job = job_id
+
+    def _store_extras(self, tx: Transaction, parts: list[Part], expires_in: float | None) -> None:
+        for (number, side), links in self._links.items():
+            for page, key in enumerate(link_keys(parts[number], side)):
+                start = page * LINKS_PER_CELL
+                tx.set(key, links[start : start + LINKS_PER_CELL], expires_in=expires_in)
+        for (number, role), job in self._callbacks.items():
+            cell = {name: getattr(job, name) for name in (*_CALLBACK_FIELDS, *_TIMING_FIELDS)}
+            try:
+                tx.set(callback_key(parts[number], role), cell, expires_in=expires_in)
+            except PayloadError as error:
+                raise PayloadError(f"The {role} callback is too large to keep. {error}") from None
+
+
+def _check_plugin(app: Queuety) -> None:
+    hooks = app.plugins.hook.queuety_jobs_ended.get_hookimpls()
+    if not any(hook.function.__module__ == __package__ for hook in hooks):
+        raise ConfigError(
+            f'Without the plugin "flows", no flow would ever move on.{app.plugins.absences()}'
+        )
+
+
+def _check_meta(job: NewJob) -> None:
+    """Refuse to overwrite a user's value. A copy of another member's `meta` is harmless."""
+    meta = json.loads(job.meta) if job.meta else {}
+    if (FLOW in meta or PART in meta) and not place_in(meta):
+        raise InvalidArgument(
+            f'A flow sets "{FLOW}" and "{PART}" in the meta of {job.name}. Use another key.'
+        )
+
+
+def _check_size(flow: Flow) -> None:
+    """Refuse a flow past a limit, before the slow work of encoding its jobs."""
+    members = links = 0
+    level = [flow]
+    for _ in range(MAX_DEPTH):
+        members += sum(len(group._members) for group in level)
+        check_count(members)
+        links += sum(len(group._after(i)) for group in level for i in range(len(group._members)))
+        if links > MAX_LINKS:
+            raise InvalidArgument(
+                f"A flow has at most {MAX_LINKS:,} links. Where many members wait for many, "
+                "put the earlier ones in a Batch and wait for that."
+            )
+        level = [member for group in level for member in group._members if isinstance(member, Flow)]
+    if level:
+        raise InvalidArgument(
+            f"Flows nest at most {MAX_DEPTH} deep, and none may contain itself. "
+            "Write a long chain as one Chain(*jobs)."
+        )
+
+
+def _holder(tx: Transaction, key: str) -> str | None:
+    # Looking first spares the lock, which in a caller's long transaction would hold up the worker
+    # that is ending the holder.
+    holder: str | None = tx.scan(key, limit=1).get(key) or tx.get(key)
+    return holder
+
+
+def _listed(first: Iterable[Part], count: int) -> str:
+    names = [*map(describe, first)]
+    if count > len(names):
+        names.append(f"{count - len(names):,} more")
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

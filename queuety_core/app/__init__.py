@@ -1,0 +1,1 @@
+"""What programs use: `Queuety`, `Dispatchable`, `@job` and `app.aio`."""

@@ -1,0 +1,352 @@
+"""The app: the one front to pushing, reading and changing jobs. Other modules do the work."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+
+from queuety_core.base.arguments import Duration, as_integer, as_key, as_name, as_seconds, storable
+from queuety_core.base.errors import ConfigError, InvalidArgument
+from queuety_core.config.files import Sources, find_file, is_configured, read_sources
+from queuety_core.jobs import registry
+from queuety_core.jobs.modules import import_modules
+from queuety_core.model.options import PushOptions
+from queuety_core.model.outcomes import listed
+from queuety_core.model.records import JobRecord, JobType, LimitInfo, QueueInfo, Stats, WorkerInfo
+from queuety_core.model.rows import ENDED, LIVE, PAUSED, Cell, NewJob, Query
+from queuety_core.protocols import Driver
+from queuety_core.running.run import active_apps
+from queuety_core.storage import job_actions, reports, settling
+from queuety_core.storage.cells import live_values, scan
+from queuety_core.storage.filters import Filters, as_id, in_batches, query_for
+from queuety_core.storage.transaction import Transaction, transact
+from queuety_core.storage.why import explain
+
+if TYPE_CHECKING:
+    from queuety_core.app.aio import AsyncQueuety
+    from queuety_core.jobs.preparer import Preparer
+    from queuety_core.running.pipeline import Pipeline
+
+T = TypeVar("T")
+OnProgress = Callable[[int, int], None]
+
+_default: "Queuety | None" = None
+
+
+class Queuety:
+    """A queue in one database. Any thread may use it.
+
+    `settings` has the shape of the config file, and beats the file and the environment.
+    `plugins` are objects with `@hookimpl` methods, for this process only.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        config: str | os.PathLike[str] | None = None,
+        settings: Mapping[str, Any] | None = None,
+        plugins: Collection[object] = (),
+    ) -> None:
+        file = find_file(config) if url is None or config else None
+        overrides = {**(settings or {}), **({} if url is None else {"url": url})}
+        self._configure(read_sources(file, overrides), plugins)
+
+    def _configure(self, sources: Sources, plugins: Collection[object] = ()) -> None:
+        # These need pydantic, which is slow to import, and `queuety --help` should not wait.
+        from queuety_core.config.settings import scheme_of
+        from queuety_core.config.validation import load
+        from queuety_core.jobs.preparer import Preparer
+
+        self.settings, self.plugins, self._sources = load(sources, plugins)
+        self._make_driver = self.plugins.resolve(
+            "queuety_drivers", "database", scheme_of(self.settings.url)
+        )
+        self._make_preparer = Preparer
+        self._driver: Driver | None = None
+        self._lock = threading.Lock()
+        self._imported = False
+
+    @property
+    def driver(self) -> Driver:
+        """The driver for the URL. Most programs never need it."""
+        with self._lock:
+            if self._driver is None:
+                self._driver = self._make_driver(self.settings.url, self.settings)
+            return self._driver
+
+    @cached_property
+    def aio(self) -> "AsyncQueuety":
+        """The same methods, for asyncio."""
+        from queuety_core.app.aio import AsyncQueuety
+
+        return AsyncQueuety(self)
+
+    def set_default(self) -> Callable[[], None]:
+        """Make this the app that `dispatch()` uses outside jobs and `with app:` blocks.
+
+        Returns a function that puts the earlier default back.
+        """
+        global _default
+        earlier, _default = _default, self
+
+        def restore() -> None:
+            global _default
+            _default = earlier
+
+        return restore
+
+    def close(self) -> None:
+        """Release connections. The app reopens on its next use."""
+        if self._driver:
+            self._driver.close()
+
+    def __enter__(self) -> Self:
+        active_apps.set((*active_apps.get(), self))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        active_apps.set(active_apps.get()[:-1])
+        self.close()
+
+    # Pushing
+
+    def push(
+        self,
+        job: Any,
+        payload: Mapping[str, Any] | None = None,
+        *,
+        connection: Any = None,
+        **options: Unpack[PushOptions],
+    ) -> int:
+        """Store a job object, or a class, function or name with a payload, and return its id."""
+        return self._insert([self.prepare(job, payload, **options)], connection)[0]
+
+    def push_many(
+        self, jobs: Iterable[Any], *, connection: Any = None, **options: Unpack[PushOptions]
+    ) -> list[int]:
+        """Store job objects, all or none, and return their ids in order."""
+        if isinstance(jobs, str) or type(jobs) in registry.by_class:
+            raise InvalidArgument("push_many takes a list of jobs. For a single job, use push.")
+        return self._insert([*map(self._preparer(options).prepare, jobs)], connection)
+
+    def prepare(
+        self, job: Any, payload: Mapping[str, Any] | None = None, **options: Unpack[PushOptions]
+    ) -> NewJob:
+        """Check and encode a job as `push` would, for `Transaction.insert`. Stores nothing."""
+        if isinstance(job, str) and job not in registry.by_name:
+            with contextlib.suppress(ConfigError):  # Its class need not be within reach here.
+                self.import_jobs()
+        return self._preparer(options).prepare(job, payload)
+
+    def import_jobs(self) -> None:
+        """Import the modules in the `imports` setting, which registers their jobs."""
+        if not self._imported:
+            import_modules(self.settings.imports, self.settings.folder)
+            self._imported = True
+
+    def job_names(self) -> list[str]:
+        """Return the names of the jobs that this process knows, after `import_jobs`."""
+        self.import_jobs()
+        return listed(sorted(registry.by_name))
+
+    def job_type(self, job: str | Callable[..., Any]) -> JobType:
+        """Describe a job by its name, class or `@job` function, or raise `UnknownJob`."""
+        self.import_jobs()
+        kind = registry.registration_named(job) if isinstance(job, str) else registry.kind_of(job)
+        return JobType(kind.name, kind.defaults.queue, kind.codec.schema())
+
+    def build(self, name: str, payload: Mapping[str, Any]) -> Any:
+        """Make the job object that a `JobRecord`'s name and payload stand for."""
+        self.import_jobs()
+        kind = registry.registration_named(name)
+        return kind.build(kind.codec.decode(json.dumps(payload)))
+
+    def process_next(self, queue: str = "default") -> JobRecord | None:
+        """Run one due job in this process, and return it as it is afterwards."""
+        from queuety_core.running.inline import process_next
+
+        return process_next(self, self._pipeline, as_name(queue, "queue"))
+
+    # Reading
+
+    def get(self, id: int) -> JobRecord:
+        """Return a job, or raise `JobNotFound`."""
+        return job_actions.only(reports.records_of(self.driver, Query(ids=[as_id(id)])), id)
+
+    def wait(self, id: int, timeout: Duration | None = None) -> JobRecord:
+        """Return a job once it has ended, or raise `TimeoutError`."""
+        for pause in job_actions.pauses(id, timeout):
+            if job_actions.row_of(self.driver, id).status in ENDED:
+                break
+            time.sleep(pause)
+        return self.get(id)
+
+    def jobs(
+        self, *, limit: int = 100, before: int | None = None, **filters: Unpack[Filters]
+    ) -> list[JobRecord]:
+        """Return the matching jobs, newest first. For the next page, give `before` the last id."""
+        query = dataclasses.replace(
+            query_for(self.driver, filters),
+            order="newest",
+            limit=as_integer(limit, "limit", least=0),
+            before=None if before is None else job_actions.as_bound(before),
+        )
+        return reports.records_of(self.driver, query)
+
+    def stats(self, queue: str | None = None) -> Stats:
+        """Count the jobs in each state, in one queue or in all."""
+        name = None if queue is None else as_name(queue, "queue")
+        return reports.total(list(reports.stats_by_queue(self.driver, name).values()))
+
+    def queues(self) -> list[QueueInfo]:
+        """Describe each queue that has jobs, has a worker or is paused."""
+        return reports.queues(self.driver)
+
+    def workers(self) -> list[WorkerInfo]:
+        """Describe the workers that are alive."""
+        return reports.workers(self.driver)
+
+    def limits(self, limit: int = 100) -> list[LimitInfo]:
+        """Describe the locks and rate limits that have slots in use or jobs waiting."""
+        return reports.limits(self.driver, as_integer(limit, "limit"))
+
+    def why(self, id: int) -> str:
+        """Say what a job is waiting for."""
+        return explain(self.driver, job_actions.row_of(self.driver, id))
+
+    # Changing
+
+    def retry(self, id: int) -> None:
+        """Make a failed, skipped or cancelled job pending again, with all of its attempts."""
+        if not job_actions.retry(self, {as_id(id): 0}):
+            raise job_actions.retry_refusal(self.driver, id)
+
+    def cancel(self, id: int) -> None:
+        """End a pending job as cancelled, or have its worker stop a running one."""
+        if not job_actions.cancel(self, [as_id(id)]):
+            raise job_actions.refusal(job_actions.row_of(self.driver, id), "It has already ended.")
+
+    def delete(self, id: int) -> None:
+        """Delete a job that is not running, with its history."""
+        if not job_actions.delete(self, [as_id(id)]):
+            raise job_actions.refusal(job_actions.row_of(self.driver, id), "Cancel it first.")
+
+    def retry_many(
+        self,
+        *,
+        spread: Duration = 0,
+        dry_run: bool = False,
+        on_progress: OnProgress | None = None,
+        **filters: Unpack[Filters],
+    ) -> int:
+        """Retry the matching jobs, evenly over `spread` seconds, and return how many."""
+        act = partial(job_actions.retry, self, spread=as_seconds(spread, "spread"))
+        query = query_for(self.driver, filters, settling.RETRYABLE)
+        return in_batches(self.driver, query, act, dry_run, on_progress)
+
+    def cancel_many(
+        self,
+        *,
+        dry_run: bool = False,
+        on_progress: OnProgress | None = None,
+        **filters: Unpack[Filters],
+    ) -> int:
+        """Cancel the matching jobs that have not ended, and return how many."""
+        query = query_for(self.driver, filters, LIVE)
+        return in_batches(
+            self.driver, query, partial(job_actions.cancel, self), dry_run, on_progress
+        )
+
+    def delete_many(
+        self,
+        *,
+        dry_run: bool = False,
+        on_progress: OnProgress | None = None,
+        **filters: Unpack[Filters],
+    ) -> int:
+        """Delete the matching jobs that are not running, and return how many."""
+        query = query_for(self.driver, filters, settling.DELETABLE)
+        return in_batches(
+            self.driver, query, partial(job_actions.delete, self), dry_run, on_progress
+        )
+
+    def pause(self, queue: str) -> None:
+        """Stop all workers from claiming a queue's jobs. Pushes go on."""
+        self.driver.write_cells([Cell(PAUSED + as_name(queue, "queue"), "true")])
+
+    def resume(self, queue: str) -> None:
+        """Undo `pause`."""
+        self.driver.write_cells([Cell(PAUSED + as_name(queue, "queue"), None)])
+
+    # Cells
+
+    def read(self, key: str, default: Any = None) -> Any:
+        """Return a cell's value without locking it."""
+        cells = self.driver.read_cells([as_key(key)])
+        now = self.driver.now() if cells and cells[0].expires_at else 0
+        return live_values(cells, now).get(key, default)
+
+    def scan(self, prefix: str, *, after: str = "", limit: int | None = None) -> dict[str, Any]:
+        """Return cells by the start of their key, in key order."""
+        return live_values(scan(self.driver, storable(prefix), storable(after), limit), 0)
+
+    def transact(
+        self, work: Callable[[Transaction], T], *, connection: Any = None, exclusive: bool = False
+    ) -> T:
+        """Run `work` in a transaction and return its value. It may be called more than once.
+
+        Make the transaction `exclusive` if it cancels or deletes jobs, since that can cascade.
+        """
+        return transact(
+            self,
+            lambda ledger: work(Transaction(self, ledger)),
+            connection=connection,
+            exclusive=exclusive,
+        )
+
+    def _insert(self, jobs: list[NewJob], connection: Any) -> list[int]:
+        if connection is None:
+            return self.driver.insert(jobs)
+        with self.driver.transaction(connection=connection) as store:
+            return store.insert(jobs)
+
+    def _preparer(self, options: PushOptions) -> "Preparer":
+        if not options and not self._stampers:
+            return self._plain_preparer
+        return self._make_preparer(options, self.settings.max_payload_bytes, self._stampers)
+
+    @cached_property
+    def _plain_preparer(self) -> "Preparer":
+        return self._make_preparer({}, self.settings.max_payload_bytes, ())
+
+    @cached_property
+    def _stampers(self) -> list[Callable[[str, str], Mapping[str, Any]]]:
+        return list(self.plugins.hook.queuety_push_meta(app=self))
+
+    @cached_property
+    def _pipeline(self) -> "Pipeline":
+        from queuety_core.running.pipeline import Pipeline
+
+        self.import_jobs()
+        return Pipeline(self, passes=(KeyboardInterrupt,))
+
+
+def ambient_app() -> Queuety:
+    """Return the app that `dispatch()` would use here, or raise if there is none."""
+    global _default
+    if apps := active_apps.get():
+        return apps[-1]
+    if _default is None:
+        if not is_configured():
+            raise ConfigError(
+                "dispatch() has no app. Add a queuety.toml, set QUEUETY_URL, or call "
+                "Queuety(url).set_default() at start-up."
+            )
+        _default = Queuety()
+    return _default

@@ -1,0 +1,1 @@
+"""What everything else uses: errors, checks of arguments, and signals."""

@@ -1,0 +1,103 @@
+"""Commands that run a worker, and probe one."""
+
+import contextlib
+import importlib.util
+import logging
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from queuety_core.app.queuety import Queuety
+from queuety_core.base.arguments import one_line
+from queuety_core.base.errors import QueuetyError
+from queuety_core.cli.options import seconds
+from queuety_core.cli.output import counted, json_option, print_json
+from queuety_core.cli.session import open_app, pass_app
+
+if TYPE_CHECKING:
+    from queuety_core.worker.supervisor import Worker
+
+
+@click.command()
+@click.argument("queues", metavar="[QUEUE]...", nargs=-1)
+@click.option("--burst", is_flag=True, help="Exit once no job is ready or running.")
+@click.option("--quiet", is_flag=True, help="Print only failures and warnings.")
+@click.option("--processes", type=click.IntRange(1), metavar="N", help="Default: one for each CPU.")
+@click.option(
+    "--threads", type=click.IntRange(1), metavar="N", help="Jobs at once in each process."
+)
+@click.option("--reload", is_flag=True, help="Restart the runners when code changes.")
+@click.option("--json", "log_format", flag_value="json", help="Print JSON lines.")
+def work(burst: bool, quiet: bool, reload: bool, queues: tuple[str, ...], **flags: Any) -> None:
+    """Run jobs until stopped."""
+    from queuety_core.worker.log import log_to_stdout
+    from queuety_core.worker.supervisor import Worker
+
+    names = [name.strip() for argument in queues for name in argument.split(",")]
+    given = {name: value for name, value in {"queues": names, **flags}.items() if value}
+    app = open_app(worker=given)
+    level = logging.WARNING if quiet else logging.INFO
+    output = log_to_stdout(app.settings.worker.log_format, level)
+    for plugin in app.plugins.installed():
+        if plugin.error:
+            logging.getLogger("queuety").warning(
+                'The plugin "%s" is broken, and left out: %s', plugin.name, one_line(plugin.error)
+            )
+    worker, unread = Worker(app, burst=burst), threading.Event()
+
+    def stop_unread() -> None:
+        # Going on would use up the attempts of every job that prints.
+        unread.set()
+        worker._stop_unless_stopping()
+
+    output.on_closed = stop_unread
+    if reload:
+        _reload_on_change(app, worker)
+    worker.run()
+    if unread.is_set():
+        raise QueuetyError("The worker stopped, because nothing reads its output any more.")
+
+
+@click.command()
+@click.option("--max-age", type=seconds, default="10", help="The silence allowed. Default: 10.")
+@json_option
+@pass_app
+def health(app: Queuety, max_age: float, as_json: bool) -> None:
+    """Exit 0 if this host's supervisors are turning. Needs no database."""
+    from queuety_core.worker.machine import Pulse
+
+    ages = Pulse(app.driver.location).ages()
+    silent = [pid for pid, age in ages.items() if age > max_age]
+    if as_json:
+        print_json({"healthy": bool(ages) and not silent, "seconds_since_pulse": ages})
+    if not ages:
+        raise QueuetyError(f"No worker for {app.driver.location} is running on this host.")
+    if silent:
+        raise QueuetyError(f"Supervisor {silent[0]} has not turned for {ages[silent[0]]:.0f} s.")
+    if not as_json:
+        click.echo(f"Healthy: {counted(len(ages), 'supervisor')} turning.")
+
+
+def _reload_on_change(app: Queuety, worker: "Worker") -> None:
+    import watchfiles
+
+    def watch() -> None:
+        folder, only_code = app.settings.folder, watchfiles.PythonFilter()
+        for changes in watchfiles.watch(folder, watch_filter=only_code, stop_event=stopped):
+            # Python trusts its bytecode if the source keeps its size and its mtime's second.
+            for _, file in changes:
+                with contextlib.suppress(OSError):
+                    Path(importlib.util.cache_from_source(file)).unlink()
+            logging.getLogger("queuety").info("The code changed, so the runners are replaced.")
+            worker.reload()
+
+    def stop() -> None:
+        stopped.set()
+        thread.join()
+
+    logging.getLogger("watchfiles").setLevel(logging.WARNING)
+    stopped, thread = threading.Event(), threading.Thread(target=watch, daemon=True)
+    thread.start()
+    click.get_current_context().call_on_close(stop)

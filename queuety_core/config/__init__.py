@@ -1,0 +1,1 @@
+"""Config files, settings, and the plugin loader."""

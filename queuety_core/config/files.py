@@ -1,0 +1,83 @@
+"""Finds and reads the config file. This needs no pydantic, so `--help` can use it."""
+
+import os
+import re
+import tomllib
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from queuety_core.base.errors import ConfigError
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Unvalidated settings. A supervisor hands these to its runners, so that all agree."""
+
+    file: Path | None
+    folder: Path
+    stored: dict[str, Any]
+    overrides: dict[str, Any]
+    outside: tuple[str, ...] = ()
+    """The top-level keys of a file whose settings are under `[tool.queuety]`."""
+    variables: dict[str, Any] | None = None
+    """None until the environment has been read."""
+
+
+def is_configured() -> bool:
+    return bool(os.environ.get("QUEUETY_URL")) or find_file(None) is not None
+
+
+def find_file(named: str | os.PathLike[str] | None) -> Path | None:
+    if named := named or os.environ.get("QUEUETY_CONFIG"):
+        return Path(os.path.expanduser(named)).absolute()
+    own, shared = Path("queuety.toml").absolute(), Path("pyproject.toml").absolute()
+    if own.exists():
+        return own
+    return shared if shared.exists() and _section_of(_parse(shared)) is not None else None
+
+
+def read_sources(file: Path | None, overrides: Mapping[str, Any]) -> Sources:
+    if file is None:
+        return Sources(None, Path.cwd(), {}, dict(overrides))
+    document = _parse(file)
+    if file.name != "pyproject.toml" and "tool" not in document:
+        return Sources(file, file.parent, document, dict(overrides))
+    if (stored := _section_of(document)) is None:
+        raise ConfigError(f"{file} has no [tool.queuety] table.")
+    return Sources(file, file.parent, stored, dict(overrides), tuple(document))
+
+
+def disabled_plugins(config: str | None) -> list[str]:
+    """Return the `disable_plugins` setting, without validating the rest."""
+    stored = read_sources(find_file(config), {}).stored.get("disable_plugins", "")
+    return re.findall(r"[\w.-]+", os.environ.get("QUEUETY_DISABLE_PLUGINS") or str(stored))
+
+
+def _parse(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text := file.read_text("utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"{file}: cannot read the config file: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{file} is not valid TOML: {error}.{_lookalike(text, error)}") from None
+
+
+def _section_of(document: dict[str, Any]) -> dict[str, Any] | None:
+    tool = document.get("tool")
+    section = tool.get("queuety") if isinstance(tool, dict) else None
+    return section if isinstance(section, dict) else None
+
+
+def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Name a pasted character, such as a no-break space or a curly quote, that looks right."""
+    if not (place := re.search(r"line (\d+), column (\d+)", str(error))):
+        return ""
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    if found.isascii():
+        return ""
+    return f" The character there is a {unicodedata.name(found, ascii(found))}: retype it."

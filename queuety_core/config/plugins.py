@@ -1,0 +1,165 @@
+"""Finds and loads plugins, keeping a broken one from harming the rest."""
+
+import functools
+import inspect
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import importlib_metadata
+import pluggy
+
+from queuety_core import hookspecs
+from queuety_core.base.errors import ConfigError, suggestion
+
+_Offers = dict[str, list[tuple[str, Any]]]
+"""By name: each plugin that offers something under it, and what."""
+
+
+@dataclass(frozen=True)
+class PluginInfo:
+    """An installed plugin. `status` is `loaded`, `disabled` or `broken`."""
+
+    name: str
+    package: str
+    version: str
+    status: str
+    hooks: tuple[str, ...] = ()
+    error: str | None = None
+
+
+@functools.cache
+def _entry_points() -> list[importlib_metadata.EntryPoint]:
+    found = importlib_metadata.entry_points(group="queuety")
+    return sorted(found, key=lambda point: (point.name, point.value))
+
+
+@functools.cache
+def _package(dist: Any) -> tuple[str, str]:
+    """Return a name and a version. Parsing metadata is slow, so only reports ask for this."""
+    return (dist.name, dist.version) if dist else ("this program", "")
+
+
+def _is_spec(function: object) -> bool:
+    return hasattr(function, "queuety_spec")  # Where pluggy keeps the mark of `@hookspec`.
+
+
+class Plugins:
+    """The plugins of one app."""
+
+    def __init__(self, disabled: Collection[str] = (), extra: Collection[object] = ()) -> None:
+        self._manager = pluggy.PluginManager("queuety")
+        self._manager.add_hookspecs(hookspecs)
+        self._origins: dict[str, tuple[str, Any]] = {}
+        self._errors: dict[str, str] = {}
+        self._disabled = set(disabled)
+        names = [point.name for point in _entry_points()]
+        for name in self._disabled.difference(names):
+            raise ConfigError(
+                f'disable_plugins: there is no plugin "{name}".{suggestion(name, names)}'
+            )
+        # pluggy calls the last registered first.
+        for number, plugin in reversed(list(enumerate(extra))):
+            name = getattr(plugin, "__name__", type(plugin).__name__)
+            self._origins[key := f"{name} {number}"] = (name, None)
+            self._manager.register(plugin, key)
+        for point in reversed(_entry_points()):
+            self._load(point)
+        self._add_hookspecs()
+        self._check_hook_names()
+
+    @property
+    def hook(self) -> Any:
+        """pluggy's hook relay: call `hook.NAME(...)` with keyword arguments."""
+        return self._manager.hook
+
+    def installed(self) -> list[PluginInfo]:
+        """Describe every plugin, including the disabled and the broken."""
+        return [self._describe(key) for key in sorted(self._origins)]
+
+    def offered(self, hook: str) -> list[str]:
+        """Return the names that plugins offer through a hook that gives a mapping, or commands."""
+        return sorted(self._offers(hook))
+
+    def resolve(self, hook: str, kind: str, name: str) -> Any:
+        """Return the one thing offered under `name`. `kind` says what it is, for errors."""
+        offers = self._offers(hook)
+        if name not in offers:
+            hint = suggestion(name, offers) or f" There are: {', '.join(sorted(offers)) or 'none'}."
+            raise ConfigError(f'No plugin offers the {kind} "{name}".{hint}{self.absences()}')
+        if len(offers[name]) > 1:
+            infos = [self._describe(key) for key, _ in offers[name]]
+            rivals = " and ".join(f'"{info.name}" of package {info.package}' for info in infos)
+            raise ConfigError(
+                f'The {kind} "{name}" is offered twice, by the plugins {rivals}. '
+                "Uninstall one, or list it in disable_plugins."
+            )
+        return offers[name][0][1]
+
+    def absences(self) -> str:
+        """Return sentences about plugins that are not in use, to add to an error."""
+        return "".join(
+            f' The plugin "{info.name}" is {info.status}{f" ({info.error})" if info.error else ""}.'
+            for info in self.installed()
+            if info.status != "loaded"
+        )
+
+    def _load(self, point: importlib_metadata.EntryPoint) -> None:
+        key = f"{point.name} {point.value}"
+        self._origins[key] = (point.name, point.dist)
+        if point.name not in self._disabled:
+            try:
+                self._manager.register(point.load(), key)
+            except (Exception, SystemExit) as error:
+                self._leave_out(key, error)
+
+    def _add_hookspecs(self) -> None:
+        for implementation in self.hook.queuety_hookspecs.get_hookimpls():
+            try:
+                for specs in implementation.function():
+                    self._manager.add_hookspecs(specs)
+            except (Exception, SystemExit) as error:
+                self._leave_out(implementation.plugin_name, error)
+
+    def _check_hook_names(self) -> None:
+        """Leave out a plugin with a hook that pluggy would silently never call."""
+        callers = vars(self.hook)
+        known = [name for name, caller in callers.items() if caller.has_spec()]
+        for name in callers.keys() - known:
+            for implementation in callers[name].get_hookimpls():
+                if not implementation.optionalhook:
+                    problem = ConfigError(f'There is no hook "{name}".{suggestion(name, known)}')
+                    self._leave_out(implementation.plugin_name, problem)
+        for key, plugin in self._manager.list_name_plugin():
+            marked = {caller.name for caller in self._manager.get_hookcallers(plugin) or ()}
+            for name in set(dir(plugin)).intersection(known) - marked:
+                if inspect.isroutine(found := getattr(plugin, name)) and not _is_spec(found):
+                    self._leave_out(key, ConfigError(f'"{name}" lacks the decorator @hookimpl.'))
+
+    def _leave_out(self, key: str, error: BaseException) -> None:
+        self._errors[key] = f"{type(error).__name__}: {error}"
+        if self._manager.has_plugin(key):
+            self._manager.unregister(name=key)
+
+    def _offers(self, hook: str) -> _Offers:
+        offers: _Offers = {}
+        for implementation in getattr(self.hook, hook).get_hookimpls()[::-1]:
+            try:
+                found = implementation.function() or ()
+                if hook == "queuety_commands":
+                    found = {command.name: command for command in found}
+                for name, thing in dict(found).items():
+                    offers.setdefault(name, []).append((implementation.plugin_name, thing))
+            except (Exception, SystemExit) as error:
+                self._leave_out(implementation.plugin_name, error)
+        return offers
+
+    def _describe(self, key: str) -> PluginInfo:
+        name, dist = self._origins[key]
+        origin = (name, *_package(dist))
+        if key in self._errors:
+            return PluginInfo(*origin, status="broken", error=self._errors[key])
+        if name in self._disabled:
+            return PluginInfo(*origin, status="disabled")
+        callers = self._manager.get_hookcallers(self._manager.get_plugin(key)) or []
+        return PluginInfo(*origin, "loaded", tuple(sorted(caller.name for caller in callers)))

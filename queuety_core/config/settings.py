@@ -1,0 +1,126 @@
+"""The settings, and the values that each allows."""
+
+import json
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
+
+from queuety_core.base.arguments import MAX_SECONDS, as_name
+from queuety_core.config.plugins import PluginInfo
+
+DEFAULT_URL = "sqlite:///queuety.db"
+
+
+def scheme_of(url: str) -> str:
+    """Return the name of the driver that a URL asks for."""
+    return url.partition("://")[0].partition("+")[0].lower()
+
+
+def _as_url(text: str) -> str:
+    # A secret read from a file often ends in a line break, which would name another database.
+    url = text.strip()
+    if not re.match(r"[\w+-]+://", url):
+        # The text is left out, since it may hold a password.
+        raise ValueError("It has no scheme. Write sqlite:///jobs.db or postgresql://user@host/db")
+    return url
+
+
+def as_list(value: Any) -> Any:
+    """Read a list given as text, as variables are: JSON, or names between commas."""
+    if not isinstance(value, str):
+        return value
+    if value.lstrip().startswith("["):
+        try:
+            return json.loads(value)
+        except ValueError as error:
+            raise ValueError(f"Text that starts with [ must be a JSON list ({error})") from None
+    return [part.strip() for part in value.split(",") if part.strip()]
+
+
+def _not_empty(names: list[str]) -> list[str]:
+    if not names:
+        raise ValueError("Name at least one, or leave the setting out")
+    return names
+
+
+def _as_number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value.total_seconds() if isinstance(value, timedelta) else value
+
+
+Names = Annotated[
+    list[Annotated[str, AfterValidator(lambda name: as_name(name, "a name"))]],
+    BeforeValidator(as_list),
+    AfterValidator(lambda names: list(dict.fromkeys(names))),
+]
+SomeNames = Annotated[Names, AfterValidator(_not_empty)]
+Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS), BeforeValidator(_as_number)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_as_number)]
+
+
+class Section(BaseModel):
+    """A base for a part of the config file: it is read-only, and refuses unknown keys."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+
+class WorkerSettings(Section):
+    queues: SomeNames = ["default"]
+    strict_order: bool = False
+    processes: Annotated[Count, Field(le=1024)] | None = None
+    threads: Annotated[Count, Field(le=4096)] = 1
+    lease: Annotated[Seconds, Field(ge=0.5)] = 15
+    shutdown_grace: Annotated[float, Field(ge=0, le=MAX_SECONDS), BeforeValidator(_as_number)] = 25
+    timeout: Seconds | None = None
+    neighbour_grace: Seconds = 10
+    max_jobs: Count | None = None
+    max_memory_mb: Count | None = None
+    poll_interval: Seconds = 1
+    log_format: Literal["text", "json"] = "text"
+
+
+class MiddlewareEntry(Section):
+    """One `[[middleware]]` entry. Its other keys are the middleware's arguments."""
+
+    model_config = ConfigDict(extra="allow")
+
+    use: str
+    jobs: SomeNames | None = None
+    queues: SomeNames | None = None
+
+
+class Settings(Section):
+    """An app's settings. Plugins' sections are reached through `section`."""
+
+    url: Annotated[str, Field(repr=False), AfterValidator(_as_url)] = DEFAULT_URL
+    imports: Names = []
+    disable_plugins: Names = []
+    migrate: bool = True
+    retention: Seconds = 7 * 86400
+    max_payload_bytes: Count = 1024 * 1024
+    worker: WorkerSettings = WorkerSettings()
+    middleware: Annotated[list[MiddlewareEntry], BeforeValidator(as_list)] = []
+
+    _file: Path | None = PrivateAttr(None)
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+    _sections: dict[str, Any] = PrivateAttr(default_factory=dict)
+    _broken: list[PluginInfo] = PrivateAttr(default_factory=list)
+    """Plugins that have a section here, but could not be loaded."""
+
+    @property
+    def file(self) -> Path | None:
+        """The config file that was read, if any."""
+        return self._file
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths and `imports` start."""
+        return self._folder
+
+    def section(self, name: str) -> Any:
+        """Return the validated section that a plugin claimed with `queuety_settings`."""
+        return self._sections[name]

@@ -1,0 +1,1 @@
+"""The registry of job types, and how a job object becomes a payload and back."""

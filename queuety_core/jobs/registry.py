@@ -1,0 +1,194 @@
+"""The job types that this process knows. A stored name is looked up here, never imported."""
+
+import dataclasses
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Optional
+
+from queuety_core.base.arguments import as_name, one_line
+from queuety_core.base.errors import InvalidArgument, PayloadError, UnknownJob, suggestion
+from queuety_core.jobs.annotations import local_names, type_hints
+from queuety_core.model.options import (
+    DEFAULT_MAX_ATTEMPTS,
+    Defaults,
+    JobOptions,
+    check_option_names,
+)
+from queuety_core.model.outcomes import FAILED_HOOK
+from queuety_core.protocols import Middleware
+
+if TYPE_CHECKING:
+    from queuety_core.jobs.payload_codec import Field, PayloadCodec
+
+
+class Registration:
+    """One job type: its name, its options, and how its objects become payloads and back."""
+
+    def __init__(
+        self, cls: type, name: str, defaults: Defaults, middleware: Sequence[Middleware]
+    ) -> None:
+        self.cls = cls
+        self.name = name
+        self.defaults = defaults
+        self.middleware = tuple(middleware)
+        self.has_failed_hook = callable(getattr(cls, "failed", None))
+        self._local_names = local_names(cls)
+        # Read now: a needless @dataclass on a `Dispatchable` runs later, and drops the factories.
+        self._declared = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
+
+    @cached_property
+    def codec(self) -> "PayloadCodec":
+        # Built on first use: annotations may name later classes, and pydantic is slow to import.
+        from queuety_core.jobs.payload_codec import PayloadCodec
+
+        return PayloadCodec(self.name, self._fields)
+
+    def values_of(self, job: object) -> dict[str, Any]:
+        values = {name: getattr(job, name) for name in self._names}
+        if self._may_change_values:
+            rebuilt = self.build(values)
+            sent = values | (getattr(job, "model_extra", None) or {})
+            self.codec.check_rebuilt(sent, {name: getattr(rebuilt, name) for name in values})
+        return values
+
+    def build(self, values: Mapping[str, Any]) -> Any:
+        """Make a job from checked values. Fields that are left out take their defaults."""
+        try:
+            if self._is_model:
+                return self.cls.model_validate(values, by_name=True)  # type: ignore[attr-defined]
+            return self.cls(**values)
+        except Exception as error:
+            raise PayloadError(f"{self.name} refused its payload: {_cause(error)}") from None
+
+    @cached_property
+    def _is_model(self) -> bool:
+        return hasattr(self.cls, "model_fields")
+
+    @cached_property
+    def _may_change_values(self) -> bool:
+        return self._is_model or any(
+            hasattr(self.cls, name) for name in ("__post_init__", "__pydantic_validator__")
+        )
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [field.name for field in self._fields]
+
+    @cached_property
+    def _fields(self) -> list["Field"]:
+        from queuety_core.jobs.payload_codec import Field
+
+        if self._is_model:
+            return [
+                Field(name, Annotated[f.annotation, *f.metadata, None], f.is_required(), f.default)
+                for name, f in self.cls.model_fields.items()  # type: ignore[attr-defined]
+            ]
+        kinds = [by_class[base] for base in reversed(self.cls.__mro__) if base in by_class]
+        names = {name: item for kind in kinds for name, item in kind._local_names.items()}
+        try:
+            hints = type_hints(self.cls, names)
+        except (NameError, AttributeError, TypeError) as error:
+            raise PayloadError(f"An annotation of {self.name} is not usable: {error}.") from None
+        for field in self._declared:
+            if field.default is None and hints[field.name] is not Any:  # As in `limit: int = None`.
+                hints[field.name] = Optional[hints[field.name]]  # noqa: UP045
+        missing = dataclasses.MISSING
+        return [
+            Field(f.name, hints[f.name], f.default is f.default_factory is missing, f.default)
+            for f in self._declared
+            if f.init
+        ]
+
+
+by_name: dict[str, Registration] = {}
+by_class: dict[type, Registration] = {}
+
+
+def register(cls: type, options: JobOptions, middleware: Sequence[Middleware] = ()) -> None:
+    """Register a class, with the options and middleware of its nearest registered base."""
+    check_option_names(options, JobOptions.__annotations__)
+    given: dict[str, Any] = dict(options)
+    own = by_class.get(cls)  # A `Dispatchable` that is also decorated is registered twice.
+    name = as_name(given.pop("name", own.name if own else _default_name(cls)), "name")
+    if name.endswith(FAILED_HOOK):
+        raise InvalidArgument(f'A job\'s name must not end in "{FAILED_HOOK}": {name!r}.')
+    base = next((by_class[base] for base in cls.__mro__ if base in by_class), None)
+    inherited = base.defaults if base else Defaults(max_attempts=DEFAULT_MAX_ATTEMPTS)
+    registration = Registration(
+        cls,
+        name,
+        dataclasses.replace(inherited, **given),
+        middleware or (base.middleware if base else ()),
+    )
+    by_class[cls] = registration
+    if not callable(getattr(cls, "handle", None)):
+        return  # A base that only carries options.
+    rival = by_name.get(name)
+    # The same definition may run twice: on a reload, or as a script and as a module.
+    if rival and _default_name(rival.cls) != _default_name(cls):
+        raise InvalidArgument(
+            f'{_default_name(cls)} and {_default_name(rival.cls)} are both named "{name}". '
+            "Give one of them another name."
+        )
+    if own and by_name.get(own.name) is own:
+        del by_name[own.name]
+    by_name[name] = registration
+
+
+def kind_of(definition: Any) -> Registration:
+    """Return the registration of a job's class or of a `@job` function."""
+    cls = definition if isinstance(definition, type) else getattr(definition, "_job_class", None)
+    if cls is None:
+        raise UnknownJob(f"{definition!r:.100} is not a job's class, function or name.")
+    return registration_of(cls)
+
+
+def registration_of(cls: type) -> Registration:
+    found = by_class.get(cls)
+    if found is None:
+        raise UnknownJob(
+            f"{cls.__qualname__} is not a job. Derive it from Dispatchable, or decorate it "
+            "with @job. For a decorated function, push function.job(...)."
+        )
+    if found.name not in by_name:
+        raise UnknownJob(f"{found.name} cannot run, because it has no handle() method.")
+    return found
+
+
+def registration_named(name: str) -> Registration:
+    if name not in by_name:
+        hint = suggestion(name, by_name) or ' Is its module listed in the "imports" setting?'
+        raise UnknownJob(f"There is no job named {name!r}.{hint}")
+    return by_name[name]
+
+
+def _cause(error: Exception) -> str:
+    """Describe an error in one line. pydantic's own text has many, and repeats the values."""
+    import pydantic
+
+    if not isinstance(error, pydantic.ValidationError):
+        return one_line(f"{type(error).__name__}: {error}")
+    problems = [": ".join([*map(str, item["loc"]), item["msg"]]) for item in error.errors()]
+    return one_line("; ".join(problems[:5]))
+
+
+def _default_name(cls: type) -> str:
+    """Name a class by the module that a worker would import, even when it runs as a script."""
+    module = cls.__module__
+    if module in ("__main__", "__mp_main__"):
+        main = sys.modules[module]
+        spec, file = getattr(main, "__spec__", None), getattr(main, "__file__", None)
+        module = spec.name if spec else _module_at(Path(file).resolve()) if file else "main"
+        module = module.replace("__main__", "main")
+    return f"{module}.{cls.__qualname__}"
+
+
+def _module_at(file: Path) -> str:
+    parts = [file.stem]
+    for folder in file.parents:
+        if not (folder / "__init__.py").exists():
+            break
+        parts.insert(0, folder.name)
+    return ".".join(parts)

@@ -1,0 +1,168 @@
+"""The records that pass between the kernel and a driver.
+
+Times are seconds since the epoch on the database's clock, and JSON is text. These are named
+tuples because tens of thousands are built each second, straight from database rows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from queuety_core.base.arguments import as_key, storable
+
+Status: TypeAlias = Literal[
+    "ready", "delayed", "waiting", "processing", "done", "failed", "skipped", "cancelled"
+]
+"""A job's state, with `pending` split in three: can run, waits for a time, waits for a key."""
+
+PARKED: tuple[Status, ...] = ("delayed", "waiting")
+PENDING: tuple[Status, ...] = ("ready", *PARKED)
+LIVE: tuple[Status, ...] = (*PENDING, "processing")
+ENDED: tuple[Status, ...] = ("done", "failed", "skipped", "cancelled")
+
+PAUSED = "queuety:paused:"
+"""While the cell with this prefix and a queue's name exists, nothing is claimed from the queue."""
+
+
+class NewJob(NamedTuple):
+    """A checked job, about to be stored. It is available `at`, or else `delay` from now."""
+
+    payload: str
+    name: str
+    queue: str = "default"
+    priority: int = 0
+    max_attempts: int | None = None
+    meta: str | None = None
+    unique_key: str | None = None
+    unique_until_started: bool = False
+    status: Status = "ready"
+    delay: float = 0.0
+    at: float | None = None
+    wait_key: str | None = None
+    note: str | None = None
+
+    def parked(self, key: str, reason: str) -> "NewJob":
+        """Return the job so that it waits until `key` is woken. `reason` is what `why` says."""
+        return self._replace(status="waiting", wait_key=as_key(key), note=storable(reason))
+
+
+class Claim(NamedTuple):
+    """What it takes to run a job. Its fields are columns of the job's row."""
+
+    id: int
+    token: int
+    name: str
+    queue: str
+    payload: str
+    meta: str | None
+    attempts: int
+    max_attempts: int | None
+    begun: bool
+    alone: bool
+    unique_until_started: bool
+    wait_key: str | None
+    priority: int
+
+
+class JobRow(NamedTuple):
+    """A stored job. The defaults are what a newly inserted job has."""
+
+    id: int
+    name: str
+    queue: str
+    payload: str
+    meta: str | None
+    priority: int
+    created_at: float
+    status: Status
+    available_at: float
+    max_attempts: int | None
+    unique_key: str | None
+    unique_until_started: bool
+    wait_key: str | None
+    """What the job is parked on. It stays after the job is woken, until the job is settled."""
+    note: str | None
+    attempts: int = 0
+    """Attempts used up."""
+    token: int | None = None
+    worker: str | None = None
+    lease_until: float | None = None
+    started_at: float | None = None
+    finished_at: float | None = None
+    holds: str | None = None
+    """A JSON list of the keys in which the current claim may own a slot."""
+    cancelling: bool = False
+    begun: bool = False
+    """Whether any earlier run may have entered `handle`."""
+    alone: bool = False
+    """Whether the next run must have a runner to itself, so that a crash can be pinned on it."""
+    losses: int = 0
+    unfit_since: float | None = None
+    error_class: str | None = None
+    error: str | None = None
+    progress: float | None = None
+    progress_message: str | None = None
+    result: str | None = None
+
+
+MUTABLE: tuple[str, ...] = JobRow._fields[JobRow._fields.index("status") : -1]
+"""The columns that `Store.save` writes."""
+
+
+class AttemptRow(NamedTuple):
+    """A run that did not succeed. A successful run is the last, and stays on the job's row."""
+
+    job_id: int
+    number: int
+    worker: str | None
+    started_at: float
+    finished_at: float
+    outcome: str
+    error_class: str | None
+    message: str | None
+    traceback: str | None
+
+
+class Cell(NamedTuple):
+    """A keyed JSON value. A driver keeps expired cells until the kernel removes them."""
+
+    key: str
+    value: str | None
+    expires_at: float | None = None
+
+
+Grouping: TypeAlias = Literal["status", "queue", "name", "error_class", "wait_key", "minute"]
+"""A column to count by. `minute` is `finished_at` divided by 60, rounded down."""
+
+Order: TypeAlias = Literal["id", "newest", "priority", "ended", "due"]
+"""Rising id; falling id; falling priority, then rising id; falling `finished_at`; or rising
+`available_at`."""
+
+Lock: TypeAlias = Literal["no", "wait", "skip"]
+"""Whether to lock the rows read, and if so whether to wait for or skip those already locked."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query:
+    """Selects the jobs that meet every condition given. `after` and `before` exclude the id."""
+
+    ids: Sequence[int] | None = None
+    after: int | None = None
+    before: int | None = None
+    statuses: Sequence[Status] | None = None
+    queue: str | None = None
+    name: str | None = None
+    worker: str | None = None
+    unique_key: str | None = None
+    wait_keys: Sequence[str] | None = None
+    cancelling: bool | None = None
+    error: str | None = None
+    """Text that `error` contains, in the same case."""
+    error_class: str | None = None
+    created_since: float | None = None
+    ended_since: float | None = None
+    ended_by: float | None = None
+    available_by: float | None = None
+    lease_by: float | None = None
+    order: Order | None = None
+    limit: int | None = None

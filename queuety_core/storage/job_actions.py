@@ -1,0 +1,69 @@
+"""Waits for, retries, cancels and deletes stored jobs, and says why one cannot be changed."""
+
+import time
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, TypeVar
+
+from queuety_core.base.arguments import Duration, as_seconds
+from queuety_core.base.errors import InvalidState, JobNotFound, WaitTimeout
+from queuety_core.model.rows import LIVE, JobRow, Query
+from queuety_core.protocols import Store
+from queuety_core.storage import settling
+from queuety_core.storage.filters import MAX_ID, as_id
+from queuety_core.storage.transaction import transact
+
+if TYPE_CHECKING:
+    from queuety_core.app.queuety import Queuety
+
+T = TypeVar("T")
+
+
+def only(found: list[T], id: int) -> T:
+    if not found:
+        raise JobNotFound(f"There is no job {id}.")
+    return found[0]
+
+
+def row_of(store: Store, id: int) -> JobRow:
+    return only(store.select(Query(ids=[as_id(id)]), bodies=False), id)
+
+
+def as_bound(before: int) -> int:
+    """Return the id that a page starts below. Any whole number will do."""
+    return as_id(before) or (MAX_ID if before > 0 else 0)
+
+
+def pauses(id: int, timeout: Duration | None) -> Iterator[float]:
+    """Yield how long to sleep before each next look at a job, until the time is up."""
+    seconds = float("inf") if timeout is None else as_seconds(timeout, "timeout")
+    deadline, pause = time.monotonic() + seconds, 0.002
+    while (left := deadline - time.monotonic()) > 0:
+        yield min(left, pause := min(pause * 1.5, 0.1))
+    yield 0
+    raise WaitTimeout(f"Job {id} did not end within {seconds:g} s.")
+
+
+def retry(app: "Queuety", places: Mapping[int, float], spread: float = 0) -> list[int]:
+    """Retry each job at its place, from 0 to 1, within `spread` seconds."""
+    delays = {job: place * spread for job, place in places.items()}
+    return transact(app, lambda ledger: settling.retry(ledger, delays))
+
+
+def cancel(app: "Queuety", ids: Collection[int]) -> list[int]:
+    return app.transact(lambda tx: tx.cancel(list(ids)), exclusive=True)
+
+
+def delete(app: "Queuety", ids: Collection[int]) -> list[int]:
+    return app.transact(lambda tx: tx.delete(list(ids)), exclusive=True)
+
+
+def retry_refusal(store: Store, id: int) -> InvalidState:
+    row = row_of(store, id)
+    if row.status in settling.RETRYABLE and (key := row.unique_key):
+        for holder in store.select(Query(statuses=LIVE, unique_key=key), bodies=False):
+            return InvalidState(f"Job {id} cannot be retried: job {holder.id} holds its key.")
+    return refusal(row, "Only a failed, skipped or cancelled job can be retried.")
+
+
+def refusal(row: JobRow, advice: str) -> InvalidState:
+    return InvalidState(f"Job {row.id} is {settling.state_of(row.status)}. {advice}")

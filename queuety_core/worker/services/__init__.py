@@ -1,0 +1,1 @@
+"""The supervisor's other threads. Only these use the database."""

@@ -1,0 +1,77 @@
+"""Runs periodic work: the pruning of old jobs, and what plugins ask for."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from queuety_core.base.errors import DatabaseUnavailable
+from queuety_core.hookspecs import Chore
+from queuety_core.storage import maintenance
+from queuety_core.worker.services.service import MOST_BACKOFF, Outage, Service
+
+if TYPE_CHECKING:
+    from queuety_core.app.queuety import Queuety
+
+log = logging.getLogger("queuety")
+
+# Well above the fixed cost of a batch. A busy PostgreSQL may take 0.1 s to step over the index
+# entries of jobs already pruned, and a smaller batch would not shorten that.
+_PRUNE_SECONDS = 0.3
+_MOST_REST = 0.1  # A writer that waits for SQLite's lock tries again at least this often.
+
+
+class _Pruner:
+    """Sizes each batch to take a moment: small ones fall behind, and large ones hold locks."""
+
+    def __init__(self, app: "Queuety") -> None:
+        self._app = app
+        self._size = maintenance.BATCH
+        self._behind = False
+
+    def run(self) -> float | None:
+        began = time.monotonic()
+        try:
+            self._behind = maintenance.prune(self._app, self._size, look_first=not self._behind)
+        finally:
+            if (took := time.monotonic() - began) > 2 * _PRUNE_SECONDS:
+                self._size = max(self._size // 2, maintenance.BATCH // 4)
+        if self._behind and took < _PRUNE_SECONDS:
+            self._size = min(self._size * 2, maintenance.BATCH * 8)
+        return min(took / 2, _MOST_REST) if self._behind else None
+
+
+def chores_of(app: "Queuety") -> list[Chore]:
+    asked = [chore for chores in app.plugins.hook.queuety_chores(app=app) for chore in chores]
+    every = min(max(app.settings.retention / 10, 0.1), 30)
+    return [*asked, Chore("prune", every, _Pruner(app).run)]
+
+
+class Chores(Service):
+    def __init__(self, app: "Queuety", outage: Outage, on_first_round: Callable[[], None]) -> None:
+        super().__init__(outage)
+        self._chores = chores_of(app)
+        self._due = [0.0] * len(self._chores)
+        self._on_first_round = on_first_round
+        self.has_run = False
+
+    def step(self) -> float:
+        for index, chore in enumerate(self._chores):
+            if self._due[index] <= time.monotonic():
+                pause = self._run_one(chore)
+                self._due[index] = time.monotonic() + pause
+        if not self.has_run:
+            self._on_first_round()
+            self.has_run = True
+        return min(self._due) - time.monotonic()
+
+    def _run_one(self, chore: Chore) -> float:
+        try:
+            pause = chore.run()
+        except DatabaseUnavailable as error:
+            self.outage.failed(error)
+            return MOST_BACKOFF
+        except BaseException:
+            log.exception('The chore "%s" failed.', chore.name)
+            return chore.every
+        return chore.every if pause is None else pause

@@ -1,0 +1,99 @@
+"""Renews this worker's leases, hears of cancellations, and rescues lost workers' jobs."""
+
+import json
+import logging
+import math
+import time
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any
+
+from queuety_core.base.errors import DatabaseError
+from queuety_core.model.rows import Cell, Query
+from queuety_core.storage import maintenance
+from queuety_core.storage.reports import WORKER
+from queuety_core.worker.services.service import MOST_BACKOFF, Outage, Service
+
+if TYPE_CHECKING:
+    from queuety_core.app.queuety import Queuety
+
+log = logging.getLogger("queuety")
+
+_CANCEL_SECONDS = 0.25
+
+
+class Keeper(Service):
+    def __init__(
+        self,
+        app: "Queuety",
+        outage: Outage,
+        worker_id: str,
+        profile: dict[str, Any],
+        held: set[tuple[int, int]],
+        stop_jobs: Callable[[Collection[tuple[int, int]]], None],
+    ) -> None:
+        super().__init__(outage)
+        self._app = app
+        self._worker_id = worker_id
+        self._profile = profile
+        self._held = held
+        self._stop_jobs = stop_jobs
+        self._lease = app.settings.worker.lease
+        self._interval = min(self._lease / 4, 2.0)
+        self._beat_at = self._rescue_from = -math.inf
+        self._seen_at = 0.0
+        """The database's time at the last beat. Unlike ours, it runs on while this host sleeps."""
+        self._was_cut_off = False
+
+    def step(self) -> float:
+        try:
+            if time.monotonic() >= self._beat_at + self._interval:
+                self.beat()
+            if self._held:
+                self._stop_cancelled()
+        except DatabaseError:
+            self._was_cut_off = True
+            raise
+        return min(_CANCEL_SECONDS, self._interval)
+
+    def beat(self) -> None:
+        driver, began = self._app.driver, time.monotonic()
+        now = driver.now()
+        if claims := self._held.copy():
+            self._renew(claims, now)
+        profile = json.dumps(self._profile | {"seen_at": now})
+        driver.write_cells([Cell(WORKER + self._worker_id, profile, now + self._lease)])
+        self.outage.passed()
+        ended = time.monotonic()
+        silence = max(ended - self._beat_at, now - self._seen_at)
+        if silence == math.inf:
+            # An outage may have just ended. The workers that sat through it need time to reconnect.
+            self._rescue_from = ended + min(self._lease, 2 * MOST_BACKOFF)
+        elif self._was_cut_off or silence > self._interval + self._lease / 2:
+            # Whatever kept us from the database may have kept live workers from renewing too.
+            self._rescue_from = ended + self._lease
+        # The leases count from before any wait for the database, so the next beat does too.
+        self._beat_at, self._seen_at, self._was_cut_off = began, now, False
+        if ended >= self._rescue_from:
+            self.rescue(now)
+
+    def rescue(self, lease_by: float) -> None:
+        if rows := maintenance.rescue(self._app, lease_by):
+            workers = ", ".join(sorted({str(row.worker) for row in rows}))
+            log.warning("Rescued %d job(s) from lost worker(s): %s", len(rows), workers)
+
+    def finish(self) -> None:
+        self._app.driver.write_cells([Cell(WORKER + self._worker_id, None)])
+
+    def _stop_cancelled(self) -> None:
+        asked = Query(statuses=["processing"], worker=self._worker_id, cancelling=True)
+        if rows := self._app.driver.select(asked, bodies=False):
+            self._stop_jobs({(row.id, row.token or 0) for row in rows})
+
+    def _renew(self, claims: set[tuple[int, int]], now: float) -> None:
+        driver = self._app.driver
+        lease = {"lease_until": now + self._lease}
+        renewed = driver.amend([], list(claims), lease, skip_locked=True)
+        if missed := {claim for claim in claims if claim[0] not in renewed} & self._held:
+            rows = driver.select(Query(ids=[job for job, _ in missed]), bodies=False)
+            if lost := missed - {(row.id, row.token) for row in rows}:
+                self._stop_jobs(lost)

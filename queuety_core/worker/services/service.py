@@ -1,0 +1,85 @@
+"""The supervisor's database threads. Each repeats one step, and outlasts any error."""
+
+import logging
+import math
+import threading
+import time
+
+from queuety_core.base.errors import DatabaseError
+
+log = logging.getLogger("queuety")
+
+MOST_BACKOFF = 1.0
+
+_REMINDER_SECONDS = 15
+
+
+class Outage:
+    """Logs the database's failures and its return, without flooding."""
+
+    def __init__(self) -> None:
+        self._failed_at = -math.inf
+        self._logged_at: float | None = None
+
+    def failed(self, error: DatabaseError) -> None:
+        self._failed_at = now = time.monotonic()
+        if self._logged_at is None or now - self._logged_at > _REMINDER_SECONDS:
+            self._logged_at = now
+            log.warning("%s The worker keeps trying.", error)
+
+    def passed(self) -> None:
+        if self._logged_at and time.monotonic() - self._failed_at > MOST_BACKOFF:
+            self._logged_at = None
+            log.warning("The database answers again.")
+
+
+class Service:
+    def __init__(self, outage: Outage) -> None:
+        self.outage = outage
+        self._stopped = threading.Event()
+        self._woken = threading.Event()
+        name = f"queuety-{type(self).__name__.lower()}"
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+
+    def step(self) -> float:
+        """Do what is due, and return the seconds to sleep unless woken."""
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Clean up, on the service's own thread."""
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._woken.set()
+
+    def join(self, timeout: float) -> bool:
+        """Wait for the thread to end, and return whether it has."""
+        if self._thread.is_alive():
+            self._thread.join(timeout)
+        return not self._thread.is_alive()
+
+    def _run(self) -> None:
+        backoff = 0.0
+        while not self._stopped.is_set():
+            self._woken.clear()
+            try:
+                pause, backoff = self.step(), 0.0
+            except BaseException as error:  # A plugin's sys.exit() must not end the thread.
+                if isinstance(error, DatabaseError):
+                    self.outage.failed(error)
+                else:
+                    log.exception("The worker's %s failed, and goes on.", self._thread.name)
+                self._stopped.wait(backoff := min(2 * backoff + 0.025, MOST_BACKOFF))
+            else:
+                if pause > 0 and not self._stopped.is_set():
+                    self._woken.wait(min(pause, 3600))
+        try:
+            self.finish()
+        except DatabaseError as error:
+            log.warning("%s", error)

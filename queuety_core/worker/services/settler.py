@@ -1,0 +1,153 @@
+"""Writes what the runners report, many reports to a transaction."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from queuety_core.base.errors import DatabaseUnavailable, SchemaError
+from queuety_core.model.outcomes import Failure, Outcome
+from queuety_core.model.records import State
+from queuety_core.model.rows import Claim
+from queuety_core.storage.settling import settle
+from queuety_core.storage.slots import Refusal, Release, Take, exchange
+from queuety_core.storage.transaction import transact
+from queuety_core.storage.unit_of_work import Ledger
+from queuety_core.worker.services.service import Outage, Service
+
+if TYPE_CHECKING:
+    from queuety_core.app.queuety import Queuety
+
+log = logging.getLogger("queuety")
+
+Runs = Sequence[tuple[Claim, Outcome]]
+
+# How long each kind of report may wait for others to share its commit.
+_OUTCOME_LINGER = 0.015
+_RELEASE_LINGER = 0.002
+_TAKE_LINGER = 0.001
+_PROGRESS_LINGER = 0.1
+
+
+@dataclass
+class _Batch:
+    runs: list[tuple[Claim, Outcome]] = field(default_factory=list)
+    progress: dict[tuple[int, int], tuple[float, str]] = field(default_factory=dict)
+    releases: list[Release] = field(default_factory=list)
+    takes: list[tuple[Take, Callable[[Refusal | None], None]]] = field(default_factory=list)
+
+
+class Settler(Service):
+    def __init__(
+        self,
+        app: "Queuety",
+        outage: Outage,
+        on_commit: Callable[[Runs, dict[int, State]], None],
+    ) -> None:
+        super().__init__(outage)
+        self._app = app
+        self._on_commit = on_commit
+        self._lock = threading.Lock()
+        self._waiting = _Batch()
+        self._unwritten: list[_Batch] = []
+        self._runs_due = self._slots_due = math.inf
+        self._askers = 0
+        """How many jobs lately asked for slots at once. Their successors will soon ask too."""
+
+    def settle(self, runs: Runs, *, more_soon: bool = False) -> None:
+        if runs:
+            with self._lock:
+                self._waiting.runs += runs
+                self._runs_due = self._sooner(self._runs_due, _OUTCOME_LINGER * more_soon)
+
+    def set_progress(self, claim: Claim, fraction: float, message: str) -> None:
+        with self._lock:
+            self._waiting.progress[claim[:2]] = (fraction, message)
+            self._runs_due = self._sooner(self._runs_due, _PROGRESS_LINGER)
+
+    def release(self, release: Release) -> None:
+        with self._lock:
+            self._waiting.releases.append(release)
+            self._slots_due = self._sooner(self._slots_due, _RELEASE_LINGER)
+
+    def take(self, take: Take, answer: Callable[[Refusal | None], None]) -> None:
+        with self._lock:
+            self._waiting.takes.append((take, answer))
+            more_soon = len(self._waiting.takes) < self._askers
+            self._slots_due = self._sooner(self._slots_due, _TAKE_LINGER * more_soon)
+
+    def step(self) -> float:
+        if not self._unwritten and (batch := self._due_batch()):
+            self._unwritten.append(batch)
+        # Through an outage a batch stays here, and is written when the database is back.
+        while self._unwritten:
+            try:
+                self._write(self._unwritten[0])
+            except (DatabaseUnavailable, SchemaError):
+                raise
+            except BaseException:
+                self._unwritten += self._salvage(self._unwritten[0])
+            del self._unwritten[0]
+        return min(self._runs_due, self._slots_due) - time.monotonic()
+
+    def _sooner(self, due: float, linger: float) -> float:
+        if (wanted := time.monotonic() + linger) < due:
+            self.wake()
+        return min(due, wanted)
+
+    def _due_batch(self) -> _Batch | None:
+        with self._lock:
+            batch, now = self._waiting, time.monotonic()
+            if self._runs_due <= now:
+                self._waiting, self._runs_due, self._slots_due = _Batch(), math.inf, math.inf
+                return batch
+            if self._slots_due <= now:
+                self._waiting, self._slots_due = _Batch(batch.runs, batch.progress), math.inf
+                return _Batch(releases=batch.releases, takes=batch.takes)
+        return None
+
+    def _write(self, batch: _Batch) -> None:
+        def work(ledger: Ledger) -> tuple[dict[int, State], list[Refusal | None]]:
+            if batch.progress:
+                rows = [(*claim, *progress) for claim, progress in batch.progress.items()]
+                ledger.store.amend(["progress", "progress_message"], rows, {}, skip_locked=True)
+            states = settle(ledger, batch.runs) if batch.runs else {}
+            return states, exchange(ledger, batch.releases, [take for take, _ in batch.takes])
+
+        states, refusals = transact(self._app, work)
+        if batch.takes:
+            with self._lock:
+                # Those who asked meanwhile wait for these, or they would take turns for good.
+                self._askers = len(batch.takes) + len(self._waiting.takes)
+                if self._waiting.takes:
+                    self._slots_due = time.monotonic() + _TAKE_LINGER
+        for (_, answer), refusal in zip(batch.takes, refusals, strict=True):
+            answer(refusal)
+        if batch.runs:
+            self._on_commit(batch.runs, states)
+
+    def _salvage(self, batch: _Batch) -> list[_Batch]:
+        """Split a batch that could not be written, so that one bad report costs no other."""
+        parts = [_Batch(runs=[run]) for run in batch.runs]
+        parts += [_Batch(releases=[release]) for release in batch.releases]
+        parts += [_Batch(takes=[take]) for take in batch.takes]
+        if len(parts) > 1 or batch.progress:
+            return parts
+        log.exception("A runner's report could not be stored.")
+        for _, answer in batch.takes:
+            answer(Refusal(None))
+        for claim, outcome in batch.runs:
+            if (minimal := _minimal(outcome)) != outcome:
+                return [_Batch(runs=[(claim, minimal)])]
+            self._on_commit(batch.runs, {})  # Its lease will run out, and it will be rescued.
+        return []
+
+
+def _minimal(outcome: Outcome) -> Outcome:
+    note = "The details of this run could not be stored."
+    return outcome._replace(
+        result=None, note=note, failure=outcome.failure and Failure("Error", note)
+    )
