@@ -12,9 +12,11 @@ from queuety_core.base.arguments import Duration, as_integer, as_name, as_second
 from queuety_core.base.errors import (
     Blocked,
     ClaimLost,
+    CommitUnknown,
     ConfigError,
     Conflict,
     DatabaseError,
+    DatabaseTimeout,
     DatabaseUnavailable,
     InvalidArgument,
     InvalidState,
@@ -28,8 +30,9 @@ from queuety_core.base.errors import (
     UnknownJob,
     suggestion,
 )
-from queuety_core.hookspecs import Chore, hookimpl, hookspec
+from queuety_core.hookspecs import Chore, OpenTransaction, hookimpl, hookspec
 from queuety_core.model.control import Defer, Fail, Skip, Wait
+from queuety_core.model.keys import PAUSED
 from queuety_core.model.options import JobOptions, PushOptions
 from queuety_core.model.records import (
     Attempt,
@@ -46,7 +49,6 @@ from queuety_core.model.records import (
 )
 from queuety_core.model.rows import (
     MUTABLE,
-    PAUSED,
     AttemptRow,
     Cell,
     Claim,
@@ -65,14 +67,17 @@ from queuety_core.storage.transaction import Transaction
 
 if TYPE_CHECKING:
     from queuety_core.app.aio import AsyncQueuety
+    from queuety_core.cli.global_options import pass_app
+    from queuety_core.cli.options import NON_EMPTY, SECONDS
     from queuety_core.cli.output import json_option, print_json, print_table
-    from queuety_core.cli.session import pass_app
     from queuety_core.config.plugins import PluginInfo, Plugins
     from queuety_core.config.settings import Section, Settings
     from queuety_core.worker.supervisor import Worker
 
 # These need libraries that are slow to import, so each is imported when it is first asked for.
 _LAZY = {
+    "NON_EMPTY": "cli.options",
+    "SECONDS": "cli.options",
     "AsyncQueuety": "app.aio",
     "PluginInfo": "config.plugins",
     "Plugins": "config.plugins",
@@ -80,7 +85,7 @@ _LAZY = {
     "Settings": "config.settings",
     "Worker": "worker.supervisor",
     "json_option": "cli.output",
-    "pass_app": "cli.session",
+    "pass_app": "cli.global_options",
     "print_json": "cli.output",
     "print_table": "cli.output",
 }
@@ -95,7 +100,9 @@ if not TYPE_CHECKING:
 
 __all__ = [
     "MUTABLE",
+    "NON_EMPTY",
     "PAUSED",
+    "SECONDS",
     "AsyncQueuety",
     "Attempt",
     "AttemptRow",
@@ -105,9 +112,11 @@ __all__ = [
     "Chore",
     "Claim",
     "ClaimLost",
+    "CommitUnknown",
     "ConfigError",
     "Conflict",
     "DatabaseError",
+    "DatabaseTimeout",
     "DatabaseUnavailable",
     "Defer",
     "Dispatchable",
@@ -134,6 +143,7 @@ __all__ = [
     "Locked",
     "Middleware",
     "NewJob",
+    "OpenTransaction",
     "PayloadError",
     "PluginInfo",
     "Plugins",

@@ -8,13 +8,15 @@ names. Keep a plugin's module light, and import inside its hooks: every command 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pluggy
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     import click
 
     from queuety_core.app.queuety import Queuety
@@ -39,6 +41,14 @@ class Chore:
     name: str
     every: float
     run: Callable[[], float | None]
+
+
+@dataclass(frozen=True)
+class OpenTransaction:
+    """A transaction of the caller's, which the kernel can ask about and roll back."""
+
+    is_open: Callable[[], bool]
+    rollback: Callable[[], object]
 
 
 # Registering things. Each of these is asked once.
@@ -87,6 +97,26 @@ def queuety_push_meta(app: Queuety) -> Callable[[str, str], Mapping[str, Any]] |
 @hookspec
 def queuety_run_observer(app: Queuety) -> Callable[[Sequence[RunReport]], None] | None:
     """Give a function that a worker's supervisor calls with each batch of settled runs."""
+
+
+# What a caller gives as `connection=`. The kernel knows no database library, so it asks plugins.
+# Each returns None for a connection that is not of its kind.
+
+
+@hookspec(firstresult=True)
+def queuety_lend_connection(
+    connection: Any, start: Callable[[Any], Future[Any]]
+) -> Awaitable[Any] | None:
+    """Let synchronous code on another thread use an async connection, for `app.aio`.
+
+    Return an awaitable that calls `start` with a synchronous form of the connection, serves that
+    form's statements until the future is done, and gives the future's result.
+    """
+
+
+@hookspec(firstresult=True)
+def queuety_open_transaction(connection: Any) -> OpenTransaction | None:
+    """Give the transaction that the connection is in, to catch a `complete` without a commit."""
 
 
 # The life of a worker.

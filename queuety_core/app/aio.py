@@ -10,7 +10,6 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Concatenate, Literal, ParamSpec, TypeAlias, TypeVar
 
-from queuety_core.app.async_connections import lend
 from queuety_core.app.queuety import Queuety
 from queuety_core.base.arguments import Duration
 from queuety_core.base.errors import InvalidArgument
@@ -23,28 +22,28 @@ from queuety_core.storage.transaction import Transaction
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_Lane: TypeAlias = Literal["read", "write", "unbounded"]
+_Pool: TypeAlias = Literal["read", "write", "unbounded"]
 
-# Writes may all be waiting for a lock that one of the caller's transactions holds. What that
-# transaction needs in order to end must not queue behind them, nor may the loop's own executor.
-_THREADS: dict[_Lane, int] = {"read": 8, "write": 16, "unbounded": sys.maxsize}
+# With one pool of threads, writes that wait for a caller's open transaction could fill it, and
+# the call that would end that transaction would wait for ever. So there are three pools.
+_THREADS: dict[_Pool, int] = {"read": 8, "write": 16, "unbounded": sys.maxsize}
 
 
 @functools.cache
-def _executor(lane: _Lane, pid: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_THREADS[lane], f"queuety-aio-{lane}")
+def _executor(pool: _Pool, pid: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_THREADS[pool], f"queuety-aio-{pool}")
 
 
-def _twin(
-    method: Callable[Concatenate[Queuety, P], R], lane: _Lane
+def _async_version(
+    method: Callable[Concatenate[Queuety, P], R], pool: _Pool
 ) -> Callable[Concatenate["AsyncQueuety", P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
-    async def twin(self: "AsyncQueuety", /, *args: P.args, **kwargs: P.kwargs) -> R:
+    async def async_method(self: "AsyncQueuety", /, *args: P.args, **kwargs: P.kwargs) -> R:
         # Looked up by name, so that a subclass's or a mock's method is the one that runs.
         own: Callable[..., R] = getattr(self._app, method.__name__)
-        return await self._run(lane, own, *args, **kwargs)
+        return await self._run(pool, own, *args, **kwargs)
 
-    return twin
+    return async_method
 
 
 class AsyncQueuety:
@@ -83,39 +82,45 @@ class AsyncQueuety:
             raise InvalidArgument("work must be a plain function, not an async one.")
         return await self.call(self._app.transact, work, connection=connection, exclusive=exclusive)
 
-    push = _twin(Queuety.push, "write")
-    push_many = _twin(Queuety.push_many, "write")
-    process_next = _twin(Queuety.process_next, "unbounded")
-    get = _twin(Queuety.get, "read")
-    jobs = _twin(Queuety.jobs, "read")
-    stats = _twin(Queuety.stats, "read")
-    queues = _twin(Queuety.queues, "read")
-    workers = _twin(Queuety.workers, "read")
-    limits = _twin(Queuety.limits, "read")
-    why = _twin(Queuety.why, "read")
-    retry = _twin(Queuety.retry, "write")
-    cancel = _twin(Queuety.cancel, "write")
-    delete = _twin(Queuety.delete, "write")
-    retry_many = _twin(Queuety.retry_many, "write")
-    cancel_many = _twin(Queuety.cancel_many, "write")
-    delete_many = _twin(Queuety.delete_many, "write")
-    pause = _twin(Queuety.pause, "write")
-    resume = _twin(Queuety.resume, "write")
-    read = _twin(Queuety.read, "read")
-    scan = _twin(Queuety.scan, "read")
-    close = _twin(Queuety.close, "read")
+    push = _async_version(Queuety.push, "write")
+    push_many = _async_version(Queuety.push_many, "write")
+    process_next = _async_version(Queuety.process_next, "unbounded")
+    get = _async_version(Queuety.get, "read")
+    jobs = _async_version(Queuety.jobs, "read")
+    stats = _async_version(Queuety.stats, "read")
+    queues = _async_version(Queuety.queues, "read")
+    workers = _async_version(Queuety.workers, "read")
+    limits = _async_version(Queuety.limits, "read")
+    why = _async_version(Queuety.why, "read")
+    retry = _async_version(Queuety.retry, "write")
+    cancel = _async_version(Queuety.cancel, "write")
+    delete = _async_version(Queuety.delete, "write")
+    retry_many = _async_version(Queuety.retry_many, "write")
+    cancel_many = _async_version(Queuety.cancel_many, "write")
+    delete_many = _async_version(Queuety.delete_many, "write")
+    pause = _async_version(Queuety.pause, "write")
+    resume = _async_version(Queuety.resume, "write")
+    read = _async_version(Queuety.read, "read")
+    scan = _async_version(Queuety.scan, "read")
+    close = _async_version(Queuety.close, "read")
 
     async def _run(
-        self, lane: _Lane, function: Callable[..., R], /, *args: Any, **kwargs: Any
+        self, pool: _Pool, function: Callable[..., R], /, *args: Any, **kwargs: Any
     ) -> R:
         context = contextvars.copy_context()
         context.run(active_apps.set, (*active_apps.get(), self._app))
 
-        def start(lane: _Lane, **lent: Any) -> Future[R]:
+        def start(pool: _Pool, **lent: Any) -> Future[R]:
             call = functools.partial(function, *args, **kwargs | lent)
-            return _executor(lane, os.getpid()).submit(context.run, call)
+            return _executor(pool, os.getpid()).submit(context.run, call)
 
         if (given := kwargs.get("connection")) is None:
-            return await asyncio.wrap_future(start(lane))
-        # The caller's own pool of connections bounds the number of these threads.
-        return await lend(given, lambda connection: start("unbounded", connection=connection))
+            return await asyncio.wrap_future(start(pool))
+
+        def start_with(connection: Any) -> Future[R]:
+            # The caller's own pool of connections bounds the number of these threads.
+            return start("unbounded", connection=connection)
+
+        lent = self._app.plugins.hook.queuety_lend_connection(connection=given, start=start_with)
+        value: R = await (lent or asyncio.wrap_future(start_with(given)))
+        return value

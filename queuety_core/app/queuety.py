@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import json
 import os
-import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property, partial
@@ -15,16 +14,26 @@ from queuety_core.base.errors import ConfigError, InvalidArgument
 from queuety_core.config.files import Sources, find_file, is_configured, read_sources
 from queuety_core.jobs import registry
 from queuety_core.jobs.modules import import_modules
+from queuety_core.model.keys import PAUSED, is_internal_job
 from queuety_core.model.options import PushOptions
-from queuety_core.model.outcomes import listed
-from queuety_core.model.records import JobRecord, JobType, LimitInfo, QueueInfo, Stats, WorkerInfo
-from queuety_core.model.rows import ENDED, LIVE, PAUSED, Cell, NewJob, Query
+from queuety_core.model.records import (
+    Change,
+    JobRecord,
+    JobType,
+    LimitInfo,
+    QueueInfo,
+    Stats,
+    WorkerInfo,
+)
+from queuety_core.model.rows import ENDED, LIVE, Cell, NewJob, Query
 from queuety_core.protocols import Driver
 from queuety_core.running.run import active_apps
 from queuety_core.storage import job_actions, reports, settling
 from queuety_core.storage.cells import live_values, scan
+from queuety_core.storage.database import Database
 from queuety_core.storage.filters import Filters, as_id, in_batches, query_for
-from queuety_core.storage.transaction import Transaction, transact
+from queuety_core.storage.transaction import Transaction
+from queuety_core.storage.unit_of_work import ChangeHook, UnitOfWork
 from queuety_core.storage.why import explain
 
 if TYPE_CHECKING:
@@ -64,21 +73,17 @@ class Queuety:
         from queuety_core.jobs.preparer import Preparer
 
         self.settings, self.plugins, self._sources = load(sources, plugins)
-        self._make_driver = self.plugins.resolve(
-            "queuety_drivers", "database", scheme_of(self.settings.url)
+        factory = self.plugins.resolve("queuety_drivers", "database", scheme_of(self.settings.url))
+        self._database = Database(
+            lambda: factory(self.settings.url, self.settings), self._call_hook
         )
         self._make_preparer = Preparer
-        self._driver: Driver | None = None
-        self._lock = threading.Lock()
         self._imported = False
 
     @property
     def driver(self) -> Driver:
         """The driver for the URL. Most programs never need it."""
-        with self._lock:
-            if self._driver is None:
-                self._driver = self._make_driver(self.settings.url, self.settings)
-            return self._driver
+        return self._database.driver
 
     @cached_property
     def aio(self) -> "AsyncQueuety":
@@ -103,8 +108,7 @@ class Queuety:
 
     def close(self) -> None:
         """Release connections. The app reopens on its next use."""
-        if self._driver:
-            self._driver.close()
+        self._database.close()
 
     def __enter__(self) -> Self:
         active_apps.set((*active_apps.get(), self))
@@ -153,7 +157,7 @@ class Queuety:
     def job_names(self) -> list[str]:
         """Return the names of the jobs that this process knows, after `import_jobs`."""
         self.import_jobs()
-        return listed(sorted(registry.by_name))
+        return sorted(name for name in registry.by_name if not is_internal_job(name))
 
     def job_type(self, job: str | Callable[..., Any]) -> JobType:
         """Describe a job by its name, class or `@job` function, or raise `UnknownJob`."""
@@ -171,7 +175,8 @@ class Queuety:
         """Run one due job in this process, and return it as it is afterwards."""
         from queuety_core.running.inline import process_next
 
-        return process_next(self, self._pipeline, as_name(queue, "queue"))
+        lease = self.settings.worker.lease
+        return process_next(self._database, self._pipeline, as_name(queue, "queue"), lease)
 
     # Reading
 
@@ -224,17 +229,17 @@ class Queuety:
 
     def retry(self, id: int) -> None:
         """Make a failed, skipped or cancelled job pending again, with all of its attempts."""
-        if not job_actions.retry(self, {as_id(id): 0}):
+        if not job_actions.retry(self._database, {as_id(id): 0}):
             raise job_actions.retry_refusal(self.driver, id)
 
     def cancel(self, id: int) -> None:
         """End a pending job as cancelled, or have its worker stop a running one."""
-        if not job_actions.cancel(self, [as_id(id)]):
+        if not job_actions.cancel(self._database, [as_id(id)]):
             raise job_actions.refusal(job_actions.row_of(self.driver, id), "It has already ended.")
 
     def delete(self, id: int) -> None:
         """Delete a job that is not running, with its history."""
-        if not job_actions.delete(self, [as_id(id)]):
+        if not job_actions.delete(self._database, [as_id(id)]):
             raise job_actions.refusal(job_actions.row_of(self.driver, id), "Cancel it first.")
 
     def retry_many(
@@ -246,7 +251,7 @@ class Queuety:
         **filters: Unpack[Filters],
     ) -> int:
         """Retry the matching jobs, evenly over `spread` seconds, and return how many."""
-        act = partial(job_actions.retry, self, spread=as_seconds(spread, "spread"))
+        act = partial(job_actions.retry, self._database, spread=as_seconds(spread, "spread"))
         query = query_for(self.driver, filters, settling.RETRYABLE)
         return in_batches(self.driver, query, act, dry_run, on_progress)
 
@@ -260,7 +265,7 @@ class Queuety:
         """Cancel the matching jobs that have not ended, and return how many."""
         query = query_for(self.driver, filters, LIVE)
         return in_batches(
-            self.driver, query, partial(job_actions.cancel, self), dry_run, on_progress
+            self.driver, query, partial(job_actions.cancel, self._database), dry_run, on_progress
         )
 
     def delete_many(
@@ -273,7 +278,7 @@ class Queuety:
         """Delete the matching jobs that are not running, and return how many."""
         query = query_for(self.driver, filters, settling.DELETABLE)
         return in_batches(
-            self.driver, query, partial(job_actions.delete, self), dry_run, on_progress
+            self.driver, query, partial(job_actions.delete, self._database), dry_run, on_progress
         )
 
     def pause(self, queue: str) -> None:
@@ -303,12 +308,21 @@ class Queuety:
 
         Make the transaction `exclusive` if it cancels or deletes jobs, since that can cascade.
         """
-        return transact(
-            self,
-            lambda ledger: work(Transaction(self, ledger)),
+        return self._database.transact(
+            lambda unit: work(Transaction(self, unit)),
             connection=connection,
             exclusive=exclusive,
         )
+
+    def _check_plugins(self) -> None:
+        """Raise `ConfigError` unless the plugins are fit to run jobs."""
+        from queuety_core.config.validation import refuse_broken_plugins
+
+        refuse_broken_plugins(self.settings)
+        self.plugins.hook.queuety_check(app=self)
+
+    def _call_hook(self, unit: UnitOfWork, hook: ChangeHook, changes: list[Change]) -> None:
+        getattr(self.plugins.hook, hook)(tx=Transaction(self, unit), jobs=changes)
 
     def _insert(self, jobs: list[NewJob], connection: Any) -> list[int]:
         if connection is None:

@@ -55,6 +55,14 @@ class Conflict(DatabaseUnavailable):
     """A transaction was rolled back in favour of another. It can be repeated at once."""
 
 
+class DatabaseTimeout(DatabaseUnavailable):
+    """The server ended a statement or transaction for taking too long. A smaller one may pass."""
+
+
+class CommitUnknown(DatabaseUnavailable):
+    """The connection was lost during a commit, so the changes may or may not have been stored."""
+
+
 class SchemaError(DatabaseError):
     """The database's schema is missing, older or newer than this code needs."""
 

@@ -15,9 +15,10 @@ from queuety_core.base.errors import (
     UnknownJob,
     suggestion,
 )
-from queuety_core.cli import changing, project_commands, queues, reading, worker_commands
-from queuety_core.cli.options import text
-from queuety_core.cli.session import Session
+from queuety_core.cli.global_options import GlobalOptions
+from queuety_core.cli.options import NON_EMPTY
+from queuety_core.cli.project_commands import check, init, migrate, plugins
+from queuety_core.cli.worker_commands import health, work
 from queuety_core.config.files import disabled_plugins
 from queuety_core.config.plugins import Plugins
 
@@ -25,7 +26,7 @@ _BAD_USAGE = (ConfigError, InvalidArgument, PayloadError, UnknownJob)
 
 
 class _Commands(click.Group):
-    """Our own commands come first, so they work whatever state the plugins are in."""
+    """Adds the plugins' commands to the kernel's, which work whatever state the plugins are in."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted({*self.commands, *_plugins(ctx).offered("queuety_commands")})
@@ -72,14 +73,14 @@ def _plugins(ctx: click.Context) -> Plugins:
         except ConfigError:
             # A broken configuration must not hide the help. The command itself will report it.
             ctx.meta["queuety.plugins"] = Plugins()
-    plugins: Plugins = ctx.meta["queuety.plugins"]
-    return plugins
+    loaded: Plugins = ctx.meta["queuety.plugins"]
+    return loaded
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--config",
-    type=text,
+    type=NON_EMPTY,
     metavar="FILE",
     is_eager=True,
     help="The config file. Default: ./queuety.toml.",
@@ -89,13 +90,11 @@ def _plugins(ctx: click.Context) -> Plugins:
 @click.pass_context
 def cli(ctx: click.Context, config: str | None, url: str | None) -> None:
     """A durable job queue that lives in your database."""
-    ctx.obj = Session(config, url)
+    ctx.obj = GlobalOptions(config, url)
 
 
-for _module in (changing, queues, reading, project_commands, worker_commands):
-    for _command in vars(_module).values():
-        if isinstance(_command, click.Command):
-            cli.add_command(_command)
+for _command in (check, health, init, migrate, plugins, work):
+    cli.add_command(_command)
 
 
 def main() -> None:

@@ -52,18 +52,6 @@ def print_table(
         click.echo(click.style(text.plain, bold=True) if is_bold else text.plain)
 
 
-def span(seconds: float) -> str:
-    """Write a length of time in its largest fitting unit, as the options read it."""
-    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds // length:.0f}{unit}"
-    return f"{max(seconds, 0):.0f}s"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def _cell(value: object) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M:%S %Z}"

@@ -8,8 +8,8 @@ import click
 from queuety_core.app.queuety import Queuety
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import QueuetyError
+from queuety_core.cli.global_options import GlobalOptions, pass_app
 from queuety_core.cli.output import json_option, print_json, print_table
-from queuety_core.cli.session import Session, pass_app
 from queuety_core.config.files import disabled_plugins, find_file
 from queuety_core.config.plugins import Plugins
 
@@ -40,10 +40,10 @@ def init() -> None:
 @click.command()
 @json_option
 @click.pass_obj
-def plugins(session: Session, as_json: bool) -> None:
+def plugins(given: GlobalOptions, as_json: bool) -> None:
     """List the installed plugins, with the errors of broken ones."""
     # Built without the app, which a broken plugin could keep from starting.
-    loaded = Plugins(disabled_plugins(session.config))
+    loaded = Plugins(disabled_plugins(given.config))
     for hook in ("queuety_commands", "queuety_drivers", "queuety_middleware", "queuety_settings"):
         loaded.offered(hook)
     found = loaded.installed()
@@ -98,14 +98,13 @@ def migrate(app: Queuety, sql: bool, since: int, as_json: bool) -> None:
 @pass_app
 def check(app: Queuety, as_json: bool) -> None:
     """Validate the configuration, import the jobs and reach the database."""
-    from queuety_core.config.validation import check_plugins
-    from queuety_core.running.configured_middleware import resolve_layers
+    from queuety_core.running.pipeline import Pipeline
 
     names = app.job_names()
     for name in names:
         app.job_type(name)
-    resolve_layers(app)
-    check_plugins(app)
+    Pipeline(app)  # Builds the configured middleware, which checks its arguments.
+    app._check_plugins()
     app.driver.now()
     report = {
         "config": app.settings.file and str(app.settings.file),

@@ -12,9 +12,9 @@ import click
 from queuety_core.app.queuety import Queuety
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import QueuetyError
-from queuety_core.cli.options import seconds
-from queuety_core.cli.output import counted, json_option, print_json
-from queuety_core.cli.session import open_app, pass_app
+from queuety_core.cli.global_options import open_app, pass_app
+from queuety_core.cli.options import SECONDS
+from queuety_core.cli.output import json_option, print_json
 
 if TYPE_CHECKING:
     from queuety_core.worker.supervisor import Worker
@@ -61,7 +61,7 @@ def work(burst: bool, quiet: bool, reload: bool, queues: tuple[str, ...], **flag
 
 
 @click.command()
-@click.option("--max-age", type=seconds, default="10", help="The silence allowed. Default: 10.")
+@click.option("--max-age", type=SECONDS, default="10", help="The silence allowed. Default: 10.")
 @json_option
 @pass_app
 def health(app: Queuety, max_age: float, as_json: bool) -> None:
@@ -77,7 +77,7 @@ def health(app: Queuety, max_age: float, as_json: bool) -> None:
     if silent:
         raise QueuetyError(f"Supervisor {silent[0]} has not turned for {ages[silent[0]]:.0f} s.")
     if not as_json:
-        click.echo(f"Healthy: {counted(len(ages), 'supervisor')} turning.")
+        click.echo(f"Healthy: {len(ages)} supervisor{'s' * (len(ages) > 1)} turning.")
 
 
 def _reload_on_change(app: Queuety, worker: "Worker") -> None:

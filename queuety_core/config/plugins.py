@@ -143,12 +143,17 @@ class Plugins:
 
     def _offers(self, hook: str) -> _Offers:
         offers: _Offers = {}
+        reserved: set[str] = set()
         for implementation in getattr(self.hook, hook).get_hookimpls()[::-1]:
             try:
                 found = implementation.function() or ()
                 if hook == "queuety_commands":
                     found = {command.name: command for command in found}
                 for name, thing in dict(found).items():
+                    if implementation.tryfirst:  # pluggy has put these ahead of the others.
+                        reserved.add(name)
+                    elif name in reserved:
+                        continue
                     offers.setdefault(name, []).append((implementation.plugin_name, thing))
             except (Exception, SystemExit) as error:
                 self._leave_out(implementation.plugin_name, error)

@@ -5,7 +5,7 @@ import os
 import re
 import typing
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import pydantic
 
@@ -14,9 +14,6 @@ from queuety_core.base.errors import ConfigError, suggestion
 from queuety_core.config.files import Sources
 from queuety_core.config.plugins import Plugins
 from queuety_core.config.settings import Settings, WorkerSettings, as_list
-
-if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
 
 _PREFIX = "QUEUETY_"
 
@@ -64,12 +61,11 @@ def load(sources: Sources, extra: Collection[object]) -> tuple[Settings, Plugins
     return settings, plugins, dataclasses.replace(sources, variables=variables)
 
 
-def check_plugins(app: "Queuety") -> None:
-    """Raise `ConfigError` if a plugin that the configuration needs is not fit to run jobs."""
-    for plugin in app.settings._broken:
+def refuse_broken_plugins(settings: Settings) -> None:
+    """Raise `ConfigError` if the configuration needs a plugin that could not be loaded."""
+    for plugin in settings._broken:
         problem = f'The plugin "{plugin.name}" has settings, but is broken ({plugin.error}).'
         raise ConfigError(one_line(f"{problem} Mend it, or list it in disable_plugins."))
-    app.plugins.hook.queuety_check(app=app)
 
 
 def _read_variables(sections: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Optional
 from queuety_core.base.arguments import as_name, one_line
 from queuety_core.base.errors import InvalidArgument, PayloadError, UnknownJob, suggestion
 from queuety_core.jobs.annotations import local_names, type_hints
+from queuety_core.model.keys import FAILED_HOOK, is_failed_hook
 from queuety_core.model.options import (
     DEFAULT_MAX_ATTEMPTS,
     Defaults,
     JobOptions,
     check_option_names,
 )
-from queuety_core.model.outcomes import FAILED_HOOK
 from queuety_core.protocols import Middleware
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ def register(cls: type, options: JobOptions, middleware: Sequence[Middleware] = 
     given: dict[str, Any] = dict(options)
     own = by_class.get(cls)  # A `Dispatchable` that is also decorated is registered twice.
     name = as_name(given.pop("name", own.name if own else _default_name(cls)), "name")
-    if name.endswith(FAILED_HOOK):
+    if is_failed_hook(name):
         raise InvalidArgument(f'A job\'s name must not end in "{FAILED_HOOK}": {name!r}.')
     base = next((by_class[base] for base in cls.__mro__ if base in by_class), None)
     inherited = base.defaults if base else Defaults(max_attempts=DEFAULT_MAX_ATTEMPTS)

@@ -2,12 +2,12 @@
 
 import json
 import traceback
-from collections.abc import Iterable
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from queuety_core.base.arguments import MAX_INT, storable
 from queuety_core.base.frames import is_kernel_file
+from queuety_core.model.keys import FAILED_HOOK, is_failed_hook
 from queuety_core.model.options import DEFAULT_MAX_ATTEMPTS
 from queuety_core.model.rows import AttemptRow, JobRow, NewJob
 
@@ -16,12 +16,6 @@ MAX_LOSSES = 5
 UNFIT_PATIENCE = 3600.0
 UNFIT_RETRY = 15.0
 
-
-FAILED_HOOK = ":failed"
-"""Ends the name of the short-lived job that calls another job's `failed()`."""
-
-UNKNOWN = "queuety:unknown:"
-"""With a job's name, the key on which it waits for a worker that knows the name."""
 
 Kind: TypeAlias = Literal[
     "done",
@@ -77,11 +71,6 @@ class Outcome(NamedTuple):
     """True unless the class is known to have no `failed()`."""
 
 
-def listed(names: Iterable[str]) -> list[str]:
-    """Leave out the jobs that plugins run for their own ends, whose names start `queuety:`."""
-    return [name for name in names if not name.startswith("queuety:")]
-
-
 def advance(row: JobRow, outcome: Outcome, now: float) -> JobRow:
     """Return the job as it is after any outcome but `done`."""
     changes = _consequences(row, outcome, now)
@@ -113,7 +102,7 @@ def attempt_of(row: JobRow, outcome: Outcome, now: float, clock_offset: float) -
 def failed_hook_job(row: JobRow, outcome: Outcome) -> NewJob | None:
     """Return the job that will call `failed()` for a job that has just been settled, if any."""
     failure = _failure(outcome, row.status)
-    if row.status != "failed" or not outcome.has_failed_hook or row.name.endswith(FAILED_HOOK):
+    if row.status != "failed" or not outcome.has_failed_hook or is_failed_hook(row.name):
         return None
     meta = {"id": row.id, "attempt": row.attempts, "meta": row.meta, "error": failure}
     return NewJob(row.payload, row.name + FAILED_HOOK, row.queue, MAX_INT, meta=json.dumps(meta))

@@ -4,7 +4,9 @@ Times are seconds since the epoch on the database's clock, and JSON is text. The
 tuples because tens of thousands are built each second, straight from database rows.
 """
 
-from collections.abc import Sequence
+import itertools
+import operator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -19,9 +21,6 @@ PARKED: tuple[Status, ...] = ("delayed", "waiting")
 PENDING: tuple[Status, ...] = ("ready", *PARKED)
 LIVE: tuple[Status, ...] = (*PENDING, "processing")
 ENDED: tuple[Status, ...] = ("done", "failed", "skipped", "cancelled")
-
-PAUSED = "queuety:paused:"
-"""While the cell with this prefix and a queue's name exists, nothing is claimed from the queue."""
 
 
 class NewJob(NamedTuple):
@@ -62,6 +61,25 @@ class Claim(NamedTuple):
     unique_until_started: bool
     wait_key: str | None
     priority: int
+
+
+class ClaimKey(NamedTuple):
+    """Identifies a claim. An id alone does not: a job that is claimed again gets a new token."""
+
+    id: int
+    token: int
+
+    @classmethod
+    def of(cls, claim: Claim) -> "ClaimKey":
+        return cls(claim.id, claim.token)
+
+    @classmethod
+    def of_all(cls, claims: Iterable[Claim]) -> Iterator["ClaimKey"]:
+        """As `of` for each claim, but without a Python call apiece, for batches of thousands."""
+        return map(tuple.__new__, itertools.repeat(cls), map(_ID_AND_TOKEN, claims))
+
+
+_ID_AND_TOKEN = operator.attrgetter(*ClaimKey._fields)
 
 
 class JobRow(NamedTuple):

@@ -13,20 +13,21 @@ from queuety_core.protocols import Middleware
 from queuety_core.running.middleware_chain import handler_of
 
 if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
-    from queuety_core.config.settings import MiddlewareEntry
+    from queuety_core.config.plugins import Plugins
+    from queuety_core.config.settings import MiddlewareEntry, Settings
 
 
-def resolve_layers(app: "Queuety") -> Callable[[str, str], tuple[Middleware, ...]]:
+def resolve_layers(
+    settings: "Settings", plugins: "Plugins", everywhere: Collection[Middleware]
+) -> Callable[[str, str], tuple[Middleware, ...]]:
     """Build and check the middleware, and return a look-up by a job's name and queue."""
-    everywhere = [m for found in app.plugins.hook.queuety_global_middleware(app=app) for m in found]
     configured = []
-    for number, entry in enumerate(app.settings.middleware, 1):
+    for number, entry in enumerate(settings.middleware, 1):
         try:
-            configured.append((entry, _build(app, entry)))
+            configured.append((entry, _build(plugins, entry)))
         except Exception as error:
             problem = error if isinstance(error, QueuetyError) else Failure.of(error)
-            where = f"{app.settings.file or 'The settings'}: [[middleware]] number {number}"
+            where = f"{settings.file or 'The settings'}: [[middleware]] number {number}"
             raise ConfigError(f"{where}: {problem}") from error
 
     @functools.lru_cache(maxsize=4096)
@@ -41,8 +42,8 @@ def resolve_layers(app: "Queuety") -> Callable[[str, str], tuple[Middleware, ...
     return layers
 
 
-def _build(app: "Queuety", entry: "MiddlewareEntry") -> Middleware:
-    factory = app.plugins.resolve("queuety_middleware", "middleware", entry.use)
+def _build(plugins: "Plugins", entry: "MiddlewareEntry") -> Middleware:
+    factory = plugins.resolve("queuety_middleware", "middleware", entry.use)
     arguments: dict[str, Any] = entry.model_extra or {}
     _check_arguments(entry.use, inspect.signature(factory).parameters, arguments)
     for pattern in entry.jobs or ():

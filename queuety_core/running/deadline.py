@@ -6,12 +6,19 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from queuety_core.base.errors import JobTimeout
 
 if TYPE_CHECKING:
     from queuety_core.running.stopper import Stopper
+
+
+class TimeLimit(NamedTuple):
+    """When a deadline passes, on the monotonic clock, and how many seconds it allowed."""
+
+    at: float
+    length: float
 
 
 def timeout_message(seconds: float) -> str:
@@ -29,7 +36,7 @@ class Deadline:
     """When it passes, on the monotonic clock. Infinite outside the block."""
 
     def __init__(
-        self, stopper: "Stopper", length: float, tell: Callable[[tuple[float, float] | None], None]
+        self, stopper: "Stopper", length: float, tell: Callable[[TimeLimit | None], None]
     ) -> None:
         self._stopper = stopper
         self._length = length
@@ -62,7 +69,7 @@ class Deadline:
         with stopper.shield():
             still_open = [each for each in (*stopper.deadlines, *added) if each.at < math.inf]
             stopper.deadlines = tuple(still_open)
-            self._tell(min([(each.at, each._length) for each in still_open], default=None))
+            self._tell(min([TimeLimit(each.at, each._length) for each in still_open], default=None))
 
 
 @contextlib.contextmanager

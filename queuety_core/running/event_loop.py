@@ -47,7 +47,7 @@ def _attempt(call: Callable[[], Any]) -> tuple[Any, BaseException | None]:
         return None, error
 
 
-class Bridge:
+class CoroutineRunner:
     """Carries one coroutine to the loop, and its calls of `next` back."""
 
     def __init__(self, stopper: Stopper) -> None:

@@ -8,79 +8,81 @@ import secrets
 import socket
 import threading
 import time
-from typing import TYPE_CHECKING
 
 from queuety_core.base import signals
 from queuety_core.base.errors import DatabaseError
 from queuety_core.jobs.registry import by_name
-from queuety_core.model.outcomes import FAILED_HOOK, UNKNOWN, Outcome
+from queuety_core.model.keys import is_failed_hook, is_unknown_job_key
+from queuety_core.model.outcomes import Outcome
 from queuety_core.model.records import JobRecord, State
-from queuety_core.model.rows import Claim, Query
+from queuety_core.model.rows import Claim, ClaimKey, Query
+from queuety_core.model.slots import Answer, Release, Take
+from queuety_core.running.deadline import TimeLimit
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
 from queuety_core.storage import maintenance
+from queuety_core.storage.database import Database
 from queuety_core.storage.reports import records_of
 from queuety_core.storage.settling import settle
-from queuety_core.storage.slots import Refusal, Release, Take, exchange
-from queuety_core.storage.transaction import transact
-
-if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
+from queuety_core.storage.slots import exchange
 
 log = logging.getLogger("queuety")
 
 _WATCH_SECONDS = 0.25
 
 
-def process_next(app: "Queuety", pipeline: Pipeline, queue: str) -> JobRecord | None:
+def process_next(
+    database: Database, pipeline: Pipeline, queue: str, lease: float
+) -> JobRecord | None:
     """Run one job that this process knows, and the `failed()` calls that are due."""
-    maintenance.rescue(app, app.driver.now())
-    maintenance.wake_known(app, by_name)
-    if (due := app.driver.next_due()) is not None and due <= 0:
-        maintenance.tend(app)
-    while claim := _claim(app, queue):
-        outcome = _process(app, pipeline, claim)
-        if claim.name.endswith(FAILED_HOOK) or outcome.wait_key == UNKNOWN + claim.name:
+    maintenance.rescue(database, database.driver.now())
+    maintenance.wake_known(database, by_name)
+    if (due := database.driver.next_due()) is not None and due <= 0:
+        maintenance.run_timers(database)
+    while claim := _claim(database, queue, lease):
+        outcome = _process(database, pipeline, claim, lease)
+        if is_failed_hook(claim.name) or is_unknown_job_key(outcome.wait_key):
             continue
-        records = records_of(app.driver, Query(ids=[claim.id]))
+        records = records_of(database.driver, Query(ids=[claim.id]))
         if records and records[0].state is State.FAILED and outcome.has_failed_hook:
-            _process_failed_hook(app, pipeline, queue)
+            _process_failed_hook(database, pipeline, queue, lease)
         return records[0] if records else None
     return None
 
 
-def _process_failed_hook(app: "Queuety", pipeline: Pipeline, queue: str) -> None:
+def _process_failed_hook(database: Database, pipeline: Pipeline, queue: str, lease: float) -> None:
     """Run the job that calls `failed()`. It heads its queue, unless a worker was quicker."""
-    if claim := _claim(app, queue):
-        if claim.name.endswith(FAILED_HOOK):
-            _process(app, pipeline, claim)
+    if claim := _claim(database, queue, lease):
+        if is_failed_hook(claim.name):
+            _process(database, pipeline, claim, lease)
         else:
-            transact(app, lambda ledger: settle(ledger, [(claim, Outcome("returned"))]))
+            database.transact(lambda unit: settle(unit, [(claim, Outcome("returned"))]))
 
 
-def _claim(app: "Queuety", queue: str) -> Claim | None:
-    worker, lease = f"{socket.gethostname()}:{os.getpid()}", app.settings.worker.lease
-    claims = app.driver.claim(queue, 1, secrets.randbits(62), worker, lease)
+def _claim(database: Database, queue: str, lease: float) -> Claim | None:
+    worker = f"{socket.gethostname()}:{os.getpid()}"
+    claims = database.driver.claim(queue, 1, secrets.randbits(62), worker, lease)
     return claims[0] if claims else None
 
 
-def _process(app: "Queuety", pipeline: Pipeline, claim: Claim) -> Outcome:
+def _process(database: Database, pipeline: Pipeline, claim: Claim, lease: float) -> Outcome:
     stopper = Stopper()
     outcome = Outcome("returned", stopper.started, note="It was interrupted.", begun=True)
-    host = _InlineHost(app, claim, stopper)
+    host = _InlineHost(database, claim, stopper, lease)
     try:
         with signals.on_interrupt(stopper.deliver), contextlib.closing(host):
             outcome = pipeline.run(claim, host, stopper)
     finally:
-        transact(app, lambda ledger: settle(ledger, [(claim, outcome)]))
+        database.transact(lambda unit: settle(unit, [(claim, outcome)]))
     return outcome
 
 
 class _InlineHost:
     """Does for one job what a supervisor would, from a thread. It can interrupt, but not kill."""
 
-    def __init__(self, app: "Queuety", claim: Claim, stopper: Stopper) -> None:
-        self._app = app
+    def __init__(self, database: Database, claim: Claim, stopper: Stopper, lease: float) -> None:
+        self._database = database
+        self._lease = lease
         self._claim = claim
         self._stopper = stopper
         self._deadline = math.inf
@@ -90,17 +92,17 @@ class _InlineHost:
         self._thread = threading.Thread(target=self._watch, name="queuety-lease", daemon=True)
         self._thread.start()
 
-    def take(self, request: Take) -> Refusal | None:
-        return transact(self._app, lambda ledger: exchange(ledger, [], [request]))[0]
+    def take(self, request: Take) -> Answer:
+        return self._database.transact(lambda unit: exchange(unit, [], [request]))[0]
 
     def release(self, request: Release) -> None:
-        transact(self._app, lambda ledger: exchange(ledger, [request], []))
+        self._database.transact(lambda unit: exchange(unit, [request], []))
 
     def set_progress(self, claim: Claim, fraction: float, message: str) -> None:
         self._progress = (fraction, message)
 
-    def set_deadline(self, claim: Claim, deadline: tuple[float, float] | None) -> None:
-        self._deadline = deadline[0] if deadline else math.inf
+    def set_deadline(self, claim: Claim, deadline: TimeLimit | None) -> None:
+        self._deadline = deadline.at if deadline else math.inf
         self._changed.set()
 
     def close(self) -> None:
@@ -118,7 +120,7 @@ class _InlineHost:
                 poked = deadline
                 self._stopper.poke()
             if now - checked >= _WATCH_SECONDS:
-                checked, renew = now, now - renewed >= self._app.settings.worker.lease / 4
+                checked, renew = now, now - renewed >= self._lease / 4
                 try:
                     self._keep_claim(renew)
                     renewed = now if renew else renewed
@@ -129,10 +131,10 @@ class _InlineHost:
             self._changed.clear()
 
     def _keep_claim(self, renew: bool) -> None:
-        driver, claim = self._app.driver, self._claim
+        driver, claim = self._database.driver, self._claim
         if renew:
-            until = driver.now() + self._app.settings.worker.lease
-            driver.amend([], [claim[:2]], {"lease_until": until}, skip_locked=True)
+            until = driver.now() + self._lease
+            driver.amend([], [ClaimKey.of(claim)], {"lease_until": until}, skip_locked=True)
         self._save_progress()
         rows = driver.select(Query(ids=[claim.id]), bodies=False)
         ours = rows and rows[0].token == claim.token and not rows[0].cancelling
@@ -143,5 +145,7 @@ class _InlineHost:
     def _save_progress(self) -> None:
         progress, self._progress = self._progress, None
         if progress:
-            row = (*self._claim[:2], *progress)
-            self._app.driver.amend(["progress", "progress_message"], [row], {}, skip_locked=True)
+            row = (*ClaimKey.of(self._claim), *progress)
+            self._database.driver.amend(
+                ["progress", "progress_message"], [row], {}, skip_locked=True
+            )

@@ -6,7 +6,8 @@ from typing import Literal, TypeAlias, get_args
 
 from queuety_core.base.arguments import Duration, as_integer, as_key, as_seconds, storable
 from queuety_core.base.errors import InvalidArgument, Locked, suggestion
-from queuety_core.storage.limit_state import GATE, Slot
+from queuety_core.model.keys import LIMIT
+from queuety_core.model.slots import Slot
 
 WhenBlocked: TypeAlias = Literal["defer", "skip", "fail"]
 
@@ -38,15 +39,15 @@ class Limit:
     error: Callable[[str], Exception] = Locked
 
 
-def slot_for(limit: Limit, *, owned: bool, queues: bool) -> Slot:
+def slot_for(limit: Limit, *, owned: bool, waits: bool) -> Slot:
     as_when_blocked(limit.when_blocked)
     if limit.lapse is None and not owned:
         raise InvalidArgument("A limit that is spent needs a lapse, or its slots never return.")
     return Slot(
-        as_key(GATE + limit.key),
+        as_key(LIMIT + limit.key),
         as_integer(limit.capacity, "capacity"),
         None if limit.lapse is None else as_seconds(limit.lapse, "lapse", positive=True),
         owned,
         storable(limit.label),
-        queues,
+        waits,
     )

@@ -12,7 +12,7 @@ from queuety_core.running.run import Run
 from queuety_core.running.stopper import Stopper
 
 
-class Descent:
+class MiddlewareChain:
     """Calls the layers in turn, and notes what the outcome must know."""
 
     begun = False
@@ -44,9 +44,9 @@ class Descent:
         if value is None or not inspect.isawaitable(value):
             return value
         # Imported here because asyncio is slow to import, and many runners never need it.
-        from queuety_core.running.event_loop import Bridge
+        from queuety_core.running.event_loop import CoroutineRunner
 
-        return Bridge(self._stopper).run(value)
+        return CoroutineRunner(self._stopper).run(value)
 
     def _call(self, layers: Sequence[Middleware], job: Any) -> None:
         layer, went_on = layers[0], False
@@ -58,16 +58,16 @@ class Descent:
 
         handle = handler_of(layer)
         if is_async := inspect.iscoroutinefunction(handle):
-            from queuety_core.running.event_loop import Bridge
+            from queuety_core.running.event_loop import CoroutineRunner
 
-            bridge = Bridge(self._stopper)
-            returned = bridge.run(handle(job, functools.partial(bridge.call_back, next)))
+            runner = CoroutineRunner(self._stopper)
+            returned = runner.run(handle(job, functools.partial(runner.call_back, next)))
         else:
             returned = handle(job, next)
         if went_on:
             return
         name = type(layer).__name__
-        # Skipping every job for a slip like this would lose them quietly.
+        # A forgotten `await` looks like a middleware's choice to skip, and would skip every job.
         if inspect.iscoroutine(returned):
             returned.close()
             fix = "Write `await next(job)`" if is_async else "Make it an `async def`"

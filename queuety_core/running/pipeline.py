@@ -16,16 +16,19 @@ from queuety_core.base.errors import (
     JobTimeout,
     PayloadError,
 )
+from queuety_core.hookspecs import OpenTransaction
 from queuety_core.jobs.json_values import encode_value
 from queuety_core.jobs.registry import Registration, by_name
 from queuety_core.model.backoff import backoff_seconds
 from queuety_core.model.control import Defer, Fail, Interrupt, Skip, Wait
-from queuety_core.model.outcomes import FAILED_HOOK, UNKNOWN, Failure, Outcome
+from queuety_core.model.keys import FAILED_HOOK, UNKNOWN_JOB
+from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.rows import Claim
 from queuety_core.protocols import Middleware
 from queuety_core.running.configured_middleware import resolve_layers
-from queuety_core.running.middleware_chain import Descent
-from queuety_core.running.run import Host, Run, active_apps, active_run
+from queuety_core.running.host import Host
+from queuety_core.running.middleware_chain import MiddlewareChain
+from queuety_core.running.run import Run, active_apps, active_run
 from queuety_core.running.stopper import Stopper
 
 if TYPE_CHECKING:
@@ -35,57 +38,73 @@ log = logging.getLogger("queuety")
 
 
 class Pipeline:
+    """Runs claimed jobs: decodes each payload, calls the middleware and `handle`, and judges."""
+
     def __init__(self, app: "Queuety", passes: tuple[type[BaseException], ...] = ()) -> None:
         """`passes` are the exceptions that belong to the calling program, not to the job."""
         self._app = app
         self._passes = passes
-        self._layers = resolve_layers(app)
+        offers = app.plugins.hook.queuety_global_middleware(app=app)
+        everywhere = [layer for offer in offers for layer in offer]
+        self._layers = resolve_layers(app.settings, app.plugins, everywhere)
         self._timeout = app.settings.worker.timeout
         self._result_limit = app.settings.max_payload_bytes
 
-    def run(
-        self, claim: Claim, host: Host, stopper: Stopper, verdict: Outcome | None = None
-    ) -> Outcome:
-        """Run the job. With a `verdict` on a run whose process died, only complete that."""
-        return contextvars.copy_context().run(self._run, claim, host, stopper, verdict)
+    def run(self, claim: Claim, host: Host, stopper: Stopper) -> Outcome:
+        """Run the job, in a context of its own so that it leaves no context variable behind."""
+        return contextvars.copy_context().run(self._run, claim, host, stopper)
 
-    def _run(self, claim: Claim, host: Host, stopper: Stopper, verdict: Outcome | None) -> Outcome:
+    def record_crash(self, claim: Claim, host: Host, crash: Outcome) -> Outcome:
+        """Complete the outcome of a run whose process died, and tell the plugins of it.
+
+        The supervisor imports no job, so it cannot know a class's backoff or attempts.
+        """
+        return contextvars.copy_context().run(self._record_crash, claim, host, crash)
+
+    def _enter(self, claim: Claim, host: Host, stopper: Stopper) -> Run:
         run = Run(self._app, claim, host, stopper)
         active_run.set(run)
         active_apps.set((self._app,))
+        return run
+
+    def _record_crash(self, claim: Claim, host: Host, crash: Outcome) -> Outcome:
+        kind = by_name.get(claim.name.removesuffix(FAILED_HOOK))
+        run = self._enter(claim, host, Stopper())
+        return self._charge(kind, run, crash, None) if kind else crash
+
+    def _run(self, claim: Claim, host: Host, stopper: Stopper) -> Outcome:
+        run = self._enter(claim, host, stopper)
         kind = by_name.get(claim.name.removesuffix(FAILED_HOOK))
         if kind is None:
-            return verdict or _unknown(claim.name)
-        if verdict:
-            return self._charge(kind, run, verdict, None)
-        descent = Descent(run, stopper)
+            return _unknown(claim.name)
+        chain = MiddlewareChain(run, stopper)
         try:
             try:
                 stopper.armed = True
                 if self._timeout is None:
-                    outcome = self._perform(kind, claim, run, descent)
+                    outcome = self._perform(kind, claim, run, chain)
                 else:
                     with run.deadline(self._timeout):
-                        outcome = self._perform(kind, claim, run, descent)
+                        outcome = self._perform(kind, claim, run, chain)
             finally:
                 stopper.armed = False
-                left_open = run._completion and run._undo_open_completion()
+                left_open = run._completion and _roll_back_if_open(run._completion)
             if left_open:
                 raise InvalidState("The job called complete(), but did not commit its transaction.")
         except self._passes:
             raise
         except BaseException as error:
-            outcome = self._raised(kind, run, descent, stopper, error)
+            outcome = self._raised(kind, run, chain, stopper, error)
             traceback.clear_frames(error.__traceback__)
         if stopper.cancelled:
-            return Outcome("cancelled", stopper.started, time.monotonic(), begun=descent.begun)
-        return outcome or self._returned(descent, stopper)
+            return Outcome("cancelled", stopper.started, time.monotonic(), begun=chain.begun)
+        return outcome or self._returned(chain, stopper)
 
     def _perform(
-        self, kind: Registration, claim: Claim, run: Run, descent: Descent
+        self, kind: Registration, claim: Claim, run: Run, chain: MiddlewareChain
     ) -> Outcome | None:
         if claim.name != kind.name:
-            _call_failed_hook(kind, claim, run, descent)
+            _call_failed_hook(kind, claim, run, chain)
             return None
         try:
             job = kind.build(kind.codec.decode(claim.payload))
@@ -95,26 +114,31 @@ class Pipeline:
         layers = self._layers(claim.name, claim.queue) + kind.middleware
         if own := getattr(job, "middleware", None):
             layers += _as_layers(kind, own)
-        descent.through(layers, job)
+        chain.through(layers, job)
         return None
 
-    def _returned(self, descent: Descent, stopper: Stopper) -> Outcome:
+    def _returned(self, chain: MiddlewareChain, stopper: Stopper) -> Outcome:
         times = stopper.started, time.monotonic()
-        if descent.short_circuit and not descent.begun:
-            return Outcome("skipped", *times, note=descent.short_circuit)
-        if descent.result is None:
+        if chain.short_circuit and not chain.begun:
+            return Outcome("skipped", *times, note=chain.short_circuit)
+        if chain.result is None:
             return Outcome("done", *times)
         try:
-            result = encode_value(descent.result, "The result", self._result_limit)
+            result = encode_value(chain.result, "The result", self._result_limit)
         except BaseException as error:
             note = storable(f"Its result was not stored. {Failure.of(error).message}")
             return Outcome("done", *times, note=note)
         return Outcome("done", *times, result)
 
     def _raised(
-        self, kind: Registration, run: Run, descent: Descent, stopper: Stopper, error: BaseException
+        self,
+        kind: Registration,
+        run: Run,
+        chain: MiddlewareChain,
+        stopper: Stopper,
+        error: BaseException,
     ) -> Outcome:
-        base = Outcome("deferred", stopper.started, time.monotonic(), begun=descent.begun)
+        base = Outcome("deferred", stopper.started, time.monotonic(), begun=chain.begun)
         if stopper.cancelled:
             return base
         if isinstance(error, BaseExceptionGroup):
@@ -125,7 +149,7 @@ class Pipeline:
                 return base._replace(delay=error.seconds, note=reason or None)
             if isinstance(error, Wait):
                 return base._replace(delay=error.timeout, wait_key=error.key, note=reason)
-            who = descent.skipped[1] if descent.skipped else kind.name
+            who = chain.skipped[1] if chain.skipped else kind.name
             return base._replace(kind="skipped", note=storable(f"{who}: {reason or 'skipped'}"))
         if isinstance(error, Interrupt):
             # The block that would have turned it into JobTimeout is in another task or thread.
@@ -153,6 +177,15 @@ class Pipeline:
         )
 
 
+def _roll_back_if_open(transaction: OpenTransaction) -> bool:
+    """A `complete` that was never committed locks the job's row, and settling would wait on it."""
+    if not transaction.is_open():
+        return False
+    with contextlib.suppress(Exception):
+        transaction.rollback()
+    return True
+
+
 def _as_layers(kind: Registration, own: Any) -> tuple[Middleware, ...]:
     found = own() if callable(own) else None
     try:
@@ -175,10 +208,10 @@ def _choice_in(group: BaseExceptionGroup[Any]) -> BaseException | None:
 def _unknown(name: str) -> Outcome:
     message = f"No worker knows the job {name!r}. It waits for one that imports it."
     failure = Failure("UnknownJob", message)
-    return Outcome("deferred", note=message, failure=failure, wait_key=UNKNOWN + name)
+    return Outcome("deferred", note=message, failure=failure, wait_key=UNKNOWN_JOB + name)
 
 
-def _call_failed_hook(kind: Registration, claim: Claim, run: Run, descent: Descent) -> None:
+def _call_failed_hook(kind: Registration, claim: Claim, run: Run, chain: MiddlewareChain) -> None:
     """Call `failed()`, with `current()` describing the job that failed."""
     if not kind.has_failed_hook:
         return
@@ -186,7 +219,7 @@ def _call_failed_hook(kind: Registration, claim: Claim, run: Run, descent: Desce
     run.id, run.name, run.attempt = origin["id"], kind.name, origin["attempt"]
     run.meta = json.loads(origin["meta"] or "{}")
     try:
-        descent.awaited(_best_instance(kind, claim.payload).failed(JobFailed(*origin["error"])))
+        chain.awaited(_best_instance(kind, claim.payload).failed(JobFailed(*origin["error"])))
     except (Exception, Skip, Defer):
         log.exception("failed() of job %d, %s, raised.", run.id, kind.name)
 

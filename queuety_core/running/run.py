@@ -3,29 +3,25 @@
 import contextlib
 import functools
 import json
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from queuety_core.base.arguments import Duration, as_seconds, storable
 from queuety_core.base.errors import (
-    ClaimLost,
-    DatabaseUnavailable,
     InvalidArgument,
     InvalidState,
 )
-from queuety_core.model.control import Defer, Skip, Wait
-from queuety_core.model.outcomes import Outcome
+from queuety_core.hookspecs import OpenTransaction
+from queuety_core.model.control import Defer, Wait
 from queuety_core.model.rows import Claim
-from queuety_core.running.deadline import Deadline, postponing
-from queuety_core.running.limits import Limit, WhenBlocked, as_when_blocked, slot_for
+from queuety_core.running.deadline import Deadline
+from queuety_core.running.host import Host
+from queuety_core.running.limits import Limit, WhenBlocked
+from queuety_core.running.run_database import RunDatabase
+from queuety_core.running.run_slots import RunSlots
 from queuety_core.running.stopper import Stopper
-from queuety_core.storage.settling import settle
-from queuety_core.storage.slots import Refusal, Release, Take
-from queuety_core.storage.transaction import Transaction, transact
-from queuety_core.storage.unit_of_work import Ledger
-from queuety_core.storage.why import held_by
+from queuety_core.storage.transaction import Transaction
 
 if TYPE_CHECKING:
     from queuety_core.app.queuety import Queuety
@@ -46,24 +42,15 @@ def current() -> "Run":
         raise InvalidState("current() works only inside a running job or its middleware.") from None
 
 
-class Host(Protocol):
-    """Whoever holds the claim: a supervisor, or `process_next`."""
-
-    def take(self, request: Take) -> Refusal | None: ...
-    def release(self, request: Release) -> None: ...
-    def set_progress(self, claim: Claim, fraction: float, message: str) -> None: ...
-    def set_deadline(self, claim: Claim, deadline: tuple[float, float] | None) -> None: ...
-
-
 class Run:
-    """One run of one job."""
+    """One run of one job, as the job and its middleware see it.
 
-    _asked: tuple[str, ...] = ()
-    _held: tuple[str, ...] = ()
-    _quotas: tuple[Limit, ...] = ()
-    _has_started = False
-    _completion: tuple[Any, Any] | None = None
-    """The connection or session that `complete` was given, and its transaction."""
+    The work is done by `RunDatabase`, `RunSlots` and the `Stopper`. Most jobs need neither of the
+    first two, so they are built on first use.
+    """
+
+    _completion: OpenTransaction | None = None
+    """The caller's transaction that `complete` wrote to."""
 
     def __init__(self, app: "Queuety", claim: Claim, host: Host, stopper: Stopper) -> None:
         self.app = app
@@ -93,7 +80,7 @@ class Run:
             self._host.set_progress(self._claim, float(fraction), storable(str(message)))
 
     def complete(self, connection: Any, result: Any = None) -> None:
-        """End the job as `done` inside the caller's SQLAlchemy transaction.
+        """End the job as `done` inside the caller's transaction.
 
         Raises `ClaimLost`, which should roll that transaction back, if the job is no longer ours.
         """
@@ -101,39 +88,25 @@ class Run:
 
         limit = self.app.settings.max_payload_bytes
         text = None if result is None else encode_value(result, "The result", limit)
-
-        def work(ledger: Ledger) -> None:
-            self._check_claim(ledger)
-            settle(ledger, [(self._claim, Outcome("done", self._stopper.started, result=text))])
-
         with self._stopper.shield():
-            transact(self.app, work, connection=connection)
-            owner = connection() if callable(connection) else connection  # A scoped session.
-            if hasattr(owner, "get_transaction"):
-                self._completion = (owner, owner.get_transaction())
+            self._database.complete(connection, text)
+            self._completion = self.app.plugins.hook.queuety_open_transaction(connection=connection)
 
     @property
     def now(self) -> float:
         """The database's time, in seconds since the epoch. Waits out a database outage."""
-        with self._off_the_clock():
-            return self._patiently(self.app.driver.now)
+        return self._database.read(self.app.driver.now)
 
     def read(self, key: str, default: Any = None) -> Any:
         """Return a cell's value without locking it. Waits out a database outage."""
-        with self._off_the_clock():
-            return self._patiently(lambda: self.app.read(key, default))
+        return self._database.read(lambda: self.app.read(key, default))
 
     def transact(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` in a transaction that commits only while this run holds the job.
 
         Waits out a database outage, and may call `work` more than once.
         """
-
-        def checked(ledger: Ledger) -> T:
-            self._check_claim(ledger)
-            return work(Transaction(self.app, ledger))
-
-        return self._patiently(lambda: transact(self.app, checked))
+        return self._database.transact(lambda unit: work(Transaction(self.app, unit)))
 
     def deadline(self, seconds: Duration) -> contextlib.AbstractContextManager[None]:
         """Stop the enclosed code after `seconds`, and raise `JobTimeout` in its place."""
@@ -141,30 +114,13 @@ class Run:
         tell_host = functools.partial(self._host.set_deadline, self._claim)
         return Deadline(self._stopper, length, tell_host)
 
-    @contextlib.contextmanager
-    def hold(self, limit: Limit) -> Iterator[None]:
+    def hold(self, limit: Limit) -> contextlib.AbstractContextManager[None]:
         """Own a slot while the enclosed code runs, and never for longer than this run's claim."""
-        key = slot_for(limit, owned=True, queues=False).key
-        if key in self._held:
-            yield
-            return
-        self._asked = tuple({*self._asked, key})
-        self._take([limit], owned=True)
-        outer = self._held
-        try:
-            self._held = (*outer, key)
-            yield
-        finally:
-            self._held = outer
-            with self._stopper.shield():
-                self._host.release(Release(self._claim, key))
+        return self._slots.hold(limit)
 
     def spend(self, limit: Limit) -> None:
         """Ask for a slot that only lapses. It is taken just before `handle`, with all such."""
-        quotas = {quota.key: quota for quota in self._quotas}
-        # A start counts once under a key, and must satisfy the strictest who asked.
-        if limit.key not in quotas or limit.capacity < quotas[limit.key].capacity:
-            self._quotas = tuple((quotas | {limit.key: limit}).values())
+        self._slots.spend(limit)
 
     def block(
         self,
@@ -178,67 +134,21 @@ class Run:
 
         A job that has already run in part waits instead of being skipped.
         """
-        if self._waits(as_when_blocked(when_blocked)):
-            raise wait
-        raise Skip(reason) if when_blocked == "skip" else error(reason)
+        self._slots.block(when_blocked, reason, error, wait)
 
-    def _waits(self, when_blocked: WhenBlocked) -> bool:
-        return when_blocked == "defer" or (when_blocked == "skip" and bool(self._claim.begun))
+    @functools.cached_property
+    def _database(self) -> RunDatabase:
+        return RunDatabase(self.app._database, self._claim, self._stopper)
+
+    @functools.cached_property
+    def _slots(self) -> RunSlots:
+        return RunSlots(self._claim, self._host, self._stopper)
 
     def _start(self) -> None:
         """Do what must happen just before `handle`."""
-        if self._quotas:
-            self._take(self._quotas, owned=False)
+        if "_slots" in self.__dict__:
+            self._slots.take_quotas()
         if self._claim.unique_until_started:
-            freed = {"unique_key": None, "unique_until_started": False}
-            with self._off_the_clock():
-                self._patiently(lambda: self.app.driver.amend([], [self._claim[:2]], freed))
-        self._has_started = True
+            self._database.free_unique_key()
+        self._stopper.in_handle = True
         self._stopper.deliver()
-
-    def _undo_open_completion(self) -> bool:
-        """Roll back a `complete` that was left open, since settling would wait for its lock."""
-        owner, transaction = self._completion or (None, None)
-        if not (owner and transaction and transaction.is_active):
-            return False
-        with contextlib.suppress(Exception):
-            owner.rollback()
-        return True
-
-    def _off_the_clock(self) -> contextlib.AbstractContextManager[None]:
-        """Keep an outage from timing out a job whose `handle` has not been called yet."""
-        stopper = self._stopper
-        if self._has_started or not stopper.deadlines or stopper.is_due():
-            return contextlib.nullcontext()
-        return postponing(stopper)
-
-    def _take(self, limits: Sequence[Limit], *, owned: bool) -> None:
-        slots = [slot_for(lim, owned=owned, queues=self._waits(lim.when_blocked)) for lim in limits]
-        with self._off_the_clock(), self._stopper.shield():
-            refusal = self._host.take(Take(self._claim, slots, self._asked))
-        if refusal is None:
-            return
-        if refusal.key is None:
-            raise self._lost()
-        limit = limits[[slot.key for slot in slots].index(refusal.key)]
-        wait = Wait(refusal.key, f"It is waiting for {limit.label}.")
-        reason = f"Blocked by {limit.label}{held_by(refusal.holders)}."
-        self.block(limit.when_blocked, reason, error=limit.error, wait=wait)
-
-    def _check_claim(self, ledger: Ledger) -> None:
-        if not ledger.store.amend([], [self._claim[:2]], {"begun": self._claim.begun}):
-            raise self._lost()
-
-    def _lost(self) -> ClaimLost:
-        return ClaimLost(f"Job {self.id} has ended, or has been given to another worker.")
-
-    def _patiently(self, call: Callable[[], T]) -> T:
-        pause = 0.05
-        while True:
-            try:
-                with self._stopper.shield():
-                    return call()
-            except DatabaseUnavailable:
-                if self._stopper.is_due():
-                    raise
-                time.sleep(pause := min(pause * 2, 1))

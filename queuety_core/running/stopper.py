@@ -11,7 +11,7 @@ from types import FrameType
 from queuety_core.base import signals
 from queuety_core.base.frames import is_kernel_file
 from queuety_core.model.control import Interrupt
-from queuety_core.running.deadline import Deadline, is_about_to_exit
+from queuety_core.running.deadline import Deadline, is_about_to_exit, postponing
 
 
 class Stopper:
@@ -21,6 +21,8 @@ class Stopper:
     cancelled = False
     armed = False
     """Whether the job's own code is on the stack, so that raising there is safe."""
+    in_handle = False
+    """Whether the middleware has let the job through to `handle`."""
     interrupted = False
     stack = ""
     cancel_task: Callable[[], object] | None = None
@@ -43,7 +45,7 @@ class Stopper:
             signals.interrupt(self.thread)
 
     def on_signal(self) -> None:
-        """Do both halves of a stop. A regular expression lets signals in, but no other thread."""
+        """Stop the run from a signal handler. During a long regex, no other thread can `poke`."""
         if self._notice() and not self.deliver_to_task():
             self.stack = _job_stack(sys._getframe())
         self.deliver()
@@ -74,22 +76,31 @@ class Stopper:
             self._pending = False
             raise Interrupt
 
-    @contextlib.contextmanager
-    def shield(self, shields: int = 1) -> Iterator[None]:
+    def setup_wait(self) -> contextlib.AbstractContextManager[None]:
+        """Enclose a wait for the database. Before `handle`, it does not count against timeouts."""
+        if self.in_handle or not self.deadlines or self.is_due():
+            return contextlib.nullcontext()
+        return postponing(self)
+
+    def shield(self) -> contextlib.AbstractContextManager[None]:
         """Hold back an interrupt while kernel code that must not be cut short runs."""
+        return self._with_shields(self._shields + 1)
+
+    def unshield(self) -> contextlib.AbstractContextManager[None]:
+        """Lift the innermost shield, to run the job's code from within kernel code."""
+        return self._with_shields(self._shields - 1)
+
+    @contextlib.contextmanager
+    def _with_shields(self, count: int) -> Iterator[None]:
         if threading.get_ident() != self.thread:
-            yield
+            yield  # Only the job's own thread is ever interrupted.
             return
-        self._shields += shields
+        outside, self._shields = self._shields, count
         try:
             yield
         finally:
-            self._shields -= shields
+            self._shields = outside
         self.deliver()
-
-    def unshield(self) -> contextlib.AbstractContextManager[None]:
-        """Lift one shield, to run the job's code from within kernel code."""
-        return self.shield(-1)
 
 
 def _job_stack(frame: FrameType | None) -> str:

@@ -11,6 +11,8 @@ _MOST_UNWRITTEN = 5000
 
 
 class Cells:
+    """Caches the cells that a transaction has read, and keeps its writes until `flush`."""
+
     def __init__(self, store: Store, *, locking: bool = True) -> None:
         self._store = store
         self._locking = locking
@@ -36,7 +38,7 @@ class Cells:
         if self._seen.get(key) != cell:
             self._seen[key] = cell
             self._changed.add(key)
-            # A long transaction must not fall silent, which PostgreSQL takes for a frozen worker.
+            # A server may end a transaction that stays idle, so a huge one writes as it goes.
             if len(self._changed) >= _MOST_UNWRITTEN:
                 self.flush()
 

@@ -2,18 +2,15 @@
 
 import time
 from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from queuety_core.base.arguments import Duration, as_seconds
 from queuety_core.base.errors import InvalidState, JobNotFound, WaitTimeout
 from queuety_core.model.rows import LIVE, JobRow, Query
 from queuety_core.protocols import Store
 from queuety_core.storage import settling
+from queuety_core.storage.database import Database
 from queuety_core.storage.filters import MAX_ID, as_id
-from queuety_core.storage.transaction import transact
-
-if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
 
 T = TypeVar("T")
 
@@ -43,18 +40,18 @@ def pauses(id: int, timeout: Duration | None) -> Iterator[float]:
     raise WaitTimeout(f"Job {id} did not end within {seconds:g} s.")
 
 
-def retry(app: "Queuety", places: Mapping[int, float], spread: float = 0) -> list[int]:
+def retry(database: Database, places: Mapping[int, float], spread: float = 0) -> list[int]:
     """Retry each job at its place, from 0 to 1, within `spread` seconds."""
     delays = {job: place * spread for job, place in places.items()}
-    return transact(app, lambda ledger: settling.retry(ledger, delays))
+    return database.transact(lambda unit: settling.retry(unit, delays))
 
 
-def cancel(app: "Queuety", ids: Collection[int]) -> list[int]:
-    return app.transact(lambda tx: tx.cancel(list(ids)), exclusive=True)
+def cancel(database: Database, ids: Collection[int]) -> list[int]:
+    return database.transact(lambda unit: settling.cancel(unit, list(ids), None), exclusive=True)
 
 
-def delete(app: "Queuety", ids: Collection[int]) -> list[int]:
-    return app.transact(lambda tx: tx.delete(list(ids)), exclusive=True)
+def delete(database: Database, ids: Collection[int]) -> list[int]:
+    return database.transact(lambda unit: settling.delete(unit, list(ids)), exclusive=True)
 
 
 def retry_refusal(store: Store, id: int) -> InvalidState:

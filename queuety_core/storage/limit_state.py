@@ -1,38 +1,31 @@
-"""The slots of one key, kept in a cell.
+"""The slots of one lock or rate limit, kept in a cell.
 
-Slots owned by a claim are listed in the cell. Slots that only lapse form a queue of lapse
-times, whose two ends lie in the cell and whose middle lies in chunks in cells of their own,
-so that taking one costs the same however many there are.
+A lock's slots belong to claims, and are listed in the cell. A rate limit's slots belong to nobody:
+each is just the time at which it lapses. A limit of a million an hour has too many of those to
+rewrite on each job, so only the oldest and the newest lie in the cell. The others lie in chunks,
+in cells of their own, and taking a slot costs the same under any limit.
 """
 
 import bisect
 import json
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
+from queuety_core.model.keys import lapse_chunk_key
+from queuety_core.model.slots import Slot
 from queuety_core.storage.cells import Cells
-
-GATE = "queuety:gate:"
 
 _CHUNK = 32
 _PROMISE_SECONDS = 1.0
 _MOST_WOKEN = 1000
 
 
-class Slot(NamedTuple):
-    """A request for room under the cell `key`."""
-
-    key: str
-    capacity: int
-    lapse: float | None
-    owned: bool
-    label: str
-    queues: bool
-    """Whether the job would wait for room, and so must not overtake those already waiting."""
-
-
 @dataclass
-class GateState:
+class StoredLimit:
+    """The value of a limit's cell.
+
+    Add no field: version 0.1.0 raises on one that it does not know. Use a new key.
+    """
+
     label: str = ""
     capacity: int = 1
     holders: dict[str, tuple[int, float | None]] = field(default_factory=dict)
@@ -47,14 +40,22 @@ class GateState:
     """Jobs that were woken and have not come yet. Their room is kept until `promised_until`."""
     promised_until: float = 0.0
 
+    @classmethod
+    def parse(cls, text: str | None) -> "StoredLimit":
+        """Read a cell, ignoring fields that a later version may have added."""
+        stored = json.loads(text) if text else {}
+        return cls(**{name: stored[name] for name in stored.keys() & cls.__annotations__})
 
-class Gate:
+
+class LimitState:
+    """One transaction's working copy of a limit. `save` writes it back."""
+
     def __init__(self, cells: Cells, key: str, now: float) -> None:
         self._cells = cells
         self._now = now
         self.key = key
-        self.state = state = GateState(**json.loads(cells.cell(key).value or "{}"))
-        self.stirred = False
+        self.state = state = StoredLimit.parse(cells.cell(key).value)
+        self.may_wake = False
         """Whether room appeared or a job parked, so that waiters must be considered."""
         state.holders = {
             job: held for job, held in state.holders.items() if held[1] is None or held[1] > now
@@ -65,11 +66,12 @@ class Gate:
             state.promised = 0
 
     def admits(self, slot: Slot, job_id: int, woken: bool) -> bool:
+        """Whether the job may take the slot. Only a `woken` job may pass those that wait."""
         state = self.state
         state.capacity, state.label = slot.capacity, slot.label
         if slot.owned and str(job_id) in state.holders:
             return True
-        if slot.queues and not woken:
+        if slot.waits and not woken:
             return not state.waiting and self.room(state.promised + 1) > state.promised
         return self.room(1) > 0
 
@@ -82,7 +84,7 @@ class Gate:
         state.last_lapse = max(state.last_lapse, lapse)
         state.newest.append(state.last_lapse)
         if len(state.newest) == _CHUNK:
-            chunk = self._chunk_key(state.next_chunk)
+            chunk = lapse_chunk_key(self.key, state.next_chunk)
             self._cells.write(chunk, json.dumps(state.newest), state.last_lapse)
             state.newest = []
             state.next_chunk += 1
@@ -91,18 +93,19 @@ class Gate:
         held = self.state.holders.get(str(job_id))
         if held and held[0] == token:
             del self.state.holders[str(job_id)]
-            self.stirred = True
+            self.may_wake = True
 
     def keep_promise(self) -> None:
         """Note that a woken job has come, or never will."""
         self.state.promised = max(0, self.state.promised - 1)
 
     def give_up_turn(self) -> None:
+        """Note that a woken job has left without its slot, which the next waiter can have."""
         self.keep_promise()
-        self.stirred = True
+        self.may_wake = True
 
     def add_waiter(self) -> None:
-        self.state.waiting = self.stirred = True
+        self.state.waiting = self.may_wake = True
 
     def room(self, wanted: int) -> int:
         """Return the free slots, dropping lapsed ones only until `wanted` are free."""
@@ -115,13 +118,14 @@ class Gate:
             if state.capacity - used >= wanted or state.oldest or not chunks:
                 return state.capacity - used
             # A chunk's cell expires with its last slot, so a missing one has lapsed whole.
-            chunk = self._cells.cell(self._chunk_key(state.first_chunk))
+            chunk = self._cells.cell(lapse_chunk_key(self.key, state.first_chunk))
             state.oldest = json.loads(chunk.value or "[]")
             state.first_chunk += 1
 
     def to_wake(self) -> int:
+        """Return how many waiting jobs there is room for. Any more would only park again."""
         state = self.state
-        if not (state.waiting and self.stirred):
+        if not (state.waiting and self.may_wake):
             return 0
         free = self.room(state.promised + _MOST_WOKEN) - state.promised
         return max(0, min(free, _MOST_WOKEN))
@@ -153,6 +157,3 @@ class Gate:
         # A woken job may be cancelled, or sit in a queue that nobody serves.
         times += [state.promised_until] if state.promised else []
         return min(times, default=None)
-
-    def _chunk_key(self, number: int) -> str:
-        return f"queuety:lapses:{number}:{self.key.removeprefix(GATE)}"

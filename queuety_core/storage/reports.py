@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from queuety_core.base.arguments import moment
+from queuety_core.model.keys import LIMIT, PAUSED, WORKER
 from queuety_core.model.records import (
     Attempt,
     JobRecord,
@@ -14,13 +15,11 @@ from queuety_core.model.records import (
     Stats,
     WorkerInfo,
 )
-from queuety_core.model.rows import ENDED, LIVE, PARKED, PAUSED, AttemptRow, JobRow, Query
+from queuety_core.model.rows import ENDED, LIVE, PARKED, AttemptRow, JobRow, Query
 from queuety_core.protocols import Store
 from queuety_core.storage.cells import Cells, live_values, scan
-from queuety_core.storage.limit_state import GATE, Gate
+from queuety_core.storage.limit_state import LimitState
 from queuety_core.storage.settling import state_of
-
-WORKER = "queuety:worker:"
 
 
 def records_of(store: Store, query: Query) -> list[JobRecord]:
@@ -81,19 +80,19 @@ def workers(store: Store) -> list[WorkerInfo]:
 
 
 def limits(store: Store, most: int) -> list[LimitInfo]:
-    found = [limit_of(store, cell.key) for cell in store.scan_cells(GATE, limit=most)]
+    found = [limit_of(store, cell.key) for cell in store.scan_cells(LIMIT, limit=most)]
     return [info for info in found if info.used or info.waiting]
 
 
 def limit_of(store: Store, key: str) -> LimitInfo:
-    gate = Gate(Cells(store, locking=False), key, store.now())
-    state = gate.state
-    waiting = store.count(Query(statuses=PARKED, wait_keys=[gate.key]), ["wait_key"])
+    limit = LimitState(Cells(store, locking=False), key, store.now())
+    state = limit.state
+    waiting = store.count(Query(statuses=PARKED, wait_keys=[limit.key]), ["wait_key"])
     return LimitInfo(
-        gate.key.removeprefix(GATE),
+        limit.key.removeprefix(LIMIT),
         state.label,
         state.capacity,
-        used=state.capacity - gate.room(state.capacity),
+        used=state.capacity - limit.room(state.capacity),
         holders=tuple(map(int, state.holders)),
         waiting=sum(waiting.values()),
     )

@@ -1,23 +1,30 @@
-"""The one transition. Every outcome, cancellation, rescue and deletion of a job passes here."""
+"""Changes jobs' states: every outcome, cancellation, rescue, retry and deletion passes here.
+
+With only one way to end a job, no flow or lock can miss an ending.
+"""
 
 import functools
 import json
 import time
 from collections.abc import Sequence
 
-from queuety_core.model.outcomes import (
-    FAILED_HOOK,
-    UNKNOWN,
-    Outcome,
-    advance,
-    attempt_of,
-    failed_hook_job,
-)
+from queuety_core.model.keys import is_failed_hook, is_limit_key, is_unknown_job_key
+from queuety_core.model.outcomes import Outcome, advance, attempt_of, failed_hook_job
 from queuety_core.model.records import Change, State
-from queuety_core.model.rows import ENDED, LIVE, PARKED, PENDING, Claim, JobRow, Query, Status
+from queuety_core.model.rows import (
+    ENDED,
+    LIVE,
+    PARKED,
+    PENDING,
+    Claim,
+    ClaimKey,
+    JobRow,
+    Query,
+    Status,
+)
 from queuety_core.storage.cells import is_live
-from queuety_core.storage.limit_state import GATE, Gate
-from queuety_core.storage.unit_of_work import Ledger
+from queuety_core.storage.limit_state import LimitState
+from queuety_core.storage.unit_of_work import UnitOfWork
 
 RETRYABLE: tuple[Status, ...] = ("failed", "skipped", "cancelled")
 DELETABLE: tuple[Status, ...] = (*PENDING, *ENDED)
@@ -30,86 +37,86 @@ def state_of(status: Status) -> State:
     return State.PENDING if status in PENDING else State(status)
 
 
-def settle(ledger: Ledger, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int, State]:
+def settle(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int, State]:
     """Apply outcomes, and return each job's new state. One whose claim was lost is left out."""
-    store = ledger.store
-    if stale := ledger.superseded([claim for claim, _ in runs]):
-        runs = [run for run in runs if run[0][:2] not in stale]
+    store = unit.store
+    if stale := unit.superseded([claim for claim, _ in runs]):
+        runs = [run for run in runs if ClaimKey.of(run[0]) not in stale]
     successes = [run for run in runs if run[1].kind == "done"]
-    held = _finish(ledger, successes)
+    held = _finish(unit, successes)
     states = dict.fromkeys(held, State.DONE)
     others = {claim.id: (claim, outcome) for claim, outcome in runs if claim.id not in held}
     rows = store.select(Query(ids=list(others), order="id"), lock="wait") if others else []
     rows = [row for row in rows if row.token == others[row.id][0].token]
-    # These ended themselves with `complete`, or a commit went through unacknowledged.
+    # A job may be done already: it called `complete`, or an earlier commit's reply was lost.
     states |= {row.id: State.DONE for row in rows if row.status == "done"}
-    _release(ledger, [(c.id, c.token, held[c.id]) for c, _ in successes if held.get(c.id)])
+    _release(unit, {ClaimKey.of(c): holds for c, _ in successes if (holds := held.get(c.id))})
     running = [(row, others[row.id][1]) for row in rows if row.status == "processing"]
-    return states | {row.id: state_of(row.status) for row in _apply(ledger, running)}
+    return states | {row.id: state_of(row.status) for row in _apply(unit, running)}
 
 
-def rescue(ledger: Ledger, query: Query) -> list[JobRow]:
+def rescue(unit: UnitOfWork, query: Query) -> list[JobRow]:
     """Take back jobs whose lease has run out."""
     lost = Outcome("lost", note="Its worker was lost.", begun=True)
-    return _apply(ledger, [(row, lost) for row in ledger.store.select(query, lock="skip")])
+    return _apply(unit, [(row, lost) for row in unit.store.select(query, lock="skip")])
 
 
-def cancel(ledger: Ledger, ids: Sequence[int], reason: str | None) -> list[int]:
+def cancel(unit: UnitOfWork, ids: Sequence[int], reason: str | None) -> list[int]:
     """End pending jobs, and mark running ones for their workers to stop."""
-    rows = _lock(ledger, ids, LIVE)
+    rows = _lock(unit, ids, LIVE)
     running = [row for row in rows if row.status == "processing"]
-    ledger.store.save([row._replace(cancelling=True, note=reason) for row in running])
+    unit.store.save([row._replace(cancelling=True, note=reason) for row in running])
     cancelled = Outcome("cancelled", note=reason)
-    _apply(ledger, [(row, cancelled) for row in rows if row.status != "processing"])
+    _apply(unit, [(row, cancelled) for row in rows if row.status != "processing"])
     return [row.id for row in rows]
 
 
-def retry(ledger: Ledger, delays: dict[int, float]) -> list[int]:
+def retry(unit: UnitOfWork, delays: dict[int, float]) -> list[int]:
     """Make ended jobs pending again, except those whose unique key a live job holds."""
-    store, now = ledger.store, ledger.store.now()
+    store, now = unit.store, unit.store.now()
     rows, keys = [], set[str]()
-    for row in _lock(ledger, list(delays), RETRYABLE):
+    for row in _lock(unit, list(delays), RETRYABLE):
         if key := row.unique_key:
             if key in keys or store.select(Query(statuses=LIVE, unique_key=key), bodies=False):
                 continue
             keys.add(key)
         rows.append(row)
     store.save([_renewed(row, now, delays[row.id]) for row in rows])
-    ledger.record("queuety_jobs_retried", [_change(row) for row in rows])
+    unit.record("queuety_jobs_retried", [_change(row) for row in rows])
     return [row.id for row in rows]
 
 
-def delete(ledger: Ledger, ids: Sequence[int]) -> list[int]:
+def delete(unit: UnitOfWork, ids: Sequence[int]) -> list[int]:
     """Remove those of the jobs that are not running."""
-    return remove(ledger, _lock(ledger, ids, DELETABLE))
+    return remove(unit, _lock(unit, ids, DELETABLE))
 
 
-def remove(ledger: Ledger, rows: Sequence[JobRow]) -> list[int]:
+def remove(unit: UnitOfWork, rows: Sequence[JobRow]) -> list[int]:
     """Remove jobs whose rows are locked. Pending ones end as cancelled first."""
     deleted = Outcome("cancelled", note="It was deleted.")
-    ended = _apply(ledger, [(row, deleted) for row in rows if row.status in PENDING])
-    ledger.announce()
-    ledger.store.delete([row.id for row in rows])
+    ended = _apply(unit, [(row, deleted) for row in rows if row.status in PENDING])
+    unit.call_hooks()
+    unit.store.delete([row.id for row in rows])
     gone = ended + [row for row in rows if row.status in ENDED]
-    ledger.record("queuety_jobs_deleted", [_change(row) for row in gone])
+    unit.record("queuety_jobs_deleted", [_change(row) for row in gone])
     return [row.id for row in rows]
 
 
-def park(ledger: Ledger, waits: dict[int, tuple[str, str]]) -> None:
+def park(unit: UnitOfWork, waits: dict[int, tuple[str, str]]) -> None:
     """Make pending jobs wait, each for a key and with a reason."""
-    ledger.store.save(
+    unit.store.save(
         [
             row._replace(status="waiting", wait_key=waits[row.id][0], note=waits[row.id][1])
-            for row in _lock(ledger, list(waits), PENDING)
+            for row in _lock(unit, list(waits), PENDING)
         ]
     )
 
 
-def _finish(ledger: Ledger, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int, str | None]:
+def _finish(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int, str | None]:
     """End successful runs. Success depends on nothing in the row, so nothing is read first."""
     if not runs:
         return {}
-    now = ledger.store.now()
+    now = unit.store.now()
     offset = now - time.monotonic()
     rows = [
         (
@@ -123,26 +130,26 @@ def _finish(ledger: Ledger, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int, 
         )
         for claim, outcome in runs
     ]
-    held = ledger.store.amend(_DONE_COLUMNS, rows, _DONE)
+    held = unit.store.amend(_DONE_COLUMNS, rows, _DONE)
     ended, hooks, done = [], [], State.DONE
     for claim, _ in runs:
         if claim.id not in held:
             continue
-        if claim.name.endswith(FAILED_HOOK):
+        if is_failed_hook(claim.name):
             hooks.append(claim.id)
         else:
             meta = json.loads(claim.meta) if claim.meta else {}
             ended.append(Change(claim.id, claim.name, claim.queue, meta, done))
-    ledger.store.delete(hooks)
-    ledger.record("queuety_jobs_ended", ended)
+    unit.store.delete(hooks)
+    unit.record("queuety_jobs_ended", ended)
     return held
 
 
-def _apply(ledger: Ledger, runs: Sequence[tuple[JobRow, Outcome]]) -> list[JobRow]:
+def _apply(unit: UnitOfWork, runs: Sequence[tuple[JobRow, Outcome]]) -> list[JobRow]:
     """Apply outcomes other than success to rows that this transaction has locked."""
     if not runs:
         return []
-    store, now = ledger.store, ledger.store.now()
+    store, now = unit.store, unit.store.now()
     offset = now - time.monotonic()
     rows = [advance(row, outcome, now) for row, outcome in runs]
     attempts = [attempt_of(row, outcome, now, offset) for row, outcome in runs]
@@ -151,35 +158,38 @@ def _apply(ledger: Ledger, runs: Sequence[tuple[JobRow, Outcome]]) -> list[JobRo
     store.insert([job for job in hooks if job])
     parked = {row.wait_key for row in rows if row.wait_key and row.status in PARKED}
     for key in parked:
-        if key.startswith(GATE):
-            ledger.edit_gate(key, Gate.add_waiter)
+        if is_limit_key(key):
+            unit.edit_limit(key, LimitState.add_waiter)
     for (old, outcome), new in zip(runs, rows, strict=True):
         left_unstarted = new.status != "ready" and not outcome.begun
-        if left_unstarted and old.wait_key and old.wait_key.startswith(GATE):
-            ledger.edit_gate(old.wait_key, Gate.give_up_turn)
-    _release(ledger, [(row.id, row.token, row.holds) for row, _ in runs if row.holds])
-    _wake_if_present(ledger, [key for key in parked if not key.startswith((GATE, UNKNOWN))])
-    ledger.record("queuety_jobs_ended", [_change(row) for row in rows if row.status in ENDED])
+        if left_unstarted and old.wait_key and is_limit_key(old.wait_key):
+            unit.edit_limit(old.wait_key, LimitState.give_up_turn)
+    _release(unit, {ClaimKey(row.id, row.token or 0): row.holds for row, _ in runs if row.holds})
+    _wake_if_present(
+        unit, [key for key in parked if not (is_limit_key(key) or is_unknown_job_key(key))]
+    )
+    unit.record("queuety_jobs_ended", [_change(row) for row in rows if row.status in ENDED])
     return rows
 
 
-def _release(ledger: Ledger, claims: Sequence[tuple[int, int | None, str | None]]) -> None:
-    for job, token, holds in claims:
-        for key in json.loads(holds or "[]"):
-            ledger.edit_gate(key, functools.partial(Gate.release, job_id=job, token=token))
+def _release(unit: UnitOfWork, holds: dict[ClaimKey, str]) -> None:
+    """Free the slots of claims that have ended. Each value is a row's `holds` column."""
+    for (job, token), keys in holds.items():
+        for key in json.loads(keys):
+            unit.edit_limit(key, functools.partial(LimitState.release, job_id=job, token=token))
 
 
-def _wake_if_present(ledger: Ledger, keys: Sequence[str]) -> None:
+def _wake_if_present(unit: UnitOfWork, keys: Sequence[str]) -> None:
     """Check after parking, under the cell's lock, so that a wake-up cannot fall in between."""
-    ledger.cells.lock(keys)
-    if present := [key for key in keys if is_live(ledger.cells.cell(key), ledger.store.now())]:
-        ledger.store.wake(Query(statuses=PARKED, wait_keys=present))
+    unit.cells.lock(keys)
+    if present := [key for key in keys if is_live(unit.cells.cell(key), unit.store.now())]:
+        unit.store.wake(Query(statuses=PARKED, wait_keys=present))
 
 
-def _lock(ledger: Ledger, ids: Sequence[int], statuses: Sequence[Status]) -> list[JobRow]:
+def _lock(unit: UnitOfWork, ids: Sequence[int], statuses: Sequence[Status]) -> list[JobRow]:
     if not ids:
         return []
-    rows = ledger.store.select(Query(ids=ids, order="id"), lock="wait", bodies=False)
+    rows = unit.store.select(Query(ids=ids, order="id"), lock="wait", bodies=False)
     return [row for row in rows if row.status in statuses]
 
 

@@ -2,57 +2,39 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from queuety_core.model.rows import Claim
-from queuety_core.storage.limit_state import Gate, Slot
-from queuety_core.storage.unit_of_work import Ledger
-
-
-class Take(NamedTuple):
-    """A claim's request for several slots: all of them or none."""
-
-    claim: Claim
-    slots: Sequence[Slot]
-    holds: Sequence[str]
-    """Every key that the claim has asked to own. Settling releases these."""
+from queuety_core.model.rows import ClaimKey
+from queuety_core.model.slots import Answer, Granted, NoRoom, NotClaimed, Release, Take
+from queuety_core.storage.limit_state import LimitState
+from queuety_core.storage.unit_of_work import UnitOfWork
 
 
-class Release(NamedTuple):
-    claim: Claim
-    key: str
-
-
-class Refusal(NamedTuple):
-    """Why a `Take` got nothing: `key` had no room or, if that is None, the claim was lost."""
-
-    key: str | None
-    holders: tuple[int, ...] = ()
-
-
-def exchange(
-    ledger: Ledger, releases: Sequence[Release], takes: Sequence[Take]
-) -> list[Refusal | None]:
+def exchange(unit: UnitOfWork, releases: Sequence[Release], takes: Sequence[Take]) -> list[Answer]:
     """Apply the releases, then answer each take in turn."""
     rows = [(t.claim.id, t.claim.token, json.dumps(t.holds) if t.holds else None) for t in takes]
-    stale = ledger.superseded([take.claim for take in takes])
-    claimed = ledger.store.amend(["holds"], rows, {}) if rows else {}
+    stale = unit.superseded([take.claim for take in takes])
+    claimed = unit.store.amend(["holds"], rows, {}) if rows else {}
     keys = [release.key for release in releases] + [s.key for take in takes for s in take.slots]
-    gates = ledger.gates(keys)
+    limits = unit.limits(keys)
     for claim, key in releases:
-        gates[key].release(claim.id, claim.token)
-    live = {take.claim[:2] for take in takes if take.claim.id in claimed} - stale
-    return [_take(gates, take) if take.claim[:2] in live else Refusal(None) for take in takes]
+        limits[key].release(claim.id, claim.token)
+    return [
+        _take(limits, take)
+        if take.claim.id in claimed and ClaimKey.of(take.claim) not in stale
+        else NotClaimed()
+        for take in takes
+    ]
 
 
-def _take(gates: dict[str, Gate], take: Take) -> Refusal | None:
+def _take(limits: dict[str, LimitState], take: Take) -> Answer:
     claim = take.claim
     for slot in take.slots:
-        # A job woken by any key goes ahead at all of them, or two keys could pass it to and fro.
-        if not gates[slot.key].admits(slot, claim.id, woken=claim.wait_key is not None):
-            return Refusal(slot.key, tuple(map(int, gates[slot.key].state.holders)))
+        # If a woken job had to queue again at its other limits, two limits could pass it to and
+        # fro for ever. So a job that any key has woken may pass the waiters of all.
+        if not limits[slot.key].admits(slot, claim.id, woken=claim.wait_key is not None):
+            return NoRoom(slot.key, tuple(map(int, limits[slot.key].state.holders)))
     for slot in take.slots:
-        gates[slot.key].take(slot, claim.id, claim.token)
+        limits[slot.key].take(slot, claim.id, claim.token)
         if slot.key == claim.wait_key:
-            gates[slot.key].keep_promise()
-    return None
+            limits[slot.key].keep_promise()
+    return Granted()

@@ -1,49 +1,19 @@
-"""Transactions: how the kernel runs one, and what a plugin can do inside it."""
+"""What a plugin can do inside a transaction."""
 
-import random
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
 
 from queuety_core.base.arguments import Duration, as_key, as_seconds, storable
-from queuety_core.base.errors import Conflict
 from queuety_core.model.options import PushOptions
-from queuety_core.model.records import Change, JobRecord
+from queuety_core.model.records import JobRecord
 from queuety_core.model.rows import PARKED, NewJob, Query
 from queuety_core.storage import settling
 from queuety_core.storage.cells import live_values, scan
 from queuety_core.storage.reports import records_of
-from queuety_core.storage.unit_of_work import Ledger
+from queuety_core.storage.unit_of_work import UnitOfWork
 
 if TYPE_CHECKING:
     from queuety_core.app.queuety import Queuety
-
-T = TypeVar("T")
-
-_TRIES = 10
-
-
-def transact(
-    app: "Queuety", work: Callable[[Ledger], T], *, connection: Any = None, exclusive: bool = False
-) -> T:
-    """Run `work` in a transaction, and again if that loses a deadlock."""
-
-    def call_hook(ledger: Ledger, hook: str, changes: list[Change]) -> None:
-        getattr(app.plugins.hook, hook)(tx=Transaction(app, ledger), jobs=changes)
-
-    tries = 0
-    while True:
-        try:
-            with app.driver.transaction(connection=connection, exclusive=exclusive) as store:
-                ledger = Ledger(store, call_hook)
-                value = work(ledger)
-                ledger.close()
-            return value
-        except Conflict:
-            tries += 1
-            if connection is not None or tries == _TRIES:
-                raise
-            time.sleep(random.uniform(0, 0.01 * tries))
 
 
 class Transaction:
@@ -53,14 +23,14 @@ class Transaction:
     the cells that you need in one `get_many`. Keys that start with `queuety:` are the kernel's.
     """
 
-    def __init__(self, app: "Queuety", ledger: Ledger) -> None:
+    def __init__(self, app: "Queuety", unit: UnitOfWork) -> None:
         self.app = app
-        self._ledger = ledger
+        self._unit = unit
 
     @property
     def now(self) -> float:
         """The database's time, in seconds since the epoch."""
-        return self._ledger.store.now()
+        return self._unit.store.now()
 
     def get(self, key: str, default: Any = None) -> Any:
         """Lock a cell and return its value, or `default` if it is absent or expired."""
@@ -68,14 +38,14 @@ class Transaction:
 
     def get_many(self, keys: Iterable[str]) -> dict[str, Any]:
         """Lock cells, and return the values of those that exist."""
-        cells, wanted = self._ledger.cells, [as_key(key) for key in keys]
+        cells, wanted = self._unit.cells, [as_key(key) for key in keys]
         cells.lock(wanted)
         return live_values(map(cells.cell, wanted), self.now)
 
     def scan(self, prefix: str, *, after: str = "", limit: int | None = None) -> dict[str, Any]:
         """Return cells by the start of their key, in key order, without locking them."""
-        self._ledger.cells.flush()
-        return live_values(scan(self._ledger.store, prefix, after, limit), 0)
+        self._unit.cells.flush()
+        return live_values(scan(self._unit.store, prefix, after, limit), 0)
 
     def set(self, key: str, value: Any, *, expires_in: Duration | None = None) -> None:
         """Write a cell. The value is stored in its JSON form, or `PayloadError` is raised."""
@@ -83,11 +53,11 @@ class Transaction:
 
         text = encode_value(value, "The value", self.app.settings.max_payload_bytes)
         expiry = None if expires_in is None else self.now + as_seconds(expires_in, "expires_in")
-        self._ledger.cells.write(as_key(key), text, expiry)
+        self._unit.cells.write(as_key(key), text, expiry)
 
     def remove(self, key: str) -> None:
         """Remove a cell, if it exists."""
-        self._ledger.cells.write(as_key(key), None)
+        self._unit.cells.write(as_key(key), None)
 
     def push(
         self, job: Any, payload: Mapping[str, Any] | None = None, **options: Unpack[PushOptions]
@@ -97,30 +67,30 @@ class Transaction:
 
     def insert(self, jobs: Sequence[NewJob]) -> list[int]:
         """Store jobs made by `Queuety.prepare`, and return their ids."""
-        return self._ledger.store.insert(jobs)
+        return self._unit.store.insert(jobs)
 
     def jobs(self, ids: Sequence[int]) -> list[JobRecord]:
         """Return those of the jobs that exist, by rising id."""
-        return records_of(self._ledger.store, Query(ids=ids, order="id"))
+        return records_of(self._unit.store, Query(ids=ids, order="id"))
 
     def wake(self, keys: Sequence[str]) -> int:
         """Make ready every job that waits on one of the keys, and return how many there were."""
-        self._ledger.cells.lock(keys)
-        return self._ledger.store.wake(Query(statuses=PARKED, wait_keys=keys)) if keys else 0
+        self._unit.cells.lock(keys)
+        return self._unit.store.wake(Query(statuses=PARKED, wait_keys=keys)) if keys else 0
 
     def park(self, waits: Mapping[int, tuple[str, str]]) -> None:
         """Make pending jobs wait for `wake`. Give each job's id its key and a reason for `why`."""
         checked = {job: (as_key(key), storable(reason)) for job, (key, reason) in waits.items()}
-        settling.park(self._ledger, checked)
+        settling.park(self._unit, checked)
 
     def cancel(self, ids: Sequence[int], reason: str | None = None) -> list[int]:
         """Cancel those of the jobs that have not ended, and return their ids."""
-        return settling.cancel(self._ledger, ids, reason and storable(reason))
+        return settling.cancel(self._unit, ids, reason and storable(reason))
 
     def retry(self, ids: Sequence[int]) -> list[int]:
         """Retry those of the jobs that can be retried, and return their ids."""
-        return settling.retry(self._ledger, dict.fromkeys(ids, 0.0))
+        return settling.retry(self._unit, dict.fromkeys(ids, 0.0))
 
     def delete(self, ids: Sequence[int]) -> list[int]:
         """Delete those of the jobs that are not running, and return their ids."""
-        return settling.delete(self._ledger, ids)
+        return settling.delete(self._unit, ids)

@@ -1,44 +1,64 @@
-"""The working state of one transaction: its cells, its gates and the changes to announce."""
+"""The working state of one transaction."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, NamedTuple, TypeAlias
 
 from queuety_core.model.records import Change
-from queuety_core.model.rows import PARKED, Claim, Query
+from queuety_core.model.rows import PARKED, Claim, ClaimKey, Query
 from queuety_core.protocols import Store
 from queuety_core.storage.cells import Cells
-from queuety_core.storage.limit_state import Gate
+from queuety_core.storage.limit_state import LimitState
+
+ChangeHook: TypeAlias = Literal[
+    "queuety_jobs_ended", "queuety_jobs_retried", "queuety_jobs_deleted"
+]
+CallHook: TypeAlias = Callable[["UnitOfWork", ChangeHook, list[Change]], None]
 
 
-class Ledger:
-    def __init__(
-        self, store: Store, call_hook: Callable[["Ledger", str, list[Change]], None]
-    ) -> None:
+class _LimitEdit(NamedTuple):
+    key: str
+    apply: Callable[[LimitState], None]
+
+
+class _HookCall(NamedTuple):
+    hook: ChangeHook
+    changes: list[Change]
+
+
+class UnitOfWork:
+    """Gathers a transaction's changes to cells and limits, and the hook calls that it owes.
+
+    Writing each change at once would take a statement apiece, and would lock keys in any order,
+    which deadlocks. So changes are kept here, and `close` writes them together.
+    """
+
+    def __init__(self, store: Store, call_hook: CallHook) -> None:
         self.store = store
         self.cells = Cells(store)
         self._call_hook = call_hook
-        self._gates: dict[str, Gate] = {}
-        self._gate_edits: list[tuple[str, Callable[[Gate], None]]] = []
-        self._changes: deque[tuple[str, list[Change]]] = deque()
+        self._limits: dict[str, LimitState] = {}
+        self._limit_edits: list[_LimitEdit] = []
+        self._hook_calls: deque[_HookCall] = deque()
 
-    def edit_gate(self, key: str, edit: Callable[[Gate], None]) -> None:
-        """Note an edit for later, so that all the gates can be locked at once and in order."""
-        self._gate_edits.append((key, edit))
+    def edit_limit(self, key: str, edit: Callable[[LimitState], None]) -> None:
+        """Note an edit for later, so that all the limits can be locked at once and in order."""
+        self._limit_edits.append(_LimitEdit(key, edit))
 
-    def gates(self, keys: Iterable[str]) -> dict[str, Gate]:
-        """Lock the keys' gates and return them. Lock jobs' rows before calling this."""
+    def limits(self, keys: Iterable[str]) -> dict[str, LimitState]:
+        """Lock the keys' limits and return them. Lock jobs' rows before calling this."""
         wanted = set(keys)
-        edits, self._gate_edits = self._gate_edits, []
-        if new := wanted.union(key for key, _ in edits).difference(self._gates):
+        edits, self._limit_edits = self._limit_edits, []
+        if new := wanted.union(edit.key for edit in edits).difference(self._limits):
             self.cells.lock(new)
             now = self.store.now()
-            self._gates |= {key: Gate(self.cells, key, now) for key in new}
-        for key, edit in edits:
-            edit(self._gates[key])
-        return {key: self._gates[key] for key in wanted}
+            self._limits |= {key: LimitState(self.cells, key, now) for key in new}
+        for edit in edits:
+            edit.apply(self._limits[edit.key])
+        return {key: self._limits[key] for key in wanted}
 
-    def superseded(self, claims: Sequence[Claim]) -> set[tuple[int, int]]:
-        """Return the id and token of stale claims, if the batch has two claims on one job.
+    def superseded(self, claims: Sequence[Claim]) -> set[ClaimKey]:
+        """Return the stale claims, if the batch has two claims on one job.
 
         A worker can claim a job again after losing it, while the old run still reports.
         """
@@ -46,24 +66,26 @@ class Ledger:
         if len(ids) == len(claims):
             return set()
         rows = self.store.select(Query(ids=list(ids), order="id"), lock="wait", bodies=False)
-        return {claim[:2] for claim in claims} - {(row.id, row.token) for row in rows}
+        return {*ClaimKey.of_all(claims)} - {ClaimKey(row.id, row.token or 0) for row in rows}
 
-    def record(self, hook: str, changes: list[Change]) -> None:
+    def record(self, hook: ChangeHook, changes: list[Change]) -> None:
+        """Note that plugins must hear of these changes before the transaction commits."""
         if changes:
-            self._changes.append((hook, changes))
+            self._hook_calls.append(_HookCall(hook, changes))
 
-    def announce(self) -> None:
-        """Call the hooks. They may end more jobs, which join the queue instead of recursing."""
-        while self._changes:
-            self._call_hook(self, *self._changes.popleft())
+    def call_hooks(self) -> None:
+        """Tell the plugins. They may end more jobs, which join the queue instead of recursing."""
+        while self._hook_calls:
+            self._call_hook(self, *self._hook_calls.popleft())
 
     def close(self) -> None:
-        self.gates(())
-        self.announce()
-        self.gates(())
-        for key, gate in sorted(self._gates.items()):
-            if wanted := gate.to_wake():
+        """Call the hooks, wake the jobs that limits have room for, and write the cells."""
+        self.limits(())
+        self.call_hooks()
+        self.limits(())
+        for key, limit in sorted(self._limits.items()):
+            if wanted := limit.to_wake():
                 waiters = Query(statuses=PARKED, wait_keys=[key], order="priority", limit=wanted)
-                gate.woke(self.store.wake(waiters), wanted)
-            gate.save()
+                limit.woke(self.store.wake(waiters), wanted)
+            limit.save()
         self.cells.flush()

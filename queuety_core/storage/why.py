@@ -1,10 +1,10 @@
 """Says in a sentence what a job is waiting for."""
 
 from queuety_core.base.arguments import moment
-from queuety_core.model.rows import ENDED, PAUSED, JobRow
+from queuety_core.model.keys import PAUSED, is_limit_key
+from queuety_core.model.rows import ENDED, JobRow
 from queuety_core.protocols import Store
 from queuety_core.storage import reports
-from queuety_core.storage.limit_state import GATE
 
 
 def explain(store: Store, row: JobRow) -> str:
@@ -29,7 +29,7 @@ def held_by(holders: tuple[int, ...]) -> str:
 
 def _own_wait(store: Store, row: JobRow, now: float) -> str | None:
     if row.status == "waiting":
-        if row.wait_key and row.wait_key.startswith(GATE):
+        if row.wait_key and is_limit_key(row.wait_key):
             limit = reports.limit_of(store, row.wait_key)
             return f"It is waiting for {limit.label}{held_by(limit.holders)}."
         return _sentence(row.note or "It is waiting to be woken")

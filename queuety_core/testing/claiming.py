@@ -2,7 +2,8 @@
 
 import pytest
 
-from queuety_core.model.rows import ENDED, PARKED, PAUSED, Cell, Claim
+from queuety_core.model.keys import PAUSED
+from queuety_core.model.rows import ENDED, PARKED, Cell, Claim
 from queuety_core.protocols import Driver
 from queuety_core.testing.tools import (
     AWKWARD,

@@ -11,10 +11,10 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TextIO
 
 from queuety_core.base.arguments import one_line
-from queuety_core.model.outcomes import FAILED_HOOK, Outcome
+from queuety_core.model.keys import is_failed_hook, is_limit_key
+from queuety_core.model.outcomes import Outcome
 from queuety_core.model.records import RunReport, State
 from queuety_core.model.rows import Claim
-from queuety_core.storage.limit_state import GATE
 
 if TYPE_CHECKING:
     from queuety_core.app.queuety import Queuety
@@ -46,9 +46,9 @@ class Reporter:
 
 def _is_news(claim: Claim, outcome: Outcome) -> bool:
     """Leave out jobs that were handed back or parked unstarted, and calls of `failed()`."""
-    if outcome.wait_key and outcome.wait_key.startswith(GATE):
+    if is_limit_key(outcome.wait_key):
         return False
-    return bool(outcome.finished or outcome.failure) and not claim.name.endswith(FAILED_HOOK)
+    return bool(outcome.finished or outcome.failure) and not is_failed_hook(claim.name)
 
 
 def _report(claim: Claim, outcome: Outcome, state: State) -> RunReport:

@@ -16,13 +16,13 @@ from typing import Any
 from queuety_core.app.queuety import Queuety
 from queuety_core.base import signals
 from queuety_core.base.errors import QueuetyError
-from queuety_core.config.validation import check_plugins
 from queuety_core.jobs import registry
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Claim
+from queuety_core.model.slots import Answer, NoRoom, NotClaimed, Release, Take
+from queuety_core.running.deadline import TimeLimit
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
-from queuety_core.storage.slots import Refusal, Release, Take
 from queuety_core.worker import messages
 from queuety_core.worker.log import log_to_stdout
 
@@ -39,7 +39,7 @@ class Runner:
         os.register_at_fork(after_in_child=lambda: setattr(self, "is_forked", True))
         self._fed: deque[Any] = deque()
         self._ticket_lock, self._report_lock = threading.Lock(), threading.Lock()
-        self._seats: dict[int, Seat] = {}
+        self._seats: dict[int, JobThread] = {}
         self._cancelled: set[int] = set()
         self._retired = False
         self._may_exit = threading.Event()
@@ -52,7 +52,7 @@ class Runner:
         except QueuetyError as error:
             self.report((messages.REFUSED, str(error)))
             return
-        first, *others = [Seat(self) for _ in range(app.settings.worker.threads)]
+        first, *others = [JobThread(self) for _ in range(app.settings.worker.threads)]
         with signals.on_interrupt(first.deliver):
             for seat in others:
                 _start_thread("queuety-job", functools.partial(self._serve, seat, pipeline))
@@ -78,11 +78,11 @@ class Runner:
         app.set_default()
         app.import_jobs()
         log_to_stdout(app.settings.worker.log_format, log_level)
-        check_plugins(app)
+        app._check_plugins()
         app.plugins.hook.queuety_runner_started(app=app)
         return app, Pipeline(app)
 
-    def _serve(self, seat: "Seat", pipeline: Pipeline) -> None:
+    def _serve(self, seat: "JobThread", pipeline: Pipeline) -> None:
         while ticket := self._next_ticket():
             serial, fields, verdict, start_by = ticket
             if time.monotonic() > start_by:
@@ -94,7 +94,10 @@ class Runner:
             self._seats[serial] = seat
             if serial in self._cancelled:
                 stopper.cancelled = True
-            outcome = pipeline.run(seat.claim, seat, stopper, verdict)
+            if verdict:
+                outcome = pipeline.record_crash(seat.claim, seat, verdict)
+            else:
+                outcome = pipeline.run(seat.claim, seat, stopper)
             del self._seats[serial]
             if self.is_forked:
                 os._exit(0)  # The job forked, and this is its child.
@@ -128,7 +131,7 @@ class Runner:
         except EOFError:
             signals.kill_group(os.getpid())
 
-    def _on_command(self, command: int, serial: int = 0, answer: Refusal | None = None) -> None:
+    def _on_command(self, command: int, serial: int = 0, answer: Any = None) -> None:
         if command == messages.EXIT:
             self._may_exit.set()
         elif command == messages.CANCEL:
@@ -155,7 +158,7 @@ class Runner:
             self.report((messages.HEARD, serial))
 
 
-class Seat:
+class JobThread:
     """One job thread's line to the supervisor."""
 
     serial = 0
@@ -164,26 +167,26 @@ class Seat:
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        self.answers: queue.SimpleQueue[Refusal | None] = queue.SimpleQueue()
+        self.answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
 
     def deliver(self) -> None:
         if self.stopper:
             self.stopper.on_signal()
 
-    def take(self, request: Take) -> Refusal | None:
+    def take(self, request: Take) -> Answer:
         # A job may always park, because parking checks for room. So for a moment after a refusal,
         # the backlog behind it parks without asking, which is quick and keeps its order.
         refused, now = self._runner.refused_until, time.monotonic()
         for slot in request.slots if request.claim.wait_key is None else ():
-            if slot.queues and refused.get(slot.key, 0) > now:
-                return Refusal(slot.key)
+            if slot.waits and refused.get(slot.key, 0) > now:
+                return NoRoom(slot.key)
         if not self._send(request.claim, messages.TAKE, request.slots, request.holds):
-            return Refusal(None)
-        refusal = self.answers.get()
-        if refusal and refusal.key:
+            return NotClaimed()
+        answer = self.answers.get()
+        if isinstance(answer, NoRoom):
             recent = {key: until for key, until in refused.items() if until > now}
-            self._runner.refused_until = recent | {refusal.key: now + _REFUSAL_MEMORY}
-        return refusal
+            self._runner.refused_until = recent | {answer.key: now + _REFUSAL_MEMORY}
+        return answer
 
     def release(self, request: Release) -> None:
         self._send(request.claim, messages.RELEASE, request.key)
@@ -191,7 +194,7 @@ class Seat:
     def set_progress(self, claim: Claim, fraction: float, message: str) -> None:
         self._send(claim, messages.PROGRESS, fraction, message)
 
-    def set_deadline(self, claim: Claim, deadline: tuple[float, float] | None) -> None:
+    def set_deadline(self, claim: Claim, deadline: TimeLimit | None) -> None:
         self._send(claim, messages.DEADLINE, deadline)
 
     def _send(self, claim: Claim, kind: int, *details: object) -> bool:

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING
 
 from queuety_core.base import signals
 from queuety_core.base.errors import ConfigError, DatabaseUnavailable
-from queuety_core.model.outcomes import listed
+from queuety_core.model.keys import is_internal_job
 from queuety_core.model.records import State
-from queuety_core.model.rows import Claim, Query
+from queuety_core.model.rows import Claim, ClaimKey, Query
 from queuety_core.storage import reports
 from queuety_core.worker.log import Reporter
 from queuety_core.worker.machine import Pulse, usable_cpus
@@ -25,8 +25,8 @@ from queuety_core.worker.pool.prefetch import MOST_AHEAD
 from queuety_core.worker.pool.reactor import Reactor
 from queuety_core.worker.pool.runner_pool import Pool
 from queuety_core.worker.services.chores import Chores
-from queuety_core.worker.services.claimer import Claimer, Lookout
-from queuety_core.worker.services.heartbeat import Keeper
+from queuety_core.worker.services.claimer import Claimer, Notifier
+from queuety_core.worker.services.heartbeat import Heartbeat
 from queuety_core.worker.services.service import Outage, Service
 from queuety_core.worker.services.settler import Runs, Settler
 
@@ -59,7 +59,7 @@ class Worker:
         self._settings = settings = app.settings.worker
         self._processes = settings.processes or usable_cpus()
         self._id = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}"
-        self._held: set[tuple[int, int]] = set()
+        self._held: set[ClaimKey] = set()
         """The id and token of each claim that is not settled yet."""
         self._received = 0
         self._settled_at = 0.0
@@ -70,7 +70,7 @@ class Worker:
         self._outage = outage = Outage()
         self._reactor = reactor = Reactor()
         self._reporter = Reporter(app)
-        self._settler = Settler(app, outage, self._on_settled)
+        self._settler = Settler(app._database, outage, self._on_settled)
         deliver = functools.partial(reactor.post, self._on_claimed)
         self._claimer = Claimer(app, outage, self._id, self._held, deliver)
         # A burst must not end before the chores have had their chance to push jobs.
@@ -87,7 +87,7 @@ class Worker:
                 self._pool.turn()  # Runners start up while we reach the database.
                 if app.settings.migrate:
                     app.driver.migrate()
-                services += [self._start_keeper(), Lookout(app, self._outage, self._claimer)]
+                services += [self._start_heartbeat(), Notifier(app, self._outage, self._claimer)]
                 app.plugins.hook.queuety_worker_started(app=app)
                 for service in services:
                     if service is not self._chores:
@@ -110,7 +110,7 @@ class Worker:
         """Replace the runners, each once its running jobs have ended, to load changed code."""
         self._reactor.post(self._pool.renew_runners)
 
-    def _start_keeper(self) -> Keeper:
+    def _start_heartbeat(self) -> Heartbeat:
         now = self._app.driver.now()
         profile = {
             "host": socket.gethostname(),
@@ -121,12 +121,12 @@ class Worker:
             "started_at": now,
         }
         stop_jobs = functools.partial(self._reactor.post, self._pool.stop_jobs)
-        keeper = Keeper(self._app, self._outage, self._id, profile, self._held, stop_jobs)
-        keeper.beat()
+        heartbeat = Heartbeat(self._app, self._outage, self._id, profile, self._held, stop_jobs)
+        heartbeat.beat()
         if self._burst:
-            keeper.rescue(now)  # It may not live until its first regular rescue.
+            heartbeat.rescue(now)  # It may not live until its first regular rescue.
         self._unserved = self._unserved_queues()
-        return keeper
+        return heartbeat
 
     def _turn_until_stopped(self, pulse: Pulse) -> None:
         pool = self._pool
@@ -193,7 +193,7 @@ class Worker:
         self._settled_at = time.monotonic()
         self._claimer.tell()
         self._reporter.report(runs, states)
-        self._held.difference_update([claim[:2] for claim, _ in runs])
+        self._held.difference_update(ClaimKey.of_all([claim for claim, _ in runs]))
         self._reactor.post(lambda: None)  # The main loop may be waiting for just this.
 
     def _greet(self, names: list[str]) -> None:
@@ -206,7 +206,11 @@ class Worker:
         log.info("Worker %s uses %s", self._id, self._app.driver.location)
         log.info("Queues: %s", ", ".join(settings.queues))
         log.info("Runners: %d, each with %d thread(s)", self._processes, settings.threads)
-        log.info("Jobs: %s", ", ".join(listed(names)) or 'none; list their modules under "imports"')
+        log.info(
+            "Jobs: %s",
+            ", ".join(name for name in names if not is_internal_job(name))
+            or 'none; list their modules under "imports"',
+        )
         log.info("Middleware: %s", ", ".join(middleware) or "none in the config file")
         for queue in self._unserved:
             log.warning('The queue "%s" has jobs, but no worker.', queue)

@@ -4,9 +4,8 @@ import pytest
 
 from queuety_core import Query, Queuety, hookimpl
 from queuety_core.model.outcomes import Outcome
-from queuety_core.storage import maintenance as upkeep
+from queuety_core.storage import maintenance
 from queuety_core.storage.settling import settle
-from queuety_core.storage.transaction import transact
 
 
 class Endings:
@@ -25,9 +24,9 @@ def test_the_live_run_decides_and_the_job_ends_once(sqlite_url, ending, order):
     with Queuety(sqlite_url, plugins=[endings]) as app:
         app.push("job")
         (stale,) = app.driver.claim("default", 1, 1, "worker", 60)
-        upkeep.rescue(app, app.driver.now() + 3600)
+        maintenance.rescue(app._database, app.driver.now() + 3600)
         (live,) = app.driver.claim("default", 1, 2, "worker", 60)
         runs = [(live, Outcome(ending)), (stale, Outcome("done", result="0"))][::order]
-        transact(app, lambda ledger: settle(ledger, runs))
+        app._database.transact(lambda unit: settle(unit, runs))
         (row,) = app.driver.select(Query())
     assert (row.status, row.result, endings.states) == (ending, None, [ending])

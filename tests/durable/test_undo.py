@@ -120,7 +120,7 @@ def test_pruning_removes_a_jobs_records_but_a_failed_job_keeps_them(clocked, dat
     failed = Saga().dispatch()
     drain(clocked)
     database.now += clocked.settings.retention + 1
-    prune(clocked)
+    prune(clocked._database, clocked.settings.retention)
     assert [record.id for record in clocked.jobs()] == [failed]
     assert (clocked.scan(f"durable:of:{done}:"), len(steps_of(clocked, failed))) == ({}, 3)
     clocked.delete(failed)

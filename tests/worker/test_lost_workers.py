@@ -2,7 +2,7 @@ import os
 import signal
 import time
 
-from queuety_core.storage import maintenance as upkeep
+from queuety_core.storage import maintenance
 from support.waiting import until
 from support.workers import is_gone, logged, noted, outcomes
 
@@ -14,7 +14,7 @@ def lose(app):
 
 
 def rescue(app):
-    until(lambda: upkeep.rescue(app, app.driver.now()))
+    until(lambda: maintenance.rescue(app._database, app.driver.now()))
 
 
 def test_a_killed_supervisors_runners_die_and_its_job_runs_again_after_the_lease(sqlite_project):

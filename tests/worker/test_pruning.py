@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from queuety_core import Queuety
-from queuety_core.storage import maintenance as upkeep
+from queuety_core.storage import maintenance
 from queuety_core.worker.services import chores
 from support.databases import engine_for
 from support.waiting import until
@@ -23,7 +23,10 @@ def expire(app, queues):
 
 def test_a_batch_is_bounded_over_all_queues(app):
     expire(app, "aaabbbc")
-    steps = [(upkeep.prune(app, 3), len(app.jobs())) for _ in range(3)]
+    steps = [
+        (maintenance.prune(app._database, app.settings.retention, 3), len(app.jobs()))
+        for _ in range(3)
+    ]
     assert steps == [(True, 4), (True, 1), (False, 0)]
 
 
@@ -31,7 +34,7 @@ def test_jobs_that_another_worker_has_locked_are_passed_over(postgres_url):
     with Queuety(postgres_url) as app, engine_for(postgres_url).begin() as connection:
         first, second, *_ = expire(app, "aaaa")
         connection.exec_driver_sql(f"SELECT FROM queuety_jobs WHERE id <= {second} FOR UPDATE")
-        assert upkeep.prune(app, 2)
+        assert maintenance.prune(app._database, app.settings.retention, 2)
         assert {record.id for record in app.jobs()} == {first, second}
 
 
@@ -44,7 +47,7 @@ def test_the_batch_size_follows_the_speed_of_the_database(
 ):
     sizes, looks = [], []
 
-    def prune(app, most, look_first):
+    def prune(database, retention, most, look_first):
         sizes.append(most)
         looks.append(look_first)
         return True
@@ -53,7 +56,7 @@ def test_the_batch_size_follows_the_speed_of_the_database(
         return len(sizes) * fixed_seconds + sum(sizes) * seconds_a_job
 
     monkeypatch.setattr(chores, "time", SimpleNamespace(monotonic=now))
-    monkeypatch.setattr(upkeep, "prune", prune)
+    monkeypatch.setattr(maintenance, "prune", prune)
     with Queuety("memory://") as app:
         (chore,) = (chore for chore in chores.chores_of(app) if chore.name == "prune")
         rests = [chore.run() for _ in range(6)]

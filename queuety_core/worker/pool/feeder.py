@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from queuety_core.model.outcomes import Outcome
-from queuety_core.model.rows import Claim
+from queuety_core.model.rows import Claim, ClaimKey
 from queuety_core.worker.pool.prefetch import STALL_SECONDS, Pace
 from queuety_core.worker.pool.runner_process import Child, Work
 from queuety_core.worker.services.settler import Settler
@@ -66,9 +66,9 @@ class Feeder:
                 self.ask_price(claim, verdict)
         self._settler.settle([(claim, _RETURNED) for claim, verdict in unstarted if not verdict])
 
-    def withdraw(self, claims: Collection[tuple[int, int]]) -> None:
+    def withdraw(self, claims: Collection[ClaimKey]) -> None:
         for waiting in (self._backlog, self._loners):
-            for work in [work for work in waiting if work[0][:2] in claims]:
+            for work in [work for work in waiting if ClaimKey.of(work[0]) in claims]:
                 waiting.remove(work)
                 self.hand_back([work])
 

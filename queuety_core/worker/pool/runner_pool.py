@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from queuety_core.base.errors import ConfigError
 from queuety_core.base.signals import describe_exit
 from queuety_core.model.outcomes import Outcome
-from queuety_core.storage.slots import Refusal, Release, Take
+from queuety_core.model.rows import ClaimKey
+from queuety_core.model.slots import Answer, Release, Take
 from queuety_core.worker import messages
 from queuety_core.worker.pool.crashes import outcome_after_death
 from queuety_core.worker.pool.feeder import Feeder
@@ -62,10 +63,12 @@ class Pool:
         plenty = self._settings.threads + MOST_AHEAD // 5
         return not asked and any(len(child.work) > plenty for child in self._children)
 
-    def stop_jobs(self, claims: Collection[tuple[int, int]]) -> None:
+    def stop_jobs(self, claims: Collection[ClaimKey]) -> None:
         """Stop or hand back these claims' jobs: they were cancelled, or are no longer ours."""
         for child in self._children:
-            for serial in [n for n, (claim, _) in child.work.items() if claim[:2] in claims]:
+            for serial in [
+                n for n, (claim, _) in child.work.items() if ClaimKey.of(claim) in claims
+            ]:
                 self.feeder.hand_back(child.take_back())
                 if serial in child.work:
                     child.cancel(serial)
@@ -197,10 +200,10 @@ class Pool:
         else:
             child.deadlines.pop(subject, None)
 
-    def _answer(self, child: Child, serial: int, refusal: Refusal | None) -> None:
+    def _answer(self, child: Child, serial: int, answer: Answer) -> None:
         self._asked = True
         if child in self._children:
-            child.control.send((messages.ANSWER, serial, refusal))
+            child.control.send((messages.ANSWER, serial, answer))
 
     def _is_worn(self, child: Child) -> bool:
         settings = self._settings

@@ -32,7 +32,12 @@ class _Pruner:
     def run(self) -> float | None:
         began = time.monotonic()
         try:
-            self._behind = maintenance.prune(self._app, self._size, look_first=not self._behind)
+            self._behind = maintenance.prune(
+                self._app._database,
+                self._app.settings.retention,
+                self._size,
+                look_first=not self._behind,
+            )
         finally:
             if (took := time.monotonic() - began) > 2 * _PRUNE_SECONDS:
                 self._size = max(self._size // 2, maintenance.BATCH // 4)

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
-from queuety_core.model.rows import Claim
+from queuety_core.model.rows import Claim, ClaimKey
 from queuety_core.protocols import Listener
 from queuety_core.storage import maintenance
 from queuety_core.worker.services.service import Outage, Service
@@ -27,7 +27,7 @@ class Claimer(Service):
         app: "Queuety",
         outage: Outage,
         worker_id: str,
-        held: set[tuple[int, int]],
+        held: set[ClaimKey],
         deliver: Callable[[Sequence[Claim], float], None],
     ) -> None:
         super().__init__(outage)
@@ -70,10 +70,10 @@ class Claimer(Service):
             soonest = max(self._looked_at + _LOOK_AHEAD_SECONDS, began + _HEAD_START_SECONDS)
             self._look_at = min(self._look_at, soonest)
         if polling:
-            maintenance.wake_known(self._app, self.known_names)
+            maintenance.wake_known(self._app._database, self.known_names)
             self._poll_at = began + self._settings.poll_interval
         if tending:
-            maintenance.tend(self._app)
+            maintenance.run_timers(self._app._database)
             self._tend_at = math.inf
         self._claim()
         if began >= self._look_at:
@@ -106,7 +106,7 @@ class Claimer(Service):
             if len(claims) < limit:
                 self._dry.add(queue)
             if claims:
-                self._held.update([claim[:2] for claim in claims])
+                self._held.update(ClaimKey.of_all(claims))
                 self._claimed += len(claims)
                 self._deliver(claims, lapses_at)
                 if self._has_news or time.monotonic() >= min(self._poll_at, self._tend_at):
@@ -114,7 +114,7 @@ class Claimer(Service):
                     return
 
 
-class Lookout(Service):
+class Notifier(Service):
     """Tells the claimer when the driver hears of a push."""
 
     def __init__(self, app: "Queuety", outage: Outage, claimer: Claimer) -> None:

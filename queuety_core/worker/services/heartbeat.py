@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
 from queuety_core.base.errors import DatabaseError
-from queuety_core.model.rows import Cell, Query
+from queuety_core.model.keys import WORKER
+from queuety_core.model.rows import Cell, ClaimKey, Query
 from queuety_core.storage import maintenance
-from queuety_core.storage.reports import WORKER
 from queuety_core.worker.services.service import MOST_BACKOFF, Outage, Service
 
 if TYPE_CHECKING:
@@ -21,15 +21,15 @@ log = logging.getLogger("queuety")
 _CANCEL_SECONDS = 0.25
 
 
-class Keeper(Service):
+class Heartbeat(Service):
     def __init__(
         self,
         app: "Queuety",
         outage: Outage,
         worker_id: str,
         profile: dict[str, Any],
-        held: set[tuple[int, int]],
-        stop_jobs: Callable[[Collection[tuple[int, int]]], None],
+        held: set[ClaimKey],
+        stop_jobs: Callable[[Collection[ClaimKey]], None],
     ) -> None:
         super().__init__(outage)
         self._app = app
@@ -77,7 +77,7 @@ class Keeper(Service):
             self.rescue(now)
 
     def rescue(self, lease_by: float) -> None:
-        if rows := maintenance.rescue(self._app, lease_by):
+        if rows := maintenance.rescue(self._app._database, lease_by):
             workers = ", ".join(sorted({str(row.worker) for row in rows}))
             log.warning("Rescued %d job(s) from lost worker(s): %s", len(rows), workers)
 
@@ -87,13 +87,13 @@ class Keeper(Service):
     def _stop_cancelled(self) -> None:
         asked = Query(statuses=["processing"], worker=self._worker_id, cancelling=True)
         if rows := self._app.driver.select(asked, bodies=False):
-            self._stop_jobs({(row.id, row.token or 0) for row in rows})
+            self._stop_jobs({ClaimKey(row.id, row.token or 0) for row in rows})
 
-    def _renew(self, claims: set[tuple[int, int]], now: float) -> None:
+    def _renew(self, claims: set[ClaimKey], now: float) -> None:
         driver = self._app.driver
         lease = {"lease_until": now + self._lease}
         renewed = driver.amend([], list(claims), lease, skip_locked=True)
         if missed := {claim for claim in claims if claim[0] not in renewed} & self._held:
             rows = driver.select(Query(ids=[job for job, _ in missed]), bodies=False)
-            if lost := missed - {(row.id, row.token) for row in rows}:
+            if lost := missed - {ClaimKey(row.id, row.token or 0) for row in rows}:
                 self._stop_jobs(lost)

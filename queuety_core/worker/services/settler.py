@@ -6,20 +6,17 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from queuety_core.base.errors import DatabaseUnavailable, SchemaError
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.records import State
-from queuety_core.model.rows import Claim
+from queuety_core.model.rows import Claim, ClaimKey
+from queuety_core.model.slots import Answer, NotClaimed, Release, Take
+from queuety_core.storage.database import Database
 from queuety_core.storage.settling import settle
-from queuety_core.storage.slots import Refusal, Release, Take, exchange
-from queuety_core.storage.transaction import transact
-from queuety_core.storage.unit_of_work import Ledger
+from queuety_core.storage.slots import exchange
+from queuety_core.storage.unit_of_work import UnitOfWork
 from queuety_core.worker.services.service import Outage, Service
-
-if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
 
 log = logging.getLogger("queuety")
 
@@ -35,20 +32,20 @@ _PROGRESS_LINGER = 0.1
 @dataclass
 class _Batch:
     runs: list[tuple[Claim, Outcome]] = field(default_factory=list)
-    progress: dict[tuple[int, int], tuple[float, str]] = field(default_factory=dict)
+    progress: dict[ClaimKey, tuple[float, str]] = field(default_factory=dict)
     releases: list[Release] = field(default_factory=list)
-    takes: list[tuple[Take, Callable[[Refusal | None], None]]] = field(default_factory=list)
+    takes: list[tuple[Take, Callable[[Answer], None]]] = field(default_factory=list)
 
 
 class Settler(Service):
     def __init__(
         self,
-        app: "Queuety",
+        database: Database,
         outage: Outage,
         on_commit: Callable[[Runs, dict[int, State]], None],
     ) -> None:
         super().__init__(outage)
-        self._app = app
+        self._database = database
         self._on_commit = on_commit
         self._lock = threading.Lock()
         self._waiting = _Batch()
@@ -65,7 +62,7 @@ class Settler(Service):
 
     def set_progress(self, claim: Claim, fraction: float, message: str) -> None:
         with self._lock:
-            self._waiting.progress[claim[:2]] = (fraction, message)
+            self._waiting.progress[ClaimKey.of(claim)] = (fraction, message)
             self._runs_due = self._sooner(self._runs_due, _PROGRESS_LINGER)
 
     def release(self, release: Release) -> None:
@@ -73,7 +70,7 @@ class Settler(Service):
             self._waiting.releases.append(release)
             self._slots_due = self._sooner(self._slots_due, _RELEASE_LINGER)
 
-    def take(self, take: Take, answer: Callable[[Refusal | None], None]) -> None:
+    def take(self, take: Take, answer: Callable[[Answer], None]) -> None:
         with self._lock:
             self._waiting.takes.append((take, answer))
             more_soon = len(self._waiting.takes) < self._askers
@@ -110,22 +107,22 @@ class Settler(Service):
         return None
 
     def _write(self, batch: _Batch) -> None:
-        def work(ledger: Ledger) -> tuple[dict[int, State], list[Refusal | None]]:
+        def work(unit: UnitOfWork) -> tuple[dict[int, State], list[Answer]]:
             if batch.progress:
                 rows = [(*claim, *progress) for claim, progress in batch.progress.items()]
-                ledger.store.amend(["progress", "progress_message"], rows, {}, skip_locked=True)
-            states = settle(ledger, batch.runs) if batch.runs else {}
-            return states, exchange(ledger, batch.releases, [take for take, _ in batch.takes])
+                unit.store.amend(["progress", "progress_message"], rows, {}, skip_locked=True)
+            states = settle(unit, batch.runs) if batch.runs else {}
+            return states, exchange(unit, batch.releases, [take for take, _ in batch.takes])
 
-        states, refusals = transact(self._app, work)
+        states, answers = self._database.transact(work)
         if batch.takes:
             with self._lock:
                 # Those who asked meanwhile wait for these, or they would take turns for good.
                 self._askers = len(batch.takes) + len(self._waiting.takes)
                 if self._waiting.takes:
                     self._slots_due = time.monotonic() + _TAKE_LINGER
-        for (_, answer), refusal in zip(batch.takes, refusals, strict=True):
-            answer(refusal)
+        for (_, reply), answer in zip(batch.takes, answers, strict=True):
+            reply(answer)
         if batch.runs:
             self._on_commit(batch.runs, states)
 
@@ -138,7 +135,7 @@ class Settler(Service):
             return parts
         log.exception("A runner's report could not be stored.")
         for _, answer in batch.takes:
-            answer(Refusal(None))
+            answer(NotClaimed())
         for claim, outcome in batch.runs:
             if (minimal := _minimal(outcome)) != outcome:
                 return [_Batch(runs=[(claim, minimal)])]

@@ -5,12 +5,19 @@ from typing import Any
 
 import click
 
-from queuety_core.app.queuety import Queuety
-from queuety_core.base.arguments import one_line
-from queuety_core.cli.options import filter_options
-from queuety_core.cli.output import json_option, print_json, print_table, span
-from queuety_core.cli.session import pass_app
-from queuety_core.model.records import Attempt, JobRecord, State
+from queuety_core import (
+    Attempt,
+    JobRecord,
+    Queuety,
+    State,
+    json_option,
+    one_line,
+    pass_app,
+    print_json,
+    print_table,
+)
+from queuety_operations.filters import filter_options
+from queuety_operations.formats import span
 
 
 @click.command()

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from queuety_core import DatabaseUnavailable, Query, Queuety, hookimpl
-from queuety_core.storage import maintenance as upkeep
-from queuety_core.worker.services import heartbeat as keeper
+from queuety_core.storage import maintenance
+from queuety_core.worker.services import heartbeat
 from queuety_core.worker.services.service import Outage
 
 LEASE = 16
@@ -15,13 +15,13 @@ BEAT = 2
 
 
 class Scene:
-    """A keeper on a clock that the test moves, and another worker's job with a lapsed lease."""
+    """A heartbeat on a clock that the test moves, and another worker's job with a lapsed lease."""
 
     def __init__(self, app, monkeypatch):
         self.app, self.monotonic, self.slept = app, 0.0, 0.0
-        monkeypatch.setattr(keeper, "time", SimpleNamespace(monotonic=lambda: self.monotonic))
+        monkeypatch.setattr(heartbeat, "time", SimpleNamespace(monotonic=lambda: self.monotonic))
         monkeypatch.setattr(app.driver, "now", lambda: 1000 + self.monotonic + self.slept)
-        self.keeper = keeper.Keeper(app, Outage(), "us", {}, set(), print)
+        self.heartbeat = heartbeat.Heartbeat(app, Outage(), "us", {}, set(), print)
 
     def add_lapsed_job(self):
         self.job = self.app.push("job")
@@ -29,7 +29,7 @@ class Scene:
 
     def beat(self):
         self.monotonic += BEAT
-        self.keeper.step()
+        self.heartbeat.step()
 
     def seconds_until_rescue(self):
         began = self.monotonic
@@ -51,7 +51,7 @@ def test_a_worker_that_starts_during_an_outage_gives_the_others_time_to_renew(sc
     scene.add_lapsed_job()
     with monkeypatch.context() as patch:
         patch.setattr(scene.app.driver, "write_cells", wait_for_the_lock)
-        scene.keeper.beat()
+        scene.heartbeat.beat()
 
     assert scene.seconds_until_rescue() == BEAT
 
@@ -67,7 +67,7 @@ def test_after_its_host_has_slept_a_worker_rescues_nothing_for_a_lease(scene):
 def test_a_listener_that_keeps_failing_does_not_hold_up_rescues(scene):
     scene.beat()
     scene.add_lapsed_job()
-    scene.keeper.outage.failed(DatabaseUnavailable("LISTEN is refused."))
+    scene.heartbeat.outage.failed(DatabaseUnavailable("LISTEN is refused."))
 
     assert scene.seconds_until_rescue() == BEAT
 
@@ -83,6 +83,6 @@ def test_a_job_whose_ending_makes_a_hook_raise_does_not_keep_the_others_lost(sql
         app.driver.claim("default", 3, 7, "them", -1)
         app.cancel(ending)
 
-        assert [row.id for row in upkeep.rescue(app, time.time())] == [before, after]
+        assert [row.id for row in maintenance.rescue(app._database, time.time())] == [before, after]
         assert [row.id for row in app.driver.select(Query(statuses=["processing"]))] == [ending]
         assert f"Job {ending} could not be rescued." in caplog.text

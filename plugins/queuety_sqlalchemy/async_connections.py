@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from queuety_core.base.errors import InvalidArgument, InvalidState
+from queuety_core import InvalidArgument, InvalidState
 
 R = TypeVar("R")
 
@@ -21,17 +21,15 @@ R = TypeVar("R")
 async def lend(given: Any, start: Callable[[Any], Future[R]]) -> R:
     """Have `start` begin the work with a synchronous form of `given`, and return its value."""
     if not hasattr(given, "sync_connection"):
-        if not inspect.iscoroutinefunction(getattr(given, "connection", None)):
-            return await asyncio.wrap_future(start(given))
         given = await given.connection()  # It is a session.
     if given.sync_connection is None:
         raise InvalidArgument('connection is not open yet. Use it in "async with", or await it.')
-    errands = _Errands()
-    return await errands.serve(asyncio.wrap_future(start(_StandIn(given, errands))))
+    calls = _CallQueue()
+    return await calls.serve(asyncio.wrap_future(start(_SyncProxy(given, calls))))
 
 
-class _Errands:
-    """Awaitables that a thread needs, for the task that waits for that thread."""
+class _CallQueue:
+    """Carries a thread's async calls to the task that is waiting for that thread."""
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -40,20 +38,20 @@ class _Errands:
         self._answer: Future[Any] = Future()
         self._closed = False
 
-    def ask(self, errand: Callable[[], Awaitable[Any]]) -> Any:
+    def ask(self, call: Callable[[], Awaitable[Any]]) -> Any:
         with self._lock:
             if self._closed:
                 raise _withdrawn()
             self._answer = answer = Future[Any]()
-            self._loop.call_soon_threadsafe(self._inbox.put_nowait, errand)
+            self._loop.call_soon_threadsafe(self._inbox.put_nowait, call)
         return answer.result()
 
     async def serve(self, work: asyncio.Future[R]) -> R:
         work.add_done_callback(lambda _: self._inbox.put_nowait(None))
         try:
-            while errand := await self._inbox.get():
+            while call := await self._inbox.get():
                 try:
-                    self._answer.set_result(await errand())
+                    self._answer.set_result(await call())
                 except Exception as error:
                     self._answer.set_exception(error)
             return await work
@@ -65,12 +63,12 @@ class _Errands:
                     self._answer.set_exception(_withdrawn())
 
 
-class _StandIn:
+class _SyncProxy:
     """Passes for the `Connection` inside an `AsyncConnection`, so drivers need no async code."""
 
-    def __init__(self, connection: Any, errands: _Errands) -> None:
+    def __init__(self, connection: Any, calls: _CallQueue) -> None:
         self._connection = connection
-        self._errands = errands
+        self._calls = calls
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -81,7 +79,7 @@ class _StandIn:
         if not inspect.iscoroutinefunction(getattr(type(self._connection), name, None)):
             return plain
         method = getattr(self._connection, name)
-        return lambda *args, **kwargs: self._errands.ask(functools.partial(method, *args, **kwargs))
+        return lambda *args, **kwargs: self._calls.ask(functools.partial(method, *args, **kwargs))
 
 
 def _withdrawn() -> InvalidState:

@@ -4,13 +4,18 @@ import time
 
 import click
 
-from queuety_core.app.queuety import Queuety
-from queuety_core.base.arguments import as_name
-from queuety_core.base.errors import suggestion
-from queuety_core.cli.output import json_option, print_json, print_table, span
-from queuety_core.cli.session import pass_app
-from queuety_core.model.records import QueueInfo, Stats
-from queuety_core.storage.reports import total
+from queuety_core import (
+    QueueInfo,
+    Queuety,
+    Stats,
+    as_name,
+    json_option,
+    pass_app,
+    print_json,
+    print_table,
+    suggestion,
+)
+from queuety_operations.formats import span
 
 _USUAL = ("pending", "ready", "processing", "done", "failed")
 _RARE = ("skipped", "cancelled")
@@ -29,7 +34,7 @@ def stats(app: Queuety, queue: str | None, watch: bool, as_json: bool) -> None:
             known = app.queues()
             queues = known if queue is None else [_named(queue, known)]
             if as_json:
-                report = {**vars(total([info.stats for info in queues])), "queues": queues}
+                report = {**vars(_total(queues)), "queues": queues}
                 print_json(report, indent=None if watch else 2)
             else:
                 if watch:
@@ -102,6 +107,10 @@ def resume(app: Queuety, queue: str, as_json: bool) -> None:
         click.echo(f'The queue "{queue}" was not paused.{suggestion(queue, paused)}')
 
 
+def _total(queues: list[QueueInfo]) -> Stats:
+    return Stats(**{name: sum(getattr(q.stats, name) for q in queues) for name in vars(Stats())})
+
+
 def _named(queue: str, known: list[QueueInfo]) -> QueueInfo:
     empty = QueueInfo(as_name(queue, "queue"), Stats(), False, 0, None)
     return next((info for info in known if info.name == queue), empty)
@@ -115,7 +124,7 @@ def _note_if_unused(queue: str | None, known: list[QueueInfo]) -> None:
 
 
 def _print_queues(queues: list[QueueInfo]) -> None:
-    everything = total([info.stats for info in queues])
+    everything = _total(queues)
     states = [*_USUAL, *(state for state in _RARE if getattr(everything, state))]
     rows = [
         (

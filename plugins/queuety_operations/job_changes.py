@@ -8,12 +8,20 @@ from typing import Any
 
 import click
 
-from queuety_core.app.queuety import Queuety
-from queuety_core.base.arguments import one_line
-from queuety_core.base.errors import DatabaseError, InvalidArgument, PayloadError, QueuetyError
-from queuety_core.cli.options import filter_options, seconds
-from queuety_core.cli.output import counted, json_option, print_json
-from queuety_core.cli.session import pass_app
+from queuety_core import (
+    SECONDS,
+    DatabaseError,
+    InvalidArgument,
+    PayloadError,
+    Queuety,
+    QueuetyError,
+    json_option,
+    one_line,
+    pass_app,
+    print_json,
+)
+from queuety_operations.filters import filter_options
+from queuety_operations.formats import counted
 
 _dry_run = click.option("--dry-run", is_flag=True, help="Only count the jobs.")
 
@@ -22,7 +30,7 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Only count the jobs.")
 @click.argument("name")
 @click.argument("payload", metavar="[JSON]", default="{}")
 @click.option("--queue", metavar="QUEUE", help="Default: the job's own.")
-@click.option("--delay", type=seconds, help="Such as 90, 15m or 2h.")
+@click.option("--delay", type=SECONDS, help="Such as 90, 15m or 2h.")
 @click.option("--priority", type=int, metavar="N", help="Higher runs first.")
 @click.option("--unique", metavar="KEY", help="Push nothing while another job holds this key.")
 @click.option("--unchecked", is_flag=True, help="Push even if no imported module defines the job.")
@@ -43,7 +51,7 @@ def push(
 
 @click.command()
 @filter_options
-@click.option("--spread", type=seconds, default="0", help="Spread the retries over this long.")
+@click.option("--spread", type=SECONDS, default="0", help="Spread the retries over this long.")
 @_dry_run
 @json_option
 @pass_app

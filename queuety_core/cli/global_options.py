@@ -13,7 +13,9 @@ R = TypeVar("R")
 
 
 @dataclass(frozen=True)
-class Session:
+class GlobalOptions:
+    """What was given before the command's name."""
+
     config: str | None
     url: str | None
 
@@ -21,9 +23,9 @@ class Session:
 def open_app(**settings: Any) -> Queuety:
     """Return the app for the running command. It is closed when the command ends."""
     ctx = click.get_current_context()
-    session = ctx.find_object(Session) or Session(None, None)
-    url = {} if session.url is None else {"url": session.url}
-    app = Queuety(config=session.config, settings=url | settings)
+    given = ctx.find_object(GlobalOptions) or GlobalOptions(None, None)
+    url = {} if given.url is None else {"url": given.url}
+    app = Queuety(config=given.config, settings=url | settings)
     ctx.call_on_close(app.set_default())
     ctx.call_on_close(app.close)
     return app

@@ -1,0 +1,20 @@
+"""The operators' commands: pushing, finding and mending jobs, and watching and pausing queues."""
+
+from typing import TYPE_CHECKING
+
+from queuety_core import hookimpl
+
+if TYPE_CHECKING:
+    import click
+
+__all__: list[str] = []
+
+
+# Scripts rely on these names, so another plugin's command must not displace one.
+@hookimpl(tryfirst=True)
+def queuety_commands() -> list["click.Command"]:
+    from queuety_operations.job_changes import cancel, delete, push, retry
+    from queuety_operations.job_reports import jobs, show, why
+    from queuety_operations.queues import pause, resume, stats, workers
+
+    return [cancel, delete, jobs, pause, push, resume, retry, show, stats, why, workers]

@@ -1,0 +1,64 @@
+"""The options that choose jobs, which several commands share."""
+
+import contextlib
+import functools
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+import click
+
+from queuety_core import (
+    NON_EMPTY,
+    SECONDS,
+    State,
+)
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+# click names a value in the help after the function that reads it.
+def time(value: str) -> float | datetime:
+    """Read a duration or an ISO time. One without a zone is in UTC, as the commands print it."""
+    if re.fullmatch(r"(19|20)\d\d|\d{8,}(\.\d*)?", value.strip()):
+        # Read as seconds, a year, a date or a Unix time would match other jobs than were meant.
+        raise click.BadParameter(
+            f"{value!r} could be seconds or a date. Write {value.strip()}s, or 2030-01-31 14:00."
+        )
+    with contextlib.suppress(click.BadParameter):
+        return float(SECONDS(value))
+    try:
+        moment = datetime.fromisoformat(value.strip().removesuffix(" UTC"))
+    except ValueError:
+        raise click.BadParameter(
+            f"{value!r} is neither a duration (2h) nor a time (2030-01-31 14:00)."
+        ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _once(ctx: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    # click would keep the last, and the command would silently leave the other jobs out.
+    if len(values) > 1:
+        raise click.BadParameter("it can be given only once. Run the command for each value.")
+    return values[0] if values else None
+
+
+_filter = functools.partial(click.option, multiple=True, callback=_once)
+
+
+def filter_options(command: F) -> F:
+    """Add the ids and the filters, as the keyword arguments that `app.jobs` takes."""
+    states = click.Choice([state.value for state in State], case_sensitive=False)
+    for option in (
+        _filter("--since", type=time, help="Pushed within this long (2h), or since a time."),
+        _filter("--error", type=NON_EMPTY, help="Text that the job's error contains."),
+        _filter("--name", metavar="NAME", help="The job's full name."),
+        _filter("--queue", metavar="QUEUE", help="The job's queue."),
+        _filter("--state", type=states, metavar="STATE", help=f"{', '.join(State)}."),
+        click.argument(
+            "ids", metavar="[ID]...", nargs=-1, type=int, callback=lambda _, __, ids: ids or None
+        ),
+    ):
+        command = option(command)
+    return command

@@ -1,0 +1,41 @@
+"""The cell keys, wait keys and job names that the kernel keeps for itself.
+
+They are stored in users' databases, so none of these texts may ever change.
+"""
+
+PAUSED = "queuety:paused:"
+"""While the cell with this prefix and a queue's name exists, nothing is claimed from the queue."""
+
+WORKER = "queuety:worker:"
+"""With a worker's id, the cell that its heartbeat renews."""
+
+LIMIT = "queuety:gate:"
+"""With a limit's key, the cell that holds its slots, and the key that blocked jobs wait on."""
+
+UNKNOWN_JOB = "queuety:unknown:"
+"""With a job's name, the key on which it waits for a worker that knows the name."""
+
+FAILED_HOOK = ":failed"
+"""Ends the name of the short-lived job that calls another job's `failed()`."""
+
+
+def is_limit_key(key: str | None) -> bool:
+    return key is not None and key.startswith(LIMIT)
+
+
+def is_unknown_job_key(key: str | None) -> bool:
+    return key is not None and key.startswith(UNKNOWN_JOB)
+
+
+def lapse_chunk_key(limit_key: str, number: int) -> str:
+    """Return the key of a cell that holds some of a rate limit's lapse times."""
+    return f"queuety:lapses:{number}:{limit_key.removeprefix(LIMIT)}"
+
+
+def is_failed_hook(job_name: str) -> bool:
+    return job_name.endswith(FAILED_HOOK)
+
+
+def is_internal_job(job_name: str) -> bool:
+    """Whether a plugin runs this job for its own ends, so that lists of jobs leave it out."""
+    return job_name.startswith("queuety:")

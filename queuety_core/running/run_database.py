@@ -1,0 +1,71 @@
+"""A running job's use of the queue's database."""
+
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from queuety_core.base.errors import ClaimLost, DatabaseUnavailable
+from queuety_core.model.outcomes import Outcome
+from queuety_core.model.rows import Claim, ClaimKey
+from queuety_core.running.stopper import Stopper
+from queuety_core.storage.database import Database
+from queuety_core.storage.settling import settle
+from queuety_core.storage.unit_of_work import UnitOfWork
+
+T = TypeVar("T")
+
+
+def claim_lost(claim: Claim) -> ClaimLost:
+    return ClaimLost(f"Job {claim.id} has ended, or has been given to another worker.")
+
+
+class RunDatabase:
+    """Reads and writes for one run. An outage is not the job's fault, so calls wait it out.
+
+    Every write checks the claim's token, so a run that has lost its job changes nothing.
+    """
+
+    def __init__(self, database: Database, claim: Claim, stopper: Stopper) -> None:
+        self._database = database
+        self._claim = claim
+        self._stopper = stopper
+
+    def read(self, call: Callable[[], T]) -> T:
+        with self._stopper.setup_wait():
+            return self._until_available(call)
+
+    def transact(self, work: Callable[[UnitOfWork], T]) -> T:
+        def checked(unit: UnitOfWork) -> T:
+            self._check_claim(unit)
+            return work(unit)
+
+        return self._until_available(lambda: self._database.transact(checked))
+
+    def complete(self, connection: Any, result: str | None) -> None:
+        """End the job as `done` in the caller's transaction, which only the caller can repeat."""
+
+        def work(unit: UnitOfWork) -> None:
+            self._check_claim(unit)
+            settle(unit, [(self._claim, Outcome("done", self._stopper.started, result=result))])
+
+        self._database.transact(work, connection=connection)
+
+    def free_unique_key(self) -> None:
+        freed = {"unique_key": None, "unique_until_started": False}
+        self.read(lambda: self._database.driver.amend([], [ClaimKey.of(self._claim)], freed))
+
+    def _check_claim(self, unit: UnitOfWork) -> None:
+        # A write that changes nothing still locks the row, so no rescue can follow the check.
+        if not unit.store.amend([], [ClaimKey.of(self._claim)], {"begun": self._claim.begun}):
+            raise claim_lost(self._claim)
+
+    def _until_available(self, call: Callable[[], T]) -> T:
+        pause = 0.05
+        while True:
+            try:
+                with self._stopper.shield():
+                    return call()
+            except DatabaseUnavailable:
+                if self._stopper.is_due():
+                    raise
+                time.sleep(pause := min(pause * 2, 1))

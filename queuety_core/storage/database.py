@@ -1,0 +1,59 @@
+"""How the kernel reaches its driver, and runs a transaction on it."""
+
+import itertools
+import random
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from queuety_core.base.errors import Conflict
+from queuety_core.protocols import Driver
+from queuety_core.storage.unit_of_work import CallHook, UnitOfWork
+
+T = TypeVar("T")
+
+_TRIES = 10
+
+
+class Database:
+    """An app's driver, with the hooks that must hear of each change to jobs.
+
+    This is all of an app that most parts of the kernel need.
+    """
+
+    def __init__(self, open_driver: Callable[[], Driver], call_hook: CallHook) -> None:
+        self._open_driver = open_driver
+        self._call_hook = call_hook
+        self._driver: Driver | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def driver(self) -> Driver:
+        """Built at its first use, because importing a database library is slow."""
+        with self._lock:
+            if self._driver is None:
+                self._driver = self._open_driver()
+            return self._driver
+
+    def close(self) -> None:
+        if self._driver:
+            self._driver.close()
+
+    def transact(
+        self, work: Callable[[UnitOfWork], T], *, connection: Any = None, exclusive: bool = False
+    ) -> T:
+        """Run `work` in a transaction, and again if that loses a deadlock."""
+        for tries in itertools.count(1):
+            try:
+                with self.driver.transaction(connection=connection, exclusive=exclusive) as store:
+                    unit = UnitOfWork(store, self._call_hook)
+                    value = work(unit)
+                    unit.close()
+                break
+            except Conflict:
+                # A caller's transaction has been rolled back whole, so only the caller can repeat.
+                if connection is not None or tries == _TRIES:
+                    raise
+                time.sleep(random.uniform(0, 0.01 * tries))
+        return value
