@@ -45,9 +45,11 @@ from queuety_core.model.records import (
     RunReport,
     State,
     Stats,
+    UnstoredResult,
     WorkerInfo,
 )
 from queuety_core.model.rows import (
+    CLAIM_BYTES,
     MUTABLE,
     AttemptRow,
     Cell,
@@ -99,6 +101,7 @@ if not TYPE_CHECKING:
 
 
 __all__ = [
+    "CLAIM_BYTES",
     "MUTABLE",
     "NON_EMPTY",
     "PAUSED",
@@ -165,6 +168,7 @@ __all__ = [
     "Store",
     "Transaction",
     "UnknownJob",
+    "UnstoredResult",
     "Wait",
     "WhenBlocked",
     "Worker",

@@ -128,6 +128,11 @@ def queuety_check(app: Queuety) -> None:
 
 
 @hookspec
+def queuety_warnings(app: Queuety) -> Iterable[str]:
+    """Give sentences for `check` and a starting worker to show. They stop neither."""
+
+
+@hookspec
 def queuety_worker_started(app: Queuety) -> None:
     """Called in the supervisor, before it claims a job."""
 

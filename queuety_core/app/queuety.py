@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from queuety_core.running.pipeline import Pipeline
 
 T = TypeVar("T")
+PrepareByName = Callable[[str, Mapping[str, Any] | None, PushOptions], NewJob]
 OnProgress = Callable[[int, int], None]
 
 _default: "Queuety | None" = None
@@ -79,6 +80,8 @@ class Queuety:
         )
         self._make_preparer = Preparer
         self._imported = False
+        self._prepare_in_runner: PrepareByName | None = None
+        """Set by a supervisor, which must not import job modules, and so asks a runner."""
 
     @property
     def driver(self) -> Driver:
@@ -144,6 +147,8 @@ class Queuety:
     ) -> NewJob:
         """Check and encode a job as `push` would, for `Transaction.insert`. Stores nothing."""
         if isinstance(job, str) and job not in registry.by_name:
+            if self._prepare_in_runner:
+                return self._prepare_in_runner(job, payload, options)
             with contextlib.suppress(ConfigError):  # Its class need not be within reach here.
                 self.import_jobs()
         return self._preparer(options).prepare(job, payload)
@@ -320,6 +325,10 @@ class Queuety:
 
         refuse_broken_plugins(self.settings)
         self.plugins.hook.queuety_check(app=self)
+
+    def _warnings(self) -> list[str]:
+        """Return what works, but probably not as its author meant. Jobs must be imported."""
+        return [text for found in self.plugins.hook.queuety_warnings(app=self) for text in found]
 
     def _call_hook(self, unit: UnitOfWork, hook: ChangeHook, changes: list[Change]) -> None:
         getattr(self.plugins.hook, hook)(tx=Transaction(self, unit), jobs=changes)

@@ -113,9 +113,12 @@ def check(app: Queuety, as_json: bool) -> None:
         "middleware": [entry.use for entry in app.settings.middleware],
         "broken_plugins": [info.name for info in app.plugins.installed() if info.error],
     }
+    warnings = app._warnings()
     if as_json:
-        print_json(report)
+        print_json(report | {"warnings": warnings})
         return
     texts = {key: ", ".join(v) if isinstance(v, list) else v for key, v in report.items()}
     print_table(["", ""], [(key.replace("_", " "), text or "none") for key, text in texts.items()])
+    for warning in warnings:
+        click.echo(f"Warning: {one_line(warning)}")
     click.echo("The configuration is valid.")

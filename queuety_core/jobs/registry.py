@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Optional
 from queuety_core.base.arguments import as_name, one_line
 from queuety_core.base.errors import InvalidArgument, PayloadError, UnknownJob, suggestion
 from queuety_core.jobs.annotations import local_names, type_hints
+from queuety_core.jobs.job_options import class_defaults
 from queuety_core.model.keys import FAILED_HOOK, is_failed_hook
 from queuety_core.model.options import (
     DEFAULT_MAX_ATTEMPTS,
     Defaults,
     JobOptions,
-    check_option_names,
 )
 from queuety_core.protocols import Middleware
 
@@ -108,10 +108,8 @@ by_class: dict[type, Registration] = {}
 
 def register(cls: type, options: JobOptions, middleware: Sequence[Middleware] = ()) -> None:
     """Register a class, with the options and middleware of its nearest registered base."""
-    check_option_names(options, JobOptions.__annotations__)
-    given: dict[str, Any] = dict(options)
     own = by_class.get(cls)  # A `Dispatchable` that is also decorated is registered twice.
-    name = as_name(given.pop("name", own.name if own else _default_name(cls)), "name")
+    name = as_name(options.get("name", own.name if own else _default_name(cls)), "name")
     if is_failed_hook(name):
         raise InvalidArgument(f'A job\'s name must not end in "{FAILED_HOOK}": {name!r}.')
     base = next((by_class[base] for base in cls.__mro__ if base in by_class), None)
@@ -119,7 +117,7 @@ def register(cls: type, options: JobOptions, middleware: Sequence[Middleware] = 
     registration = Registration(
         cls,
         name,
-        dataclasses.replace(inherited, **given),
+        class_defaults(inherited, options),
         middleware or (base.middleware if base else ()),
     )
     by_class[cls] = registration

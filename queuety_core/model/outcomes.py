@@ -16,6 +16,9 @@ MAX_LOSSES = 5
 UNFIT_PATIENCE = 3600.0
 UNFIT_RETRY = 15.0
 
+RESULT_NOT_STORED = "Its result was not stored. "
+"""Starts the note of a `done` job whose result could not be written."""
+
 
 Kind: TypeAlias = Literal[
     "done",

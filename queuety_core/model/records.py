@@ -40,6 +40,14 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class UnstoredResult:
+    """Stands in for a result that was too large or not JSON, since None would be a lie."""
+
+    unstored: str
+    """Why it could not be stored."""
+
+
+@dataclass(frozen=True)
 class JobRecord:
     """A stored job as it was when it was read."""
 
@@ -106,6 +114,8 @@ class WorkerInfo:
     threads: int
     started_at: datetime
     seen_at: datetime
+    version: str = "0.1.0"
+    """Of Queuety. The first release does not report its version."""
 
 
 @dataclass(frozen=True)

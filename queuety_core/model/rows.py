@@ -22,6 +22,9 @@ PENDING: tuple[Status, ...] = ("ready", *PARKED)
 LIVE: tuple[Status, ...] = (*PENDING, "processing")
 ENDED: tuple[Status, ...] = ("done", "failed", "skipped", "cancelled")
 
+CLAIM_BYTES = 16 * 2**20
+"""A claim stops short of its limit once its payloads and `meta` have reached this size."""
+
 
 class NewJob(NamedTuple):
     """A checked job, about to be stored. It is available `at`, or else `delay` from now."""

@@ -22,7 +22,7 @@ from queuety_core.jobs.registry import Registration, by_name
 from queuety_core.model.backoff import backoff_seconds
 from queuety_core.model.control import Defer, Fail, Interrupt, Skip, Wait
 from queuety_core.model.keys import FAILED_HOOK, UNKNOWN_JOB
-from queuety_core.model.outcomes import Failure, Outcome
+from queuety_core.model.outcomes import RESULT_NOT_STORED, Failure, Outcome
 from queuety_core.model.rows import Claim
 from queuety_core.protocols import Middleware
 from queuety_core.running.configured_middleware import resolve_layers
@@ -126,7 +126,7 @@ class Pipeline:
         try:
             result = encode_value(chain.result, "The result", self._result_limit)
         except BaseException as error:
-            note = storable(f"Its result was not stored. {Failure.of(error).message}")
+            note = storable(RESULT_NOT_STORED + Failure.of(error).message)
             return Outcome("done", *times, note=note)
         return Outcome("done", *times, result)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from queuety_core.base.arguments import moment
 from queuety_core.model.keys import LIMIT, PAUSED, WORKER
+from queuety_core.model.outcomes import RESULT_NOT_STORED
 from queuety_core.model.records import (
     Attempt,
     JobRecord,
@@ -13,6 +14,7 @@ from queuety_core.model.records import (
     Progress,
     QueueInfo,
     Stats,
+    UnstoredResult,
     WorkerInfo,
 )
 from queuety_core.model.rows import ENDED, LIVE, PARKED, AttemptRow, JobRow, Query
@@ -74,6 +76,7 @@ def workers(store: Store) -> list[WorkerInfo]:
             beat["threads"],
             moment(beat["started_at"]),
             moment(beat["seen_at"]),
+            beat.get("version", WorkerInfo.version),
         )
         for key, beat in live_values(scan(store, WORKER), 0).items()
     ]
@@ -107,6 +110,12 @@ def _oldest_wait(store: Store, queue: str) -> float | None:
     return max((max(0.0, now - row.available_at) for row in heads), default=None)
 
 
+def _result(row: JobRow) -> object:
+    if row.status == "done" and row.note and row.note.startswith(RESULT_NOT_STORED):
+        return UnstoredResult(row.note.removeprefix(RESULT_NOT_STORED))
+    return json.loads(row.result or "null")
+
+
 def _record(row: JobRow, earlier: list[AttemptRow]) -> JobRecord:
     if row.status == "done":
         times = (row.started_at or row.created_at, row.finished_at or row.created_at)
@@ -123,7 +132,7 @@ def _record(row: JobRow, earlier: list[AttemptRow]) -> JobRecord:
         priority=row.priority,
         attempts=row.attempts,
         max_attempts=row.max_attempts,
-        result=json.loads(row.result or "null"),
+        result=_result(row),
         error=row.error,
         reason=row.note,
         progress=progress,

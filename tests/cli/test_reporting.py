@@ -112,6 +112,7 @@ def test_check_reports_what_a_worker_would_use(shell, tmp_path):
         "jobs": ["shop.crash", "shop.send"],
         "middleware": ["timeout"],
         "broken_plugins": [],
+        "warnings": [],
     }
     assert "jobs shop.crash, shop.send" in shell.rows("check")
 
