@@ -1,4 +1,4 @@
-"""`queuety demo`: a tour of Queuety that needs no configuration. It has no public names."""
+"""`queuety demo`: example jobs and a worker that need no configuration. It has no public names."""
 
 import click
 
@@ -17,17 +17,17 @@ def _demo(web: bool, port: int | None, keep: bool) -> None:
     """Watch a worker run example jobs. Needs no set-up."""
     if port is not None and not web:
         raise click.UsageError("--port needs --web.")
-    from queuety_demo.stage import scratch_folder
+    from queuety_demo.sandbox import scratch_folder
 
     with scratch_folder(keep) as folder:
         if web:
-            from queuety_demo.live import show_live
+            from queuety_demo.web_demo import run_web_demo
 
-            show_live(folder, port or 0, keep)
+            run_web_demo(folder, port or 0, keep)
         else:
-            from queuety_demo.tour import give_tour
+            from queuety_demo.terminal_demo import run_terminal_demo
 
-            give_tour(folder, keep)
+            run_terminal_demo(folder, keep)
 
 
 @hookimpl

@@ -15,7 +15,7 @@ async def call(function: Callable[..., object], *arguments: object) -> Any:
     return await value if inspect.isawaitable(value) else value
 
 
-async def written(write: Callable[[], T]) -> T:
+async def write_despite_cancel(write: Callable[[], T]) -> T:
     """Run a write in a thread, and see it through if cancelled: its effect has happened."""
     task = asyncio.ensure_future(asyncio.to_thread(write))
     try:
@@ -25,10 +25,10 @@ async def written(write: Callable[[], T]) -> T:
         raise
 
 
-async def unwind(replay: Replay) -> None:
+async def run_undos(replay: Replay) -> None:
     with replay.keeping_errors():
         for undo in replay.undos():
             if undo.function:
                 with undo.performing():
                     await call(undo.function, undo.value)
-            await written(undo.store)
+            await write_despite_cancel(undo.store)

@@ -1,6 +1,6 @@
-"""The stored form of a job's steps: a head, and one cell per step, value, wait and signal.
+"""The stored form of a job's steps: a header, and one cell per step, value, wait and signal.
 
-Whoever writes any of a job's cells holds the lock on its head.
+Whoever writes any of a job's cells holds the lock on its header.
 """
 
 import uuid
@@ -11,22 +11,22 @@ from typing import Any, Literal, Self
 
 from queuety_core import Transaction
 
-_HEADS = "durable:job:"
+_HEADERS = "durable:job:"
 
-Part = Literal["step", "value", "sleep", "wait", "signal", "undone"]
+CellKind = Literal["step", "value", "sleep", "wait", "signal", "undone"]
 
 
-def head_key(job_id: int) -> str:
+def header_key(job_id: int) -> str:
     # Padded, so that keys sort as ids do.
-    return f"{_HEADS}{job_id:019}"
+    return f"{_HEADERS}{job_id:019}"
 
 
-def parts_prefix(job_id: int) -> str:
+def records_prefix(job_id: int) -> str:
     return f"durable:of:{job_id}:"
 
 
-def key_of(job_id: int, part: Part, name: str = "") -> str:
-    return f"{parts_prefix(job_id)}{part}:" + name  # Formatting would change a (str, Enum).
+def key_of(job_id: int, part: CellKind, name: str = "") -> str:
+    return f"{records_prefix(job_id)}{part}:" + name  # Formatting would change a (str, Enum).
 
 
 class _Stored:
@@ -37,7 +37,7 @@ class _Stored:
 
 
 @dataclass(frozen=True)
-class Head(_Stored):
+class Header(_Stored):
     seed: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Sets this job's idempotency keys apart from those of the same id in another database."""
     entries: int = 0
@@ -74,13 +74,13 @@ class WaitEntry(_Stored):
     at: float
     until: float | None
     retries: int
-    """The head's count when the wait began."""
+    """The header's count when the wait began."""
     timed_out: bool = False
 
 
 @dataclass(frozen=True)
 class Records:
-    """All of a job's cells but the head, each kind by name."""
+    """All of a job's cells but the header, each kind by name."""
 
     steps: dict[str, StepEntry]
     values: dict[str, Any]
@@ -92,7 +92,7 @@ class Records:
     def of(cls, job_id: int, cells: Mapping[str, Any]) -> Self:
         parts: dict[str, dict[str, Any]] = defaultdict(dict)
         for key, value in cells.items():
-            part, _, name = key.removeprefix(parts_prefix(job_id)).partition(":")
+            part, _, name = key.removeprefix(records_prefix(job_id)).partition(":")
             parts[part][name] = value
         return cls(
             {name: StepEntry.of(entry) for name, entry in parts["step"].items()},
@@ -103,34 +103,34 @@ class Records:
         )
 
 
-def lock_head(tx: Transaction, job_id: int) -> Head:
-    """Lock a job's head, which is created if there is none."""
-    if stored := tx.get(head_key(job_id)):
-        return Head.of(stored)
-    tx.set(head_key(job_id), head := Head())
-    return head
+def lock_header(tx: Transaction, job_id: int) -> Header:
+    """Lock a job's header, which is created if there is none."""
+    if stored := tx.get(header_key(job_id)):
+        return Header.of(stored)
+    tx.set(header_key(job_id), header := Header())
+    return header
 
 
-def lock_heads(tx: Transaction, job_ids: Collection[int]) -> dict[int, Head]:
-    """Lock those of the jobs' heads that exist.
+def lock_headers(tx: Transaction, job_ids: Collection[int]) -> dict[int, Header]:
+    """Lock those of the jobs' headers that exist.
 
     Most jobs have none, and locking an absent cell is a write, so one scan rules them out first.
     """
     if not job_ids:
         return {}
-    page = tx.scan(_HEADS, after=head_key(min(job_ids) - 1), limit=len(job_ids) + 1)
-    horizon = max(page) if len(page) > len(job_ids) else None
-    keys = {head_key(job_id): job_id for job_id in job_ids}
-    likely = [key for key in keys if key in page or (horizon and key > horizon)]
-    return {keys[key]: Head.of(stored) for key, stored in tx.get_many(likely).items()}
+    page = tx.scan(_HEADERS, after=header_key(min(job_ids) - 1), limit=len(job_ids) + 1)
+    last_scanned = max(page) if len(page) > len(job_ids) else None
+    keys = {header_key(job_id): job_id for job_id in job_ids}
+    likely = [key for key in keys if key in page or (last_scanned and key > last_scanned)]
+    return {keys[key]: Header.of(stored) for key, stored in tx.get_many(likely).items()}
 
 
 def read_records(tx: Transaction, job_id: int) -> Records:
-    return Records.of(job_id, tx.scan(parts_prefix(job_id)))
+    return Records.of(job_id, tx.scan(records_prefix(job_id)))
 
 
 def remove_all(tx: Transaction, job_ids: Collection[int]) -> None:
     # All scans come first, since each would flush the removals before it.
-    parts = [key for job_id in job_ids for key in tx.scan(parts_prefix(job_id))]
-    for key in [*map(head_key, job_ids), *parts]:
+    parts = [key for job_id in job_ids for key in tx.scan(records_prefix(job_id))]
+    for key in [*map(header_key, job_ids), *parts]:
         tx.remove(key)

@@ -10,7 +10,7 @@ from queuety_durable.step_context import refuse_nesting
 journals: "weakref.WeakKeyDictionary[Run, Journal | Replay]" = weakref.WeakKeyDictionary()
 
 
-def journal_at(kind: str, name: str) -> Journal | Replay:
+def journal_for(kind: str, name: str) -> Journal | Replay:
     """Return the running job's journal, having checked that it may use this name now."""
     try:
         run = current()

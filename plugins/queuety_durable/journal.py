@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from queuety_core import Defer, Duration, Fail, PayloadError, Transaction, Wait, current
 from queuety_durable import writes
-from queuety_durable.cells import Head, Records, key_of, lock_head, read_records
+from queuety_durable.cells import Header, Records, key_of, lock_header, read_records
 from queuety_durable.errors import Stop, timed_out
 from queuety_durable.step_context import inside
 
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     import asyncio
 
 
-class _Opening(NamedTuple):
-    head: Head
+class _Snapshot(NamedTuple):
+    header: Header
     records: Records
     now: float
 
@@ -27,22 +27,22 @@ class Journal:
         self._job_id = job_id
         self._used: set[tuple[str, str]] = set()
         self._pause: Defer | Wait | None = None
-        self._opening: _Opening | None = None
-        self._opening_lock = threading.Lock()
+        self._snapshot: _Snapshot | None = None
+        self._snapshot_lock = threading.Lock()
 
     @property
     def is_open(self) -> bool:
-        return self._opening is not None
+        return self._snapshot is not None
 
-    def open(self) -> _Opening:
+    def open(self) -> _Snapshot:
         """Return what was stored when this run first asked. It takes one transaction."""
 
-        def read(tx: Transaction) -> _Opening:
-            return _Opening(lock_head(tx, self._job_id), read_records(tx, self._job_id), tx.now)
+        def read(tx: Transaction) -> _Snapshot:
+            return _Snapshot(lock_header(tx, self._job_id), read_records(tx, self._job_id), tx.now)
 
-        with self._opening_lock:
-            self._opening = self._opening or current().transact(read)
-            return self._opening
+        with self._snapshot_lock:
+            self._snapshot = self._snapshot or current().transact(read)
+            return self._snapshot
 
     def use(self, kind: str, name: str) -> None:
         """Check that the run may go on to this step, sleep or wait."""
@@ -75,11 +75,11 @@ class Journal:
     @contextlib.contextmanager
     def performing(self, name: str) -> Iterator[None]:
         """Enclose the call of a step's function."""
-        head, records, _ = self.open()
+        header, records, _ = self.open()
         # An undone step needs a new key, or the other side would answer with the undone effect.
         times_undone = records.steps[name].times_undone if name in records.steps else 0
         try:
-            with inside(f'the step "{name}"', head.idempotency_key("step", times_undone, name)):
+            with inside(f'the step "{name}"', header.idempotency_key("step", times_undone, name)):
                 yield
         except BaseException:
             self._used.discard(("step", name))  # Nothing was stored, so it may be tried again.

@@ -2,7 +2,7 @@
 
 from queuety_core import JobRecord, Queuety
 from queuety_dashboard import Page, Redirect, Route, Visit
-from queuety_durable.cells import Head, head_key
+from queuety_durable.cells import Header, header_key
 from queuety_durable.reports import describe
 from queuety_durable.signals import parse_value, signal
 from queuety_durable.undo import job_undone_by
@@ -17,7 +17,7 @@ def routes() -> list[Route]:
 def panel(app: Queuety, job: JobRecord) -> Page | None:
     """An undo job's page shows the steps of the job that it undoes."""
     owner = job_undone_by(job) or job.id
-    if not (stored := app.read(head_key(owner))):
+    if not (stored := app.read(header_key(owner))):
         return None
     steps = describe(app, owner, ended=owner != job.id or job.state.ended)
     awaited = [step.name for step in steps if (step.kind, step.state) == ("signal", "waiting")]
@@ -26,7 +26,7 @@ def panel(app: Queuety, job: JobRecord) -> Page | None:
         "owner": owner,
         # Its payload has the secrets that the steps' values may repeat.
         "stepped": job if owner == job.id else next(iter(app.jobs(ids=[owner])), None),
-        "head": Head.of(stored),
+        "header": Header.of(stored),
         "steps": steps[-_MOST_SHOWN:],
         "count": len(steps),
         "awaited": awaited,

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from queuety_core import Fail, Skip, current
 from queuety_durable import writes
-from queuety_durable.cells import Head, Records
+from queuety_durable.cells import Header, Records
 from queuety_durable.errors import CutShort, NotStored, Stop, timed_out
 from queuety_durable.step_context import inside
 
@@ -47,17 +47,17 @@ class OwedUndo:
 
 
 class Replay:
-    unwinding: "asyncio.Task[None] | None" = None
+    undo_task: "asyncio.Task[None] | None" = None
     error: BaseException | None = None
     """What an undo raised, or what kept `handle` from reaching them all."""
 
-    def __init__(self, job_id: int, head: Head, records: Records) -> None:
-        self._job_id, self._head, self._records = job_id, head, records
+    def __init__(self, job_id: int, header: Header, records: Records) -> None:
+        self._job_id, self._header, self._records = job_id, header, records
         owed = [name for name, entry in records.steps.items() if entry.owes_undo]
         self.owed = sorted(owed, key=lambda name: -records.steps[name].number)
         self._found: dict[str, UndoFunction | None] = {}
         self._used: set[tuple[str, str]] = set()
-        self._strayed = False
+        self._reached_unfinished_step = False
 
     @property
     def has_found_all(self) -> bool:
@@ -74,7 +74,7 @@ class Replay:
 
     def step(self, name: str, undo: UndoFunction | None) -> Any:
         if name not in self._records.steps:
-            self._strayed = True
+            self._reached_unfinished_step = True
             raise NotStored(f'The step "{name}" never finished.')
         if self._records.steps[name].owes_undo:
             self._found[name] = undo
@@ -92,7 +92,7 @@ class Replay:
         for name in self.owed:
             if name in self._found:
                 times_undone = self._records.steps[name].times_undone
-                key = self._head.idempotency_key("undo", times_undone, name)
+                key = self._header.idempotency_key("undo", times_undone, name)
                 value = self._records.values[name]
                 yield OwedUndo(self._job_id, name, self._found[name], value, key)
 
@@ -120,5 +120,5 @@ class Replay:
         except* (Stop, Fail, Skip):
             pass
         except* Exception as errors:
-            if not (self.has_found_all or self._strayed):
+            if not (self.has_found_all or self._reached_unfinished_step):
                 self.error = errors.exceptions[0]

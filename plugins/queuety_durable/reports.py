@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from queuety_core import Queuety
-from queuety_durable.cells import Records, StepEntry, WaitEntry, parts_prefix
+from queuety_durable.cells import Records, StepEntry, WaitEntry, records_prefix
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def steps_of(app: Queuety, job_id: int) -> list[StepInfo]:
 
 
 def describe(app: Queuety, job_id: int, *, ended: bool) -> list[StepInfo]:
-    records, now = Records.of(job_id, app.scan(parts_prefix(job_id))), app.driver.now()
+    records, now = Records.of(job_id, app.scan(records_prefix(job_id))), app.driver.now()
     numbered = [
         *((e.number, _step(name, e, records)) for name, e in records.steps.items()),
         *((e.number, _sleep(name, e, now)) for name, e in records.sleeps.items()),

@@ -11,7 +11,7 @@ from queuety_core import (
     Transaction,
     as_name,
 )
-from queuety_durable.cells import WaitEntry, head_key, key_of, lock_head
+from queuety_durable.cells import WaitEntry, header_key, key_of, lock_header
 
 
 def signal(
@@ -40,7 +40,7 @@ def parse_value(text: str | bytes) -> Any:
 
 def _send(tx: Transaction, job_id: int, name: str, value: object) -> None:
     key, wait_key = key_of(job_id, "signal", name), key_of(job_id, "wait", name)
-    cells = tx.get_many([head_key(job_id), key, wait_key])
+    cells = tx.get_many([header_key(job_id), key, wait_key])
     jobs = tx.jobs([job_id])
     if not jobs:
         raise JobNotFound(f"There is no job {job_id}.")
@@ -51,9 +51,9 @@ def _send(tx: Transaction, job_id: int, name: str, value: object) -> None:
         return
     if jobs[0].state.ended:
         raise InvalidState(f"Job {job_id} is {jobs[0].state}, so it takes no signal.")
-    head = lock_head(tx, job_id)
+    header = lock_header(tx, job_id)
     wait = WaitEntry.of(cells[wait_key]) if wait_key in cells else None
-    if wait and wait.timed_out and wait.retries == head.retries:
+    if wait and wait.timed_out and wait.retries == header.retries:
         raise InvalidState(f'Job {job_id} has stopped waiting for the signal "{name}".')
     tx.wake([key])
 

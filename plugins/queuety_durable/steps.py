@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from queuety_core import Duration, Fail
-from queuety_durable.current_journal import check_functions, journal_at
+from queuety_durable.current_journal import check_functions, journal_for
 from queuety_durable.errors import Stop
 from queuety_durable.journal import Journal
 from queuety_durable.replay import Replay, UndoFunction
@@ -18,14 +18,14 @@ def step(name: str, function: Callable[[], object], *, undo: UndoFunction | None
 
     If the job later fails for good or is cancelled, `undo` is called with that value.
     """
-    journal = journal_at("step", name)
+    journal = journal_for("step", name)
     check_functions(name, function, undo)
     if inspect.iscoroutinefunction(undo):
         raise Fail(f'The undo of "{name}" is async. {_USE_AIO}')
     if isinstance(journal, Replay):
         value = journal.step(name, undo)
         if journal.has_found_all:
-            _unwind(journal)
+            _run_undos(journal)
             raise Stop
         return value
     if journal.has_step(name):
@@ -37,7 +37,7 @@ def step(name: str, function: Callable[[], object], *, undo: UndoFunction | None
 
 def sleep(name: str, seconds: Duration) -> None:
     """Give up the worker, and go on from here `seconds` after the job first came here."""
-    journal = journal_at("sleep", name)
+    journal = journal_for("sleep", name)
     if isinstance(journal, Journal):
         with journal.pausing():
             journal.sleep(name, seconds)
@@ -48,14 +48,14 @@ def wait_for(name: str, timeout: Duration | None = None) -> Any:
 
     Raises `SignalTimeout` if it has not come `timeout` after the job first came here.
     """
-    journal = journal_at("signal", name)
+    journal = journal_for("signal", name)
     if isinstance(journal, Replay):
         return journal.wait_for(name)
     with journal.pausing():
         return journal.wait_for(name, timeout)
 
 
-def _unwind(replay: Replay) -> None:
+def _run_undos(replay: Replay) -> None:
     with replay.keeping_errors():
         for undo in replay.undos():
             if undo.function:

@@ -18,7 +18,7 @@ from queuety_core import (
     UnknownJob,
     current,
 )
-from queuety_durable.cells import lock_heads, read_records
+from queuety_durable.cells import lock_headers, read_records
 from queuety_durable.current_journal import journals
 from queuety_durable.replay import Replay
 
@@ -84,25 +84,27 @@ class Undo(Dispatchable, name=UNDO):
         return self._report(replay) if replay.has_found_all else self._finish(replay, None)
 
     def _open(self, tx: Transaction) -> Replay:
-        head = lock_heads(tx, [self.job_id]).get(self.job_id)
-        if head is None or head.undo_job != current().id:
+        header = lock_headers(tx, [self.job_id]).get(self.job_id)
+        if header is None or header.undo_job != current().id:
             raise Skip(f"Job {self.job_id} has run again since, or has a later undo job.")
-        return Replay(self.job_id, head, read_records(tx, self.job_id))
+        return Replay(self.job_id, header, read_records(tx, self.job_id))
 
     async def _finish(self, replay: Replay, handling: Awaitable[object] | None) -> object:
-        from queuety_durable.async_calls import unwind  # It needs asyncio, which is slow to import.
+        from queuety_durable.async_calls import (
+            run_undos,
+        )  # It needs asyncio, which is slow to import.
 
         try:
             if handling:
                 with replay.handling():
                     await handling
-            if replay.unwinding:
-                await replay.unwinding
+            if replay.undo_task:
+                await replay.undo_task
             elif not replay.has_found_all and replay.error is None:
-                await unwind(replay)
+                await run_undos(replay)
         finally:
-            if replay.unwinding:
-                replay.unwinding.cancel()
+            if replay.undo_task:
+                replay.undo_task.cancel()
         return self._report(replay)
 
     def _report(self, replay: Replay) -> object:

@@ -4,20 +4,22 @@ from dataclasses import replace
 from typing import Any
 
 from queuety_core import Duration, Transaction, as_seconds
-from queuety_durable.cells import StepEntry, WaitEntry, head_key, key_of, lock_head
+from queuety_durable.cells import StepEntry, WaitEntry, header_key, key_of, lock_header
 
 
 def store_step(tx: Transaction, job_id: int, name: str, value: Any, owes_undo: bool) -> Any:
     """Record a finished step, and return its value as later runs will get it."""
     step_key, value_key = key_of(job_id, "step", name), key_of(job_id, "value", name)
-    stored = tx.get_many([head_key(job_id), step_key, value_key]).get(step_key)
+    stored = tx.get_many([header_key(job_id), step_key, value_key]).get(step_key)
     earlier = StepEntry.of(stored) if stored else None
     if earlier is None or earlier.undone:
-        head = lock_head(tx, job_id)
-        head = replace(head, entries=head.entries + 1, undos_owed=head.undos_owed + owes_undo)
+        header = lock_header(tx, job_id)
+        header = replace(
+            header, entries=header.entries + 1, undos_owed=header.undos_owed + owes_undo
+        )
         times_undone = earlier.times_undone if earlier else 0
-        tx.set(head_key(job_id), head)
-        tx.set(step_key, StepEntry(head.entries, tx.now, owes_undo, times_undone=times_undone))
+        tx.set(header_key(job_id), header)
+        tx.set(step_key, StepEntry(header.entries, tx.now, owes_undo, times_undone=times_undone))
         tx.set(value_key, value)
     return tx.get(value_key)
 
@@ -25,10 +27,10 @@ def store_step(tx: Transaction, job_id: int, name: str, value: Any, owes_undo: b
 def store_undo(tx: Transaction, job_id: int, name: str, *, undone: bool) -> None:
     """Record that a step owes no undo any more. It is not `undone` if the code has none now."""
     key = key_of(job_id, "step", name)
-    stored = tx.get_many([head_key(job_id), key]).get(key)
+    stored = tx.get_many([header_key(job_id), key]).get(key)
     if stored and (entry := StepEntry.of(stored)).owes_undo:
-        head, times = lock_head(tx, job_id), entry.times_undone + undone
-        tx.set(head_key(job_id), replace(head, undos_owed=head.undos_owed - 1))
+        header, times = lock_header(tx, job_id), entry.times_undone + undone
+        tx.set(header_key(job_id), replace(header, undos_owed=header.undos_owed - 1))
         tx.set(key, replace(entry, owes_undo=False, undone=undone, times_undone=times))
 
 
@@ -38,7 +40,7 @@ def sleep_left(tx: Transaction, job_id: int, name: str, seconds: Duration) -> fl
     A length is checked only when it is used: `deadline - now` is negative on the run that resumes.
     """
     key = key_of(job_id, "sleep", name)
-    stored = tx.get_many([head_key(job_id), key]).get(key)
+    stored = tx.get_many([header_key(job_id), key]).get(key)
     if stored:
         entry = WaitEntry.of(stored)
     else:
@@ -51,12 +53,12 @@ def look_for_signal(
 ) -> tuple[WaitEntry, list[Any], float]:
     """Begin or go on with a wait. Return it, a list of the signal's value if any, and the time."""
     key, signal_key = key_of(job_id, "wait", name), key_of(job_id, "signal", name)
-    cells = tx.get_many([head_key(job_id), key, signal_key])
+    cells = tx.get_many([header_key(job_id), key, signal_key])
     sent = [cells[signal_key]] if signal_key in cells else []
     entry = WaitEntry.of(cells[key]) if key in cells else None
     # After `retry`, a wait that got nothing begins anew, or its timeout would be for ever.
     if entry is None or (
-        entry.retries < lock_head(tx, job_id).retries and (entry.timed_out or not sent)
+        entry.retries < lock_header(tx, job_id).retries and (entry.timed_out or not sent)
     ):
         length = None if timeout is None else as_seconds(timeout, "timeout")
         entry = _begin_wait(tx, job_id, key, length)
@@ -66,9 +68,9 @@ def look_for_signal(
 
 
 def _begin_wait(tx: Transaction, job_id: int, key: str, seconds: float | None) -> WaitEntry:
-    head = lock_head(tx, job_id)
+    header = lock_header(tx, job_id)
     until = None if seconds is None else tx.now + seconds
-    entry = WaitEntry(head.entries + 1, tx.now, until, head.retries)
-    tx.set(head_key(job_id), replace(head, entries=entry.number))
+    entry = WaitEntry(header.entries + 1, tx.now, until, header.retries)
+    tx.set(header_key(job_id), replace(header, entries=entry.number))
     tx.set(key, entry)
     return entry

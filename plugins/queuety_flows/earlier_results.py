@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from queuety_core import DatabaseUnavailable, InvalidState, Run, current
-from queuety_flows.part_store import Book
+from queuety_flows.part_store import PartStore
 from queuety_flows.parts import ROOTS, Part, result_key
 
 
@@ -23,40 +23,40 @@ def results(*, indirect: bool = False) -> list[Any]:
 
 
 def _results_for(run: Run, indirect: bool) -> list[Any]:
-    book = Book.reading(run.app)
-    if not (part := book.part_of(run.id, run.meta)):
+    store = PartStore.reading(run.app)
+    if not (part := store.part_of(run.id, run.meta)):
         raise InvalidState(f"results() works only in a flow, and job {run.id} is in none.")
-    jobs = _all_before(book, part) if indirect else _just_before(book, part)
+    jobs = _all_before(store, part) if indirect else _just_before(store, part)
     keys = [result_key(job) for job in jobs]
-    found = book.cells(keys)
+    found = store.cells(keys)
     return [found.get(key) for key in keys]
 
 
-def _just_before(book: Book, part: Part) -> list[Part]:
+def _just_before(store: PartStore, part: Part) -> list[Part]:
     if part.kind == "callback":
-        return list(_jobs_in(book, [book.parent(part)], only_last=True))
-    gate = book.gate(part)
-    earlier = book.linked([gate], "after")[gate] if gate else []
-    return list(_jobs_in(book, earlier, only_last=True))
+        return list(_jobs_in(store, [store.parent(part)], only_last=True))
+    dependent = store.nearest_dependent(part)
+    earlier = store.linked([dependent], "after")[dependent] if dependent else []
+    return list(_jobs_in(store, earlier, only_last=True))
 
 
-def _all_before(book: Book, part: Part) -> list[Part]:
-    seen = {book.parent(part)} if part.kind == "callback" else set()
-    wave = [part, *book.ancestors(part)]
+def _all_before(store: PartStore, part: Part) -> list[Part]:
+    seen = {store.parent(part)} if part.kind == "callback" else set()
+    wave = [part, *store.ancestors(part)]
     while wave:
         for each in wave:
-            book.read_along(each, "after")
-        wave = list({p for found in book.linked(wave, "after").values() for p in found} - seen)
+            store.prefetch_chain(each, "after")
+        wave = list({p for found in store.linked(wave, "after").values() for p in found} - seen)
         seen.update(wave)
-    return sorted(_jobs_in(book, list(seen), only_last=False), key=lambda job: job.job)
+    return sorted(_jobs_in(store, list(seen), only_last=False), key=lambda job: job.job)
 
 
-def _jobs_in(book: Book, parts: Sequence[Part], *, only_last: bool) -> Iterator[Part]:
+def _jobs_in(store: PartStore, parts: Sequence[Part], *, only_last: bool) -> Iterator[Part]:
     for part in parts:
         if part.kind == "job":
             yield part
         else:
             members = (
-                book.edge(part, "before") if only_last else book.parts(part.flow, part.members)
+                store.last_members(part) if only_last else store.parts(part.flow, part.members)
             )
-            yield from _jobs_in(book, members, only_last=only_last)
+            yield from _jobs_in(store, members, only_last=only_last)

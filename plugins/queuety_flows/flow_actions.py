@@ -20,9 +20,9 @@ from queuety_core import (
     as_seconds,
 )
 from queuety_flows.job_updates import apply
-from queuety_flows.part_store import WHOLE_JOBS, Book, chunks
-from queuety_flows.parts import ROOTS, UNIQUE, UNSUCCESSFUL, Part, is_id, mirrored, part_key
-from queuety_flows.rules import Advance
+from queuety_flows.part_store import WHOLE_JOBS, PartStore, chunks
+from queuety_flows.parts import ROOTS, UNIQUE, UNSUCCESSFUL, Part, inverted_id, is_id, part_key
+from queuety_flows.rules import Propagation
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class WaitTimeout(QueuetyError, TimeoutError):
 
 def get_flow(app: Queuety, id: str) -> FlowRecord:
     """Return a flow, or raise `FlowNotFound`. This reads one cell, whatever the flow's size."""
-    return record_of(Book.reading(app).root(id))
+    return record_of(PartStore.reading(app).root(id))
 
 
 def list_flows(app: Queuety, *, limit: int = 100, before: str | None = None) -> list[FlowRecord]:
@@ -61,7 +61,7 @@ def list_flows(app: Queuety, *, limit: int = 100, before: str | None = None) -> 
     after = "" if before is None else part_key(before, 0)
     cells = app.scan(ROOTS, after=after, limit=as_integer(limit, "limit", least=0))
     return [
-        record_of(Part.from_cell(mirrored(key.removeprefix(ROOTS)), 0, cell))
+        record_of(Part.from_cell(inverted_id(key.removeprefix(ROOTS)), 0, cell))
         for key, cell in cells.items()
     ]
 
@@ -83,7 +83,9 @@ def flow_jobs(
     """Return a flow's stored jobs, without its callbacks, in the order they were written."""
     most = None if limit is None else as_integer(limit, "limit", least=0)
     found: list[JobRecord] = app.jobs(ids=[], state=state)  # Refuses a mistyped state.
-    for chunk in chunks(sorted(part.job for part in _jobs_of(Book.reading(app), id)), WHOLE_JOBS):
+    for chunk in chunks(
+        sorted(part.job for part in _jobs_of(PartStore.reading(app), id)), WHOLE_JOBS
+    ):
         if most is not None and len(found) >= most:
             break
         found += reversed(app.jobs(ids=chunk, state=state, limit=len(chunk)))
@@ -92,10 +94,10 @@ def flow_jobs(
 
 def cancel_flow(app: Queuety, id: str) -> int:
     """Cancel the flow's jobs that have not ended, and return how many there were."""
-    book = Book.reading(app)
-    if state := book.root(id).state:
+    store = PartStore.reading(app)
+    if state := store.root(id).state:
         raise InvalidState(f"Flow {id} is {state}. It has already ended.")
-    live = [part for part in _jobs_of(book, id) if not part.state]
+    live = [part for part in _jobs_of(store, id) if not part.state]
     # An exclusive transaction holds up every worker, so a large flow takes several. Waiting jobs
     # go first, from the end, so that no step sets off a large cascade.
     jobs = sorted((part.job for part in live if part.unmet), reverse=True)
@@ -112,22 +114,22 @@ def retry_flow(app: Queuety, id: str) -> int:
     """Retry the flow's failed and cancelled jobs, each in its turn, and return how many."""
 
     def work(tx: Transaction) -> int:
-        book = Book.locking(tx)
-        root = book.root(id)
+        store = PartStore.locking(tx)
+        root = store.root(id)
         if root.unique and (holder := tx.get(UNIQUE + root.unique, id)) != id:
             raise InvalidState(f"Flow {id} cannot be retried: flow {holder} holds its key.")
-        asked = [part for part in _jobs_of(book, id) if part.state in UNSUCCESSFUL]
+        asked = [part for part in _jobs_of(store, id) if part.state in UNSUCCESSFUL]
         if not asked:
             raise InvalidState(f"Flow {id} has no failed or cancelled job to retry.")
-        found = Advance(book).retry(asked)
-        if not found.revived:
+        found = Propagation(store).retry(asked)
+        if not found.retried:
             raise InvalidState(
                 f"Flow {id} cannot be retried: its unsuccessful jobs were deleted, or wait for "
                 "one that was. Dispatch it again."
             )
-        apply(tx, book, found)
-        book.save(tx)
-        return len(found.revived)
+        apply(tx, store, found)
+        store.save(tx)
+        return len(found.retried)
 
     return app.transact(work, exclusive=True)
 
@@ -151,6 +153,6 @@ def record_of(root: Part) -> FlowRecord:
     )
 
 
-def _jobs_of(book: Book, id: str) -> list[Part]:
-    parts = book.parts(id, range(1, book.root(id).parts))
+def _jobs_of(store: PartStore, id: str) -> list[Part]:
+    parts = store.parts(id, range(1, store.root(id).parts))
     return [part for part in parts if part.kind == "job"]

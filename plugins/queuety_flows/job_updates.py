@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from queuety_core import Change, NewJob, State, Transaction
-from queuety_flows.part_store import WHOLE_JOBS, Book, chunks
+from queuety_flows.part_store import WHOLE_JOBS, PartStore, chunks
 from queuety_flows.parts import (
     FLOW,
     PART,
@@ -15,46 +15,46 @@ from queuety_flows.parts import (
     result_key,
     waiting_on,
 )
-from queuety_flows.rules import Advance, Consequences
+from queuety_flows.rules import JobChanges, Propagation
 
 _STILL_BROKEN = "It waits for a job that did not succeed. Retry that job, or the whole flow."
 
 
 def on_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
-    book = Book.locking(tx)
-    news = [(p, job.state) for p, job in book.parts_of(jobs) if p.kind == "job" and not p.state]
+    store = PartStore.locking(tx)
+    news = [(p, job.state) for p, job in store.parts_of(jobs) if p.kind == "job" and not p.state]
     _keep_results(tx, [part for part, state in news if part.is_read and state is State.DONE])
-    apply(tx, book, Advance(book).end((part, state.value) for part, state in news))
-    book.save(tx)
+    apply(tx, store, Propagation(store).end((part, state.value) for part, state in news))
+    store.save(tx)
 
 
 def on_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
-    book = Book.locking(tx)
-    asked = [part for part, _ in book.parts_of(jobs) if part.state in UNSUCCESSFUL]
-    apply(tx, book, Advance(book).retry(asked))
+    store = PartStore.locking(tx)
+    asked = [part for part, _ in store.parts_of(jobs) if part.state in UNSUCCESSFUL]
+    apply(tx, store, Propagation(store).retry(asked))
     # Left to wait, these would keep their flow from ever ending.
     tx.cancel([part.job for part in asked if part.state], _STILL_BROKEN)
-    book.save(tx)
+    store.save(tx)
 
 
-def apply(tx: Transaction, book: Book, found: Consequences) -> None:
+def apply(tx: Transaction, store: PartStore, found: JobChanges) -> None:
     for reason, parts in found.cancelled.items():
         for chunk in chunks(parts):
             tx.cancel([part.job for part in chunk], reason)
-    for chunk in chunks(found.revived):
+    for chunk in chunks(found.retried):
         tx.retry([part.job for part in chunk])
-        gates = {part.job: book.gate(part) for part in chunk if part.unmet}
-        tx.park({job: waiting_on(gate) for job, gate in gates.items() if gate})
+        dependents = {part.job: store.nearest_dependent(part) for part in chunk if part.unmet}
+        tx.park({job: waiting_on(dependent) for job, dependent in dependents.items() if dependent})
     for chunk in chunks(found.released):
         tx.wake([waiting_on(part)[0] for part in chunk])
-    _push_callbacks(tx, book, found.closed)
+    _push_callbacks(tx, store, found.closed)
     for group in (*found.closed, *found.reopened):
         if not group.number:
             group.finished_at = tx.now if group.state else None
             _update_key(tx, group)
 
 
-def stamped(job: NewJob, part: Part) -> NewJob:
+def with_flow_meta(job: NewJob, part: Part) -> NewJob:
     """Return the job with its place in the flow added to its `meta`."""
     meta = json.loads(job.meta) if job.meta else {}
     return job._replace(meta=json.dumps(meta | {FLOW: part.flow, PART: part.number}))
@@ -69,7 +69,7 @@ def _keep_results(tx: Transaction, parts: Sequence[Part]) -> None:
                 tx.set(result_key(by_job[record.id]), record.result)
 
 
-def _push_callbacks(tx: Transaction, book: Book, groups: Sequence[Part]) -> None:
+def _push_callbacks(tx: Transaction, store: PartStore, groups: Sequence[Part]) -> None:
     due = [
         (group, role)
         for group in groups
@@ -77,21 +77,21 @@ def _push_callbacks(tx: Transaction, book: Book, groups: Sequence[Part]) -> None
         if role in (group.callbacks or ())
     ]
     for chunk in chunks(due):
-        cells = book.cells(callback_key(group, role) for group, role in chunk)
+        cells = store.cells(callback_key(group, role) for group, role in chunk)
         jobs = [NewJob(**cells[callback_key(group, role)]) for group, role in chunk]
-        parts = [_new_callback(book, d[0], job) for d, job in zip(chunk, jobs, strict=True)]
-        ids = tx.insert([*map(stamped, jobs, parts)])
+        parts = [_new_callback(store, d[0], job) for d, job in zip(chunk, jobs, strict=True)]
+        ids = tx.insert([*map(with_flow_meta, jobs, parts)])
         for (group, role), part, job_id in zip(chunk, parts, ids, strict=True):
             part.job = job_id
             group.callbacks = {**(group.callbacks or {}), role: job_id}
 
 
-def _new_callback(book: Book, group: Part, job: NewJob) -> Part:
-    root = book.part(group.flow, 0)
+def _new_callback(store: PartStore, group: Part, job: NewJob) -> Part:
+    root = store.part(group.flow, 0)
     part = Part(group.flow, root.parts, "callback", job.name, group.number)
     root.parts += 1
     root.stored += 1
-    book.add([part])
+    store.add([part])
     return part
 
 

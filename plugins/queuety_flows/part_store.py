@@ -11,8 +11,8 @@ from queuety_flows.parts import (
     Side,
     is_id,
     link_keys,
+    part_id_in,
     part_key,
-    place_in,
 )
 
 T = TypeVar("T")
@@ -34,20 +34,25 @@ def chunks(items: Sequence[T], size: int | None = None) -> Iterator[Sequence[T]]
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-class Book:
+class PartStore:
+    """A cache of the parts that one transaction or one reader has loaded.
+
+    Each part is loaded once, so every caller sees the same object and changes it in place.
+    """
+
     def __init__(self, read: Callable[[Sequence[str]], dict[str, Any]]) -> None:
         self._read = read
         self._parts: dict[Place, Part] = {}
         self._as_read: dict[Place, Any] = {}
 
     @classmethod
-    def locking(cls, tx: Transaction) -> "Book":
-        """Return a book for changing flows. Load their roots first: a root guards its flow."""
+    def locking(cls, tx: Transaction) -> "PartStore":
+        """Return a store for changing flows. Load roots first: a root's lock covers its flow."""
         return cls(tx.get_many)
 
     @classmethod
-    def reading(cls, app: Queuety) -> "Book":
-        """Return a book that takes no lock."""
+    def reading(cls, app: Queuety) -> "PartStore":
+        """Return a store that takes no lock."""
 
         def read(keys: Sequence[str]) -> dict[str, Any]:
             cells = app.driver.read_cells(keys)
@@ -93,7 +98,7 @@ class Book:
 
     def parts_of(self, jobs: Sequence[Change]) -> list[tuple[Part, Change]]:
         """Return the part that each job is, leaving out jobs that only carry a copy of `meta`."""
-        claims = [(place, job) for job in jobs if (place := place_in(job.meta))]
+        claims = [(place, job) for job in jobs if (place := part_id_in(job.meta))]
         self.load({(place[0], 0) for place, _ in claims})
         self.load(place for place, _ in claims if self.has(place[0], 0))
         found = [(self._parts.get(place), job) for place, job in claims]
@@ -101,7 +106,7 @@ class Book:
 
     def part_of(self, job: int, meta: Mapping[str, Any]) -> Part | None:
         """Return the part that one job is, if it is one."""
-        self.load([place] if (place := place_in(meta)) else [])
+        self.load([place] if (place := part_id_in(meta)) else [])
         part = self._parts.get(place) if place else None
         return part if part and part.job == job else None
 
@@ -112,13 +117,20 @@ class Book:
         while part.number:
             yield (part := self.parent(part))
 
-    def gate(self, part: Part) -> Part | None:
+    def nearest_dependent(self, part: Part) -> Part | None:
         """Return the part itself, or the nearest group around it, that waits for something."""
         outwards = itertools.chain([part], self.ancestors(part))
         return next((each for each in outwards if each.after), None)
 
-    def edge(self, group: Part, side: Side) -> list[Part]:
-        """Return the members that come `after` no other member, or `before` none."""
+    def first_members(self, group: Part) -> list[Part]:
+        """Return the members that wait for no other member."""
+        return self._members_without_links(group, "after")
+
+    def last_members(self, group: Part) -> list[Part]:
+        """Return the members that no other member waits for."""
+        return self._members_without_links(group, "before")
+
+    def _members_without_links(self, group: Part, side: Side) -> list[Part]:
         numbers = group.members
         if group.kind == "chain":
             numbers = numbers[:1] if side == "after" else numbers[-1:]
@@ -144,8 +156,8 @@ class Book:
         self.load((part.flow, number) for part in links for number in links[part])
         return {part: self.parts(part.flow, links[part]) if links[part] else [] for part in links}
 
-    def read_along(self, part: Part, side: Side) -> None:
-        """Load a stretch of the chain that a walk is following, to spare a statement a step."""
+    def prefetch_chain(self, part: Part, side: Side) -> None:
+        """Load the next members of a chain. Walking it would otherwise take a statement each."""
         if not getattr(part, side) or (chain := self.parent(part)).kind != "chain":
             return
         at = part.number - chain.first

@@ -115,12 +115,12 @@ def is_id(value: object) -> TypeGuard[str]:
     return isinstance(value, str) and bool(_ID.fullmatch(value))
 
 
-def mirrored(flow: str) -> str:
+def inverted_id(flow: str) -> str:
     """Turn an id into the end of its root's key, or back. Keys then sort newest first."""
     return f"{int(flow, 16) ^ (2**64 - 1):016x}"
 
 
-def place_in(meta: Mapping[str, Any]) -> tuple[str, int] | None:
+def part_id_in(meta: Mapping[str, Any]) -> tuple[str, int] | None:
     """Return the flow and part that a job's `meta` names. Anyone can push such `meta`."""
     flow, number = meta.get(FLOW), meta.get(PART)
     return (flow, number) if is_id(flow) and type(number) is int and 0 < number < 10**9 else None
@@ -132,7 +132,7 @@ def prefix_of(flow: str) -> str:
 
 
 def part_key(flow: str, number: int) -> str:
-    return f"flows:{flow}:part:{number:06}" if number else ROOTS + mirrored(flow)
+    return f"flows:{flow}:part:{number:06}" if number else ROOTS + inverted_id(flow)
 
 
 def result_key(part: Part) -> str:

@@ -18,8 +18,8 @@ from queuety_core import (
     suggestion,
 )
 from queuety_flows.definitions import Flow, FlowOptions, check_count
-from queuety_flows.job_updates import apply, stamped
-from queuety_flows.part_store import Book, chunks
+from queuety_flows.job_updates import apply, with_flow_meta
+from queuety_flows.part_store import PartStore, chunks
 from queuety_flows.parts import (
     FLOW,
     LINKS_PER_CELL,
@@ -31,11 +31,11 @@ from queuety_flows.parts import (
     describe,
     link_keys,
     new_id,
+    part_id_in,
     part_key,
-    place_in,
     waiting_on,
 )
-from queuety_flows.rules import Advance
+from queuety_flows.rules import Propagation
 
 MAX_LINKS = 1_000_000
 MAX_DEPTH = 100
@@ -60,12 +60,12 @@ class Plan:
         """Each job's part, its row, and the part whose turn it waits for, or 0."""
         self._links: dict[tuple[int, Side], list[int]] = defaultdict(list)
         self._callbacks: dict[tuple[int, str], NewJob] = {}
-        self._lay_out(self._parts[0], flow, gate=0)
+        self._lay_out(self._parts[0], flow, dependent=0)
         self._key = self._digest.hexdigest() if self._digest else key
 
     def store(self, tx: Transaction) -> str:
         """Store the flow. This changes nothing of the plan, as a transaction may be repeated."""
-        if self._key and (holder := _holder(tx, UNIQUE + self._key)):
+        if self._key and (holder := _unique_key_holder(tx, UNIQUE + self._key)):
             return holder
         while tx.get(part_key(flow := new_id(tx.now), 0)):
             pass  # Another flow took this id in the same microsecond.
@@ -78,24 +78,24 @@ class Plan:
         if self._key:
             tx.set(UNIQUE + self._key, flow)
         self._insert_jobs(tx, parts)
-        book = Book.locking(tx)
-        book.add(parts)
-        self._store_extras(tx, parts, None)
+        store = PartStore.locking(tx)
+        store.add(parts)
+        self._store_links_and_callbacks(tx, parts, None)
         empty = [p for p in parts if p.kind != "job" and not p.size and not p.unmet]
-        apply(tx, book, Advance(book).end((part, "done") for part in empty))
+        apply(tx, store, Propagation(store).end((part, "done") for part in empty))
         if root.stored:
-            book.save(tx)
+            store.save(tx)
         else:  # No job's deletion will ever remove these.
-            self._store_extras(tx, parts, self._app.settings.retention)
-            book.save(tx, expires_in=self._app.settings.retention)
+            self._store_links_and_callbacks(tx, parts, self._app.settings.retention)
+            store.save(tx, expires_in=self._app.settings.retention)
         return flow
 
-    def _lay_out(self, group: Part, flow: Flow, gate: int) -> None:
+    def _lay_out(self, group: Part, flow: Flow, dependent: int) -> None:
         group.kind, group.name = flow._kind, flow._name
         group.first, group.size = len(self._parts), len(flow._members)
         group.open = group.size
         group.callbacks = dict.fromkeys(flow._callbacks) or None
-        self._note(group.kind, group.size, *flow._callbacks)
+        self._add_to_digest(group.kind, group.size, *flow._callbacks)
         for role, job in flow._callbacks.items():
             self._callbacks[group.number, role] = self._prepare(job)
         members = [Part("", number, parent=group.number) for number in group.members]
@@ -107,9 +107,9 @@ class Plan:
             if part.after:
                 part.awaits = _listed((members[i] for i in flow._after(index)[:3]), part.after)
             if isinstance(member, Flow):
-                self._lay_out(part, member, part.number if part.after else gate)
+                self._lay_out(part, member, part.number if part.after else dependent)
             else:
-                self._add_job(part, member, part.number if part.after else gate)
+                self._add_job(part, member, part.number if part.after else dependent)
             group.jobs += 1 if part.kind == "job" else part.jobs
 
     def _link(self, group: Part, part: Part, earlier: list[Part]) -> None:
@@ -117,25 +117,25 @@ class Plan:
         part.unmet = part.after or int(group.unmet > 0)
         for other in earlier:
             other.before += 1
-            self._note(other.number, part.number)
+            self._add_to_digest(other.number, part.number)
             if group.kind == "graph":
                 self._links[part.number, "after"].append(other.number)
                 self._links[other.number, "before"].append(part.number)
 
-    def _add_job(self, part: Part, member: Any, gate: int) -> None:
+    def _add_job(self, part: Part, member: Any, dependent: int) -> None:
         job = self._prepare(member)
-        if gate and job.status != "ready":
+        if dependent and job.status != "ready":
             raise InvalidArgument(
                 f"{job.name} waits for other members, so it cannot also have a delay. "
                 "It can raise Defer when its turn comes."
             )
         part.name = job.name
-        self._jobs.append((part.number, job, gate))
+        self._jobs.append((part.number, job, dependent))
 
     def _prepare(self, member: Any) -> NewJob:
         if isinstance(member, NewJob):
             job = member
-            self._note(job.name, job.payload)
+            self._add_to_digest(job.name, job.payload)
         elif isinstance(member, list | tuple | Iterator) or member is None:
             raise InvalidArgument(
                 f"A flow's member is a job or a flow, not a {type(member).__name__}. "
@@ -143,12 +143,12 @@ class Plan:
             )
         else:
             job = self._app.prepare(member, **self._options)
-            self._note(job.unique_key)
+            self._add_to_digest(job.unique_key)
         _check_meta(job)
         # A member must be a job of its own: the holder of its key would belong to no flow.
         return job._replace(unique_key=None, unique_until_started=False) if job.unique_key else job
 
-    def _note(self, *facts: object) -> None:
+    def _add_to_digest(self, *facts: object) -> None:
         """Add to what tells this flow from others under `unique=True`."""
         if self._digest:
             self._digest.update(json.dumps(facts).encode())
@@ -156,13 +156,17 @@ class Plan:
     def _insert_jobs(self, tx: Transaction, parts: list[Part]) -> None:
         for chunk in chunks(self._jobs):
             rows = [
-                stamped(job.parked(*waiting_on(parts[gate])) if gate else job, parts[number])
-                for number, job, gate in chunk
+                with_flow_meta(
+                    job.parked(*waiting_on(parts[dependent])) if dependent else job, parts[number]
+                )
+                for number, job, dependent in chunk
             ]
             for (number, _, _), job_id in zip(chunk, tx.insert(rows), strict=True):
                 parts[number].job = job_id
 
-    def _store_extras(self, tx: Transaction, parts: list[Part], expires_in: float | None) -> None:
+    def _store_links_and_callbacks(
+        self, tx: Transaction, parts: list[Part], expires_in: float | None
+    ) -> None:
         for (number, side), links in self._links.items():
             for page, key in enumerate(link_keys(parts[number], side)):
                 start = page * LINKS_PER_CELL
@@ -186,7 +190,7 @@ def _check_plugin(app: Queuety) -> None:
 def _check_meta(job: NewJob) -> None:
     """Refuse to overwrite a user's value. A copy of another member's `meta` is harmless."""
     meta = json.loads(job.meta) if job.meta else {}
-    if (FLOW in meta or PART in meta) and not place_in(meta):
+    if (FLOW in meta or PART in meta) and not part_id_in(meta):
         raise InvalidArgument(
             f'A flow sets "{FLOW}" and "{PART}" in the meta of {job.name}. Use another key.'
         )
@@ -213,7 +217,7 @@ def _check_size(flow: Flow) -> None:
         )
 
 
-def _holder(tx: Transaction, key: str) -> str | None:
+def _unique_key_holder(tx: Transaction, key: str) -> str | None:
     # Looking first spares the lock, which in a caller's long transaction would hold up the worker
     # that is ending the holder.
     holder: str | None = tx.scan(key, limit=1).get(key) or tx.get(key)

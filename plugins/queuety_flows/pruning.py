@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from queuety_core import Change, Queuety, Transaction
-from queuety_flows.part_store import Book
+from queuety_flows.part_store import PartStore
 from queuety_flows.parts import TRASH, part_key, prefix_of
 
 _SWEEP = 2000
@@ -11,13 +11,13 @@ _PAUSE = 0.1
 
 
 def on_deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
-    book = Book.locking(tx)
+    store = PartStore.locking(tx)
     roots = {}
-    for part, _ in book.parts_of(jobs):
+    for part, _ in store.parts_of(jobs):
         part.deleted = True
-        roots[part.flow] = root = book.part(part.flow, 0)
+        roots[part.flow] = root = store.part(part.flow, 0)
         root.stored -= 1
-    book.save(tx)
+    store.save(tx)
     for flow in [flow for flow, root in roots.items() if not root.stored]:
         tx.remove(part_key(flow, 0))
         if _sweep(tx, flow):

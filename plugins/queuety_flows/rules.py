@@ -9,128 +9,128 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from queuety_flows.part_store import Book
+from queuety_flows.part_store import PartStore
 from queuety_flows.parts import SUCCESSFUL, UNSUCCESSFUL, Part, describe
 
 
 @dataclass
-class Consequences:
+class JobChanges:
     released: list[Part] = field(default_factory=list)
     """Parts whose turn has come."""
     cancelled: dict[str, list[Part]] = field(default_factory=lambda: defaultdict(list))
     """Jobs that can no longer run, by the reason."""
-    revived: list[Part] = field(default_factory=list)
+    retried: list[Part] = field(default_factory=list)
     """Jobs that had ended, and are to run again."""
     closed: list[Part] = field(default_factory=list)
     """Groups whose members have now all ended."""
     reopened: list[Part] = field(default_factory=list)
 
 
-class _Move(NamedTuple):
+class _StateChange(NamedTuple):
     part: Part
     old: str | None
     cause: Part
     """The part whose ending began this, which is the one to name in a reason."""
 
 
-class Advance:
-    def __init__(self, book: Book) -> None:
-        self._book = book
-        self._moves: list[_Move] = []
-        self._found = Consequences()
+class Propagation:
+    def __init__(self, store: PartStore) -> None:
+        self._store = store
+        self._queue: list[_StateChange] = []
+        self._job_changes = JobChanges()
 
-    def end(self, endings: Iterable[tuple[Part, str]]) -> Consequences:
+    def end(self, endings: Iterable[tuple[Part, str]]) -> JobChanges:
         """Note that parts have ended. One that the flow itself cancelled is noted already."""
         for part, state in endings:
             if not part.state:
-                self._move(part, state, part)
-        return self._spread()
+                self._set_state(part, state, part)
+        return self._propagate()
 
-    def retry(self, parts: Iterable[Part]) -> Consequences:
+    def retry(self, parts: Iterable[Part]) -> JobChanges:
         """Bring back unsuccessful jobs as far as they can run, and what was cancelled for them."""
         for part in parts:
             part.follows = True
-            self._revive(part)
-        return self._spread()
+            self._retry_if_unblocked(part)
+        return self._propagate()
 
-    def _move(self, part: Part, state: str | None, cause: Part) -> None:
-        self._moves.append(_Move(part, part.state, cause))
+    def _set_state(self, part: Part, state: str | None, cause: Part) -> None:
+        self._queue.append(_StateChange(part, part.state, cause))
         part.state = state
         if part.kind != "job":
-            (self._found.closed if state else self._found.reopened).append(part)
+            (self._job_changes.closed if state else self._job_changes.reopened).append(part)
 
-    def _spread(self) -> Consequences:
-        while self._moves:
-            wave, self._moves = [move for move in self._moves if move.part.number], []
-            self._book.load((move.part.flow, move.part.parent) for move in wave)
-            for move in wave:
-                if move.part.state not in SUCCESSFUL:
-                    self._book.read_along(move.part, "before")
-            followers = self._book.linked([move.part for move in wave], "before")
-            for move in wave:
-                self._tell_group(move)
-                for follower in followers[move.part]:
-                    self._tell_follower(follower, move)
-        return self._found
+    def _propagate(self) -> JobChanges:
+        while self._queue:
+            wave, self._queue = [change for change in self._queue if change.part.number], []
+            self._store.load((change.part.flow, change.part.parent) for change in wave)
+            for change in wave:
+                if change.part.state not in SUCCESSFUL:
+                    self._store.prefetch_chain(change.part, "before")
+            dependents = self._store.linked([change.part for change in wave], "before")
+            for change in wave:
+                self._update_group(change)
+                for dependent in dependents[change.part]:
+                    self._update_dependent(dependent, change)
+        return self._job_changes
 
-    def _tell_group(self, move: _Move) -> None:
-        part, group = move.part, self._book.parent(move.part)
-        state, step = (part.state, 1) if part.state else (str(move.old), -1)
-        for around in self._book.ancestors(part) if part.kind == "job" else ():
+    def _update_group(self, change: _StateChange) -> None:
+        part, group = change.part, self._store.parent(change.part)
+        state, step = (part.state, 1) if part.state else (str(change.old), -1)
+        for around in self._store.ancestors(part) if part.kind == "job" else ():
             setattr(around, state, getattr(around, state) + step)
         group.open -= step
         group.bad += step * (state in UNSUCCESSFUL)
         if not group.open:
             ending = "failed" if group.failed else "cancelled" if group.bad else "done"
-            self._move(group, ending, move.cause if state in UNSUCCESSFUL else group)
+            self._set_state(group, ending, change.cause if state in UNSUCCESSFUL else group)
         elif group.state:
-            self._move(group, None, group)
+            self._set_state(group, None, group)
 
-    def _tell_follower(self, follower: Part, move: _Move) -> None:
-        if move.part.state in SUCCESSFUL:
-            follower.unmet -= 1
-            if not follower.unmet:
-                self._found.released.append(follower)
-                self._release(follower)
-        elif move.part.state:
-            self._break(follower, move.cause)
+    def _update_dependent(self, dependent: Part, change: _StateChange) -> None:
+        if change.part.state in SUCCESSFUL:
+            dependent.unmet -= 1
+            if not dependent.unmet:
+                self._job_changes.released.append(dependent)
+                self._release(dependent)
+        elif change.part.state:
+            self._block(dependent, change.cause)
         else:
-            self._mend(follower)
+            self._unblock(dependent)
 
     def _release(self, part: Part) -> None:
         part.unmet = 0
         if part.size:
-            for member in self._book.edge(part, "after"):
+            for member in self._store.first_members(part):
                 self._release(member)
         elif part.kind != "job":
-            self._move(part, "done", part)
+            self._set_state(part, "done", part)
 
-    def _break(self, part: Part, cause: Part) -> None:
+    def _block(self, part: Part, cause: Part) -> None:
         part.broken += 1
         if part.broken > 1:
             return
         if part.size:
-            for member in self._book.edge(part, "after"):
-                self._break(member, cause)
+            for member in self._store.first_members(part):
+                self._block(member, cause)
         elif not part.state:
             part.follows = True
-            self._move(part, "cancelled", cause)
+            self._set_state(part, "cancelled", cause)
             if part.kind == "job":
                 fate = "failed" if cause.state == "failed" else "was cancelled"
                 reason = f"It waited for {describe(cause)}, which {fate}."
-                self._found.cancelled[reason].append(part)
+                self._job_changes.cancelled[reason].append(part)
 
-    def _mend(self, part: Part) -> None:
+    def _unblock(self, part: Part) -> None:
         part.broken -= 1
         if not part.size:
-            self._revive(part)
+            self._retry_if_unblocked(part)
         elif not part.broken:
-            for member in self._book.edge(part, "after"):
-                self._mend(member)
+            for member in self._store.first_members(part):
+                self._unblock(member)
 
-    def _revive(self, part: Part) -> None:
+    def _retry_if_unblocked(self, part: Part) -> None:
         if part.follows and not part.broken and not part.deleted:
             part.follows = False
-            self._move(part, None, part)
+            self._set_state(part, None, part)
             if part.kind == "job":
-                self._found.revived.append(part)
+                self._job_changes.retried.append(part)

@@ -54,6 +54,6 @@ def queuety_global_middleware(app: Queuety) -> list[Middleware]:
 @hookimpl
 def queuety_attempt_failed(error: JobFailed, exception: BaseException | None) -> None:
     if exception is None and _is_on(current().app):
-        from queuety_otel.spans import trace_death
+        from queuety_otel.spans import trace_crash
 
-        trace_death(error)
+        trace_crash(error)

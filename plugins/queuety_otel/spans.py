@@ -46,7 +46,7 @@ class TraceRun:
                 raise
 
 
-def trace_death(error: JobFailed) -> None:
+def trace_crash(error: JobFailed) -> None:
     """Stand in for the span that was lost with its process."""
     with _process_span() as span:
         _mark_failed(span, error.error_class, error.message)

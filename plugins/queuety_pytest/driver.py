@@ -9,7 +9,7 @@ from queuety_core import Cell, JobRow, Query, Store
 from queuety_memory import MemoryDriver
 
 
-class FollowingDriver(MemoryDriver):
+class TransactionalMemoryDriver(MemoryDriver):
     """Writes given a `connection` show at once, and are undone if that connection rolls back."""
 
     @contextlib.contextmanager
@@ -19,14 +19,14 @@ class FollowingDriver(MemoryDriver):
                 yield store
             return
         # Imported here because SQLAlchemy is slow to import, and many tests never need it.
-        from queuety_pytest.rollback_tracker import follower_of
+        from queuety_pytest.rollback_tracker import tracker_of
 
-        follower = follower_of(connection)
+        tracker = tracker_of(connection)
         with super().transaction(exclusive=exclusive) as store:
             before = _contents(store)
             yield store
             changes = _changes(before, _contents(store))
-        follower.on_rollback(lambda: self._revert(changes))
+        tracker.on_rollback(lambda: self._revert(changes))
 
     def _revert(self, changes: "_Changes") -> None:
         with self.transaction() as store:

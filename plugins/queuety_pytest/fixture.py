@@ -10,7 +10,7 @@ from typing import Any
 
 from queuety_core import Duration, InvalidArgument, JobRecord, Queuety, as_integer, as_seconds
 from queuety_pytest.matching import listing, pattern_for
-from queuety_pytest.simulated_worker import SCHEME, StandIn
+from queuety_pytest.simulated_worker import SCHEME, SimulatedWorker
 
 _MOST_JOBS = 2**31 - 1
 
@@ -33,7 +33,7 @@ class QueuetyFixture:
         settings: Mapping[str, Any] | None = None,
         plugins: Collection[object] = (),
     ) -> None:
-        self._worker = StandIn()
+        self._worker = SimulatedWorker()
 
         def build() -> Queuety:
             own = {**(settings or {}), "url": f"{SCHEME}://"}

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from queuety_core import InvalidArgument
 
 
-class Follower:
+class RollbackTracker:
     def __init__(self, connection: sa.Connection) -> None:
         # A list per savepoint. The first is for whatever was open when we began to listen.
         self._levels: list[list[Callable[[], None]]] = [[]]
@@ -31,10 +31,10 @@ class Follower:
         return [undo for level in left for undo in level]
 
 
-_followers: weakref.WeakKeyDictionary[sa.Connection, Follower] = weakref.WeakKeyDictionary()
+_trackers: weakref.WeakKeyDictionary[sa.Connection, RollbackTracker] = weakref.WeakKeyDictionary()
 
 
-def follower_of(given: Any) -> Follower:
+def tracker_of(given: Any) -> RollbackTracker:
     """Take only what a SQL driver takes, so that a test fails where production would."""
     if hasattr(given, "run_sync"):
         raise InvalidArgument("An async connection or session goes to app.aio, not to app.")
@@ -48,9 +48,9 @@ def follower_of(given: Any) -> Follower:
         connection.exec_driver_sql("SELECT 1")  # Begins one, as a real push's statement would.
     # The connection as its transaction knows it: `app.aio` lends only a stand-in.
     connection = connection.get_transaction().connection  # type: ignore[union-attr]
-    if connection not in _followers:
-        _followers[connection] = Follower(connection)
-    return _followers[connection]
+    if connection not in _trackers:
+        _trackers[connection] = RollbackTracker(connection)
+    return _trackers[connection]
 
 
 def _undo(steps: list[Callable[[], None]]) -> None:

@@ -19,7 +19,7 @@ from queuety_core import (
     current,
     hookimpl,
 )
-from queuety_pytest.driver import FollowingDriver
+from queuety_pytest.driver import TransactionalMemoryDriver
 
 log = logging.getLogger("queuety")
 
@@ -33,7 +33,7 @@ _MOST_ROUNDS = 200
 _OUTCOMES = (pytest.fail.Exception, pytest.skip.Exception, pytest.exit.Exception)
 
 
-class StandIn:
+class SimulatedWorker:
     """It is also a plugin of the fixture's app, to supply the driver and to hear of failures."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class StandIn:
 
     @hookimpl
     def queuety_drivers(self) -> dict[str, Callable[[str, Settings], Driver]]:
-        return {SCHEME: lambda url, settings: FollowingDriver(clock=lambda: self.now)}
+        return {SCHEME: lambda url, settings: TransactionalMemoryDriver(clock=lambda: self.now)}
 
     @hookimpl
     def queuety_attempt_failed(self, error: JobFailed, exception: BaseException | None) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from queuety_core import JobRecord, Queuety
 from queuety_flows.dashboard.layout import Layout, Size, arrange
-from queuety_flows.part_store import Book
+from queuety_flows.part_store import PartStore
 from queuety_flows.parts import Part
 
 PAGE = 40
@@ -40,9 +40,9 @@ class Drawing(NamedTuple):
     jobs: list[JobRecord]
 
 
-def draw(app: Queuety, book: Book, group: Part, start: int) -> Drawing:
+def draw(app: Queuety, store: PartStore, group: Part, start: int) -> Drawing:
     """Draw a page of a group's members, from the one at index `start`."""
-    opened = _choose(book, group, start)
+    opened = _choose(store, group, start)
     ids = [part.job for members in opened.values() for part in members if part.job]
     jobs = {job.id: job for job in reversed(app.jobs(ids=ids, limit=len(ids)))}
 
@@ -50,18 +50,18 @@ def draw(app: Queuety, book: Book, group: Part, start: int) -> Drawing:
         if part.kind == "job":
             return _job(part, jobs.get(part.job))
         members = opened.get(part, [])
-        return _group(book, part, [shape_of(member) for member in members])
+        return _group(store, part, [shape_of(member) for member in members])
 
     return Drawing(shape_of(group), list(jobs.values()))
 
 
-def _choose(book: Book, top: Part, start: int) -> dict[Part, list[Part]]:
+def _choose(store: PartStore, top: Part, start: int) -> dict[Part, list[Part]]:
     """Open groups, outermost first, while the budget lasts."""
-    opened = {top: book.parts(top.flow, top.members[start : start + PAGE])}
+    opened = {top: store.parts(top.flow, top.members[start : start + PAGE])}
     waiting, left = deque(opened[top]), _BUDGET - len(opened[top])
     while waiting:
         if 0 < (part := waiting.popleft()).size <= min(_NESTED, left):
-            opened[part] = book.parts(part.flow, part.members)
+            opened[part] = store.parts(part.flow, part.members)
             waiting += opened[part]
             left -= part.size
     return opened
@@ -74,14 +74,14 @@ def _job(part: Part, job: JobRecord | None) -> Shape:
     return Shape(part, str(part.name).rpartition(".")[2], shown, detail)
 
 
-def _group(book: Book, part: Part, members: list[Shape]) -> Shape:
+def _group(store: PartStore, part: Part, members: list[Shape]) -> Shape:
     title = part.name or part.kind.title()
     state = part.state or ("waiting" if part.unmet else "processing")
     detail = f"{part.ended:,} of {part.jobs:,}" + f", {part.failed:,} failed" * bool(part.failed)
     if not members:
         return Shape(part, title, state, detail)
     index = {member.part.number: place for place, member in enumerate(members)}
-    links = book.links([member.part for member in members], "after").values()
+    links = store.links([member.part for member in members], "after").values()
     after = [[index[number] for number in numbers if number in index] for numbers in links]
     rows = None if any(after) else max(4, -(-len(members) // _columns(members)))
     layout = arrange([member.size for member in members], after, rows)

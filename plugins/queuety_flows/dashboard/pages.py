@@ -6,22 +6,25 @@ from queuety_core import InvalidArgument, JobRecord, Queuety
 from queuety_dashboard import Page, Redirect, Route, Visit
 from queuety_flows.dashboard.drawing import PAGE, draw
 from queuety_flows.flow_actions import cancel_flow, flow_jobs, list_flows, record_of, retry_flow
-from queuety_flows.part_store import Book, FlowNotFound
+from queuety_flows.part_store import FlowNotFound, PartStore
 
 _LISTED = 50
 _MOST_JOBS = 200
 
 
 def panel(app: Queuety, job: JobRecord) -> Page | None:
-    book = Book.reading(app)
-    if not (part := book.part_of(job.id, job.meta)):
+    store = PartStore.reading(app)
+    if not (part := store.part_of(job.id, job.meta)):
         return None
-    group, gate = book.parent(part), book.gate(part) if part.kind == "job" else None
+    group, dependent = (
+        store.parent(part),
+        store.nearest_dependent(part) if part.kind == "job" else None,
+    )
     context = {
-        "flow": record_of(book.root(part.flow)),
+        "flow": record_of(store.root(part.flow)),
         "part": part,
         "group": group,
-        "awaits": gate and gate.awaits,
+        "awaits": dependent and dependent.awaits,
         "start": (part.number - group.first) // PAGE * PAGE if part.kind == "job" else 0,
     }
     return Page("queuety_flows:panel.html", context)
@@ -34,15 +37,15 @@ def _list(visit: Visit) -> Page:
 
 
 def _show(visit: Visit) -> Page:
-    book = Book.reading(visit.app)
-    root, number = book.root(visit.params["id"]), _number(visit, "part")
-    if number >= root.parts or (group := book.part(root.flow, number)).job:
+    store = PartStore.reading(visit.app)
+    root, number = store.root(visit.params["id"]), _number(visit, "part")
+    if number >= root.parts or (group := store.part(root.flow, number)).job:
         raise FlowNotFound(f"Flow {root.flow} has no chain, batch or graph numbered {number}.")
     start = min(_number(visit, "start"), max(group.size - 1, 0))
     context = {
         "flow": record_of(root),
         "group": group,
-        "drawing": draw(visit.app, book, group, start),
+        "drawing": draw(visit.app, store, group, start),
         "start": start,
         "page": PAGE,
     }

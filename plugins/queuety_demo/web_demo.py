@@ -10,8 +10,8 @@ from pathlib import Path
 from queuety_core import Queuety
 from queuety_dashboard import create_app, serve
 from queuety_demo.jobs import BuildReport, ChargeCard, Countdown, ImportPrices, Refund, SendEmail
+from queuety_demo.sandbox import run_worker_during
 from queuety_demo.screen import Screen
-from queuety_demo.stage import work_beside
 from queuety_flows import Batch, Graph
 
 _TRAFFIC_MINUTES = 30  # A forgotten demo must not fill the disk with mail.
@@ -33,14 +33,16 @@ every = 60
 """
 
 
-def show_live(folder: Path, port: int, keep: bool) -> None:
+def run_web_demo(folder: Path, port: int, keep: bool) -> None:
     config, screen = folder / "queuety.toml", Screen()
     config.write_text(config.read_text() + _MORE_CONFIG)
     with Queuety(config=config) as app:
         create_app(app, authorize=lambda _: False)  # Fails early if the extra is missing.
         screen.heading("A worker runs a stream of example jobs. Ctrl-C stops the demo.")
         screen.line(("Try pausing a queue, retrying a job, or approving a Refund.\n", "dim"))
-        work_beside(app, lambda stopped: _keep_busy(app, _serve_aside(app, port), stopped))
+        run_worker_during(
+            app, lambda stopped: _push_until_stopped(app, _serve_in_thread(app, port), stopped)
+        )
         screen.heading("What became of the jobs")
         screen.counts(app)
     if keep:
@@ -48,7 +50,7 @@ def show_live(folder: Path, port: int, keep: bool) -> None:
         screen.line((f"cd {shlex.quote(str(folder))}", "cyan"))
 
 
-def _serve_aside(app: Queuety, port: int) -> Future[None]:
+def _serve_in_thread(app: Queuety, port: int) -> Future[None]:
     """Serve until the process ends. The future gets the error, if serving fails."""
     server: Future[None] = Future()
 
@@ -63,7 +65,7 @@ def _serve_aside(app: Queuety, port: int) -> Future[None]:
     return server
 
 
-def _keep_busy(app: Queuety, server: Future[None], stopped: threading.Event) -> None:
+def _push_until_stopped(app: Queuety, server: Future[None], stopped: threading.Event) -> None:
     second = 0
     while not (server.done() or stopped.wait(1 if second else 0)):
         if second < _TRAFFIC_MINUTES * 60:

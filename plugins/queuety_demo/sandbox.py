@@ -41,8 +41,8 @@ def scratch_folder(keep: bool) -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def work_beside(app: Queuety, companion: Callable[[Event], None]) -> None:
-    """Run a worker until `companion` returns. Its event is set if the worker stops first.
+def run_worker_during(app: Queuety, task: Callable[[Event], None]) -> None:
+    """Run a worker until `task` returns. The task's event is set if the worker stops first.
 
     The worker has the main thread, so that Ctrl-C stops it in good order.
     """
@@ -51,11 +51,11 @@ def work_beside(app: Queuety, companion: Callable[[Event], None]) -> None:
     usual_level = job_lines.level
     job_lines.setLevel(logging.CRITICAL)
     with ThreadPoolExecutor(1) as thread:
-        company = thread.submit(contextvars.copy_context().run, companion, stopped)
-        company.add_done_callback(lambda _: None if stopped.is_set() else worker.stop())
+        future = thread.submit(contextvars.copy_context().run, task, stopped)
+        future.add_done_callback(lambda _: None if stopped.is_set() else worker.stop())
         try:
             worker.run()
         finally:
             stopped.set()
             job_lines.setLevel(usual_level)
-    company.result()
+    future.result()

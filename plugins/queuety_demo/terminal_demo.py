@@ -7,8 +7,8 @@ from threading import Event
 
 from queuety_core import Queuety, QueuetyError, State
 from queuety_demo.jobs import BuildReport, ChargeCard, ImportPrices, SendEmail
+from queuety_demo.sandbox import run_worker_during
 from queuety_demo.screen import Screen, label
-from queuety_demo.stage import work_beside
 
 _REPORT_DELAY = 3
 _EMAILS = {
@@ -18,13 +18,13 @@ _EMAILS = {
 }
 
 
-def give_tour(folder: Path, keep: bool) -> None:
+def run_terminal_demo(folder: Path, keep: bool) -> None:
     screen = Screen()
     with Queuety(config=folder / "queuety.toml", plugins=[screen]) as app:
         screen.heading("1. Push jobs to a temporary SQLite file")
         expected = _push_jobs(app, screen)
         screen.heading("2. Run them in a worker")
-        work_beside(app, lambda stopped: _wait_for_all(app, stopped))
+        run_worker_during(app, lambda stopped: _wait_for_all(app, stopped))
         screen.heading("3. See what became of them")
         screen.counts(app)
         _check_endings(app, expected)
