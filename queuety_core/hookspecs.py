@@ -99,6 +99,11 @@ def queuety_run_observer(app: Queuety) -> Callable[[Sequence[RunReport]], None] 
     """Give a function that a worker's supervisor calls with each batch of settled runs."""
 
 
+@hookspec
+def queuety_implicit_app(app: Queuety) -> None:
+    """Called for each `dispatch()` that finds its app only through the config file or the URL."""
+
+
 # What a caller gives as `connection=`. The kernel knows no database library, so it asks plugins.
 # Each returns None for a connection that is not of its kind.
 

@@ -46,6 +46,8 @@ PrepareByName = Callable[[str, Mapping[str, Any] | None, PushOptions], NewJob]
 OnProgress = Callable[[int, int], None]
 
 _default: "Queuety | None" = None
+_implicit: "Queuety | None" = None
+"""The default app, if `ambient_app` had to build one that nobody asked for."""
 
 
 class Queuety:
@@ -100,8 +102,9 @@ class Queuety:
 
         Returns a function that puts the earlier default back.
         """
-        global _default
+        global _default, _implicit
         earlier, _default = _default, self
+        _implicit = None if _implicit is self else _implicit
 
         def restore() -> None:
             global _default
@@ -328,10 +331,11 @@ class Queuety:
 
     def _warnings(self) -> list[str]:
         """Return what works, but probably not as its author meant. Jobs must be imported."""
-        return [text for found in self.plugins.hook.queuety_warnings(app=self) for text in found]
+        offered = [text for found in self.plugins.hook.queuety_warnings(app=self) for text in found]
+        return self.plugins._ignored_hooks(self.settings.imports) + offered
 
     def _call_hook(self, unit: UnitOfWork, hook: ChangeHook, changes: list[Change]) -> None:
-        getattr(self.plugins.hook, hook)(tx=Transaction(self, unit), jobs=changes)
+        self.plugins._call(hook, tx=Transaction(self, unit), jobs=changes)
 
     def _insert(self, jobs: list[NewJob], connection: Any) -> list[int]:
         if connection is None:
@@ -362,7 +366,7 @@ class Queuety:
 
 def ambient_app() -> Queuety:
     """Return the app that `dispatch()` would use here, or raise if there is none."""
-    global _default
+    global _default, _implicit
     if apps := active_apps.get():
         return apps[-1]
     if _default is None:
@@ -371,5 +375,7 @@ def ambient_app() -> Queuety:
                 "dispatch() has no app. Add a queuety.toml, set QUEUETY_URL, or call "
                 "Queuety(url).set_default() at start-up."
             )
-        _default = Queuety()
+        _default = _implicit = Queuety()
+    if _default is _implicit:
+        _default.plugins.hook.queuety_implicit_app(app=_default)
     return _default

@@ -19,7 +19,7 @@ from queuety_core.cli.global_options import GlobalOptions
 from queuety_core.cli.options import NON_EMPTY
 from queuety_core.cli.project_commands import check, init, migrate, plugins
 from queuety_core.cli.worker_commands import health, work
-from queuety_core.config.files import disabled_plugins
+from queuety_core.config.files import plugins_for
 from queuety_core.config.plugins import Plugins
 
 _BAD_USAGE = (ConfigError, InvalidArgument, PayloadError, UnknownJob)
@@ -69,7 +69,7 @@ def _offered_command(ctx: click.Context, name: str) -> click.Command:
 def _plugins(ctx: click.Context) -> Plugins:
     if "queuety.plugins" not in ctx.meta:
         try:
-            ctx.meta["queuety.plugins"] = Plugins(disabled_plugins(ctx.params.get("config")))
+            ctx.meta["queuety.plugins"] = plugins_for(ctx.params.get("config"))
         except ConfigError:
             # A broken configuration must not hide the help. The command itself will report it.
             ctx.meta["queuety.plugins"] = Plugins()

@@ -1,17 +1,18 @@
 """Commands that set a project up, and check it."""
 
+import re
 from importlib import resources
 from pathlib import Path
 
 import click
+import importlib_metadata
 
 from queuety_core.app.queuety import Queuety
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import QueuetyError
 from queuety_core.cli.global_options import GlobalOptions, pass_app
 from queuety_core.cli.output import json_option, print_json, print_table
-from queuety_core.config.files import disabled_plugins, find_file
-from queuety_core.config.plugins import Plugins
+from queuety_core.config.files import find_file, plugins_for
 
 _STARTER = ("queuety.toml", "jobs.py")
 
@@ -43,7 +44,7 @@ def init() -> None:
 def plugins(given: GlobalOptions, as_json: bool) -> None:
     """List the installed plugins, with the errors of broken ones."""
     # Built without the app, which a broken plugin could keep from starting.
-    loaded = Plugins(disabled_plugins(given.config))
+    loaded = plugins_for(given.config)
     for hook in ("queuety_commands", "queuety_drivers", "queuety_middleware", "queuety_settings"):
         loaded.offered(hook)
     found = loaded.installed()
@@ -113,7 +114,7 @@ def check(app: Queuety, as_json: bool) -> None:
         "middleware": [entry.use for entry in app.settings.middleware],
         "broken_plugins": [info.name for info in app.plugins.installed() if info.error],
     }
-    warnings = app._warnings()
+    warnings = app._warnings() + _older_workers(app)
     if as_json:
         print_json(report | {"warnings": warnings})
         return
@@ -122,3 +123,18 @@ def check(app: Queuety, as_json: bool) -> None:
     for warning in warnings:
         click.echo(f"Warning: {one_line(warning)}")
     click.echo("The configuration is valid.")
+
+
+def _older_workers(app: Queuety) -> list[str]:
+    """A worker ignores the features of later versions, such as caps, without a word."""
+    ours = importlib_metadata.version("queuety")
+    return [
+        f"Worker {worker.id} runs Queuety {worker.version}, and this is {ours}. "
+        "Upgrade all workers before you use a feature that is new since then."
+        for worker in app.workers()
+        if _numbers(worker.version) < _numbers(ours)
+    ]
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", version)[:3]]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from queuety_core.base.errors import ConfigError
+from queuety_core.config.plugins import Plugins
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,12 @@ class Sources:
     """The top-level keys of a file whose settings are under `[tool.queuety]`."""
     variables: dict[str, Any] | None = None
     """None until the environment has been read."""
+    name: str = "The settings"
+
+    @property
+    def label(self) -> str:
+        """Where `stored` came from, for errors."""
+        return str(self.file or self.name)
 
 
 def is_configured() -> bool:
@@ -50,10 +57,15 @@ def read_sources(file: Path | None, overrides: Mapping[str, Any]) -> Sources:
     return Sources(file, file.parent, stored, dict(overrides), tuple(document))
 
 
-def disabled_plugins(config: str | None) -> list[str]:
-    """Return the `disable_plugins` setting, without validating the rest."""
-    stored = read_sources(find_file(config), {}).stored.get("disable_plugins", "")
-    return re.findall(r"[\w.-]+", os.environ.get("QUEUETY_DISABLE_PLUGINS") or str(stored))
+def plugins_for(config: str | os.PathLike[str] | None) -> Plugins:
+    """Load the plugins that the config file chooses, without validating the rest of it."""
+    sources = read_sources(find_file(config), {})
+
+    def names(setting: str) -> list[str]:
+        value = os.environ.get(f"QUEUETY_{setting.upper()}") or sources.stored.get(setting, "")
+        return re.findall(r"[\w.-]+", str(value))
+
+    return Plugins(names("disable_plugins"), modules=names("load_plugins"), folder=sources.folder)
 
 
 def _parse(file: Path) -> dict[str, Any]:

@@ -1,10 +1,15 @@
 """Finds and loads plugins, keeping a broken one from harming the rest."""
 
 import functools
+import importlib
 import inspect
-from collections.abc import Collection
+import sys
+import traceback
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import importlib_metadata
 import pluggy
@@ -12,8 +17,19 @@ import pluggy
 from queuety_core import hookspecs
 from queuety_core.base.errors import ConfigError, suggestion
 
-_Offers = dict[str, list[tuple[str, Any]]]
-"""By name: each plugin that offers something under it, and what."""
+
+class _Offer(NamedTuple):
+    """Something that a plugin offers under a name, such as a driver or a command."""
+
+    plugin: str
+    thing: Any
+
+
+class _Origin(NamedTuple):
+    """Where a plugin came from. The application's own have no distribution."""
+
+    name: str
+    distribution: Any
 
 
 @dataclass(frozen=True)
@@ -40,6 +56,16 @@ def _package(dist: Any) -> tuple[str, str]:
     return (dist.name, dist.version) if dist else ("this program", "")
 
 
+def _import(name: str, folder: Path | None) -> ModuleType:
+    if folder and str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    module = importlib.import_module(name)
+    # Its hooks are not defined yet, so it would load as a plugin that does nothing.
+    if getattr(module.__spec__, "_initializing", False):
+        raise ConfigError("Importing it builds an app. Import that module inside its hooks.")
+    return module
+
+
 def _is_spec(function: object) -> bool:
     return hasattr(function, "queuety_spec")  # Where pluggy keeps the mark of `@hookspec`.
 
@@ -47,10 +73,18 @@ def _is_spec(function: object) -> bool:
 class Plugins:
     """The plugins of one app."""
 
-    def __init__(self, disabled: Collection[str] = (), extra: Collection[object] = ()) -> None:
+    def __init__(
+        self,
+        disabled: Collection[str] = (),
+        extra: Collection[object] = (),
+        *,
+        modules: Sequence[str] = (),
+        folder: Path | None = None,
+    ) -> None:
+        """`extra` are plugin objects. `modules` are named, and may lie in `folder`."""
         self._manager = pluggy.PluginManager("queuety")
         self._manager.add_hookspecs(hookspecs)
-        self._origins: dict[str, tuple[str, Any]] = {}
+        self._origins: dict[str, _Origin] = {}
         self._errors: dict[str, str] = {}
         self._disabled = set(disabled)
         names = [point.name for point in _entry_points()]
@@ -61,10 +95,12 @@ class Plugins:
         # pluggy calls the last registered first.
         for number, plugin in reversed(list(enumerate(extra))):
             name = getattr(plugin, "__name__", type(plugin).__name__)
-            self._origins[key := f"{name} {number}"] = (name, None)
+            self._origins[key := f"{name} {number}"] = _Origin(name, None)
             self._manager.register(plugin, key)
+        for module in reversed(modules):
+            self._load(module, _Origin(module, None), functools.partial(_import, module, folder))
         for point in reversed(_entry_points()):
-            self._load(point)
+            self._load(f"{point.name} {point.value}", _Origin(point.name, point.dist), point.load)
         self._add_hookspecs()
         self._check_hook_names()
 
@@ -88,13 +124,13 @@ class Plugins:
             hint = suggestion(name, offers) or f" There are: {', '.join(sorted(offers)) or 'none'}."
             raise ConfigError(f'No plugin offers the {kind} "{name}".{hint}{self.absences()}')
         if len(offers[name]) > 1:
-            infos = [self._describe(key) for key, _ in offers[name]]
+            infos = [self._describe(offer.plugin) for offer in offers[name]]
             rivals = " and ".join(f'"{info.name}" of package {info.package}' for info in infos)
             raise ConfigError(
                 f'The {kind} "{name}" is offered twice, by the plugins {rivals}. '
                 "Uninstall one, or list it in disable_plugins."
             )
-        return offers[name][0][1]
+        return offers[name][0].thing
 
     def absences(self) -> str:
         """Return sentences about plugins that are not in use, to add to an error."""
@@ -104,12 +140,36 @@ class Plugins:
             if info.status != "loaded"
         )
 
-    def _load(self, point: importlib_metadata.EntryPoint) -> None:
-        key = f"{point.name} {point.value}"
-        self._origins[key] = (point.name, point.dist)
-        if point.name not in self._disabled:
+    def _call(self, hook: str, **arguments: Any) -> None:
+        """Call a hook. If it raises, note on the exception which plugin did."""
+        caller = getattr(self.hook, hook)
+        try:
+            caller(**arguments)
+        except BaseException as error:
+            running = {frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)}
+            for each in caller.get_hookimpls():
+                if getattr(each.function, "__code__", None) in running:
+                    name = self._origins[each.plugin_name].name
+                    error.add_note(f'The plugin "{name}" raised this in {hook}.')
+            raise
+
+    def _ignored_hooks(self, modules: Sequence[str]) -> list[str]:
+        """Warn of `@hookimpl` functions in imported modules that are not plugins."""
+        loaded = {each.function for c in vars(self.hook).values() for each in c.get_hookimpls()}
+        return [
+            f'{module}.{name} is never called, because "{module}" is not a plugin. '
+            "List the module under load_plugins."
+            for module in modules
+            for name, found in vars(sys.modules[module]).items()
+            if inspect.isfunction(found) and hasattr(found, "queuety_impl") and found not in loaded
+        ]
+
+    def _load(self, key: str, origin: _Origin, load: Callable[[], object]) -> None:
+        self._origins[key] = origin
+        if origin.name not in self._disabled:
             try:
-                self._manager.register(point.load(), key)
+                if not self._manager.is_registered(plugin := load()):
+                    self._manager.register(plugin, key)
             except (Exception, SystemExit) as error:
                 self._leave_out(key, error)
 
@@ -141,8 +201,8 @@ class Plugins:
         if self._manager.has_plugin(key):
             self._manager.unregister(name=key)
 
-    def _offers(self, hook: str) -> _Offers:
-        offers: _Offers = {}
+    def _offers(self, hook: str) -> dict[str, list[_Offer]]:
+        offers: dict[str, list[_Offer]] = {}
         reserved: set[str] = set()
         for implementation in getattr(self.hook, hook).get_hookimpls()[::-1]:
             try:
@@ -154,7 +214,7 @@ class Plugins:
                         reserved.add(name)
                     elif name in reserved:
                         continue
-                    offers.setdefault(name, []).append((implementation.plugin_name, thing))
+                    offers.setdefault(name, []).append(_Offer(implementation.plugin_name, thing))
             except (Exception, SystemExit) as error:
                 self._leave_out(implementation.plugin_name, error)
         return offers

@@ -98,6 +98,7 @@ class Settings(Section):
 
     url: Annotated[str, Field(repr=False), AfterValidator(_as_url)] = DEFAULT_URL
     imports: Names = []
+    load_plugins: Names = []
     disable_plugins: Names = []
     migrate: bool = True
     retention: Seconds = 7 * 86400
@@ -109,7 +110,7 @@ class Settings(Section):
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
     _sections: dict[str, Any] = PrivateAttr(default_factory=dict)
     _broken: list[PluginInfo] = PrivateAttr(default_factory=list)
-    """Plugins that have a section here, but could not be loaded."""
+    """Plugins that have a section here or are under `load_plugins`, but could not be loaded."""
 
     @property
     def file(self) -> Path | None:

@@ -1,6 +1,7 @@
 """Merges and validates the config file, the environment and flags, and explains mistakes."""
 
 import dataclasses
+import logging
 import os
 import re
 import typing
@@ -15,6 +16,8 @@ from queuety_core.config.files import Sources
 from queuety_core.config.plugins import Plugins
 from queuety_core.config.settings import Settings, WorkerSettings, as_list
 
+log = logging.getLogger("queuety")
+
 _PREFIX = "QUEUETY_"
 
 
@@ -26,7 +29,8 @@ def load(sources: Sources, extra: Collection[object]) -> tuple[Settings, Plugins
     core = {key: value for key, value in merged.items() if key in Settings.model_fields}
     settings: Settings = _validate(Settings, core, (), sources, early)
     try:
-        plugins = Plugins(settings.disable_plugins, extra)
+        modules = settings.load_plugins
+        plugins = Plugins(settings.disable_plugins, extra, modules=modules, folder=sources.folder)
     except ConfigError as error:
         raise ConfigError(f"{_origin(('disable_plugins',), sources, early)}: {error}") from None
     types = {
@@ -40,6 +44,11 @@ def load(sources: Sources, extra: Collection[object]) -> tuple[Settings, Plugins
     # A section named after a plugin that is not in use is that plugin's, and harms no other.
     absent = {p.name: p for p in plugins.installed() if p.status != "loaded"} if unknown else {}
     settings._broken = [absent[key] for key in unknown if key in absent and absent[key].error]
+    for info in (
+        [i for i in plugins.installed() if i.error and i.name in modules] if modules else ()
+    ):
+        log.warning('load_plugins: "%s" is left out: %s', info.name, one_line(info.error or ""))
+        settings._broken.append(info)
     for key in [key for key in unknown if key not in absent]:
         hint = suggestion(key, [*Settings.model_fields, *types]) or _misplaced(key)
         origin = _origin((key,), sources, variables)
@@ -64,6 +73,8 @@ def load(sources: Sources, extra: Collection[object]) -> tuple[Settings, Plugins
 def refuse_broken_plugins(settings: Settings) -> None:
     """Raise `ConfigError` if the configuration needs a plugin that could not be loaded."""
     for plugin in settings._broken:
+        if plugin.name in settings.load_plugins:
+            raise ConfigError(one_line(f'load_plugins: "{plugin.name}" is broken: {plugin.error}'))
         problem = f'The plugin "{plugin.name}" has settings, but is broken ({plugin.error}).'
         raise ConfigError(one_line(f"{problem} Mend it, or list it in disable_plugins."))
 
@@ -161,7 +172,7 @@ def _origin(path: tuple[str | int, ...], sources: Sources, variables: dict[str, 
         return "The given options"
     if holds(variables):
         return _PREFIX + "__".join(part for part in path[:2] if isinstance(part, str)).upper()
-    return str(sources.file or "The settings")
+    return sources.label
 
 
 def _misplaced(key: str) -> str:
