@@ -15,6 +15,9 @@ LIMIT = "queuety:gate:"
 UNKNOWN_JOB = "queuety:unknown:"
 """With a job's name, the key on which it waits for a worker that knows the name."""
 
+LAST_COMMIT = "queuety:commit:"
+"""With a job's id, the cell that names the last transaction that the job committed."""
+
 FAILED_HOOK = ":failed"
 """Ends the name of the short-lived job that calls another job's `failed()`."""
 

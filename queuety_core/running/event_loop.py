@@ -117,6 +117,8 @@ class CoroutineRunner:
 
     def _cancel(self) -> None:
         # Two hops, so that the task has taken its first step and can report being cancelled.
-        self._loop.call_soon_threadsafe(
-            self._loop.call_soon, lambda: self._task and self._task.cancel()
-        )
+        self._loop.call_soon_threadsafe(self._loop.call_soon, self._cancel_task)
+
+    def _cancel_task(self) -> None:
+        if self._task and self._task.cancel():
+            self._stopper.was_told = True

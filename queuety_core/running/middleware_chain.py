@@ -34,6 +34,7 @@ class MiddlewareChain:
                 self._run._start()
                 self.begun = True
                 self.result = self.awaited(job.handle())
+                self._stopper.has_finished = not self._stopper.was_told
         except Skip as skip:
             if not self.skipped or self.skipped[0] is not skip:
                 self.skipped = (skip, type(layers[0]).__name__ if layers else self._run.name)

@@ -96,7 +96,8 @@ class Pipeline:
         except BaseException as error:
             outcome = self._raised(kind, run, chain, stopper, error)
             traceback.clear_frames(error.__traceback__)
-        if stopper.cancelled:
+        # A job that did all its work is done, or a retry would do that work again.
+        if stopper.cancelled and (outcome or not stopper.has_finished):
             return Outcome("cancelled", stopper.started, time.monotonic(), begun=chain.begun)
         return outcome or self._returned(chain, stopper)
 

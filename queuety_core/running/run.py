@@ -61,6 +61,7 @@ class Run:
         self._claim = claim
         self._host = host
         self._stopper = stopper
+        self._parts: dict[type, Any] = {}
 
     @functools.cached_property
     def meta(self) -> dict[str, Any]:
@@ -70,7 +71,9 @@ class Run:
     @property
     def cancelled(self) -> bool:
         """Whether the job should stop: it was cancelled, or a deadline has passed."""
-        return self._stopper.is_due()
+        if is_due := self._stopper.is_due():
+            self._stopper.was_told = True
+        return is_due
 
     def progress(self, fraction: float, message: str = "") -> None:
         """Report how far the job has come, from 0 to 1. Cheap enough to call in a loop."""
@@ -104,7 +107,7 @@ class Run:
     def transact(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` in a transaction that commits only while this run holds the job.
 
-        Waits out a database outage, and may call `work` more than once.
+        Waits out a database outage. It may call `work` more than once, but commits only one call.
         """
         return self._database.transact(lambda unit: work(Transaction(self.app, unit)))
 
@@ -119,7 +122,7 @@ class Run:
         return self._slots.hold(limit)
 
     def spend(self, limit: Limit) -> None:
-        """Ask for a slot that only lapses. It is taken just before `handle`, with all such."""
+        """Take a slot that only lapses: just before `handle`, or at once if that has begun."""
         self._slots.spend(limit)
 
     def block(
@@ -136,19 +139,27 @@ class Run:
         """
         self._slots.block(when_blocked, reason, error, wait)
 
-    @functools.cached_property
-    def _database(self) -> RunDatabase:
-        return RunDatabase(self.app._database, self._claim, self._stopper)
+    # A job's threads may all come here first, and `setdefault` gives them the same object.
 
-    @functools.cached_property
+    @property
+    def _database(self) -> RunDatabase:
+        found: RunDatabase = self._parts.get(RunDatabase) or self._parts.setdefault(
+            RunDatabase, RunDatabase(self.app._database, self._claim, self._stopper)
+        )
+        return found
+
+    @property
     def _slots(self) -> RunSlots:
-        return RunSlots(self._claim, self._host, self._stopper)
+        found: RunSlots = self._parts.get(RunSlots) or self._parts.setdefault(
+            RunSlots, RunSlots(self._claim, self._host, self._stopper)
+        )
+        return found
 
     def _start(self) -> None:
         """Do what must happen just before `handle`."""
-        if "_slots" in self.__dict__:
+        if RunSlots in self._parts:
             self._slots.take_quotas()
         if self._claim.unique_until_started:
             self._database.free_unique_key()
-        self._stopper.in_handle = True
+        self._stopper.in_handle, self._stopper.has_finished = True, False
         self._stopper.deliver()

@@ -1,10 +1,15 @@
 """A running job's use of the queue's database."""
 
+import logging
+import math
+import secrets
+import threading
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from queuety_core.base.errors import ClaimLost, DatabaseUnavailable
+from queuety_core.base.errors import ClaimLost, DatabaseError, DatabaseTimeout, DatabaseUnavailable
+from queuety_core.model.keys import LAST_COMMIT
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Claim, ClaimKey
 from queuety_core.running.stopper import Stopper
@@ -13,6 +18,12 @@ from queuety_core.storage.settling import settle
 from queuety_core.storage.unit_of_work import UnitOfWork
 
 T = TypeVar("T")
+
+log = logging.getLogger("queuety")
+
+_FIRST_PAUSE = 0.05
+_MOST_TIMEOUTS = 3
+_RECEIPT_SECONDS = 60.0
 
 
 def claim_lost(claim: Claim) -> ClaimLost:
@@ -29,17 +40,37 @@ class RunDatabase:
         self._database = database
         self._claim = claim
         self._stopper = stopper
+        self._transacting = threading.RLock()
 
     def read(self, call: Callable[[], T]) -> T:
         with self._stopper.setup_wait():
             return self._until_available(call)
 
     def transact(self, work: Callable[[UnitOfWork], T]) -> T:
-        def checked(unit: UnitOfWork) -> T:
-            self._check_claim(unit)
-            return work(unit)
+        """Commit `work` once, even if the reply to a commit is lost.
 
-        return self._until_available(lambda: self._database.transact(checked))
+        Each try stores a receipt with its changes. After a lost reply, the receipt shows whether
+        that try was committed.
+        """
+        key = f"{LAST_COMMIT}{self._claim.id}"
+        tries: dict[str | None, T] = {}
+        expires_at = math.inf
+
+        def checked(unit: UnitOfWork) -> T:
+            nonlocal expires_at
+            self._check_claim(unit)
+            if tries and (receipt := unit.cells.cell(key).value) in tries:
+                return tries[receipt]
+            if unit.store.now() > expires_at:
+                raise DatabaseError("The outage was too long to tell whether a commit was stored.")
+            value = work(unit)
+            tries[receipt := f'"{secrets.token_hex(8)}"'] = value
+            expires_at = unit.store.now() + _RECEIPT_SECONDS
+            unit.cells.write(key, receipt, expires_at)
+            return value
+
+        with self._transacting:  # The job has one receipt, whatever threads it runs.
+            return self._until_available(lambda: self._database.transact(checked))
 
     def complete(self, connection: Any, result: str | None) -> None:
         """End the job as `done` in the caller's transaction, which only the caller can repeat."""
@@ -60,12 +91,17 @@ class RunDatabase:
             raise claim_lost(self._claim)
 
     def _until_available(self, call: Callable[[], T]) -> T:
-        pause = 0.05
+        """Wait until the run is stopped, at the latest. A worker stops one whose claim is lost."""
+        pause, timeouts = _FIRST_PAUSE, 0
         while True:
             try:
                 with self._stopper.shield():
                     return call()
-            except DatabaseUnavailable:
-                if self._stopper.is_due():
+            except DatabaseUnavailable as error:
+                # What the server has cut short again and again is too slow, and not unlucky.
+                timeouts += isinstance(error, DatabaseTimeout)
+                if self._stopper.is_due() or timeouts == _MOST_TIMEOUTS:
                     raise
+                if pause == _FIRST_PAUSE:
+                    log.warning("Job %d waits for the database: %s", self._claim.id, error)
                 time.sleep(pause := min(pause * 2, 1))

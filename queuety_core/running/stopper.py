@@ -23,6 +23,10 @@ class Stopper:
     """Whether the job's own code is on the stack, so that raising there is safe."""
     in_handle = False
     """Whether the middleware has let the job through to `handle`."""
+    was_told = False
+    """Whether the job's code has learnt that it must stop, and so may have cut its work short."""
+    has_finished = False
+    """Whether `handle` has returned without having been told to stop."""
     interrupted = False
     stack = ""
     cancel_task: Callable[[], object] | None = None
@@ -36,7 +40,7 @@ class Stopper:
         self.started = time.monotonic()
 
     def is_due(self) -> bool:
-        return self.cancelled or any(each.at <= time.monotonic() for each in self.deadlines)
+        return self.cancelled or self._is_overdue()
 
     def poke(self) -> None:
         """Stop the run if it is due. Called from another thread, perhaps too late to matter."""
@@ -50,6 +54,13 @@ class Stopper:
             self.stack = _job_stack(sys._getframe())
         self.deliver()
 
+    def _must_stop(self) -> bool:
+        """A cancellation that comes after `handle` is too late: the middleware may finish."""
+        return (self.cancelled and not self.has_finished) or self._is_overdue()
+
+    def _is_overdue(self) -> bool:
+        return any(each.at <= time.monotonic() for each in self.deadlines)
+
     def _notice(self) -> bool:
         """Make a stop pending, once for each cause: a second one would cut clean-up short."""
         due = [each.at for each in self.deadlines if each.at <= time.monotonic()]
@@ -62,7 +73,7 @@ class Stopper:
 
     def deliver_to_task(self) -> bool:
         cancel = self.cancel_task
-        if cancel is None or not self._pending or not self.is_due():
+        if cancel is None or not self._pending or not self._must_stop():
             return False
         self._pending = False
         cancel()
@@ -72,8 +83,8 @@ class Stopper:
         """Raise on the job's thread if a stop is waiting, and this is a safe place for it."""
         if not (self._pending and self.armed) or self._shields:
             return
-        if self.is_due() and not is_about_to_exit():
-            self._pending = False
+        if self._must_stop() and not is_about_to_exit():
+            self._pending, self.was_told = False, True
             raise Interrupt
 
     def setup_wait(self) -> contextlib.AbstractContextManager[None]:

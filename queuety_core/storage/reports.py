@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from queuety_core.base.arguments import moment
-from queuety_core.model.keys import LIMIT, PAUSED, WORKER
+from queuety_core.model.keys import LIMIT, PAUSED, WORKER, is_limit_key
 from queuety_core.model.outcomes import RESULT_NOT_STORED
 from queuety_core.model.records import (
     Attempt,
@@ -83,7 +83,11 @@ def workers(store: Store) -> list[WorkerInfo]:
 
 
 def limits(store: Store, most: int) -> list[LimitInfo]:
-    found = [limit_of(store, cell.key) for cell in store.scan_cells(LIMIT, limit=most)]
+    """Describe the limits in use, starting with those that the most jobs wait for."""
+    parked = store.count(Query(statuses=["waiting"]), ["wait_key"])
+    blocking = sorted((key for (key,) in parked if is_limit_key(key)), key=lambda k: -parked[k,])
+    keys = dict.fromkeys(blocking[:most] + [c.key for c in store.scan_cells(LIMIT, limit=most)])
+    found = [limit_of(store, key) for key in list(keys)[:most]]
     return [info for info in found if info.used or info.waiting]
 
 
