@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 @click.option("--json", "log_format", flag_value="json", help="Print JSON lines.")
 def work(burst: bool, quiet: bool, reload: bool, queues: tuple[str, ...], **flags: Any) -> None:
     """Run jobs until stopped."""
-    from queuety_core.worker.log import log_to_stdout
+    from queuety_core.worker.log_formats import log_to_stdout
     from queuety_core.worker.supervisor import Worker
 
     names = [name.strip() for argument in queues for name in argument.split(",")]
@@ -66,7 +66,7 @@ def work(burst: bool, quiet: bool, reload: bool, queues: tuple[str, ...], **flag
 @pass_app
 def health(app: Queuety, max_age: float, as_json: bool) -> None:
     """Exit 0 if this host's supervisors are turning. Needs no database."""
-    from queuety_core.worker.machine import Pulse
+    from queuety_core.worker.pulse import Pulse
 
     ages = Pulse(app.driver.location).ages()
     silent = [pid for pid, age in ages.items() if age > max_age]

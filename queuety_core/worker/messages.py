@@ -3,21 +3,61 @@
 Both ends are our own processes, so messages are pickled tuples. Nothing stored is.
 """
 
+import functools
+import importlib.metadata
 import os
 import pickle
 import struct
-from typing import Any
+from typing import Any, NamedTuple
+
+from queuety_core.config.files import Sources
+from queuety_core.model.outcomes import Outcome
+from queuety_core.model.rows import Claim
 
 TICKET = struct.Struct("q")
 """A job's serial number. Whoever reads it from the ticket socket decides the job's fate: a
 runner starts the job, and the supervisor takes it back."""
 
-# From a runner.
-READY, REFUSED, OUTCOME, TAKE, RELEASE, PROGRESS, DEADLINE, HEARD, RETIRE = range(9)
+# From a runner. REFUSED must stay 1: a supervisor of any version has to understand it.
+READY, REFUSED, OUTCOME, TAKE, RELEASE, PROGRESS, DEADLINE, ACKNOWLEDGED, RETIRE = range(9)
 # To a runner's control thread.
-ANSWER, POKE, CANCEL, EXIT = range(9, 13)
+ANSWER, OVERDUE, CANCEL, EXIT = range(9, 13)
 
 _LENGTH = struct.Struct("I")
+
+
+class Startup(NamedTuple):
+    """The first message to a runner: what it needs to build the same app as its supervisor's."""
+
+    sys_path: list[str]
+    sources: Sources
+    log_level: int
+
+
+class RunJob(NamedTuple):
+    """Asks a runner to run a job. It crosses the pipe as a plain tuple, which pickles faster."""
+
+    serial: int
+    claim: tuple[Any, ...]
+    start_by: float
+    """When the claim's lease may run out, on the monotonic clock."""
+
+
+class RecordCrash(NamedTuple):
+    """Asks a runner to complete the outcome of a job whose process died.
+
+    That takes the class's backoff and attempts, and the supervisor imports no job.
+    """
+
+    serial: int
+    claim: Claim
+    outcome: Outcome
+
+
+@functools.cache
+def version() -> str:
+    """Return the version of Queuety that was installed when this process first asked."""
+    return importlib.metadata.version("queuety")
 
 
 def frame(message: object) -> bytes:
@@ -26,6 +66,8 @@ def frame(message: object) -> bytes:
 
 
 class Reader:
+    """Splits what arrives on a pipe into messages."""
+
     def __init__(self, fd: int) -> None:
         self.fd = fd
         self._buffer = bytearray()

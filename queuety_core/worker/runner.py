@@ -3,7 +3,6 @@
 import functools
 import gc
 import os
-import queue
 import socket
 import sys
 import threading
@@ -19,17 +18,16 @@ from queuety_core.base.errors import QueuetyError
 from queuety_core.jobs import registry
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Claim
-from queuety_core.model.slots import Answer, NoRoom, NotClaimed, Release, Take
-from queuety_core.running.deadline import TimeLimit
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
 from queuety_core.worker import messages
-from queuety_core.worker.log import log_to_stdout
-
-_REFUSAL_MEMORY = 0.05
+from queuety_core.worker.job_thread import JobThread
+from queuety_core.worker.log_formats import log_to_stdout
 
 
 class Runner:
+    """Runs jobs on its job threads, while a control thread follows the supervisor's commands."""
+
     def __init__(self, feed: int, tickets: int, control: int, reports: int) -> None:
         self._feed = messages.Reader(feed)
         self._tickets = socket.socket(fileno=tickets)
@@ -39,14 +37,14 @@ class Runner:
         os.register_at_fork(after_in_child=lambda: setattr(self, "is_forked", True))
         self._fed: deque[Any] = deque()
         self._ticket_lock, self._report_lock = threading.Lock(), threading.Lock()
-        self._seats: dict[int, JobThread] = {}
+        self._running: dict[int, JobThread] = {}
         self._cancelled: set[int] = set()
         self._retired = False
         self._may_exit = threading.Event()
         self.refused_until: dict[str, float] = {}
 
     def run(self) -> None:
-        _start_thread("queuety-control", self._obey)
+        _start_thread("queuety-control", self._read_commands)
         try:
             app, pipeline = self._start()
         except QueuetyError as error:
@@ -54,8 +52,8 @@ class Runner:
             return
         first, *others = [JobThread(self) for _ in range(app.settings.worker.threads)]
         with signals.on_interrupt(first.deliver):
-            for seat in others:
-                _start_thread("queuety-job", functools.partial(self._serve, seat, pipeline))
+            for thread in others:
+                _start_thread("queuety-job", functools.partial(self._serve, thread, pipeline))
             gc.freeze()  # What start-up made lives for good, so collections need not visit it.
             self.report((messages.READY, sorted(registry.by_name)))
             self._serve(first, pipeline)
@@ -72,36 +70,39 @@ class Runner:
     def _start(self) -> tuple[Queuety, Pipeline]:
         while not self._fed:
             self._fed.extend(self._feed.read())
-        sys.path[:], sources, log_level = self._fed.popleft()
+        startup: messages.Startup = self._fed.popleft()
+        sys.path[:] = startup.sys_path
         app = Queuety.__new__(Queuety)
-        app._configure(sources)
+        app._configure(startup.sources)
         app.set_default()
         app.import_jobs()
-        log_to_stdout(app.settings.worker.log_format, log_level)
+        log_to_stdout(app.settings.worker.log_format, startup.log_level)
         app._check_plugins()
         app.plugins.hook.queuety_runner_started(app=app)
         return app, Pipeline(app)
 
-    def _serve(self, seat: "JobThread", pipeline: Pipeline) -> None:
+    def _serve(self, thread: JobThread, pipeline: Pipeline) -> None:
         while ticket := self._next_ticket():
-            serial, fields, verdict, start_by = ticket
+            if isinstance(ticket, messages.RecordCrash):
+                thread.serial, thread.claim, thread.stopper = ticket.serial, ticket.claim, None
+                outcome = pipeline.record_crash(ticket.claim, thread, ticket.outcome)
+                self.report((messages.OUTCOME, ticket.serial, outcome[:]))
+                continue
+            serial, fields, start_by = ticket  # The fields of RunJob.
             if time.monotonic() > start_by:
                 # The worker was frozen for a lease, so another may have run this job by now.
                 self.report((messages.OUTCOME, serial, Outcome("returned")[:]))
                 continue
-            seat.serial, seat.claim = serial, Claim._make(fields)
-            seat.stopper = stopper = Stopper()
-            self._seats[serial] = seat
+            thread.serial, thread.claim = serial, Claim._make(fields)
+            thread.stopper = stopper = Stopper()
+            self._running[serial] = thread
             if serial in self._cancelled:
                 stopper.cancelled = True
-            if verdict:
-                outcome = pipeline.record_crash(seat.claim, seat, verdict)
-            else:
-                outcome = pipeline.run(seat.claim, seat, stopper)
-            del self._seats[serial]
+            outcome = pipeline.run(thread.claim, thread, stopper)
+            del self._running[serial]
             if self.is_forked:
                 os._exit(0)  # The job forked, and this is its child.
-            if (stopper.interrupted or stopper.cancelled) and _has_company():
+            if (stopper.interrupted or stopper.cancelled) and _has_other_processes():
                 # Only the end of the process group is sure to end what the job started.
                 self._retired = True
                 self.report((messages.RETIRE,))
@@ -123,7 +124,7 @@ class Runner:
                 if (ticket := self._fed.popleft())[0] == serial:
                     return ticket
 
-    def _obey(self) -> None:
+    def _read_commands(self) -> None:
         try:
             while True:
                 for message in self._control.read():
@@ -135,15 +136,15 @@ class Runner:
         if command == messages.EXIT:
             self._may_exit.set()
         elif command == messages.CANCEL:
-            self._cancelled.add(serial)  # Its ticket is taken, but it may not be seated yet.
-        seat = self._seats.get(serial)
-        stopper = seat.stopper if seat else None
-        if not seat or not stopper or seat.serial != serial:
+            self._cancelled.add(serial)  # Its ticket is taken, but it may not have started yet.
+        thread = self._running.get(serial)
+        stopper = thread.stopper if thread else None
+        if not thread or not stopper or thread.serial != serial:
             return
         if command == messages.ANSWER:
-            seat.answers.put(answer)
+            thread.answers.put(answer)
             return
-        if command == messages.POKE:
+        if command == messages.OVERDUE:
             self._acknowledge(serial, stopper)
         stopper.cancelled |= command == messages.CANCEL
         stopper.poke()
@@ -153,58 +154,9 @@ class Runner:
         if stopper.cancel_task:
             from queuety_core.running.event_loop import shared_loop
 
-            shared_loop().call_soon_threadsafe(self.report, (messages.HEARD, serial))
+            shared_loop().call_soon_threadsafe(self.report, (messages.ACKNOWLEDGED, serial))
         else:
-            self.report((messages.HEARD, serial))
-
-
-class JobThread:
-    """One job thread's line to the supervisor."""
-
-    serial = 0
-    claim: Claim
-    stopper: Stopper | None = None
-
-    def __init__(self, runner: Runner) -> None:
-        self._runner = runner
-        self.answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
-
-    def deliver(self) -> None:
-        if self.stopper:
-            self.stopper.on_signal()
-
-    def take(self, request: Take) -> Answer:
-        # A job may always park, because parking checks for room. So for a moment after a refusal,
-        # the backlog behind it parks without asking, which is quick and keeps its order.
-        refused, now = self._runner.refused_until, time.monotonic()
-        for slot in request.slots if request.claim.wait_key is None else ():
-            if slot.waits and refused.get(slot.key, 0) > now:
-                return NoRoom(slot.key)
-        if not self._send(request.claim, messages.TAKE, request.slots, request.holds):
-            return NotClaimed()
-        answer = self.answers.get()
-        if isinstance(answer, NoRoom):
-            recent = {key: until for key, until in refused.items() if until > now}
-            self._runner.refused_until = recent | {answer.key: now + _REFUSAL_MEMORY}
-        return answer
-
-    def release(self, request: Release) -> None:
-        self._send(request.claim, messages.RELEASE, request.key)
-
-    def set_progress(self, claim: Claim, fraction: float, message: str) -> None:
-        self._send(claim, messages.PROGRESS, fraction, message)
-
-    def set_deadline(self, claim: Claim, deadline: TimeLimit | None) -> None:
-        self._send(claim, messages.DEADLINE, deadline)
-
-    def _send(self, claim: Claim, kind: int, *details: object) -> bool:
-        """Report for the job, unless the caller has outlived it, or is a forked copy.
-
-        Two processes that wrote to the pipe at once would garble it.
-        """
-        if speaks := claim is self.claim and not self._runner.is_forked:
-            self._runner.report((kind, self.serial, *details))
-        return speaks
+            self.report((messages.ACKNOWLEDGED, serial))
 
 
 def _start_thread(name: str, work: Callable[[], None]) -> None:
@@ -222,7 +174,7 @@ def _or_die(work: Callable[[], None]) -> None:
             os._exit(1)
 
 
-def _has_company() -> bool:
+def _has_other_processes() -> bool:
     """Whether any other process is in this runner's process group."""
     import psutil
 
@@ -236,7 +188,12 @@ def _has_company() -> bool:
 
 
 def main() -> None:
-    feed, tickets, control, reports, lifeline, stacks = fds = [int(fd) for fd in sys.argv[1:]]
+    feed, tickets, control, reports, lifeline, stacks = fds = [int(fd) for fd in sys.argv[1:7]]
+    if sys.argv[7:] != [messages.version()]:
+        # Another version's messages may not even unpickle here, so none is read.
+        problem = "Another version of Queuety was installed while it ran, so restart the worker."
+        os.write(reports, messages.frame((messages.REFUSED, problem)))
+        return
     del sys.argv[1:]
     for fd in fds:
         os.set_inheritable(fd, False)

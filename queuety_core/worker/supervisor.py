@@ -1,4 +1,4 @@
-"""The worker's own life: starting, turning and shutting down."""
+"""The worker's own life: its start, its main loop and its shutdown."""
 
 import contextlib
 import functools
@@ -19,14 +19,17 @@ from queuety_core.model.keys import is_internal_job
 from queuety_core.model.records import State
 from queuety_core.model.rows import Claim, ClaimKey, Query
 from queuety_core.storage import reports
-from queuety_core.worker.log import Reporter
-from queuety_core.worker.machine import Pulse, usable_cpus
+from queuety_core.worker import messages
+from queuety_core.worker.cpus import usable_cpus
 from queuety_core.worker.pool.prefetch import MOST_AHEAD
 from queuety_core.worker.pool.reactor import Reactor
 from queuety_core.worker.pool.runner_pool import Pool
-from queuety_core.worker.services.chores import Chores
-from queuety_core.worker.services.claimer import Claimer, Notifier
+from queuety_core.worker.pulse import Pulse
+from queuety_core.worker.reporter import Reporter
+from queuety_core.worker.services.chores import Chores, chores_of
+from queuety_core.worker.services.claimer import Claimer
 from queuety_core.worker.services.heartbeat import Heartbeat
+from queuety_core.worker.services.notifier import Notifier
 from queuety_core.worker.services.service import Outage, Service
 from queuety_core.worker.services.settler import Runs, Settler
 
@@ -64,19 +67,23 @@ class Worker:
         self._received = 0
         self._settled_at = 0.0
         self._give_up_at = math.inf
-        self._has_greeted = False
+        self._has_logged_start = False
         self._unserved: list[str] = []
 
         self._outage = outage = Outage()
         self._reactor = reactor = Reactor()
-        self._reporter = Reporter(app)
+        self._reporter = Reporter(app.plugins.hook.queuety_run_observer(app=app))
         self._settler = Settler(app._database, outage, self._on_settled)
         deliver = functools.partial(reactor.post, self._on_claimed)
-        self._claimer = Claimer(app, outage, self._id, self._held, deliver)
+        self._claimer = Claimer(app._database, settings, outage, self._id, self._held, deliver)
         # A burst must not end before the chores have had their chance to push jobs.
-        self._chores = Chores(app, outage, on_first_round=lambda: self._on_settled([], {}))
-        greeting = (sys.path, app._sources, log.getEffectiveLevel())
-        self._pool = Pool(settings, self._processes, greeting, reactor, self._settler, self._greet)
+        self._chores = Chores(
+            chores_of(app), outage, on_first_round=lambda: self._on_settled([], {})
+        )
+        startup = messages.Startup(sys.path, app._sources, log.getEffectiveLevel())
+        self._pool = Pool(
+            settings, self._processes, startup, reactor, self._settler, self._on_runner_ready
+        )
 
     def run(self) -> None:
         """Work until stopped. On the main thread, SIGTERM and SIGINT call `stop`."""
@@ -87,7 +94,10 @@ class Worker:
                 self._pool.turn()  # Runners start up while we reach the database.
                 if app.settings.migrate:
                     app.driver.migrate()
-                services += [self._start_heartbeat(), Notifier(app, self._outage, self._claimer)]
+                services += [
+                    self._start_heartbeat(),
+                    Notifier(app.driver.listen(), self._outage, self._claimer),
+                ]
                 app.plugins.hook.queuety_worker_started(app=app)
                 for service in services:
                     if service is not self._chores:
@@ -119,9 +129,18 @@ class Worker:
             "processes": self._processes,
             "threads": self._settings.threads,
             "started_at": now,
+            "version": messages.version(),
         }
         stop_jobs = functools.partial(self._reactor.post, self._pool.stop_jobs)
-        heartbeat = Heartbeat(self._app, self._outage, self._id, profile, self._held, stop_jobs)
+        heartbeat = Heartbeat(
+            self._app._database,
+            self._settings,
+            self._outage,
+            self._id,
+            profile,
+            self._held,
+            stop_jobs,
+        )
         heartbeat.beat()
         if self._burst:
             heartbeat.rescue(now)  # It may not live until its first regular rescue.
@@ -142,8 +161,8 @@ class Worker:
                 continue
             # Claiming stops when settling falls behind, which bounds what a lost worker reruns.
             most = self._processes * (self._settings.threads + 3 * MOST_AHEAD)
-            appetite = pool.feeder.appetite() if len(self._held) < most else 0
-            self._claimer.allow(self._received + appetite)
+            wanted = pool.feeder.wanted() if len(self._held) < most else 0
+            self._claimer.allow(self._received + wanted)
             if pool.is_streaming():
                 time.sleep(_STREAM_PAUSE)  # Read outcomes by the hundred, not one by one.
             self._reactor.wait(timeout)
@@ -196,11 +215,11 @@ class Worker:
         self._held.difference_update(ClaimKey.of_all([claim for claim, _ in runs]))
         self._reactor.post(lambda: None)  # The main loop may be waiting for just this.
 
-    def _greet(self, names: list[str]) -> None:
+    def _on_runner_ready(self, names: list[str]) -> None:
         self._claimer.known_names = names
-        if self._has_greeted:
+        if self._has_logged_start:
             return
-        self._has_greeted = True
+        self._has_logged_start = True
         self._chores.start()
         settings, middleware = self._settings, [e.use for e in self._app.settings.middleware]
         log.info("Worker %s uses %s", self._id, self._app.driver.location)

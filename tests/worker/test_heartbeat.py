@@ -21,7 +21,9 @@ class Scene:
         self.app, self.monotonic, self.slept = app, 0.0, 0.0
         monkeypatch.setattr(heartbeat, "time", SimpleNamespace(monotonic=lambda: self.monotonic))
         monkeypatch.setattr(app.driver, "now", lambda: 1000 + self.monotonic + self.slept)
-        self.heartbeat = heartbeat.Heartbeat(app, Outage(), "us", {}, set(), print)
+        self.heartbeat = heartbeat.Heartbeat(
+            app._database, app.settings.worker, Outage(), "us", {}, set(), print
+        )
 
     def add_lapsed_job(self):
         self.job = self.app.push("job")

@@ -7,7 +7,7 @@ STALL_SECONDS = 0.1
 _SECONDS_AHEAD = 0.03
 
 
-class Pace:
+class Prefetch:
     """Allows a moment's worth of jobs at their recent speed, and builds up to it gradually."""
 
     def __init__(self, threads: int) -> None:

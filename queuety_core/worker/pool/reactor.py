@@ -11,22 +11,24 @@ from queuety_core.worker.messages import Outbox
 
 
 class Reactor:
+    """A small event loop: calls back when a pipe is ready, or another thread posts a call."""
+
     def __init__(self) -> None:
         self._selector = selectors.DefaultSelector()
         self._posted: deque[tuple[Callable[..., object], tuple[Any, ...]]] = deque()
         self._flushing: set[int] = set()
-        self._bell, self._ear = socket.socketpair()
-        self._bell.setblocking(False)
-        self._rung = False
-        self.watch(self._ear.fileno(), self._hear)
+        self._wake_writer, self._wake_reader = socket.socketpair()
+        self._wake_writer.setblocking(False)
+        self._is_woken = False
+        self.watch(self._wake_reader.fileno(), self._run_posted)
 
     def post(self, function: Callable[..., object], *arguments: Any) -> None:
         """Have the main thread call a function. Safe from any thread or signal handler."""
         self._posted.append((function, arguments))
-        if not self._rung:
-            self._rung = True
+        if not self._is_woken:
+            self._is_woken = True
             with contextlib.suppress(OSError):
-                self._bell.send(b"!")
+                self._wake_writer.send(b"!")
 
     def watch(self, fd: int, on_readable: Callable[[], None]) -> None:
         self._selector.register(fd, selectors.EVENT_READ, on_readable)
@@ -51,12 +53,12 @@ class Reactor:
 
     def close(self) -> None:
         self._selector.close()
-        self._bell.close()
-        self._ear.close()
+        self._wake_writer.close()
+        self._wake_reader.close()
 
-    def _hear(self) -> None:
-        self._ear.recv(4096)
-        self._rung = False
+    def _run_posted(self) -> None:
+        self._wake_reader.recv(4096)
+        self._is_woken = False
         while self._posted:
             function, arguments = self._posted.popleft()
             function(*arguments)

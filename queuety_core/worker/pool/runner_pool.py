@@ -1,4 +1,4 @@
-"""Keeps the runners alive and on time, and hears their reports. It touches no database."""
+"""Keeps the runners alive and on time, and reads their reports. It touches no database."""
 
 import functools
 import logging
@@ -16,7 +16,7 @@ from queuety_core.worker.pool.crashes import outcome_after_death
 from queuety_core.worker.pool.feeder import Feeder
 from queuety_core.worker.pool.prefetch import MOST_AHEAD, STALL_SECONDS
 from queuety_core.worker.pool.reactor import Reactor
-from queuety_core.worker.pool.runner_process import Child
+from queuety_core.worker.pool.runner_process import Crash, RunnerProcess, RunnerState, claim_of
 from queuety_core.worker.services.settler import Settler
 
 if TYPE_CHECKING:
@@ -29,56 +29,58 @@ _CHECK_SECONDS = 0.05
 
 
 class Pool:
+    """Keeps `size` runners going, and passes what they report to the settler."""
+
     def __init__(
         self,
         settings: "WorkerSettings",
         size: int,
-        greeting: object,
+        startup: messages.Startup,
         reactor: Reactor,
         settler: Settler,
         on_ready: Callable[[list[str]], None],
     ) -> None:
         self._settings = settings
         self._size = size
-        self._greeting = greeting
+        self._startup = startup
         self._reactor = reactor
         self._settler = settler
         self._on_ready = on_ready
-        self._children: list[Child] = []
-        self.feeder = Feeder(settings, self._children, settler)
+        self._runners: list[RunnerProcess] = []
+        self.feeder = Feeder(settings, self._runners, settler)
         self._has_started = self._draining = self._asked = False
         self._spawn_at = self._checked_at = 0.0
 
     @property
     def is_idle(self) -> bool:
-        return self.feeder.is_empty and not any(child.work for child in self._children)
+        return self.feeder.is_empty and not any(runner.tasks for runner in self._runners)
 
     @property
     def is_empty(self) -> bool:
-        return not self._children and self.is_idle
+        return not self._runners and self.is_idle
 
     def is_streaming(self) -> bool:
         """Whether runners have plenty to do, and are waiting for no answer."""
         asked, self._asked = self._asked, False
         plenty = self._settings.threads + MOST_AHEAD // 5
-        return not asked and any(len(child.work) > plenty for child in self._children)
+        return not asked and any(len(runner.tasks) > plenty for runner in self._runners)
 
     def stop_jobs(self, claims: Collection[ClaimKey]) -> None:
         """Stop or hand back these claims' jobs: they were cancelled, or are no longer ours."""
-        for child in self._children:
+        for runner in self._runners:
             for serial in [
-                n for n, (claim, _) in child.work.items() if ClaimKey.of(claim) in claims
+                n for n, task in runner.tasks.items() if ClaimKey.of(claim_of(task)) in claims
             ]:
-                self.feeder.hand_back(child.take_back())
-                if serial in child.work:
-                    child.cancel(serial)
+                self.feeder.hand_back(runner.take_back())
+                if serial in runner.tasks:
+                    runner.cancel(serial)
         self.feeder.withdraw(claims)
 
     def renew_runners(self) -> None:
         """Replace each runner once its running jobs have ended."""
         self._spawn_at = 0
-        for child in self._children:
-            self._retire(child)
+        for runner in self._runners:
+            self._retire(runner)
 
     def drain(self) -> None:
         """Start no more jobs, and let the runners exit."""
@@ -88,9 +90,9 @@ class Pool:
     def abandon(self) -> None:
         """Kill the runners, and hand back their jobs."""
         self._draining = True
-        for child in list(self._children):
-            child.doomed = True
-            self._bury(child)
+        for runner in list(self._runners):
+            runner.state = RunnerState.KILLING
+            self._remove(runner)
         self.feeder.distribute(float("inf"), draining=True)
 
     def turn(self) -> float:
@@ -98,142 +100,155 @@ class Pool:
         now = time.monotonic()
         thorough = now - self._checked_at >= _CHECK_SECONDS
         self._checked_at = now if thorough else self._checked_at
-        for child in list(self._children):
-            self._watch(child, now, thorough)
-        wanted = int(self.feeder.has_verdicts) if self._draining else self._size
-        # A stuck or worn runner keeps its place until it has gone, so `processes` is a true bound.
-        while len(self._children) < wanted and now >= self._spawn_at:
+        for runner in list(self._runners):
+            self._watch(runner, now, thorough)
+        wanted = int(self.feeder.has_crashes) if self._draining else self._size
+        # A retiring runner keeps its place until it has gone, so `processes` is a true bound.
+        while len(self._runners) < wanted and now >= self._spawn_at:
             self._spawn()
         self.feeder.distribute(now, draining=self._draining)
-        for child in self._children:
-            for outbox in (child.feed, child.control):
+        for runner in self._runners:
+            for outbox in (runner.feed, runner.control):
                 self._reactor.keep_flushing(outbox)
-        deadlines = [at - now for c in self._children for at, _ in c.deadlines.values() if at > now]
-        quiet = self.is_idle and not any(child.retiring for child in self._children)
+        deadlines = [
+            at - now for each in self._runners for at, _ in each.deadlines.values() if at > now
+        ]
+        quiet = self.is_idle and not any(runner.is_leaving for runner in self._runners)
         return min([0.5 if quiet else _CHECK_SECONDS, *deadlines])
 
     def _spawn(self) -> None:
         try:
-            child = Child(self._greeting)
+            runner = RunnerProcess(self._startup)
         except OSError as error:  # The host is out of memory, processes, files or disk.
             self._failed_to_start(f"A runner could not be created: {error}.")
             return
-        self._children.append(child)
-        self._reactor.watch(child.reports.fd, functools.partial(self._read, child))
+        self._runners.append(runner)
+        self._reactor.watch(runner.reports.fd, functools.partial(self._read, runner))
 
-    def _watch(self, child: Child, now: float, thorough: bool) -> None:
+    def _watch(self, runner: RunnerProcess, now: float, thorough: bool) -> None:
         # A job's forked child can keep the pipe open, so its end is not the only sign of death.
-        if (child.kill_at and child.kill_at <= now) or (
-            thorough and child.process.poll() is not None
+        if (runner.kill_at and runner.kill_at <= now) or (
+            thorough and runner.process.poll() is not None
         ):
-            self._bury(child)
+            self._remove(runner)
             return
-        child.poke_overdue(now)
-        if len(child.work) > self._settings.threads and now - child.active_at > STALL_SECONDS:
-            self.feeder.pace.stall()
-            self.feeder.hand_back(child.take_back())
-        if child.kill_at:
+        runner.stop_overdue(now)
+        if len(runner.tasks) > self._settings.threads and now - runner.active_at > STALL_SECONDS:
+            self.feeder.prefetch.stall()
+            self.feeder.hand_back(runner.take_back())
+        if runner.kill_at:
             return
-        if stuck := child.stuck(now):
-            self._retire(child)
-            child.stuck_since = child.stuck_since or now
+        if stuck := runner.stuck(now):
+            self._retire(runner)
+            runner.stuck_since = runner.stuck_since or now
             if (
-                stuck >= child.work.keys()
-                or now - child.stuck_since > self._settings.neighbour_grace
+                stuck >= runner.tasks.keys()
+                or now - runner.stuck_since > self._settings.neighbour_grace
             ):
-                child.doom()
+                runner.kill_soon()
             return
-        child.stuck_since = None
-        if self._draining and not self.feeder.has_verdicts:
-            self._retire(child)
-        if child.retiring and not child.work:
-            child.dismiss(_EXIT_PATIENCE if child.ready else 0)
+        runner.stuck_since = None
+        if self._draining and not self.feeder.has_crashes:
+            self._retire(runner)
+        if runner.state is RunnerState.RETIRING and not runner.tasks:
+            runner.dismiss(_EXIT_PATIENCE)
 
-    def _read(self, child: Child) -> None:
+    def _read(self, runner: RunnerProcess) -> None:
         try:
-            self._receive(child, child.reports.read())
+            self._receive(runner, runner.reports.read())
         except EOFError:
-            self._bury(child)
+            self._remove(runner)
 
-    def _receive(self, child: Child, received: list[Any]) -> None:
+    def _receive(self, runner: RunnerProcess, received: list[Any]) -> None:
         runs, seconds = [], 0.0
         for message in received:
             if message[0] == messages.OUTCOME:
-                claim, verdict = child.finish(message[1])
-                outcome = Outcome._make(message[2])
-                runs.append((claim, outcome))
-                if not verdict and outcome.started and outcome.finished:
+                task, outcome = runner.finish(message[1]), Outcome._make(message[2])
+                if isinstance(task, Crash):
+                    runs.append((task.claim, outcome))
+                    continue
+                runs.append((task, outcome))
+                if outcome.started and outcome.finished:
                     seconds += outcome.finished - outcome.started
             else:
-                self._on_message(child, *message)
+                self._on_message(runner, *message)
         if runs:
-            self.feeder.pace.observe(len(runs), seconds)
-            child.active_at, child.alone = time.monotonic(), False
-            child.served += len(runs)
-            self._settler.settle(runs, more_soon=len(child.work) >= self._settings.threads)
-            if self._is_worn(child):
-                self._retire(child)
+            self.feeder.prefetch.observe(len(runs), seconds)
+            runner.active_at = time.monotonic()
+            if runner.state is RunnerState.RESERVED:
+                runner.state = RunnerState.READY
+            runner.served += len(runs)
+            self._settler.settle(runs, more_soon=len(runner.tasks) >= self._settings.threads)
+            if self._has_reached_limit(runner):
+                self._retire(runner)
 
-    def _on_message(self, child: Child, kind: int, subject: Any = None, *details: Any) -> None:
+    def _on_message(
+        self, runner: RunnerProcess, kind: int, subject: Any = None, *details: Any
+    ) -> None:
         if kind == messages.READY:
-            child.ready = self._has_started = True
+            self._has_started = True
+            if runner.state is RunnerState.STARTING:
+                runner.state = RunnerState.READY
             self._on_ready(subject)
         elif kind == messages.REFUSED:
-            child.retiring = True
+            runner.dismiss(patience=0)
             self._failed_to_start(subject)
         elif kind == messages.RETIRE:
-            self._retire(child)
-        elif subject not in child.work:
+            self._retire(runner)
+        elif subject not in runner.tasks:
             return
         elif kind == messages.TAKE:
             self._asked = True
-            answer = functools.partial(self._reactor.post, self._answer, child, subject)
-            self._settler.take(Take(child.work[subject][0], *details), answer)
+            answer = functools.partial(self._reactor.post, self._answer, runner, subject)
+            self._settler.take(Take(claim_of(runner.tasks[subject]), *details), answer)
         elif kind == messages.RELEASE:
-            self._settler.release(Release(child.work[subject][0], *details))
+            self._settler.release(Release(claim_of(runner.tasks[subject]), *details))
         elif kind == messages.PROGRESS:
-            self._settler.set_progress(child.work[subject][0], *details)
-        elif kind == messages.HEARD:
-            child.unheard.discard(subject)
+            self._settler.set_progress(claim_of(runner.tasks[subject]), *details)
+        elif kind == messages.ACKNOWLEDGED:
+            runner.unacknowledged.discard(subject)
         elif details[0]:
-            child.deadlines[subject] = details[0]
+            runner.deadlines[subject] = details[0]
         else:
-            child.deadlines.pop(subject, None)
+            runner.deadlines.pop(subject, None)
 
-    def _answer(self, child: Child, serial: int, answer: Answer) -> None:
+    def _answer(self, runner: RunnerProcess, serial: int, answer: Answer) -> None:
         self._asked = True
-        if child in self._children:
-            child.control.send((messages.ANSWER, serial, answer))
+        if runner in self._runners:
+            runner.control.send((messages.ANSWER, serial, answer))
 
-    def _is_worn(self, child: Child) -> bool:
+    def _has_reached_limit(self, runner: RunnerProcess) -> bool:
         settings = self._settings
-        if settings.max_jobs and child.served >= settings.max_jobs:
+        if settings.max_jobs and runner.served >= settings.max_jobs:
             return True
-        return bool(settings.max_memory_mb and _megabytes(child) > settings.max_memory_mb)
+        return bool(settings.max_memory_mb and _megabytes(runner) > settings.max_memory_mb)
 
-    def _retire(self, child: Child) -> None:
-        if not child.retiring:
-            child.retiring = True
-            self.feeder.hand_back(child.take_back())
+    def _retire(self, runner: RunnerProcess) -> None:
+        if runner.state is RunnerState.STARTING:
+            runner.dismiss(patience=0)
+        elif not runner.is_leaving:
+            runner.state = RunnerState.RETIRING
+            self.feeder.hand_back(runner.take_back())
 
-    def _bury(self, child: Child) -> None:
+    def _remove(self, runner: RunnerProcess) -> None:
         """End the runner's process group, and account for each job that it had."""
-        child.kill()
-        self._children.remove(child)
-        self._reactor.forget(child.reports.fd, child.feed.fd, child.control.fd)
+        runner.kill()
+        self._runners.remove(runner)
+        self._reactor.forget(runner.reports.fd, runner.feed.fd, runner.control.fd)
         try:
-            self._receive(child, child.last_reports())
-            self.feeder.hand_back(child.take_back())
-            for serial, (claim, verdict) in child.work.items():
-                outcome = verdict or outcome_after_death(child, serial)
-                if outcome.kind == "error" and not verdict:
-                    self.feeder.ask_price(claim, outcome)
+            self._receive(runner, runner.last_reports())
+            self.feeder.hand_back(runner.take_back())
+            for serial, task in runner.tasks.items():
+                if isinstance(task, Crash):
+                    self._settler.settle([task])  # Recording it may be what ended this runner.
+                elif (outcome := outcome_after_death(runner, serial)).kind == "error":
+                    self.feeder.add_crash(Crash(task, outcome))
                 else:
-                    self._settler.settle([(claim, outcome)])
-            if not (child.ready or child.retiring or child.doomed):
-                self._failed_to_start(f"A runner {describe_exit(child.process.returncode)}.")
+                    self._settler.settle([(task, outcome)])
+            if runner.state is RunnerState.STARTING:
+                self._failed_to_start(f"A runner {describe_exit(runner.process.returncode)}.")
         finally:
-            child.close()
+            runner.close()
 
     def _failed_to_start(self, problem: str) -> None:
         if not self._has_started:
@@ -242,10 +257,10 @@ class Pool:
         self._spawn_at = time.monotonic() + 2
 
 
-def _megabytes(child: Child) -> float:
+def _megabytes(runner: RunnerProcess) -> float:
     import psutil
 
     try:
-        return float(psutil.Process(child.process.pid).memory_info().rss / 2**20)
+        return float(psutil.Process(runner.process.pid).memory_info().rss / 2**20)
     except psutil.Error:
         return 0

@@ -1,6 +1,7 @@
-"""The supervisor's hold on one runner process: its pipes, its jobs and its deadlines."""
+"""The supervisor's side of one runner process."""
 
 import contextlib
+import enum
 import math
 import os
 import socket
@@ -9,26 +10,59 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from queuety_core.base import signals
 from queuety_core.base.arguments import MAX_TEXT
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Claim
+from queuety_core.running.deadline import TimeLimit
 from queuety_core.worker import messages
-
-Work: TypeAlias = tuple[Claim, Outcome | None]
-"""A claim to run; or, with an outcome, a crash or kill that only the job's class can price."""
 
 STOP_GRACE = 0.9
 """How long a job has to stop by itself, before its runner is killed."""
+
+_COMMAND = (sys.executable, "-P", "-m", "queuety_core.worker.runner")
 
 _TICKET_BYTES = 1 << 17
 """Room for the most tickets that a runner can be owed."""
 
 
-class Child:
-    def __init__(self, greeting: object) -> None:
+class Crash(NamedTuple):
+    """A run whose process died, and the outcome that a runner has yet to complete."""
+
+    claim: Claim
+    outcome: Outcome
+
+
+Task: TypeAlias = Claim | Crash
+"""What a runner can be given: a job to run, or a crash to record."""
+
+
+def claim_of(task: Task) -> Claim:
+    return task.claim if isinstance(task, Crash) else task
+
+
+class RunnerState(enum.Enum):
+    """Where a runner is in its life."""
+
+    STARTING = enum.auto()
+    """It is importing the jobs."""
+    READY = enum.auto()
+    RESERVED = enum.auto()
+    """It has a job that must run alone. After that it is ready again."""
+    RETIRING = enum.auto()
+    """It finishes its running jobs, and is given no more."""
+    EXITING = enum.auto()
+    """It was asked to exit, and is killed at `kill_at` if it has not."""
+    KILLING = enum.auto()
+    """The supervisor has chosen to kill it, so its death is no crash."""
+
+
+class RunnerProcess:
+    """Starts a runner, and keeps its pipes, its state, its jobs and their deadlines."""
+
+    def __init__(self, startup: messages.Startup) -> None:
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
             feed, control, lifeline = (_pipe(theirs, ours) for _ in range(3))
             reports = _pipe(ours, theirs)
@@ -40,7 +74,7 @@ class Child:
             tickets, stacks = self._unread_tickets.fileno(), self._stacks.fileno()
             fds = [feed[0], tickets, control[0], reports[1], lifeline[0], stacks]
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "queuety_core.worker.runner", *map(str, fds)],
+                [*_COMMAND, *map(str, fds), messages.version()],
                 stdin=subprocess.DEVNULL,
                 pass_fds=fds,
                 start_new_session=True,
@@ -49,36 +83,46 @@ class Child:
         os.set_blocking(reports[0], False)
         self.reports = messages.Reader(reports[0])
         self.feed, self.control = messages.Outbox(feed[1]), messages.Outbox(control[1])
-        self.feed.send(greeting)
+        self.feed.send(startup)
 
-        self.work: dict[int, Work] = {}
+        self.tasks: dict[int, Task] = {}
         """What was fed and is neither reported nor taken back, by serial number."""
-        self.deadlines: dict[int, tuple[float, float]] = {}
+        self.deadlines: dict[int, TimeLimit] = {}
         self.cancelled_at: dict[int, float] = {}
-        self.unheard: set[int] = set()
+        self.unacknowledged: set[int] = set()
         """Overdue jobs that the order to stop has not reached. Another job may be the cause."""
-        self.ready = self.retiring = self.alone = False
+        self.state = RunnerState.STARTING
         self.served = 0
         self.active_at = time.monotonic()
         self.stuck_since: float | None = None
         self.kill_at: float | None = None
-        self.doomed = False
-        """Whether the supervisor chose to kill it, so that its death is no crash."""
         self._serial = 0
-        self._poked: dict[int, float] = {}
+        self._told_overdue: dict[int, float] = {}
 
     @property
-    def takes_work(self) -> bool:
-        return self.ready and not (self.retiring or self.alone)
+    def is_leaving(self) -> bool:
+        return self.state in (RunnerState.RETIRING, RunnerState.EXITING, RunnerState.KILLING)
 
-    def give(self, batch: Sequence[Work], start_by: float = math.inf) -> None:
-        """Feed the runner. It hands back what it comes to after `start_by`."""
-        if len(self.work) == 0:
+    def give(self, claims: Sequence[Claim], start_by: float = math.inf) -> None:
+        """Send jobs to run. The runner hands back those that it comes to after `start_by`."""
+        serials = self._number(claims)
+        self.feed.send([(n, claim[:], start_by) for n, claim in zip(serials, claims, strict=True)])
+        self._send_tickets(serials)
+
+    def give_crash(self, crash: Crash) -> None:
+        (serial,) = self._number([crash])
+        self.feed.send([messages.RecordCrash(serial, *crash)])
+        self._send_tickets([serial])
+
+    def _number(self, tasks: Sequence[Task]) -> range:
+        if not self.tasks:
             self.active_at = time.monotonic()
-        serials = range(self._serial + 1, self._serial + 1 + len(batch))
+        serials = range(self._serial + 1, self._serial + 1 + len(tasks))
         self._serial = serials[-1]
-        self.work.update(zip(serials, batch, strict=True))
-        self.feed.send([(n, c[:], v, start_by) for n, (c, v) in zip(serials, batch, strict=True)])
+        self.tasks.update(zip(serials, tasks, strict=True))
+        return serials
+
+    def _send_tickets(self, serials: Sequence[int]) -> None:
         tickets = b"".join(map(messages.TICKET.pack, serials))
         with contextlib.suppress(BlockingIOError):
             tickets = tickets[self._tickets.send(tickets) :]
@@ -86,29 +130,29 @@ class Child:
             # Linux counts each write as hundreds of bytes. In one piece, the unread ones fit.
             self._tickets.sendall(self._drain_tickets() + tickets)
 
-    def take_back(self) -> list[Work]:
-        """Return the work that has not been started, and now never will be here."""
+    def take_back(self) -> list[Task]:
+        """Return the tasks that have not been started, and now never will be here."""
         unread = messages.TICKET.iter_unpack(self._drain_tickets())
-        return [self.work.pop(serial) for (serial,) in unread]
+        return [self.tasks.pop(serial) for (serial,) in unread]
 
-    def finish(self, serial: int) -> Work:
-        if self.deadlines or self.cancelled_at or self._poked:
-            for book in (self.deadlines, self.cancelled_at, self._poked):
-                book.pop(serial, None)
-            self.unheard.discard(serial)
-        return self.work.pop(serial)
+    def finish(self, serial: int) -> Task:
+        if self.deadlines or self.cancelled_at or self._told_overdue:
+            for by_serial in (self.deadlines, self.cancelled_at, self._told_overdue):
+                by_serial.pop(serial, None)
+            self.unacknowledged.discard(serial)
+        return self.tasks.pop(serial)
 
     def cancel(self, serial: int) -> None:
         if serial not in self.cancelled_at:
             self.cancelled_at[serial] = time.monotonic()
             self.control.send((messages.CANCEL, serial))
 
-    def poke_overdue(self, now: float) -> None:
+    def stop_overdue(self, now: float) -> None:
         for serial, (deadline, _) in self.deadlines.items():
-            if deadline <= now and self._poked.get(serial) != deadline:
-                self._poked[serial] = deadline
-                self.unheard.add(serial)
-                self.control.send((messages.POKE, serial))
+            if deadline <= now and self._told_overdue.get(serial) != deadline:
+                self._told_overdue[serial] = deadline
+                self.unacknowledged.add(serial)
+                self.control.send((messages.OVERDUE, serial))
                 # A regular expression heeds signals, but keeps the GIL from the control thread.
                 signals.nudge(self.process.pid)
 
@@ -121,12 +165,12 @@ class Child:
         """Ask an idle runner to exit."""
         self._tickets.shutdown(socket.SHUT_WR)
         self.control.send((messages.EXIT,))
-        self.kill_at = time.monotonic() + patience
+        self.state, self.kill_at = RunnerState.EXITING, time.monotonic() + patience
 
-    def doom(self) -> None:
+    def kill_soon(self) -> None:
         """Have the runner write down where it is stuck, and kill it a moment later."""
         signals.dump_stacks(self.process.pid)
-        self.doomed, self.kill_at = True, time.monotonic() + 0.05
+        self.state, self.kill_at = RunnerState.KILLING, time.monotonic() + 0.05
 
     def kill(self) -> None:
         signals.kill_group(self.process.pid)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from queuety_core.base.errors import DatabaseUnavailable
 from queuety_core.hookspecs import Chore
 from queuety_core.storage import maintenance
+from queuety_core.storage.database import Database
 from queuety_core.worker.services.service import MOST_BACKOFF, Outage, Service
 
 if TYPE_CHECKING:
@@ -24,8 +25,9 @@ _MOST_REST = 0.1  # A writer that waits for SQLite's lock tries again at least t
 class _Pruner:
     """Sizes each batch to take a moment: small ones fall behind, and large ones hold locks."""
 
-    def __init__(self, app: "Queuety") -> None:
-        self._app = app
+    def __init__(self, database: Database, retention: float) -> None:
+        self._database = database
+        self._retention = retention
         self._size = maintenance.BATCH
         self._behind = False
 
@@ -33,8 +35,8 @@ class _Pruner:
         began = time.monotonic()
         try:
             self._behind = maintenance.prune(
-                self._app._database,
-                self._app.settings.retention,
+                self._database,
+                self._retention,
                 self._size,
                 look_first=not self._behind,
             )
@@ -49,13 +51,17 @@ class _Pruner:
 def chores_of(app: "Queuety") -> list[Chore]:
     asked = [chore for chores in app.plugins.hook.queuety_chores(app=app) for chore in chores]
     every = min(max(app.settings.retention / 10, 0.1), 30)
-    return [*asked, Chore("prune", every, _Pruner(app).run)]
+    return [*asked, Chore("prune", every, _Pruner(app._database, app.settings.retention).run)]
 
 
 class Chores(Service):
-    def __init__(self, app: "Queuety", outage: Outage, on_first_round: Callable[[], None]) -> None:
+    """Runs each chore when it is due, one at a time."""
+
+    def __init__(
+        self, chores: list[Chore], outage: Outage, on_first_round: Callable[[], None]
+    ) -> None:
         super().__init__(outage)
-        self._chores = chores_of(app)
+        self._chores = chores
         self._due = [0.0] * len(self._chores)
         self._on_first_round = on_first_round
         self.has_run = False

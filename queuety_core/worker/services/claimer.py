@@ -8,39 +8,42 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 from queuety_core.model.rows import Claim, ClaimKey
-from queuety_core.protocols import Listener
 from queuety_core.storage import maintenance
+from queuety_core.storage.database import Database
 from queuety_core.worker.services.service import Outage, Service
 
 if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
+    from queuety_core.config.settings import WorkerSettings
 
 _LOOK_AHEAD_SECONDS = 0.02
 _HEAD_START_SECONDS = 0.005
 """A job just claimed gets this long to reach its runner before the look ahead takes the CPU."""
-_LEAST_TEND_SECONDS = 0.005
+_LEAST_TIMER_SECONDS = 0.005
 
 
 class Claimer(Service):
+    """Claims jobs up to the number that the main thread allows, and runs the timers."""
+
     def __init__(
         self,
-        app: "Queuety",
+        database: Database,
+        settings: "WorkerSettings",
         outage: Outage,
         worker_id: str,
         held: set[ClaimKey],
         deliver: Callable[[Sequence[Claim], float], None],
     ) -> None:
         super().__init__(outage)
-        self._app = app
-        self._settings = app.settings.worker
+        self._database = database
+        self._settings = settings
         self._worker_id = worker_id
         self._held = held
         self._deliver = deliver
         self._queues = deque(dict.fromkeys(self._settings.queues))
-        self._dry: set[str] = set()
+        self._empty: set[str] = set()
         self._claimed = self._allowed = 0
         self._has_news = True
-        self._poll_at = self._tend_at = self._looked_at = self._searched_at = 0.0
+        self._poll_at = self._timers_at = self._looked_at = self._searched_at = 0.0
         self._look_at = math.inf
         """When to ask what falls due next; never, while the last answer holds."""
         self._is_behind = False
@@ -49,9 +52,12 @@ class Claimer(Service):
         """When a search last began that found nothing to run."""
 
     def allow(self, total: int) -> None:
-        """Set how many jobs may be claimed since the start. A total cannot be counted twice."""
+        """Set how many jobs may be claimed in all, since the worker started.
+
+        A request for "n more" could cross with a claim under way, and be served twice.
+        """
         more, self._allowed = total > max(self._allowed, self._claimed), total
-        if more and len(self._dry) < len(self._queues):
+        if more and len(self._empty) < len(self._queues):
             self.wake()
 
     def tell(self) -> None:
@@ -63,69 +69,54 @@ class Claimer(Service):
         began = time.monotonic()
         if not self.known_names and not self._allowed:
             return _LOOK_AHEAD_SECONDS  # No runner is ready yet.
-        polling, tending = began >= self._poll_at, began >= self._tend_at
-        if self._has_news or polling or tending:
+        polling, timers_due = began >= self._poll_at, began >= self._timers_at
+        if self._has_news or polling or timers_due:
             self._has_news, self._searched_at = False, began
-            self._dry.clear()
+            self._empty.clear()
             soonest = max(self._looked_at + _LOOK_AHEAD_SECONDS, began + _HEAD_START_SECONDS)
             self._look_at = min(self._look_at, soonest)
         if polling:
-            maintenance.wake_known(self._app._database, self.known_names)
+            maintenance.wake_known(self._database, self.known_names)
             self._poll_at = began + self._settings.poll_interval
-        if tending:
-            maintenance.run_timers(self._app._database)
-            self._tend_at = math.inf
+        if timers_due:
+            maintenance.run_timers(self._database)
+            self._timers_at = math.inf
         self._claim()
         if began >= self._look_at:
             self._look_ahead()
         is_current = self._look_at == math.inf and not self._is_behind
-        if is_current and len(self._dry) == len(self._queues):
+        if is_current and len(self._empty) == len(self._queues):
             self.exhausted_at = self._searched_at
             self._deliver((), math.inf)
-        return min(self._poll_at, self._tend_at, self._look_at) - time.monotonic()
+        return min(self._poll_at, self._timers_at, self._look_at) - time.monotonic()
 
     def _look_ahead(self) -> None:
-        due = self._app.driver.next_due()
+        due = self._database.driver.next_due()
         self._looked_at, self._look_at = time.monotonic(), math.inf
-        wait = math.inf if due is None else max(due, _LEAST_TEND_SECONDS)
-        self._tend_at, self._is_behind = self._looked_at + wait, due is not None and due <= 0
+        wait = math.inf if due is None else max(due, _LEAST_TIMER_SECONDS)
+        self._timers_at, self._is_behind = self._looked_at + wait, due is not None and due <= 0
 
     def _claim(self) -> None:
         """Serve the queues in turn with equal shares, or in strict order."""
         settings = self._settings
         while (wanted := self._allowed - self._claimed) > 0 and not self._stopped.is_set():
-            live = [queue for queue in self._queues if queue not in self._dry]
+            live = [queue for queue in self._queues if queue not in self._empty]
             if not live:
                 return
             queue = live[0]
             limit = wanted if settings.strict_order else math.ceil(wanted / len(live))
             token, lapses_at = secrets.randbits(62), time.monotonic() + settings.lease
-            claims = self._app.driver.claim(queue, limit, token, self._worker_id, settings.lease)
+            claims = self._database.driver.claim(
+                queue, limit, token, self._worker_id, settings.lease
+            )
             if not settings.strict_order:
                 self._queues.rotate(-1 - self._queues.index(queue))
             if len(claims) < limit:
-                self._dry.add(queue)
+                self._empty.add(queue)
             if claims:
                 self._held.update(ClaimKey.of_all(claims))
                 self._claimed += len(claims)
                 self._deliver(claims, lapses_at)
-                if self._has_news or time.monotonic() >= min(self._poll_at, self._tend_at):
+                if self._has_news or time.monotonic() >= min(self._poll_at, self._timers_at):
                     self.wake()  # A busy queue must not hide news of the others, or timers.
                     return
-
-
-class Notifier(Service):
-    """Tells the claimer when the driver hears of a push."""
-
-    def __init__(self, app: "Queuety", outage: Outage, claimer: Claimer) -> None:
-        super().__init__(outage)
-        self._listener: Listener = app.driver.listen()
-        self._claimer = claimer
-
-    def step(self) -> float:
-        if self._listener.wait(0.25):
-            self._claimer.tell()
-        return 0
-
-    def finish(self) -> None:
-        self._listener.close()

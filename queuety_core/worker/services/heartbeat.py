@@ -11,10 +11,11 @@ from queuety_core.base.errors import DatabaseError
 from queuety_core.model.keys import WORKER
 from queuety_core.model.rows import Cell, ClaimKey, Query
 from queuety_core.storage import maintenance
+from queuety_core.storage.database import Database
 from queuety_core.worker.services.service import MOST_BACKOFF, Outage, Service
 
 if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
+    from queuety_core.config.settings import WorkerSettings
 
 log = logging.getLogger("queuety")
 
@@ -22,9 +23,12 @@ _CANCEL_SECONDS = 0.25
 
 
 class Heartbeat(Service):
+    """Keeps this worker's claims and its entry in `workers()` from expiring."""
+
     def __init__(
         self,
-        app: "Queuety",
+        database: Database,
+        settings: "WorkerSettings",
         outage: Outage,
         worker_id: str,
         profile: dict[str, Any],
@@ -32,12 +36,12 @@ class Heartbeat(Service):
         stop_jobs: Callable[[Collection[ClaimKey]], None],
     ) -> None:
         super().__init__(outage)
-        self._app = app
+        self._database = database
         self._worker_id = worker_id
         self._profile = profile
         self._held = held
         self._stop_jobs = stop_jobs
-        self._lease = app.settings.worker.lease
+        self._lease = settings.lease
         self._interval = min(self._lease / 4, 2.0)
         self._beat_at = self._rescue_from = -math.inf
         self._seen_at = 0.0
@@ -56,7 +60,7 @@ class Heartbeat(Service):
         return min(_CANCEL_SECONDS, self._interval)
 
     def beat(self) -> None:
-        driver, began = self._app.driver, time.monotonic()
+        driver, began = self._database.driver, time.monotonic()
         now = driver.now()
         if claims := self._held.copy():
             self._renew(claims, now)
@@ -77,23 +81,23 @@ class Heartbeat(Service):
             self.rescue(now)
 
     def rescue(self, lease_by: float) -> None:
-        if rows := maintenance.rescue(self._app._database, lease_by):
+        if rows := maintenance.rescue(self._database, lease_by):
             workers = ", ".join(sorted({str(row.worker) for row in rows}))
             log.warning("Rescued %d job(s) from lost worker(s): %s", len(rows), workers)
 
     def finish(self) -> None:
-        self._app.driver.write_cells([Cell(WORKER + self._worker_id, None)])
+        self._database.driver.write_cells([Cell(WORKER + self._worker_id, None)])
 
     def _stop_cancelled(self) -> None:
         asked = Query(statuses=["processing"], worker=self._worker_id, cancelling=True)
-        if rows := self._app.driver.select(asked, bodies=False):
+        if rows := self._database.driver.select(asked, bodies=False):
             self._stop_jobs({ClaimKey(row.id, row.token or 0) for row in rows})
 
     def _renew(self, claims: set[ClaimKey], now: float) -> None:
-        driver = self._app.driver
+        driver = self._database.driver
         lease = {"lease_until": now + self._lease}
         renewed = driver.amend([], list(claims), lease, skip_locked=True)
-        if missed := {claim for claim in claims if claim[0] not in renewed} & self._held:
+        if missed := {claim for claim in claims if claim.id not in renewed} & self._held:
             rows = driver.select(Query(ids=[job for job, _ in missed]), bodies=False)
             if lost := missed - {ClaimKey(row.id, row.token or 0) for row in rows}:
                 self._stop_jobs(lost)

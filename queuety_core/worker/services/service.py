@@ -34,6 +34,8 @@ class Outage:
 
 
 class Service:
+    """A thread that calls `step` until it is stopped, and backs off after an error."""
+
     def __init__(self, outage: Outage) -> None:
         self.outage = outage
         self._stopped = threading.Event()

@@ -31,6 +31,8 @@ _PROGRESS_LINGER = 0.1
 
 @dataclass
 class _Batch:
+    """The reports that one transaction writes."""
+
     runs: list[tuple[Claim, Outcome]] = field(default_factory=list)
     progress: dict[ClaimKey, tuple[float, str]] = field(default_factory=dict)
     releases: list[Release] = field(default_factory=list)
@@ -38,6 +40,8 @@ class _Batch:
 
 
 class Settler(Service):
+    """Gathers outcomes, progress and requests for slots, and commits them in batches."""
+
     def __init__(
         self,
         database: Database,
@@ -51,7 +55,7 @@ class Settler(Service):
         self._waiting = _Batch()
         self._unwritten: list[_Batch] = []
         self._runs_due = self._slots_due = math.inf
-        self._askers = 0
+        self._recent_takes = 0
         """How many jobs lately asked for slots at once. Their successors will soon ask too."""
 
     def settle(self, runs: Runs, *, more_soon: bool = False) -> None:
@@ -73,7 +77,7 @@ class Settler(Service):
     def take(self, take: Take, answer: Callable[[Answer], None]) -> None:
         with self._lock:
             self._waiting.takes.append((take, answer))
-            more_soon = len(self._waiting.takes) < self._askers
+            more_soon = len(self._waiting.takes) < self._recent_takes
             self._slots_due = self._sooner(self._slots_due, _TAKE_LINGER * more_soon)
 
     def step(self) -> float:
@@ -117,8 +121,9 @@ class Settler(Service):
         states, answers = self._database.transact(work)
         if batch.takes:
             with self._lock:
-                # Those who asked meanwhile wait for these, or they would take turns for good.
-                self._askers = len(batch.takes) + len(self._waiting.takes)
+                # Two runners that ask in turn would never share a commit. So delay the next
+                # one by 1 ms, in which the runners answered now can ask again.
+                self._recent_takes = len(batch.takes) + len(self._waiting.takes)
                 if self._waiting.takes:
                     self._slots_due = time.monotonic() + _TAKE_LINGER
         for (_, reply), answer in zip(batch.takes, answers, strict=True):

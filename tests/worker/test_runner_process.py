@@ -1,32 +1,34 @@
-"""The supervisor's hold on a runner, at the limits of the host."""
+"""The supervisor's side of a runner, at the limits of the host."""
 
 import os
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
 
 from queuety_core import Claim
+from queuety_core.worker import messages
 from queuety_core.worker.pool.prefetch import MOST_AHEAD
-from queuety_core.worker.pool.runner_process import Child
+from queuety_core.worker.pool.runner_process import RunnerProcess
 from support.workers import logged, noted
 
 MOST_THREADS = 4096
 
 
 def test_feeding_a_runner_that_reads_nothing_never_blocks():
-    child = Child(greeting=None)
+    runner = RunnerProcess(startup=None)
     try:
-        child.process.send_signal(signal.SIGSTOP)
+        runner.process.send_signal(signal.SIGSTOP)
         jobs = range(MOST_THREADS + MOST_AHEAD)
-        work = [(Claim._make([job] * len(Claim._fields)), None) for job in jobs]
+        work = [Claim._make([job] * len(Claim._fields)) for job in jobs]
         for each in work:
-            child.give([each])
-        assert child.take_back() == work
+            runner.give([each])
+        assert runner.take_back() == work
     finally:
-        child.kill()
-        child.close()
+        runner.kill()
+        runner.close()
 
 
 def test_a_runner_that_cannot_be_created_leaves_no_file_open(monkeypatch):
@@ -37,7 +39,7 @@ def test_a_runner_that_cannot_be_created_leaves_no_file_open(monkeypatch):
     before = psutil.Process().num_fds()
 
     with pytest.raises(BlockingIOError):
-        Child(greeting=None)
+        RunnerProcess(startup=None)
 
     assert psutil.Process().num_fds() <= before
 
@@ -60,3 +62,13 @@ def test_a_worker_outlasts_a_time_in_which_no_runner_can_be_created(sqlite_proje
 
     assert project.wait(project.push("hello")).state == "done"
     assert worker.stop() == 0
+
+
+@pytest.mark.parametrize("version", [[], ["0.0.1"]], ids=["0.1.0 gives none", "another"])
+def test_a_runner_refuses_a_supervisor_of_another_version(version):
+    fds = ["0", "0", "0", "1", "0", "2"]  # It reports on its standard output.
+    command = [sys.executable, "-m", "queuety_core.worker.runner", *fds, *version]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as runner:
+        ((kind, text),) = messages.Reader(runner.stdout.fileno()).read()
+
+    assert kind == 1 and "restart the worker" in text

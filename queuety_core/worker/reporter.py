@@ -1,14 +1,7 @@
-"""The worker's line per job, and the two formats of its log."""
+"""Reports each settled run: a line in the log, and a call of the plugins' observers."""
 
-import dataclasses
-import io
-import json
 import logging
-import os
-import sys
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING, TextIO
 
 from queuety_core.base.arguments import one_line
 from queuety_core.model.keys import is_failed_hook, is_limit_key
@@ -16,17 +9,14 @@ from queuety_core.model.outcomes import Outcome
 from queuety_core.model.records import RunReport, State
 from queuety_core.model.rows import Claim
 
-if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
-
 log = logging.getLogger("queuety.jobs")
 
 
 class Reporter:
     """Tells the log and the plugins' observers about settled runs."""
 
-    def __init__(self, app: "Queuety") -> None:
-        self._observers = app.plugins.hook.queuety_run_observer(app=app)
+    def __init__(self, observers: Sequence[Callable[[Sequence[RunReport]], None]]) -> None:
+        self._observers = observers
 
     def report(self, runs: Sequence[tuple[Claim, Outcome]], states: dict[int, State]) -> None:
         everything = self._observers or log.isEnabledFor(logging.INFO)
@@ -79,45 +69,3 @@ def _log(run: RunReport) -> None:
     log.log(
         level, "%s %d %s %s%s", mark, run.id, one_line(run.name), text, detail, extra={"job": run}
     )
-
-
-class _JsonFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        line: dict[str, object] = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "message": record.getMessage(),
-        }
-        if isinstance(job := getattr(record, "job", None), RunReport):
-            line["job"] = dataclasses.asdict(job)
-        if record.exc_info:
-            line["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(line)
-
-
-class StdoutHandler(logging.StreamHandler[TextIO]):
-    """Goes silent once nothing reads the pipe, where each line would bring a traceback."""
-
-    def __init__(self) -> None:
-        super().__init__(sys.stdout)
-        self.on_closed: Callable[[], None] = lambda: None
-
-    def handleError(self, record: logging.LogRecord) -> None:
-        if not isinstance(sys.exception(), BrokenPipeError):
-            super().handleError(record)
-            return
-        with open(os.devnull, "w") as nowhere:
-            os.dup2(nowhere.fileno(), self.stream.fileno())
-        self.on_closed()
-
-
-def log_to_stdout(log_format: str, level: int) -> StdoutHandler:
-    """Set up logging for a worker's process, unless the application has done so."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
-    handler = StdoutHandler()
-    text = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S")
-    handler.setFormatter(_JsonFormatter() if log_format == "json" else text)
-    logging.basicConfig(level=level, handlers=[handler])
-    return handler

@@ -1,0 +1,22 @@
+"""Waits for the database to announce new jobs."""
+
+from queuety_core.protocols import Listener
+from queuety_core.worker.services.claimer import Claimer
+from queuety_core.worker.services.service import Outage, Service
+
+
+class Notifier(Service):
+    """Tells the claimer when the driver hears of a push."""
+
+    def __init__(self, listener: Listener, outage: Outage, claimer: Claimer) -> None:
+        super().__init__(outage)
+        self._listener = listener
+        self._claimer = claimer
+
+    def step(self) -> float:
+        if self._listener.wait(0.25):
+            self._claimer.tell()
+        return 0
+
+    def finish(self) -> None:
+        self._listener.close()
