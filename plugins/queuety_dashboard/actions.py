@@ -6,7 +6,7 @@ from typing import Any
 
 from queuety_core import InvalidArgument, InvalidState, JobRecord, Query, Queuety, as_name
 
-PAST = {"retry": "Retried", "cancel": "Cancelled", "delete": "Deleted"}
+PAST_TENSE = {"retry": "Retried", "cancel": "Cancelled", "delete": "Deleted"}
 
 _STOPPING_SECONDS = 5
 

@@ -1,4 +1,4 @@
-"""The last hour's endings, as the bars of a chart."""
+"""The jobs that ended in the last hour, as the bars of a chart."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ _SPANS = (12, 20, 40, MINUTES)  # Each has whole quarters, for the labels.
 
 @dataclass(frozen=True)
 class Bar:
+    """The jobs that ended in one minute."""
+
     start: datetime
     done: int
     failed: int
@@ -18,6 +20,8 @@ class Bar:
 
 @dataclass(frozen=True)
 class Chart:
+    """One bar for each minute, oldest first."""
+
     bars: list[Bar]
     top: int
     """The value at the top of the axis. Half of it is a round number too."""

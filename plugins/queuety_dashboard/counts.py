@@ -1,4 +1,4 @@
-"""The readings whose cost grows with the table. A big table's are shared, and may lag a little."""
+"""The queries whose cost grows with the table. On a big table they are cached, and may lag."""
 
 import dataclasses
 import time
@@ -6,53 +6,60 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from queuety_core import PAUSED, Query, QueueInfo, Queuety, Stats
-from queuety_dashboard.cache import Memo
+from queuety_dashboard.cached_query import CachedQuery
 from queuety_dashboard.chart import MINUTES, Chart, chart_of
-from queuety_dashboard.searches import NotYet, Searches
+from queuety_dashboard.matches import newest_id
+from queuety_dashboard.searches import BackgroundSearches, NotReady
 
 T = TypeVar("T")
 
 BIG = 100_000
 """Below this many jobs, counting takes milliseconds, so every request counts afresh."""
 
-# Seconds that a page waits: for what it can do without, for its search, and for a first count.
-_EXTRAS, _SEARCH, _FIRST_COUNT = 0.5, 0.7, 3.0
+# How many seconds a page waits for a big table.
+_OPTIONAL_WAIT = 0.5  # For counts that it can be shown without.
+_SEARCH_WAIT = 0.7
+_FIRST_COUNT_WAIT = 3.0
 
 
 @dataclasses.dataclass(frozen=True)
 class FailureGroup:
+    """How many failed jobs share an exception, a name and a queue."""
+
     error_class: str | None
     name: str
     queue: str
     count: int
 
 
-class Tallies:
+class Counts:
+    """Counts jobs for the pages. A method that takes a deadline returns None if it is missed."""
+
     def __init__(self, app: Queuety) -> None:
         self._app = app
         self._size: int | None = None
-        self._queues = Memo(self._read_queues)
-        self._chart = Memo(self._read_chart)
-        self._failures = Memo(self._read_failures)
-        self._searches = Searches()
+        self._queues = CachedQuery(self._read_queues)
+        self._chart = CachedQuery(self._read_chart)
+        self._failures = CachedQuery(self._read_failures)
+        self._searches = BackgroundSearches()
 
     def deadline(self) -> float:
         """Return when a page that starts now should stop waiting for fresh counts."""
-        return time.monotonic() + _EXTRAS
+        return time.monotonic() + _OPTIONAL_WAIT
 
-    def queues(self, *, patient: bool = True) -> list[QueueInfo]:
-        """Describe the queues. If that is very slow and the caller is not patient, raise."""
+    def queues(self, *, wait: bool = True) -> list[QueueInfo]:
+        """Describe the queues. Without `wait`, raise `NotReady` if that is very slow."""
         if (found := self.queues_by(self.deadline())) is not None:
             return found
         try:
-            return self._queues.start().result(None if patient else _FIRST_COUNT)
+            return self._queues.start().result(None if wait else _FIRST_COUNT_WAIT)
         except TimeoutError:
-            raise NotYet from None
+            raise NotReady from None
 
     def queues_by(self, deadline: float) -> list[QueueInfo] | None:
         if (queues := self._by(deadline, self._queues)) is None:
             return None
-        paused = self._app.scan(PAUSED)  # A switch must not lag behind its click.
+        paused = self._app.scan(PAUSED)  # Never cached, so that a click shows at once.
         return [dataclasses.replace(q, paused=PAUSED + q.name in paused) for q in queues]
 
     def chart_by(self, deadline: float) -> Chart | None:
@@ -62,23 +69,22 @@ class Tallies:
         return self._by(deadline, self._failures)
 
     def search(self, key: Hashable, read: Callable[[], T]) -> T:
-        """Return what `read` does, or raise `NotYet` and keep reading for the next to ask."""
-        return self._searches.result(key, read, _SEARCH) if self._is_big() else read()
+        """Return what `read` does, or raise `NotReady` and keep reading for the next to ask."""
+        return self._searches.result(key, read, _SEARCH_WAIT) if self._is_big() else read()
 
     def expire(self) -> None:
         """Read again at the next request, so that an operator sees what they have changed."""
-        memos: list[Memo[Any]] = [self._queues, self._chart, self._failures]
-        for memo in memos:
-            memo.expire()
+        queries: list[CachedQuery[Any]] = [self._queues, self._chart, self._failures]
+        for cached in queries:
+            cached.expire()
         self._searches.forget()
 
-    def _by(self, deadline: float, memo: Memo[T]) -> T | None:
-        return memo.within(deadline - time.monotonic()) if self._is_big() else memo.read()
+    def _by(self, deadline: float, cached: CachedQuery[T]) -> T | None:
+        return cached.within(deadline - time.monotonic()) if self._is_big() else cached.read()
 
     def _is_big(self) -> bool:
         if self._size is None:  # Until the first count, the newest id is an upper bound.
-            newest = self._app.driver.select(Query(order="newest", limit=1), bodies=False)
-            self._size = newest[0].id if newest else 0
+            self._size = newest_id(self._app)
         return self._size >= BIG
 
     def _read_queues(self) -> list[QueueInfo]:

@@ -22,6 +22,8 @@ _SHAPES = {"JSON array": "[]", "JSON object": "{}"}
 
 @dataclass(frozen=True)
 class Field:
+    """The input for one top-level field of a payload."""
+
     name: str
     kind: Kind
     """`text` is sent as typed; a `scalar`, such as a number, is trimmed and left to the job."""

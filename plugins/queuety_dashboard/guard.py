@@ -29,6 +29,8 @@ _HEADERS = {
 
 
 class Guard:
+    """ASGI middleware that refuses requests that are not allowed, and adds security headers."""
+
     def __init__(self, inner: ASGIApp, authorize: Authorize, read_only: bool) -> None:
         self._inner = inner
         self._authorize = authorize
@@ -46,19 +48,19 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        target = await self._objection(Request(scope)) or self._inner
+        target = await self._refusal(Request(scope)) or self._inner
         await target(scope, receive, send_with_headers)
 
-    async def _objection(self, request: Request) -> Response | None:
-        verdict = await run_in_threadpool(self._authorize, request)
-        if inspect.isawaitable(verdict):
-            verdict = await verdict
-        if isinstance(verdict, Response):
-            return verdict
-        # Not any true value: an object returned by mistake must not open the door.
-        if verdict is not True and verdict != "read":
+    async def _refusal(self, request: Request) -> Response | None:
+        decision = await run_in_threadpool(self._authorize, request)
+        if inspect.isawaitable(decision):
+            decision = await decision
+        if isinstance(decision, Response):
+            return decision
+        # A callback may return an object by mistake, so being truthy is not enough.
+        if decision is not True and decision != "read":
             return refusal(request, 403, "You are not allowed to use this dashboard.")
-        request.scope[READ_ONLY] = read_only = self._read_only or verdict == "read"
+        request.scope[READ_ONLY] = read_only = self._read_only or decision == "read"
         if len(request.scope["path"]) > _LONGEST_PATH:
             return refusal(request, 414, f"A path may have at most {_LONGEST_PATH} characters.")
         if request.method in ("GET", "HEAD"):
@@ -69,7 +71,7 @@ class Guard:
 
 
 def refusal(request: Request, status: int, message: str) -> Response:
-    """Say no without a page, which would show the database's location to a stranger."""
+    """Refuse in plain text or JSON, since a page's footer shows the database's location."""
     if is_api(request):
         return JSONResponse({"error": message}, status)
     return PlainTextResponse(message, status)

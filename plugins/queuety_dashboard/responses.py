@@ -14,19 +14,21 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from queuety_core import JobRecord, Queuety
-from queuety_dashboard import formats
+from queuety_dashboard import formats, matches
 from queuety_dashboard.contract import Answer, Page, Redirect, Route, Text
 from queuety_dashboard.guard import READ_ONLY, is_api, own_path, refusal
 from queuety_dashboard.masking import Masker
 
 log = logging.getLogger("queuety")
 
-# A cookie, not a query parameter, so that a link cannot put words in the dashboard's mouth.
+# A cookie, not a query parameter, or anyone's link could make the dashboard show a notice.
 _NOTICE = "queuety_notice"
 _NOTICE_CHARACTERS = 300
 
 
 class Responder:
+    """Owns the templates, and gives every page the same frame, filters and macros."""
+
     def __init__(self, app: Queuety, masker: Masker, nav: Sequence[Route]) -> None:
         self._app = app
         self._nav = nav
@@ -44,6 +46,7 @@ class Responder:
             "json": functools.partial(_json, masker),
             "preview": lambda value: formats.preview(masker.value(value)),
             "masked": masker.job,
+            "records": functools.partial(matches.records, app),
         }
 
     def respond(self, request: Request, answer: Answer) -> Response:

@@ -8,21 +8,23 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_MOST = 2  # Each holds a connection, and pages need the others.
+_MOST = 2  # Each search holds a connection, and some must stay free for pages.
 _KEPT_SECONDS = 5.0
 
 
-class NotYet(Exception):
-    """The answer is on its way. Ask again."""
+class NotReady(Exception):
+    """A slow query is still running in the background. Repeat the request to get its result."""
 
 
-class Searches:
+class BackgroundSearches:
+    """The searches that are running, or have ended and wait to be collected."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._open: dict[Hashable, Future[tuple[Any, float]]] = {}
 
     def result(self, key: Hashable, search: Callable[[], T], seconds: float) -> T:
-        """Start or rejoin the search known as `key`. Raise `NotYet` if it is not done in time."""
+        """Start or rejoin the search known as `key`. Raise `NotReady` if it is not done in time."""
         with self._lock:
             self._open = {k: found for k, found in self._open.items() if not _abandoned(found)}
             if key not in self._open and sum(not f.done() for f in self._open.values()) < _MOST:
@@ -30,7 +32,7 @@ class Searches:
                 threading.Thread(target=_run, args=[search, self._open[key]], daemon=True).start()
             future = self._open.get(key)
         if future is None or not wait([future], seconds).done:
-            raise NotYet
+            raise NotReady
         with self._lock:
             self._open.pop(key, None)
         outcome, _ = future.result()

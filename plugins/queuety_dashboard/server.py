@@ -24,7 +24,7 @@ def run(app: Queuety, host: str | None, port: int | None, read_only: bool) -> No
     host = settings.host if host is None else host
     if not settings.token and not _is_loopback(host):
         raise ConfigError(f'Listening on "{one_line(host)}" needs a token. {_SET_A_TOKEN}')
-    site = build(app, doorkeeper(settings.token), read_only)
+    site = build(app, authorizer(settings.token), read_only)
     config = uvicorn.Config(
         site, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=5
     )
@@ -36,9 +36,11 @@ def run(app: Queuety, host: str | None, port: int | None, read_only: bool) -> No
             uvicorn.Server(config).run([listener])
 
 
-def doorkeeper(token: str | None) -> Authorize:
+def authorizer(token: str | None) -> Authorize:
+    """Return the standalone server's check: of the token, or without one of the host name."""
+
     async def by_host(request: Request) -> bool | Response:
-        # A web page can point its own name at 127.0.0.1, but cannot hide that name.
+        # Another site can point its DNS name at 127.0.0.1, but the Host header gives it away.
         with contextlib.suppress(ValueError):
             if _is_loopback(urlsplit(f"//{request.headers.get('host', '')}").hostname or ""):
                 return True

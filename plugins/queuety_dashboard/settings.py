@@ -15,6 +15,8 @@ _Words = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_b
 
 
 class DashboardSettings(Section):
+    """Where the dashboard listens, who may use it, and what it hides."""
+
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8000
     token: Annotated[str | None, Field(min_length=16, repr=False)] = None

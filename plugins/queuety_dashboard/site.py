@@ -23,11 +23,11 @@ from queuety_core import (
     QueuetyError,
 )
 from queuety_dashboard.contract import Page, Route, Visit
-from queuety_dashboard.counts import Tallies
+from queuety_dashboard.counts import Counts
 from queuety_dashboard.guard import Authorize, Guard
 from queuety_dashboard.masking import Masker
 from queuety_dashboard.responses import Responder
-from queuety_dashboard.searches import NotYet
+from queuety_dashboard.searches import NotReady
 from queuety_dashboard.settings import DashboardSettings
 from queuety_dashboard.views import api, changes, job, job_list, overview, pushing, workers
 
@@ -42,20 +42,20 @@ def build(app: Queuety, authorize: Authorize, read_only: bool) -> ASGIApp:
             "create_app needs authorize=, a function that says whether to let a request in."
         )
     settings = settings_of(app)
-    tallies, masker = Tallies(app), Masker(settings.mask)
+    counts, masker = Counts(app), Masker(settings.mask)
     routes = [
-        *overview.routes(tallies),
-        *job_list.routes(tallies),
+        *overview.routes(counts),
+        *job_list.routes(counts),
         *job.routes(masker),
-        *changes.routes(tallies),
-        *pushing.routes(tallies, masker),
+        *changes.routes(counts),
+        *pushing.routes(counts, masker),
         *workers.routes(),
-        *api.routes(tallies, masker),
+        *api.routes(counts, masker),
         *(route for found in app.plugins.hook.queuety_dashboard_routes(app=app) for route in found),
     ]
     _check_paths(routes)
     responder = Responder(app, masker, [route for route in routes if route.nav])
-    site = _Site(app, responder, tallies)
+    site = _Site(app, responder, counts)
     inner = Starlette(
         routes=[
             *(routing.Route(r.path, site.endpoint(r), methods=[r.method]) for r in routes),
@@ -84,10 +84,12 @@ def _check_paths(routes: list[Route]) -> None:
 
 
 class _Site:
-    def __init__(self, app: Queuety, responder: Responder, tallies: Tallies) -> None:
+    """Reads a request, calls its handler in a thread, and turns errors into responses."""
+
+    def __init__(self, app: Queuety, responder: Responder, counts: Counts) -> None:
         self._app = app
         self._responder = responder
-        self._tallies = tallies
+        self._counts = counts
         # Slow changes, such as running a job, must leave threads for pages and for the host.
         self._threads = {"GET": anyio.CapacityLimiter(16), "POST": anyio.CapacityLimiter(16)}
         # Percent-encoding can triple a payload.
@@ -116,7 +118,7 @@ class _Site:
         visit = Visit(self._app, request.path_params, query, _form(request, body), body)
         try:
             return self._responder.respond(request, route.handler(visit))
-        except NotYet:
+        except NotReady:
             return self._responder.respond(request, Page("searching.html", status=202))
         except QueuetyError as error:
             status = next((code for kind, code in _STATUSES if isinstance(error, kind)), 400)
@@ -127,7 +129,7 @@ class _Site:
             return self._responder.error(request, 500, message)
         finally:
             if route.method == "POST":
-                self._tallies.expire()
+                self._counts.expire()
 
     async def _body(self, request: Request) -> bytes:
         body = bytearray()

@@ -1,6 +1,6 @@
 import pytest
 
-from support.dashboard import Add, client_for, fail
+from support.dashboard import Add, Echo, client_for, fail
 
 
 def test_a_job_can_be_pushed_run_and_read_with_all_its_digits(app):
@@ -30,6 +30,15 @@ def test_next_before_walks_through_the_matching_jobs(web, memory):
     second = web.get(f"/api/jobs?state=pending&limit=2&before={first['next_before']}").json()
     assert [job["id"] for job in first["jobs"] + second["jobs"]] == wanted[::-1]
     assert second["next_before"] is None
+
+
+def test_a_page_of_large_jobs_is_cut_by_size_and_leads_on_to_the_rest(web, memory):
+    wanted = memory.push_many([Echo(value="x" * 900_000)] * 6)
+    first = web.get("/api/jobs")
+    assert (len(first.content) < 4 * 2**20, first.json()["truncated"]) == (True, True)
+    second = web.get(f"/api/jobs?before={first.json()['next_before']}").json()
+    assert [job["id"] for job in first.json()["jobs"] + second["jobs"]] == wanted[::-1]
+    assert (second["next_before"], second["truncated"]) == (None, False)
 
 
 def test_one_job_can_be_retried_cancelled_and_deleted(web, memory):

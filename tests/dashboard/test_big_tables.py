@@ -1,12 +1,12 @@
-"""Slow readings are shared and do not hold up a page. Here they are slow because they are held."""
+"""Slow queries are shared and do not hold up a page. Here they are slow because they are held."""
 
 import threading
 
 import pytest
 
 from queuety_core import DatabaseUnavailable
-from queuety_dashboard import counts as tallies
-from queuety_dashboard.cache import Memo
+from queuety_dashboard import counts, matches
+from queuety_dashboard.cached_query import CachedQuery
 from support.dashboard import Add, client_for, listed, text
 from support.waiting import until
 
@@ -26,9 +26,9 @@ class Held:
 
 @pytest.fixture
 def big(memory, monkeypatch):
-    monkeypatch.setattr(tallies, "BIG", 1)
-    for patience in ("_EXTRAS", "_SEARCH", "_FIRST_COUNT"):
-        monkeypatch.setattr(tallies, patience, 0.01)
+    monkeypatch.setattr(counts, "BIG", 1)
+    for timeout in ("_OPTIONAL_WAIT", "_SEARCH_WAIT", "_FIRST_COUNT_WAIT"):
+        monkeypatch.setattr(counts, timeout, 0.01)
     memory.push(Add(left=1))
     return memory
 
@@ -55,7 +55,8 @@ def test_viewers_share_one_count_and_see_the_last_while_the_next_runs(big, monke
 
 
 def test_a_slow_search_runs_once_while_its_page_reloads(big, monkeypatch):
-    search, web = Held(monkeypatch, big, "jobs"), client_for(big)
+    search, web = Held(monkeypatch, matches, "newest_ids"), client_for(big)
+    monkeypatch.setattr(counts, "newest_id", lambda app: 1)
     for _ in range(3):
         page = web.get("/jobs?name=web.Add")
         assert (page.status_code, 'http-equiv="refresh"' in page.text) == (202, True)
@@ -68,24 +69,24 @@ def test_a_slow_search_runs_once_while_its_page_reloads(big, monkeypatch):
     until(lambda: web.get("/jobs?state=faild").status_code == 400)
 
 
-def test_a_reading_rests_nine_times_what_it_took_unless_something_changed():
+def test_a_result_is_reused_for_nine_times_its_cost_unless_something_changed():
     now = [0.0]
 
     def read():
         now[0] += 2
         return now[0]
 
-    memo = Memo(read, clock=lambda: now[0])
-    assert memo.within(60) == 2
+    cached = CachedQuery(read, clock=lambda: now[0])
+    assert cached.within(60) == 2
     now[0] = 19.9
-    assert memo.within(60) == 2
+    assert cached.within(60) == 2
     now[0] = 20
-    assert memo.within(60) == 22
-    memo.expire()
-    assert memo.within(60) == 24
+    assert cached.within(60) == 22
+    cached.expire()
+    assert cached.within(60) == 24
 
 
-def test_a_reading_that_fails_is_reported_and_not_kept():
+def test_a_query_that_fails_is_reported_and_not_kept():
     answers = [DatabaseUnavailable("down"), "up"]
 
     def read():
@@ -93,7 +94,7 @@ def test_a_reading_that_fails_is_reported_and_not_kept():
             raise answer
         return answer
 
-    memo = Memo(read)
+    cached = CachedQuery(read)
     with pytest.raises(DatabaseUnavailable):
-        memo.within(60)
-    assert memo.within(60) == "up"
+        cached.within(60)
+    assert cached.within(60) == "up"

@@ -9,7 +9,7 @@ from starlette.testclient import TestClient
 from queuety_core import ConfigError, Dispatchable, Queuety
 from queuety_dashboard import create_app
 from queuety_dashboard.masking import MASK, Masker
-from queuety_dashboard.server import doorkeeper
+from queuety_dashboard.server import authorizer
 from queuety_durable import step, wait_for
 from support.dashboard import Add, Echo, client_for, fail, text
 
@@ -29,10 +29,10 @@ def test_mounting_needs_an_authorisation_callback(memory):
         create_app(memory, authorize=True)
 
 
-@pytest.mark.parametrize("verdict", [False, None, "no", 1, object()], ids=lambda v: type(v))
-def test_nothing_but_a_clear_yes_lets_a_request_in(memory, verdict):
+@pytest.mark.parametrize("decision", [False, None, "no", 1, object()], ids=lambda v: type(v))
+def test_nothing_but_a_clear_yes_lets_a_request_in(memory, decision):
     async def authorize(request):
-        return verdict
+        return decision
 
     web = client_for(memory, authorize=authorize)
     paths = [*PAGES, "/api/stats", "/static/live.js", "/nowhere"]
@@ -48,7 +48,7 @@ def test_the_callback_can_send_a_stranger_to_a_login_page(memory):
 
 
 def test_without_a_token_only_loopback_names_are_served(memory):
-    web = client_for(memory, authorize=doorkeeper(None))
+    web = client_for(memory, authorize=authorizer(None))
 
     def status(host):
         return web.get("/api/stats", headers={"host": host}).status_code
@@ -59,7 +59,7 @@ def test_without_a_token_only_loopback_names_are_served(memory):
 
 
 def test_a_token_is_taken_as_a_password_or_a_bearer_token(memory):
-    web = client_for(memory, authorize=doorkeeper(TOKEN))
+    web = client_for(memory, authorize=authorizer(TOKEN))
     assert web.get("/", auth=("anyone", TOKEN)).status_code == 200
     assert web.get("/", headers={"authorization": f"Bearer {TOKEN}".encode()}).status_code == 200
     for wrong in ("", "Bearer", "Bearer wrong", "Basic !!!", "Basic Og==", "Basic é"):

@@ -7,19 +7,27 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from queuety_core import InvalidArgument, PushOptions, as_name, suggestion
-from queuety_dashboard import actions, inputs
+from queuety_core import (
+    InvalidArgument,
+    JobRecord,
+    PushOptions,
+    UnstoredResult,
+    as_name,
+    suggestion,
+)
+from queuety_dashboard import actions, inputs, matches
 from queuety_dashboard.contract import Route, Text, Visit
-from queuety_dashboard.counts import Tallies, total
+from queuety_dashboard.counts import Counts, total
 from queuety_dashboard.masking import Masker
 from queuety_dashboard.views.workers import limits_of
 
 _MOST_JOBS = 1000
+_MOST_BYTES = 4 * 2**20
 
 
-def routes(tallies: Tallies, masker: Masker) -> list[Route]:
+def routes(counts: Counts, masker: Masker) -> list[Route]:
     found = [
-        _get("/stats", partial(_stats, tallies), "queue"),
+        _get("/stats", partial(_stats, counts), "queue"),
         _get("/jobs", partial(_jobs, masker), *inputs.FILTERS, "limit", "before"),
         _get("/jobs/{id:int}", partial(_job, masker)),
         _get("/workers", lambda visit: _json({"workers": visit.app.workers()})),
@@ -30,7 +38,7 @@ def routes(tallies: Tallies, masker: Masker) -> list[Route]:
         _post("/queues/{queue:path}/process", partial(_process, masker)),
         _post("/queues/{queue:path}/reset", _reset, "confirm"),
     ]
-    for action in actions.PAST:
+    for action in actions.PAST_TENSE:
         keys = [*inputs.FILTERS, "ids", "dry_run", *["spread"] * (action == "retry")]
         found += [
             _post(f"/jobs/{{id:int}}/{action}", partial(_one, action)),
@@ -62,9 +70,9 @@ def _post(path: str, handler: Callable[[Visit, dict[str, Any]], Text], *keys: st
     return Route(f"/api{path}", checked, "POST")
 
 
-def _stats(tallies: Tallies, visit: Visit) -> Text:
+def _stats(counts: Counts, visit: Visit) -> Text:
     chosen = as_name(visit.query["queue"], "queue") if "queue" in visit.query else None
-    queues = [queue for queue in tallies.queues() if chosen in (None, queue.name)]
+    queues = [queue for queue in counts.queues() if chosen in (None, queue.name)]
     return _json(vars(total(queues)) | {"queues": queues})
 
 
@@ -74,14 +82,28 @@ def _jobs(masker: Masker, visit: Visit) -> Text:
     if not 1 <= limit <= _MOST_JOBS:
         raise InvalidArgument(f"limit must be from 1 to {_MOST_JOBS}, not {limit}.")
     before = inputs.whole_number(query["before"], "before") if "before" in query else None
-    jobs = visit.app.jobs(limit=limit + 1, before=before, **inputs.filters(query))
-    older = jobs[limit - 1].id if len(jobs) > limit else None
-    return _json({"jobs": [*map(masker.job, jobs[:limit])], "next_before": older})
+    wanted = matches.query_for(visit.app, inputs.filters(query))
+    ids = matches.newest_ids(visit.app, wanted, limit + 1, before)
+    older = ids[limit - 1] if len(ids) > limit else None
+    jobs: list[dict[str, Any]] = []
+    size = 0
+    for record in matches.records(visit.app, ids[:limit]):
+        job = _fields(masker, record)
+        size += len(json.dumps(job, default=_plain))
+        if jobs and size > _MOST_BYTES:
+            return _json({"jobs": jobs, "next_before": jobs[-1]["id"], "truncated": True})
+        jobs.append(job)
+    return _json({"jobs": jobs, "next_before": older, "truncated": False})
 
 
 def _job(masker: Masker, visit: Visit) -> Text:
     job = visit.app.get(visit.params["id"])
-    return _json(vars(masker.job(job)) | {"why": masker.cleaner(job)(visit.app.why(job.id))})
+    return _json(_fields(masker, job) | {"why": masker.cleaner(job)(visit.app.why(job.id))})
+
+
+def _fields(masker: Masker, job: JobRecord) -> dict[str, Any]:
+    """In JSON, an `UnstoredResult` looks like a mapping that a job returned, so add a flag."""
+    return vars(masker.job(job)) | {"result_stored": not isinstance(job.result, UnstoredResult)}
 
 
 def _push(visit: Visit, options: dict[str, Any]) -> Text:
@@ -122,7 +144,7 @@ def _switch(paused: bool, visit: Visit, body: dict[str, Any]) -> Text:
 
 def _process(masker: Masker, visit: Visit, body: dict[str, Any]) -> Text:
     job = actions.process_next(visit.app, [visit.params["queue"]])
-    return _json({"job": job and masker.job(job)})
+    return _json({"job": job and _fields(masker, job)})
 
 
 def _reset(visit: Visit, body: dict[str, Any]) -> Text:

@@ -7,7 +7,7 @@ from functools import partial
 
 from queuety_core import JobRecord, JobRow, Query, QueueInfo, Queuety
 from queuety_dashboard.contract import Page, Route, Visit
-from queuety_dashboard.counts import Tallies, total
+from queuety_dashboard.counts import Counts, total
 from queuety_dashboard.inputs import whole_number
 
 _SHOWN = 10
@@ -15,21 +15,21 @@ _ROWS_PER_QUERY = 1000  # About how many rows can be sorted in the time of one m
 _LONGEST_RUNNING = Query(statuses=["processing"], order="id", limit=_SHOWN)
 
 
-def routes(tallies: Tallies) -> list[Route]:
-    return [Route("/", partial(_overview, tallies), nav="Overview")]
+def routes(counts: Counts) -> list[Route]:
+    return [Route("/", partial(_overview, counts), nav="Overview")]
 
 
-def _overview(tallies: Tallies, visit: Visit) -> Page:
-    app, deadline = visit.app, tallies.deadline()
-    queues = tallies.queues(patient=False)
+def _overview(counts: Counts, visit: Visit) -> Page:
+    app, deadline = visit.app, counts.deadline()
+    queues = counts.queues(wait=False)
     context = {
         "queues": queues,
         "stats": total(queues),
         "ran": _ran(visit),
-        "pending": _records(app, _next_up(app, queues)),
-        "running": _records(app, _select(app, _LONGEST_RUNNING)),
-        "done": _records(app, _last_done(app, queues)),
-        "chart": tallies.chart_by(deadline),
+        "pending": _ids(_next_up(app, queues)),
+        "running": _ids(_select(app, _LONGEST_RUNNING)),
+        "done": _ids(_last_done(app, queues)),
+        "chart": counts.chart_by(deadline),
     }
     return Page("overview.html", context)
 
@@ -42,7 +42,7 @@ def _ran(visit: Visit) -> JobRecord | None:
 
 
 def _next_up(app: Queuety, queues: list[QueueInfo]) -> list[JobRow]:
-    """Ask in the order of each index, so that a backlog's size costs nothing."""
+    """Return the next jobs to run. Each query follows an index, so a backlog is never sorted."""
     ready = [queue for queue in queues if queue.stats.ready]
     heads = [
         _select(app, Query(statuses=["ready"], queue=queue.name, order="priority", limit=_SHOWN))
@@ -58,7 +58,7 @@ def _next_up(app: Queuety, queues: list[QueueInfo]) -> list[JobRow]:
 
 
 def _last_done(app: Queuety, queues: list[QueueInfo]) -> list[JobRow]:
-    """The index has each queue's in order, but many small queues are cheaper to sort together."""
+    """Ask each queue's index in turn, unless the queues are so small that one sort is faster."""
     names: Sequence[str | None] = [queue.name for queue in queues if queue.stats.done]
     if total(queues).done < _ROWS_PER_QUERY * len(names):
         names = [None]
@@ -71,6 +71,5 @@ def _select(app: Queuety, query: Query) -> list[JobRow]:
     return app.driver.select(query, bodies=False)
 
 
-def _records(app: Queuety, rows: Sequence[JobRow]) -> list[JobRecord]:
-    found = {job.id: job for job in app.jobs(ids=[row.id for row in rows])} if rows else {}
-    return [found[row.id] for row in rows if row.id in found]
+def _ids(rows: Sequence[JobRow]) -> list[int]:
+    return [row.id for row in rows]

@@ -7,11 +7,11 @@ from typing import Any
 from queuety_core import InvalidArgument, PayloadError, Queuety, as_name, as_seconds
 from queuety_dashboard import fields, inputs
 from queuety_dashboard.contract import Answer, Page, Redirect, Route, Visit
-from queuety_dashboard.counts import Tallies
+from queuety_dashboard.counts import Counts
 from queuety_dashboard.masking import Masker
 
 
-def routes(tallies: Tallies, masker: Masker) -> list[Route]:
+def routes(counts: Counts, masker: Masker) -> list[Route]:
     def form(app: Queuety, typed: Mapping[str, str], problems: Mapping[str, str]) -> Page:
         names = app.job_names()
         kind = app.job_type(typed.get("job") or names[0]) if names else None
@@ -19,7 +19,7 @@ def routes(tallies: Tallies, masker: Masker) -> list[Route]:
             "names": names,
             "kind": kind,
             "fields": fields.fields_of(kind.schema) if kind else [],
-            "queues": tallies.queues_by(tallies.deadline()) or [],
+            "queues": counts.queues_by(counts.deadline()) or [],
             "is_secret": masker.is_secret,
             "typed": typed,
             "problems": problems,
