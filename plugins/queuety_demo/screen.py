@@ -17,6 +17,8 @@ _COUNTS = {"pending": "yellow", "processing": "blue", "done": "green", "failed":
 
 
 class _Console(Console):
+    """A console that survives a closed pipe."""
+
     def on_broken_pipe(self) -> None:
         """Go on unseen, as under `| head`. rich would exit, even from the worker's thread."""
         self.quiet = True

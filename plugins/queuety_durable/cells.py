@@ -30,6 +30,8 @@ def key_of(job_id: int, part: CellKind, name: str = "") -> str:
 
 
 class _Stored:
+    """Base of the records that are each stored in one cell."""
+
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Self:
         """Read a cell, passing over what a later release may have added."""
@@ -38,6 +40,8 @@ class _Stored:
 
 @dataclass(frozen=True)
 class Header(_Stored):
+    """What is known of a job's steps as a whole. Its cell is also the lock on all the others."""
+
     seed: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Sets this job's idempotency keys apart from those of the same id in another database."""
     entries: int = 0
@@ -59,6 +63,8 @@ class Header(_Stored):
 
 @dataclass(frozen=True)
 class StepEntry(_Stored):
+    """A step that has finished. Its value is in a cell of its own."""
+
     number: int
     at: float
     owes_undo: bool

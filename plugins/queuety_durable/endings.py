@@ -26,7 +26,7 @@ def deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
 
 
 def _apply(tx: Transaction, jobs: Sequence[Change], for_undo: _Rule, for_job: _Rule) -> None:
-    """Undo jobs go first: retried together with their job, they run before it."""
+    """Update the jobs' headers. Undo jobs go first, so that a job retried with one waits for it."""
     undos = {job.id: job_id for job in jobs if (job_id := job_undone_by(job))}
     others = [job.id for job in jobs if job.id not in undos]
     headers = lock_headers(tx, {*undos.values(), *others})
@@ -71,7 +71,7 @@ def _job_deleted(tx: Transaction, job_id: int, header: Header) -> Header:
 
 
 def _undo_ended(tx: Transaction, job_id: int, header: Header) -> Header:
-    """Only a failure or a cancellation, which someone will see, may leave undos owed."""
+    """Push another undo job if this one left undos owed without failing or being cancelled."""
     unfinished = tx.jobs([header.undo_job]) if header.undos_owed and header.undo_job else []
     if not unfinished or unfinished[0].state in _STOPPED:
         tx.wake([key_of(job_id, "undone")])

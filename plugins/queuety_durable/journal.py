@@ -1,4 +1,4 @@
-"""One run's way through its job's stored steps. The sync and async functions share it."""
+"""One run's view of its job's stored steps. The sync and async functions share it."""
 
 import contextlib
 import threading
@@ -9,23 +9,27 @@ from queuety_core import Defer, Duration, Fail, PayloadError, Transaction, Wait,
 from queuety_durable import writes
 from queuety_durable.cells import Header, Records, key_of, lock_header, read_records
 from queuety_durable.errors import Stop, timed_out
-from queuety_durable.step_context import inside
+from queuety_durable.step_context import UsedName, inside
 
 if TYPE_CHECKING:
     import asyncio
 
 
 class _Snapshot(NamedTuple):
+    """What was stored, and the database's time, when the run first used a step."""
+
     header: Header
     records: Records
     now: float
 
 
 class Journal:
+    """Gives one run the steps that earlier runs stored, and stores those that it finishes."""
+
     def __init__(self, job_id: int) -> None:
         self.steps_in_flight: set[asyncio.Future[None]] = set()
         self._job_id = job_id
-        self._used: set[tuple[str, str]] = set()
+        self._used: set[UsedName] = set()
         self._pause: Defer | Wait | None = None
         self._snapshot: _Snapshot | None = None
         self._snapshot_lock = threading.Lock()
@@ -47,15 +51,15 @@ class Journal:
     def use(self, kind: str, name: str) -> None:
         """Check that the run may go on to this step, sleep or wait."""
         if self._pause:
-            raise self._pause  # A `finally` block must not run its steps ahead of their time.
+            raise self._pause  # Else a `finally` block would run its steps before the wait ends.
         if current().cancelled:
             raise Stop
-        if (kind, name) in self._used:
+        if UsedName(kind, name) in self._used:
             raise Fail(
                 f'The {kind} name "{name}" is used twice in one run, so the second would get what '
                 f'was stored for the first. In a loop, number them, as in f"{name}-{{index}}".'
             )
-        self._used.add((kind, name))
+        self._used.add(UsedName(kind, name))
 
     @contextlib.contextmanager
     def pausing(self) -> Iterator[None]:
@@ -82,7 +86,7 @@ class Journal:
             with inside(f'the step "{name}"', header.idempotency_key("step", times_undone, name)):
                 yield
         except BaseException:
-            self._used.discard(("step", name))  # Nothing was stored, so it may be tried again.
+            self._used.discard(UsedName("step", name))  # Nothing is stored, so it may be retried.
             raise
 
     def store(self, name: str, value: Any, owes_undo: bool) -> Any:
@@ -108,13 +112,13 @@ class Journal:
         records = self.open().records
         if name in records.signals and name in records.waits and not records.waits[name].timed_out:
             return records.signals[name]
-        entry, sent, now = current().transact(
+        entry, arrived, value, now = current().transact(
             lambda tx: writes.look_for_signal(tx, self._job_id, name, timeout)
         )
         if entry.timed_out:
             raise timed_out(name)
-        if sent:
-            return sent[0]
+        if arrived:
+            return value
         left = None if entry.until is None else entry.until - now
         key = key_of(self._job_id, "signal", name)
         raise Wait(key, f'It is waiting for the signal "{name}".', left)

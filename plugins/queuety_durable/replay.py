@@ -14,7 +14,7 @@ from queuety_core import Fail, Skip, current
 from queuety_durable import writes
 from queuety_durable.cells import Header, Records
 from queuety_durable.errors import CutShort, NotStored, Stop, timed_out
-from queuety_durable.step_context import inside
+from queuety_durable.step_context import UsedName, inside
 
 if TYPE_CHECKING:
     import asyncio
@@ -24,6 +24,8 @@ UndoFunction = Callable[[Any], object]
 
 @dataclass(frozen=True)
 class OwedUndo:
+    """The undo of one stored step, ready to be called."""
+
     job_id: int
     name: str
     function: UndoFunction | None
@@ -47,6 +49,8 @@ class OwedUndo:
 
 
 class Replay:
+    """Takes the place of the `Journal` while `handle` runs again only to find its undos."""
+
     undo_task: "asyncio.Task[None] | None" = None
     error: BaseException | None = None
     """What an undo raised, or what kept `handle` from reaching them all."""
@@ -56,7 +60,7 @@ class Replay:
         owed = [name for name, entry in records.steps.items() if entry.owes_undo]
         self.owed = sorted(owed, key=lambda name: -records.steps[name].number)
         self._found: dict[str, UndoFunction | None] = {}
-        self._used: set[tuple[str, str]] = set()
+        self._used: set[UsedName] = set()
         self._reached_unfinished_step = False
 
     @property
@@ -68,9 +72,9 @@ class Replay:
         return [name for name in self.owed if name not in self._found]
 
     def use(self, kind: str, name: str) -> None:
-        if self.has_found_all or (kind, name) in self._used:
+        if self.has_found_all or UsedName(kind, name) in self._used:
             raise Stop
-        self._used.add((kind, name))
+        self._used.add(UsedName(kind, name))
 
     def step(self, name: str, undo: UndoFunction | None) -> Any:
         if name not in self._records.steps:

@@ -1,4 +1,4 @@
-"""What holds while a step's function, or an undo, is running."""
+"""Tracks which step's function or undo is running, for its idempotency key."""
 
 import contextlib
 from collections.abc import Iterator
@@ -8,7 +8,16 @@ from typing import NamedTuple
 from queuety_core import Fail, InvalidState, Run, current
 
 
+class UsedName(NamedTuple):
+    """A name that a run has used. Steps, sleeps and signals each have their own names."""
+
+    kind: str
+    name: str
+
+
 class _Call(NamedTuple):
+    """The step or undo whose function is running."""
+
     run: Run
     label: str
     key: str

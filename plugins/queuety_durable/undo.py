@@ -41,9 +41,9 @@ def undo_job_for(job: JobRecord) -> NewJob:
 
 
 def undo_job_after(missed: JobRecord, misses: int) -> NewJob:
-    """Follow an undo job that middleware skipped, or whose error it swallowed.
+    """Replace an undo job that middleware skipped, or whose error it swallowed.
 
-    The delay is spread, or the undo jobs that met at one lock would meet there again.
+    Undo jobs that collided at a lock would collide again after equal delays, so add jitter.
     """
     longest = min(_FIRST_PAUSE * 2 ** min(misses, 20), _LONGEST_PAUSE)
     payload, meta = json.dumps(missed.payload), json.dumps(missed.meta)
@@ -58,6 +58,8 @@ def job_undone_by(job: Change | JobRecord) -> int | None:
 
 
 class Undo(Dispatchable, name=UNDO):
+    """Replays a stopped job's `handle`, and calls the undos that it finds, latest first."""
+
     job_id: int
     name: str
     payload: dict[str, Any]
@@ -73,7 +75,7 @@ class Undo(Dispatchable, name=UNDO):
         except UnknownJob:
             reason = f"It needs a worker that knows the job {self.name!r}."
             raise Defer(_UNKNOWN_JOB_RETRY, reason) from None
-        # `handle` must take the way it took before, and that may depend on these.
+        # `handle` must reach the same steps as before, and its branches may depend on these.
         run.id, run.name, run.meta = self.job_id, self.name, self.meta
         journals[run] = replay
         returned = None

@@ -1,10 +1,19 @@
 """The transactions of a running job. Each may be repeated after it has committed."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from queuety_core import Duration, Transaction, as_seconds
 from queuety_durable.cells import StepEntry, WaitEntry, header_key, key_of, lock_header
+
+
+class WaitStatus(NamedTuple):
+    """How a wait for a signal stands at the time `now`."""
+
+    entry: WaitEntry
+    arrived: bool
+    value: Any
+    now: float
 
 
 def store_step(tx: Transaction, job_id: int, name: str, value: Any, owes_undo: bool) -> Any:
@@ -50,13 +59,13 @@ def sleep_left(tx: Transaction, job_id: int, name: str, seconds: Duration) -> fl
 
 def look_for_signal(
     tx: Transaction, job_id: int, name: str, timeout: Duration | None
-) -> tuple[WaitEntry, list[Any], float]:
-    """Begin or go on with a wait. Return it, a list of the signal's value if any, and the time."""
+) -> WaitStatus:
+    """Begin a wait for a signal unless it has begun, and return how it stands."""
     key, signal_key = key_of(job_id, "wait", name), key_of(job_id, "signal", name)
     cells = tx.get_many([header_key(job_id), key, signal_key])
-    sent = [cells[signal_key]] if signal_key in cells else []
+    sent = signal_key in cells
     entry = WaitEntry.of(cells[key]) if key in cells else None
-    # After `retry`, a wait that got nothing begins anew, or its timeout would be for ever.
+    # A retried job would meet its stored timeout again, so a wait that got nothing starts over.
     if entry is None or (
         entry.retries < lock_header(tx, job_id).retries and (entry.timed_out or not sent)
     ):
@@ -64,7 +73,7 @@ def look_for_signal(
         entry = _begin_wait(tx, job_id, key, length)
     if not sent and entry.until is not None and entry.until <= tx.now:
         tx.set(key, entry := replace(entry, timed_out=True))
-    return entry, sent, tx.now
+    return WaitStatus(entry, sent, cells.get(signal_key), tx.now)
 
 
 def _begin_wait(tx: Transaction, job_id: int, key: str, seconds: float | None) -> WaitEntry:

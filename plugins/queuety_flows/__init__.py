@@ -91,5 +91,5 @@ def queuety_dashboard_job_panel(app: Queuety, job: JobRecord) -> "Page | None":
 
 
 def _members(jobs: Sequence[Change]) -> list[Change]:
-    """This one look at `meta` is all that a job outside any flow costs."""
+    """Pick the jobs that name a flow. For any other job, this check is the plugin's only cost."""
     return [job for job in jobs if PART in job.meta]

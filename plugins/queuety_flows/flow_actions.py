@@ -98,8 +98,8 @@ def cancel_flow(app: Queuety, id: str) -> int:
     if state := store.root(id).state:
         raise InvalidState(f"Flow {id} is {state}. It has already ended.")
     live = [part for part in _jobs_of(store, id) if not part.state]
-    # An exclusive transaction holds up every worker, so a large flow takes several. Waiting jobs
-    # go first, from the end, so that no step sets off a large cascade.
+    # An exclusive transaction holds up every worker, so a large flow takes several. Cancelling a
+    # job also cancels all that wait for it, so start from the end to keep each one small.
     jobs = sorted((part.job for part in live if part.unmet), reverse=True)
     jobs += sorted(part.job for part in live if not part.unmet)
 

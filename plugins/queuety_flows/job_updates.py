@@ -15,16 +15,16 @@ from queuety_flows.parts import (
     result_key,
     waiting_on,
 )
-from queuety_flows.rules import JobChanges, Propagation
+from queuety_flows.rules import Ending, JobChanges, Propagation
 
-_STILL_BROKEN = "It waits for a job that did not succeed. Retry that job, or the whole flow."
+_STILL_BLOCKED = "It waits for a job that did not succeed. Retry that job, or the whole flow."
 
 
 def on_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
     store = PartStore.locking(tx)
-    news = [(p, job.state) for p, job in store.parts_of(jobs) if p.kind == "job" and not p.state]
-    _keep_results(tx, [part for part, state in news if part.is_read and state is State.DONE])
-    apply(tx, store, Propagation(store).end((part, state.value) for part, state in news))
+    ended = [(p, job.state) for p, job in store.parts_of(jobs) if p.kind == "job" and not p.state]
+    _keep_results(tx, [part for part, state in ended if part.is_read and state is State.DONE])
+    apply(tx, store, Propagation(store).end(Ending(part, state.value) for part, state in ended))
     store.save(tx)
 
 
@@ -32,23 +32,23 @@ def on_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
     store = PartStore.locking(tx)
     asked = [part for part, _ in store.parts_of(jobs) if part.state in UNSUCCESSFUL]
     apply(tx, store, Propagation(store).retry(asked))
-    # Left to wait, these would keep their flow from ever ending.
-    tx.cancel([part.job for part in asked if part.state], _STILL_BROKEN)
+    # A job that waits for an unsuccessful one would wait for ever, and so would its flow.
+    tx.cancel([part.job for part in asked if part.state], _STILL_BLOCKED)
     store.save(tx)
 
 
-def apply(tx: Transaction, store: PartStore, found: JobChanges) -> None:
-    for reason, parts in found.cancelled.items():
+def apply(tx: Transaction, store: PartStore, changes: JobChanges) -> None:
+    for reason, parts in changes.cancelled.items():
         for chunk in chunks(parts):
             tx.cancel([part.job for part in chunk], reason)
-    for chunk in chunks(found.retried):
+    for chunk in chunks(changes.retried):
         tx.retry([part.job for part in chunk])
         dependents = {part.job: store.nearest_dependent(part) for part in chunk if part.unmet}
         tx.park({job: waiting_on(dependent) for job, dependent in dependents.items() if dependent})
-    for chunk in chunks(found.released):
-        tx.wake([waiting_on(part)[0] for part in chunk])
-    _push_callbacks(tx, store, found.closed)
-    for group in (*found.closed, *found.reopened):
+    for chunk in chunks(changes.released):
+        tx.wake([waiting_on(part).key for part in chunk])
+    _push_callbacks(tx, store, changes.closed)
+    for group in (*changes.closed, *changes.reopened):
         if not group.number:
             group.finished_at = tx.now if group.state else None
             _update_key(tx, group)

@@ -3,11 +3,12 @@
 import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from queuety_core import Change, JobNotFound, Queuety, Transaction
 from queuety_flows.parts import (
     Part,
+    PartId,
     Side,
     is_id,
     link_keys,
@@ -16,7 +17,6 @@ from queuety_flows.parts import (
 )
 
 T = TypeVar("T")
-Place: TypeAlias = tuple[str, int]
 
 CHUNK = 5000
 """The most keys or jobs in one statement."""
@@ -29,6 +29,13 @@ class FlowNotFound(JobNotFound):
     """No flow has this id, or its records have been pruned."""
 
 
+class ChangedPart(NamedTuple):
+    """A job that a hook was told of, with the part that it is."""
+
+    part: Part
+    job: Change
+
+
 def chunks(items: Sequence[T], size: int | None = None) -> Iterator[Sequence[T]]:
     size = size or CHUNK
     return (items[start : start + size] for start in range(0, len(items), size))
@@ -37,13 +44,13 @@ def chunks(items: Sequence[T], size: int | None = None) -> Iterator[Sequence[T]]
 class PartStore:
     """A cache of the parts that one transaction or one reader has loaded.
 
-    Each part is loaded once, so every caller sees the same object and changes it in place.
+    Each part is loaded once, so every caller sees the same object and changes it in part_id.
     """
 
     def __init__(self, read: Callable[[Sequence[str]], dict[str, Any]]) -> None:
         self._read = read
-        self._parts: dict[Place, Part] = {}
-        self._as_read: dict[Place, Any] = {}
+        self._parts: dict[PartId, Part] = {}
+        self._as_read: dict[PartId, Any] = {}
 
     @classmethod
     def locking(cls, tx: Transaction) -> "PartStore":
@@ -66,25 +73,25 @@ class PartStore:
             found |= self._read(chunk)
         return found
 
-    def load(self, places: Iterable[Place]) -> None:
-        wanted = {part_key(*place): place for place in places if place not in self._parts}
+    def load(self, part_ids: Iterable[PartId]) -> None:
+        wanted = {part_key(*part_id): part_id for part_id in part_ids if part_id not in self._parts}
         for key, cell in self.cells(wanted).items():
-            place = wanted[key]
-            self._parts[place], self._as_read[place] = Part.from_cell(*place, cell), cell
+            part_id = wanted[key]
+            self._parts[part_id], self._as_read[part_id] = Part.from_cell(*part_id, cell), cell
 
     def add(self, parts: Iterable[Part]) -> None:
-        self._parts |= {(part.flow, part.number): part for part in parts}
+        self._parts |= {PartId(part.flow, part.number): part for part in parts}
 
     def has(self, flow: str, number: int) -> bool:
-        return (flow, number) in self._parts
+        return PartId(flow, number) in self._parts
 
     def part(self, flow: str, number: int) -> Part:
-        return self._parts.get((flow, number)) or self.parts(flow, [number])[0]
+        return self._parts.get(PartId(flow, number)) or self.parts(flow, [number])[0]
 
     def parts(self, flow: str, numbers: Sequence[int]) -> list[Part]:
-        self.load((flow, number) for number in numbers)
+        self.load(PartId(flow, number) for number in numbers)
         try:
-            return [self._parts[flow, number] for number in numbers]
+            return [self._parts[PartId(flow, number)] for number in numbers]
         except KeyError:
             raise _not_found(flow) from None
 
@@ -96,18 +103,18 @@ class PartStore:
             )
         return self.part(flow, 0)
 
-    def parts_of(self, jobs: Sequence[Change]) -> list[tuple[Part, Change]]:
+    def parts_of(self, jobs: Sequence[Change]) -> list[ChangedPart]:
         """Return the part that each job is, leaving out jobs that only carry a copy of `meta`."""
-        claims = [(place, job) for job in jobs if (place := part_id_in(job.meta))]
-        self.load({(place[0], 0) for place, _ in claims})
-        self.load(place for place, _ in claims if self.has(place[0], 0))
-        found = [(self._parts.get(place), job) for place, job in claims]
-        return [(part, job) for part, job in found if part and part.job == job.id]
+        named = [(part_id, job) for job in jobs if (part_id := part_id_in(job.meta))]
+        self.load({PartId(part_id.flow, 0) for part_id, _ in named})
+        self.load(part_id for part_id, _ in named if self.has(part_id.flow, 0))
+        found = [(self._parts.get(part_id), job) for part_id, job in named]
+        return [ChangedPart(part, job) for part, job in found if part and part.job == job.id]
 
     def part_of(self, job: int, meta: Mapping[str, Any]) -> Part | None:
         """Return the part that one job is, if it is one."""
-        self.load([place] if (place := part_id_in(meta)) else [])
-        part = self._parts.get(place) if place else None
+        self.load([part_id] if (part_id := part_id_in(meta)) else [])
+        part = self._parts.get(part_id) if part_id else None
         return part if part and part.job == job else None
 
     def parent(self, part: Part) -> Part:
@@ -138,7 +145,7 @@ class PartStore:
 
     def links(self, parts: Sequence[Part], side: Side) -> dict[Part, list[int]]:
         """Return for each part the numbers of the members that it comes `after`, or `before`."""
-        self.load((part.flow, part.parent) for part in parts)
+        self.load(PartId(part.flow, part.parent) for part in parts)
         found: dict[Part, list[int]] = {part: [] for part in parts}
         pages: dict[str, Part] = {}
         for part in (part for part in parts if getattr(part, side)):
@@ -153,7 +160,7 @@ class PartStore:
 
     def linked(self, parts: Sequence[Part], side: Side) -> dict[Part, list[Part]]:
         links = self.links(parts, side)
-        self.load((part.flow, number) for part in links for number in links[part])
+        self.load(PartId(part.flow, number) for part in links for number in links[part])
         return {part: self.parts(part.flow, links[part]) if links[part] else [] for part in links}
 
     def prefetch_chain(self, part: Part, side: Side) -> None:
@@ -166,9 +173,9 @@ class PartStore:
             self.parts(part.flow, rest[:CHUNK])
 
     def save(self, tx: Transaction, *, expires_in: float | None = None) -> None:
-        for place, part in self._parts.items():
-            if (cell := part.to_cell()) != self._as_read.get(place):
-                tx.set(part_key(*place), cell, expires_in=expires_in)
+        for part_id, part in self._parts.items():
+            if (cell := part.to_cell()) != self._as_read.get(part_id):
+                tx.set(part_key(*part_id), cell, expires_in=expires_in)
 
 
 def _not_found(flow: str) -> FlowNotFound:

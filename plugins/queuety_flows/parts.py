@@ -9,7 +9,7 @@ import dataclasses
 import re
 import secrets
 from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias, TypeGuard
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeGuard
 
 Kind: TypeAlias = Literal["job", "callback", "chain", "batch", "graph"]
 Role: TypeAlias = Literal["then", "catch", "always"]
@@ -28,6 +28,20 @@ UNIQUE = "flows:unique:"
 LINKS_PER_CELL = 500
 
 _ID = re.compile(r"[0-9a-f]{16}")
+
+
+class PartId(NamedTuple):
+    """Identifies a part among those of all flows."""
+
+    flow: str
+    number: int
+
+
+class Parking(NamedTuple):
+    """The key that a job waits on, and the reason that `why` gives."""
+
+    key: str
+    reason: str
 
 
 @dataclasses.dataclass(eq=False)
@@ -52,7 +66,7 @@ class Part:
     broken: int = 0
     """How many of those have ended without success, counted in the same way."""
     follows: bool = False
-    """Whether it stays cancelled only for as long as `broken` is above zero."""
+    """Whether it is to be retried as soon as `broken` is zero again."""
 
     # Jobs and callbacks.
     job: int = 0
@@ -116,14 +130,16 @@ def is_id(value: object) -> TypeGuard[str]:
 
 
 def inverted_id(flow: str) -> str:
-    """Turn an id into the end of its root's key, or back. Keys then sort newest first."""
+    """Flip an id's bits, or flip them back. Scans only ascend, and flows list newest first."""
     return f"{int(flow, 16) ^ (2**64 - 1):016x}"
 
 
-def part_id_in(meta: Mapping[str, Any]) -> tuple[str, int] | None:
+def part_id_in(meta: Mapping[str, Any]) -> PartId | None:
     """Return the flow and part that a job's `meta` names. Anyone can push such `meta`."""
     flow, number = meta.get(FLOW), meta.get(PART)
-    return (flow, number) if is_id(flow) and type(number) is int and 0 < number < 10**9 else None
+    if is_id(flow) and type(number) is int and 0 < number < 10**9:
+        return PartId(flow, number)
+    return None
 
 
 def prefix_of(flow: str) -> str:
@@ -148,10 +164,10 @@ def link_keys(part: Part, side: Side) -> list[str]:
     return [f"flows:{part.flow}:{side}:{part.number}:{page}" for page in pages]
 
 
-def waiting_on(part: Part) -> tuple[str, str]:
-    """Return the key that a part's jobs are parked on until its turn, and what `why` says."""
+def waiting_on(part: Part) -> Parking:
+    """Return how a part's jobs are parked until its turn."""
     reason = f"It is waiting for {part.awaits} in flow {part.flow}."
-    return f"flows:{part.flow}:turn:{part.number}", reason
+    return Parking(f"flows:{part.flow}:turn:{part.number}", reason)
 
 
 def describe(part: Part) -> str:

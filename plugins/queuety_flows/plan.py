@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from queuety_core import (
     ConfigError,
@@ -35,7 +35,7 @@ from queuety_flows.parts import (
     part_key,
     waiting_on,
 )
-from queuety_flows.rules import Propagation
+from queuety_flows.rules import Ending, Propagation
 
 MAX_LINKS = 1_000_000
 MAX_DEPTH = 100
@@ -44,7 +44,18 @@ _CALLBACK_FIELDS = ("name", "payload", "queue", "priority", "max_attempts", "met
 _TIMING_FIELDS = ("status", "delay", "at")
 
 
+class _PlannedJob(NamedTuple):
+    """A member's row, before the flow has an id to put in it."""
+
+    number: int
+    row: NewJob
+    dependent: int
+    """The part whose turn the job waits for: itself or a group around it. 0 if it can start."""
+
+
 class Plan:
+    """One dispatch of a flow: its parts, jobs, links and callbacks, ready to be stored."""
+
     def __init__(self, app: Queuety, flow: Flow, options: FlowOptions) -> None:
         for name in options.keys() - (known := FlowOptions.__annotations__):
             raise InvalidArgument(f'A flow has no option "{name}".{suggestion(name, known)}')
@@ -56,8 +67,7 @@ class Plan:
         self._options: dict[str, Any] = {**options, "unique": unique is True}
         self._digest = hashlib.sha256() if unique is True else None
         self._parts = [Part("", 0)]
-        self._jobs: list[tuple[int, NewJob, int]] = []
-        """Each job's part, its row, and the part whose turn it waits for, or 0."""
+        self._jobs: list[_PlannedJob] = []
         self._links: dict[tuple[int, Side], list[int]] = defaultdict(list)
         self._callbacks: dict[tuple[int, str], NewJob] = {}
         self._lay_out(self._parts[0], flow, dependent=0)
@@ -82,10 +92,10 @@ class Plan:
         store.add(parts)
         self._store_links_and_callbacks(tx, parts, None)
         empty = [p for p in parts if p.kind != "job" and not p.size and not p.unmet]
-        apply(tx, store, Propagation(store).end((part, "done") for part in empty))
+        apply(tx, store, Propagation(store).end(Ending(part, "done") for part in empty))
         if root.stored:
             store.save(tx)
-        else:  # No job's deletion will ever remove these.
+        else:  # Cells go with the flow's last job. This flow has none, so they must expire.
             self._store_links_and_callbacks(tx, parts, self._app.settings.retention)
             store.save(tx, expires_in=self._app.settings.retention)
         return flow
@@ -130,7 +140,7 @@ class Plan:
                 "It can raise Defer when its turn comes."
             )
         part.name = job.name
-        self._jobs.append((part.number, job, dependent))
+        self._jobs.append(_PlannedJob(part.number, job, dependent))
 
     def _prepare(self, member: Any) -> NewJob:
         if isinstance(member, NewJob):
@@ -145,7 +155,7 @@ class Plan:
             job = self._app.prepare(member, **self._options)
             self._add_to_digest(job.unique_key)
         _check_meta(job)
-        # A member must be a job of its own: the holder of its key would belong to no flow.
+        # With a unique key, the insert could return an existing job, which is not in this flow.
         return job._replace(unique_key=None, unique_until_started=False) if job.unique_key else job
 
     def _add_to_digest(self, *facts: object) -> None:
@@ -218,8 +228,8 @@ def _check_size(flow: Flow) -> None:
 
 
 def _unique_key_holder(tx: Transaction, key: str) -> str | None:
-    # Looking first spares the lock, which in a caller's long transaction would hold up the worker
-    # that is ending the holder.
+    # `get` locks the key until the caller's transaction ends, which would hold up the worker that
+    # is ending the flow that has it. So look without a lock first.
     holder: str | None = tx.scan(key, limit=1).get(key) or tx.get(key)
     return holder
 

@@ -1,7 +1,7 @@
 """The rules of a flow: what follows when a part ends, or is retried.
 
 Nothing here touches a job. It changes parts, and lists what must be done to jobs to match.
-Changes spread in waves, not by recursion, so a chain may be of any length.
+Recursion would overflow the stack on a long chain, so changes spread breadth first, in waves.
 """
 
 from collections import defaultdict
@@ -10,11 +10,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from queuety_flows.part_store import PartStore
-from queuety_flows.parts import SUCCESSFUL, UNSUCCESSFUL, Part, describe
+from queuety_flows.parts import SUCCESSFUL, UNSUCCESSFUL, Part, PartId, describe
 
 
 @dataclass
 class JobChanges:
+    """What must be done to jobs so that they match the parts that changed."""
+
     released: list[Part] = field(default_factory=list)
     """Parts whose turn has come."""
     cancelled: dict[str, list[Part]] = field(default_factory=lambda: defaultdict(list))
@@ -26,7 +28,16 @@ class JobChanges:
     reopened: list[Part] = field(default_factory=list)
 
 
+class Ending(NamedTuple):
+    """A part, and the state that it has ended in."""
+
+    part: Part
+    state: str
+
+
 class _StateChange(NamedTuple):
+    """A part whose new state its group and its dependents have yet to be told of."""
+
     part: Part
     old: str | None
     cause: Part
@@ -34,20 +45,22 @@ class _StateChange(NamedTuple):
 
 
 class Propagation:
+    """Carries endings or retries through a flow, to the groups and dependents that they affect."""
+
     def __init__(self, store: PartStore) -> None:
         self._store = store
         self._queue: list[_StateChange] = []
         self._job_changes = JobChanges()
 
-    def end(self, endings: Iterable[tuple[Part, str]]) -> JobChanges:
-        """Note that parts have ended. One that the flow itself cancelled is noted already."""
+    def end(self, endings: Iterable[Ending]) -> JobChanges:
+        """Record that parts have ended. One that the flow itself cancelled is recorded already."""
         for part, state in endings:
             if not part.state:
                 self._set_state(part, state, part)
         return self._propagate()
 
     def retry(self, parts: Iterable[Part]) -> JobChanges:
-        """Bring back unsuccessful jobs as far as they can run, and what was cancelled for them."""
+        """Reopen unsuccessful jobs that can run now, and those cancelled because of them."""
         for part in parts:
             part.follows = True
             self._retry_if_unblocked(part)
@@ -62,7 +75,7 @@ class Propagation:
     def _propagate(self) -> JobChanges:
         while self._queue:
             wave, self._queue = [change for change in self._queue if change.part.number], []
-            self._store.load((change.part.flow, change.part.parent) for change in wave)
+            self._store.load(PartId(change.part.flow, change.part.parent) for change in wave)
             for change in wave:
                 if change.part.state not in SUCCESSFUL:
                     self._store.prefetch_chain(change.part, "before")

@@ -47,7 +47,7 @@ class TraceRun:
 
 
 def trace_crash(error: JobFailed) -> None:
-    """Stand in for the span that was lost with its process."""
+    """Record a span for a run whose process died, and took the run's own span with it."""
     with _process_span() as span:
         _mark_failed(span, error.error_class, error.message)
         details = {

@@ -15,6 +15,8 @@ log = logging.getLogger("queuety.prometheus")
 
 
 class Exporter:
+    """Serves one worker's metrics over HTTP, from a thread."""
+
     def __init__(self, settings: PrometheusSettings) -> None:
         self._settings = settings
         self._registry = CollectorRegistry()

@@ -12,6 +12,8 @@ MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class QueueMetrics(Collector):
+    """Collects the gauges of every queue."""
+
     def __init__(self, app: Queuety) -> None:
         self._app = app
 

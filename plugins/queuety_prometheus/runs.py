@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
@@ -10,13 +11,24 @@ from queuety_core import RunReport
 _BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600)
 
 
+class _Labels(NamedTuple):
+    """The labels of the counter of runs."""
+
+    queue: str
+    name: str
+    outcome: str
+    state: str
+
+
 class RunMetrics:
+    """Counts and times a worker's settled runs."""
+
     def __init__(self, registry: CollectorRegistry) -> None:
         # Prometheus keeps the label `job` for the scraped target, hence `name`.
         self._runs = Counter(
             "queuety_runs",
             "Runs that this worker has settled, and the state each left its job in.",
-            ["queue", "name", "outcome", "state"],
+            _Labels._fields,
             registry=registry,
         )
         self._durations = Histogram(
@@ -28,11 +40,11 @@ class RunMetrics:
         )
 
     def observe(self, runs: Sequence[RunReport]) -> None:
-        alike: dict[tuple[str, str, str, str], list[float]] = defaultdict(list)
+        alike: dict[_Labels, list[float]] = defaultdict(list)
         for run in runs:
-            alike[run.queue, run.name, run.outcome, run.state.value].append(run.seconds)
+            alike[_Labels(run.queue, run.name, run.outcome, run.state.value)].append(run.seconds)
         for labels, lengths in alike.items():
-            durations = self._durations.labels(*labels[:2])
+            durations = self._durations.labels(labels.queue, labels.name)
             for seconds in filter(None, lengths):  # A run whose process died was not timed.
                 durations.observe(seconds)
             self._runs.labels(*labels).inc(len(lengths))

@@ -14,6 +14,8 @@ def _not_a_switch(value: Any) -> Any:
 
 
 class PrometheusSettings(Section):
+    """Where metrics are served: on the dashboard, on a worker's port, or both."""
+
     dashboard: bool = False
     port: Annotated[int, Field(ge=0, le=65535), BeforeValidator(_not_a_switch)] | None = None
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"

@@ -38,11 +38,15 @@ class TransactionalMemoryDriver(MemoryDriver):
 
 
 class _Contents(NamedTuple):
+    """Everything in the store at one moment."""
+
     rows: dict[int, JobRow]
     cells: dict[str, Cell]
 
 
 class _Changes(NamedTuple):
+    """What it takes to revert a transaction."""
+
     new_jobs: list[int]
     old_rows: list[JobRow]
     old_cells: list[Cell]

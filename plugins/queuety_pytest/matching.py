@@ -21,6 +21,8 @@ _MOST_LISTED = 20
 
 @dataclass(frozen=True)
 class Pattern:
+    """The name, fields and queue that an assertion asks for. None matches any."""
+
     name: str | None
     fields: Mapping[str, Any]
     queue: str | None

@@ -10,6 +10,8 @@ from queuety_core import InvalidArgument
 
 
 class RollbackTracker:
+    """Calls undo functions when a connection's transaction or savepoint rolls back."""
+
     def __init__(self, connection: sa.Connection) -> None:
         # A list per savepoint. The first is for whatever was open when we began to listen.
         self._levels: list[list[Callable[[], None]]] = [[]]
@@ -46,7 +48,7 @@ def tracker_of(given: Any) -> RollbackTracker:
         )
     if not connection.in_transaction():
         connection.exec_driver_sql("SELECT 1")  # Begins one, as a real push's statement would.
-    # The connection as its transaction knows it: `app.aio` lends only a stand-in.
+    # The connection as its transaction knows it: `app.aio` lends only a proxy.
     connection = connection.get_transaction().connection  # type: ignore[union-attr]
     if connection not in _trackers:
         _trackers[connection] = RollbackTracker(connection)

@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import pytest
 
@@ -27,20 +28,35 @@ SCHEME = "pytest"
 
 _LEAST_STEP = 0.001
 
-# How often one advance may stop for chores that name no time. Else a year would take minutes.
+# Stopping at every chore's interval would make a year take minutes, so one advance stops for
+# such chores at most this often.
 _MOST_ROUNDS = 200
 # These end the test, wherever they are raised. pytest-timeout raises the first.
 _OUTCOMES = (pytest.fail.Exception, pytest.skip.Exception, pytest.exit.Exception)
 
 
+class FinishedRun(NamedTuple):
+    """A job as one run left it, and the exception that failed the run, if any."""
+
+    job: JobRecord
+    error: BaseException | None
+
+
+class _NextRun(NamedTuple):
+    """When a chore is next due."""
+
+    at: float
+    may_slip: bool
+    """Whether that is only its usual interval, and not a time that the chore asked for."""
+
+
 class SimulatedWorker:
-    """It is also a plugin of the fixture's app, to supply the driver and to hear of failures."""
+    """Runs due jobs and chores. As a plugin, it also supplies the driver and hears of failures."""
 
     def __init__(self) -> None:
         self.now = float(math.floor(time.time()))
         self._chores: list[Chore] | None = None
-        self._due: dict[int, tuple[float, bool]] = {}
-        """When each chore is next due, and whether that is merely its usual interval."""
+        self._due: dict[int, _NextRun] = {}
         self._error: BaseException | None = None
 
     @hookimpl
@@ -60,9 +76,7 @@ class SimulatedWorker:
     def has_started(self) -> bool:
         return self._chores is not None
 
-    def work_until(
-        self, app: Queuety, end: float, queues: Sequence[str]
-    ) -> Iterator[tuple[JobRecord, BaseException | None]]:
+    def work_until(self, app: Queuety, end: float, queues: Sequence[str]) -> Iterator[FinishedRun]:
         """Yield each run with what it raised, stopping the clock wherever something falls due."""
         stride, timer = (end - self.now) / _MOST_ROUNDS, self.now
         with contextlib.closing(app.driver.listen()) as changes:
@@ -73,7 +87,7 @@ class SimulatedWorker:
                     timer = self._next_timer(app)
                 if self.now >= end:
                     return
-                rounds = [max(at, self.now + stride * plain) for at, plain in self._due.values()]
+                rounds = [max(at, self.now + stride * slip) for at, slip in self._due.values()]
                 self.now = min(end, timer, *rounds)
 
     def _next_timer(self, app: Queuety) -> float:
@@ -87,14 +101,12 @@ class SimulatedWorker:
             offers = app.plugins.hook.queuety_chores(app=app)
             self._chores = [chore for offer in offers for chore in offer]
         for index, chore in enumerate(self._chores):
-            if index not in self._due or self._due[index][0] <= self.now:
+            if index not in self._due or self._due[index].at <= self.now:
                 asked = chore.run()
                 pause = chore.every if asked is None else max(asked, _LEAST_STEP)
-                self._due[index] = self.now + pause, asked is None
+                self._due[index] = _NextRun(self.now + pause, may_slip=asked is None)
 
-    def _run_jobs(
-        self, app: Queuety, queues: Sequence[str]
-    ) -> Iterator[tuple[JobRecord, BaseException | None]]:
+    def _run_jobs(self, app: Queuety, queues: Sequence[str]) -> Iterator[FinishedRun]:
         busy, self._error = True, None
         while busy:
             busy = False
@@ -104,7 +116,7 @@ class SimulatedWorker:
                     error, self._error, busy = self._error, None, True
                     if isinstance(error, _OUTCOMES):
                         raise error
-                    yield job, error
+                    yield FinishedRun(job, error)
 
 
 def _queues_in_use(app: Queuety) -> list[str]:
