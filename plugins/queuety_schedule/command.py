@@ -3,8 +3,8 @@
 import click
 
 from queuety_core import Queuety, json_option, pass_app, print_json, print_table
+from queuety_schedule.actions import run_now
 from queuety_schedule.reports import ScheduleInfo, schedules
-from queuety_schedule.runs import run_now
 
 
 @click.command("schedules")

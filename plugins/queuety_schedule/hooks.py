@@ -1,11 +1,18 @@
-"""What the plugin gives the kernel."""
+"""What the plugin gives the kernel. Every command loads this, so each hook imports for itself."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from queuety_core import Chore, ConfigError, Queuety, QueuetyError, hookimpl, one_line
-from queuety_schedule.runs import entries_of, prepare_run
-from queuety_schedule.scheduler import LONGEST_REST, Ticker
+from queuety_core import (
+    Change,
+    Chore,
+    ConfigError,
+    Queuety,
+    QueuetyError,
+    Transaction,
+    hookimpl,
+    one_line,
+)
 
 if TYPE_CHECKING:
     import click
@@ -20,22 +27,49 @@ def queuety_settings() -> Mapping[str, Any]:
 
 @hookimpl
 def queuety_check(app: Queuety) -> None:
+    from queuety_schedule.entry import entries_of
+
     seen = set()
     for entry in entries_of(app):
-        where = f'{app.settings.file or "The settings"}: [[schedule]] "{entry.name}"'
+        where = _place_of(app, entry.name)
         if entry.name in seen:
             raise ConfigError(f"{where} is there twice. Give each entry a name of its own.")
         seen.add(entry.name)
         try:
             app.job_type(entry.job)
-            prepare_run(app, entry, 0)
+            entry.prepare(app)
         except QueuetyError as error:
             raise ConfigError(one_line(f"{where}: {error}")) from None
 
 
 @hookimpl
+def queuety_warnings(app: Queuety) -> list[str]:
+    from queuety_schedule.cron_line import misleading_step
+    from queuety_schedule.entry import entries_of
+
+    return [
+        one_line(f"{_place_of(app, entry.name)}: {warning}")
+        for entry in entries_of(app)
+        if entry.cron and (warning := misleading_step(entry.cron))
+    ]
+
+
+@hookimpl
 def queuety_chores(app: Queuety) -> list[Chore]:
-    return [Chore("schedule", LONGEST_REST, Ticker(app).run)] if entries_of(app) else []
+    from queuety_schedule.entry import entries_of
+    from queuety_schedule.file_scheduler import LONGEST_REST, FileScheduler
+    from queuety_schedule.stored_scheduler import POLL_SECONDS, StoredScheduler
+
+    chores = [Chore("schedule", LONGEST_REST, FileScheduler(app).run)] if entries_of(app) else []
+    return [*chores, Chore("stored schedules", POLL_SECONDS, StoredScheduler(app).run)]
+
+
+@hookimpl
+def queuety_jobs_deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
+    if runs := [job for job in jobs if "schedule" in job.meta]:
+        from queuety_schedule.endings import remember_endings
+
+        remember_endings(tx, runs)
 
 
 @hookimpl
@@ -47,6 +81,10 @@ def queuety_commands() -> list["click.Command"]:
 
 @hookimpl(optionalhook=True)
 def queuety_dashboard_routes() -> Sequence[object]:
-    from queuety_schedule.pages import routes
+    from queuety_schedule import pages
 
-    return routes()
+    return pages.routes()
+
+
+def _place_of(app: Queuety, name: str) -> str:
+    return f'{app.settings.file or "The settings"}: [[schedule]] "{name}"'

@@ -1,8 +1,8 @@
 """The dashboard's page of schedules."""
 
 from queuety_dashboard import Page, Redirect, Route, Visit
+from queuety_schedule.actions import run_now
 from queuety_schedule.reports import schedules
-from queuety_schedule.runs import run_now
 
 
 def routes() -> list[Route]:

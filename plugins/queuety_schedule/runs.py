@@ -1,60 +1,100 @@
-"""Pushes one run of an entry, for a tick or on request."""
+"""Pushes schedules' jobs, for a tick or on request, inside a transaction that has locked them."""
 
-from dataclasses import replace
-from datetime import datetime
-from typing import TYPE_CHECKING
+import json
+import logging
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from queuety_core import (
-    InvalidArgument,
-    InvalidState,
-    NewJob,
-    Queuety,
-    Transaction,
-    suggestion,
-)
-from queuety_schedule.entry_state import Mark, key_of
+from queuety_core import InvalidState, JobRecord, NewJob, State, Transaction, one_line
+from queuety_schedule.schedule import Schedule
+from queuety_schedule.state import ScheduleState
+from queuety_schedule.timetable import latest_tick
 
-if TYPE_CHECKING:
-    from queuety_schedule.entry import Entry
+log = logging.getLogger("queuety")
+
+_MOST_WARNINGS = 10
 
 
-def entries_of(app: Queuety) -> list["Entry"]:
-    entries: list[Entry] = app.settings.section("schedule")
-    return entries
+@dataclass
+class LockedSchedule:
+    """A schedule whose state is locked. A push updates `state`, which the caller then writes."""
+
+    schedule: Schedule
+    job: NewJob
+    state: ScheduleState
 
 
-def prepare_run(app: Queuety, entry: "Entry", tick: float) -> NewJob:
-    scheduled_for = datetime.fromtimestamp(tick, entry.zone).isoformat()
-    meta = {"schedule": entry.name, "scheduled_for": scheduled_for}
-    return app.prepare(
-        entry.job, entry.payload, queue=entry.queue, priority=entry.priority, meta=meta
-    )
-
-
-def would_overlap(tx: Transaction, entry: "Entry", mark: Mark) -> bool:
-    if entry.overlap == "allow" or mark.last_job is None:
-        return False
-    return any(not job.state.ended for job in tx.jobs([mark.last_job]))
-
-
-def run_now(app: Queuety, name: str) -> int:
-    """Push an entry's job at once, and return its id. The entry's next tick stays as it is."""
-    entries = {entry.name: entry for entry in entries_of(app)}
-    if name not in entries:
-        raise InvalidArgument(f"There is no schedule named {name!r}.{suggestion(name, entries)}")
-    entry = entries[name]
-    app.job_type(entry.job)
-    job = prepare_run(app, entry, app.driver.now())
-
-    def work(tx: Transaction) -> int:
-        mark = Mark.of(tx.get(key_of(name)))
-        if would_overlap(tx, entry, mark):
-            raise InvalidState(
-                f'The last run of "{name}", job {mark.last_job}, has not ended, and the entry '
-                'has overlap = "skip". Wait for that job, or cancel it.'
+def push_due(tx: Transaction, schedules: Sequence[LockedSchedule]) -> list[str]:
+    """Push the latest tick of each schedule that is due. Return a warning for each one skipped."""
+    now, due = tx.now, []
+    for locked in schedules:
+        tick = latest_tick(locked.schedule.timetable, locked.state.handled_until, now)
+        if tick is not None:
+            locked.state = replace(locked.state, handled_until=tick)
+            if not locked.state.paused:
+                due.append(locked)
+    last_runs, pushed, jobs, warnings = _last_runs(tx, due), [], [], []
+    for locked in due:
+        if _would_overlap(locked, last_runs):
+            warnings.append(
+                f'The schedule "{locked.schedule.name}" skipped a tick: its last run, '
+                f"job {locked.state.last_job}, has not ended."
             )
-        [job_id] = tx.insert([job])
-        tx.set(key_of(name), replace(mark, last_job=job_id))
-        return job_id
+        else:
+            pushed.append(locked)
+            job = _job_for(locked, locked.state.handled_until)
+            jobs.append(_with_jitter(job, locked.schedule.jitter))
+    for locked, job_id in zip(pushed, tx.insert(jobs) if jobs else [], strict=True):
+        locked.state = locked.state.after_push(job_id, now)
+    return warnings
 
-    return app.transact(work)
+
+def push_now(tx: Transaction, locked: LockedSchedule) -> int:
+    """Push a run that belongs to no tick, and return its id."""
+    if _would_overlap(locked, _last_runs(tx, [locked])):
+        raise InvalidState(
+            f'The last run of "{locked.schedule.name}", job {locked.state.last_job}, has not '
+            'ended, and the schedule has overlap = "skip". Wait for that job, or cancel it.'
+        )
+    now = tx.now
+    [job_id] = tx.insert([_job_for(locked, now)])
+    locked.state = locked.state.after_push(job_id, now)
+    return job_id
+
+
+def log_warnings(warnings: Sequence[str]) -> None:
+    """Log the first few, since thousands of schedules may have the same trouble at once."""
+    for warning in warnings[:_MOST_WARNINGS]:
+        log.warning("%s", one_line(warning))
+    if len(warnings) > _MOST_WARNINGS:
+        log.warning("%d more schedules pushed nothing.", len(warnings) - _MOST_WARNINGS)
+
+
+def _last_runs(tx: Transaction, schedules: Sequence[LockedSchedule]) -> dict[int, JobRecord]:
+    states = [locked.state for locked in schedules if locked.schedule.overlap == "skip"]
+    ids = [state.last_job for state in states if state.last_job]
+    return {job.id: job for job in tx.jobs(ids)} if ids else {}
+
+
+def _would_overlap(locked: LockedSchedule, last_runs: dict[int, JobRecord]) -> bool:
+    last = last_runs.get(locked.state.last_job or 0)
+    if locked.schedule.overlap == "allow" or last is None or last.state.ended:
+        return False
+    # After a job or a queue is renamed, no worker may ever take a run that has the old name.
+    # Waiting for it would stop the schedule for good.
+    is_same_work = last.name == locked.job.name and last.queue == locked.job.queue
+    return is_same_work or last.state is State.PROCESSING
+
+
+def _job_for(locked: LockedSchedule, tick: float) -> NewJob:
+    meta = json.loads(locked.job.meta) if locked.job.meta else {}
+    meta["schedule"] = locked.schedule.name
+    meta["scheduled_for"] = locked.schedule.local_time(tick).isoformat()
+    return locked.job._replace(meta=json.dumps(meta))
+
+
+def _with_jitter(job: NewJob, jitter: float) -> NewJob:
+    if not jitter:
+        return job
+    return job._replace(status="delayed", delay=job.delay + random.uniform(0, jitter))

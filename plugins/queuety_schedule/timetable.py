@@ -1,25 +1,22 @@
-"""When an entry ticks. Times are seconds since the epoch, and nothing here reads a clock."""
+"""When a schedule ticks. Times are seconds since the epoch, and nothing here reads a clock."""
 
+import functools
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim, CronSimError
+from cronsim import CronSim
 
-_ALIASES = {
-    "@hourly": "0 * * * *",
-    "@daily": "0 0 * * *",
-    "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *",
-    "@yearly": "0 0 1 1 *",
-}
+from queuety_schedule.cron_line import translate
+
 _MICROSECONDS = 1_000_000
 
 
 class Timetable(Protocol):
+    """A series of ticks. Its `str` is stored, to tell when a schedule has been given another."""
+
     def next_tick(self, after: float) -> float:
         """Return the first tick that is strictly later than `after`."""
 
@@ -41,38 +38,24 @@ class Interval:
 
 @dataclass(frozen=True)
 class Cron:
+    """Ticks when a cron line matches the time in a zone."""
+
     line: str
     zone: ZoneInfo
+    seed: str = ""
+    """Decides what each `~` in the line chooses."""
 
     def next_tick(self, after: float) -> float:
-        # cronsim can answer with a past time during an hour that the clocks repeat.
-        return next(tick for tick in self._ticks_from(after) if tick > after)
-
-    def _ticks_from(self, start: float) -> Iterator[float]:
         # cronsim fires a fixed time once on the day of a clock change only if the line has five
-        # fields, so it is asked for the minutes, and the seconds are added here.
-        fields = _fields(self.line)
-        before = datetime.fromtimestamp(math.floor(start) - 60, self.zone)
-        seconds = sorted(CronSim(" ".join(fields), before).seconds)
-        for minute in CronSim(" ".join(fields[-5:]), before):
-            yield from (minute.timestamp() + second for second in seconds)
+        # fields, so it is asked for the minute, and the seconds are added here.
+        line = translate(self.line, self.seed)
+        seconds = _seconds_of(line)
+        earliest = (math.floor(after) - seconds[-1]) // 60 * 60 + 60
+        minute = _first_minute(line, self.zone, earliest)
+        return next(minute + second for second in seconds if minute + second > after)
 
     def __str__(self) -> str:
         return f"{' '.join(self.line.split())} ({self.zone.key})"
-
-
-def check_cron(line: str) -> str:
-    """Return a cron line that has ticks, or raise a `ValueError` that says what is wrong."""
-    try:
-        next(CronSim(" ".join(_fields(line)), datetime(2000, 1, 1)))
-    except (CronSimError, ValueError) as error:
-        raise ValueError(
-            f"{line!r:.100} is not a cron line ({str(error).lower():.40}). Write minute, hour, "
-            'day of month, month and day of week, as in "30 3 * * MON-FRI"'
-        ) from None
-    except StopIteration:
-        raise ValueError(f"{line!r:.100} matches no date, so it would never run") from None
-    return line
 
 
 def latest_tick(timetable: Timetable, after: float, now: float) -> float | None:
@@ -91,5 +74,14 @@ def latest_tick(timetable: Timetable, after: float, now: float) -> float | None:
     return latest
 
 
-def _fields(line: str) -> list[str]:
-    return _ALIASES.get(line.strip().lower(), line).split()
+@functools.lru_cache(4096)
+def _seconds_of(line: str) -> list[int]:
+    return sorted(CronSim(line, datetime(2000, 1, 1)).seconds)
+
+
+# Thousands of schedules may fall due together, and most of them ask the same question.
+@functools.lru_cache(4096)
+def _first_minute(line: str, zone: ZoneInfo, earliest: int) -> float:
+    minutes = CronSim(" ".join(line.split()[-5:]), datetime.fromtimestamp(earliest - 1, zone))
+    # cronsim can answer with a past time during an hour that the clocks repeat.
+    return next(minute for minute in map(datetime.timestamp, minutes) if minute >= earliest)

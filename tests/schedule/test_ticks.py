@@ -6,8 +6,14 @@ from itertools import pairwise
 
 import pytest
 
-from queuety_core import DatabaseUnavailable, Dispatchable, InvalidArgument, InvalidState
-from queuety_schedule import run_now, schedules
+from queuety_core import (
+    DatabaseUnavailable,
+    Dispatchable,
+    InvalidArgument,
+    InvalidState,
+    QueuetyError,
+)
+from queuety_schedule import pause_schedule, resume_schedule, run_now, schedules
 from support.clocked import ClockedDatabase, drain
 
 DAY = 86400
@@ -213,3 +219,93 @@ def test_running_now_before_any_worker_has_started_leaves_nothing_to_catch_up_on
         database.open(schedule=[{"name": "report", "job": "ticks.Report", "every": 60}]), "report"
     )
     assert len(Worker(database, every=60).ticks) == 1
+
+
+@pytest.mark.parametrize("old", [{"job": "ticks.OldName"}, {"queue": "old-queue"}])
+def test_a_pending_run_under_an_old_name_does_not_stop_the_entry(old):
+    database = ClockedDatabase()
+    run_for(60, database, Worker(database, every=60, overlap="skip", **old), stride=60)
+    worker = Worker(database, every=60, overlap="skip")
+    assert len(run_for(180, database, worker, stride=60)) == 2
+    newest = worker.app.jobs()[0]
+    assert (newest.name, newest.queue) == ("ticks.Report", "default")
+
+
+def test_a_tick_waits_for_a_runner_that_cannot_prepare_its_job_for_a_moment(monkeypatch, caplog):
+    database = ClockedDatabase()
+    worker = Worker(database, {"every": 60, "priority": 1}, {"name": "other", "every": 60})
+    prepare = worker.app.prepare
+
+    def without_a_runner(job, payload, **options):
+        if options["priority"]:
+            raise QueuetyError("No runner answered.")
+        return prepare(job, payload, **options)
+
+    database.now += 60
+    with monkeypatch.context() as patch:
+        patch.setattr(worker.app, "prepare", without_a_runner)
+        assert [worker.turn() for _ in range(3)] == [0.05, 0.1, 0.2]
+    assert (len(worker.ticks), caplog.text.count("No runner answered.")) == (1, 1)
+    assert (worker.turn(), worker.ticks) == (30, ["2030-01-01T00:01:00+00:00"] * 2)
+
+
+def test_a_job_is_prepared_with_no_transaction_open_and_no_module_imported(monkeypatch):
+    database = ClockedDatabase()
+    app = (worker := Worker(database, every=60)).app
+    calls = []
+
+    def record(name):
+        method = getattr(app, name)
+
+        def recorded(*args, **options):
+            value = method(*args, **options)
+            calls.append(name)
+            return value
+
+        def begun(*args, **options):
+            calls.append("begin")
+            return recorded(*args, **options)
+
+        monkeypatch.setattr(app, name, begun if name == "transact" else recorded)
+
+    for name in ("prepare", "transact", "import_jobs"):
+        record(name)
+    assert len(run_for(60, database, worker, stride=60)) == 1
+    assert calls == ["prepare", "begin", "transact"]
+
+
+@pytest.mark.parametrize("worker_meanwhile", [True, False])
+def test_a_paused_entry_makes_up_no_tick_when_it_is_resumed(worker_meanwhile):
+    database = ClockedDatabase()
+    worker = Worker(database, every=60)
+    pause_schedule(worker.app, "report")
+    database.now += 600
+    if worker_meanwhile:
+        assert Worker(database, every=60).ticks == []
+    assert schedules(worker.app)[0].paused
+    resume_schedule(worker.app, "report")
+    assert run_for(60, database, worker, stride=20) == ["2030-01-01T00:11:00+00:00"]
+
+
+def test_jitter_delays_each_run_by_its_own_amount_and_leaves_the_tick_as_it_is():
+    database = ClockedDatabase()
+    worker = Worker(database, every=60, jitter=30)
+    assert {tick[-9:] for tick in run_for(1200, database, worker, stride=60)} == {":00+00:00"}
+    delays = {(job.available_at - job.created_at).total_seconds() for job in worker.app.jobs()}
+    assert len(delays) == 20
+    assert 0 <= min(delays) < max(delays) <= 30
+
+
+def test_an_entry_shares_its_progress_with_version_0_1_0_in_that_versions_form():
+    database = ClockedDatabase()
+    worker = Worker(database, every=60)
+    run_for(60, database, worker, stride=60)
+    progress = {"timetable": "every 60 s", "handled_until": database.now - 10, "last_job": 1}
+    assert worker.app.scan("schedule:") == {"schedule:report": progress}
+
+    pushed_by_old = progress | {"handled_until": database.now + 50}
+    worker.app.transact(lambda tx: tx.set("schedule:report", pushed_by_old))
+    assert len(run_for(60, database, worker, stride=60)) == 1
+    pause_schedule(worker.app, "report")
+    worker.app.transact(lambda tx: tx.set("schedule:report", pushed_by_old))
+    assert len(run_for(120, database, worker, stride=60)) == 1

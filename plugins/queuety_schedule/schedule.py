@@ -1,0 +1,71 @@
+"""What a schedule says about time, wherever it was defined, and the checks of those values."""
+
+import zoneinfo
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from queuety_core import Duration, InvalidArgument, as_name, as_seconds, suggestion
+from queuety_schedule.cron_line import check_cron
+from queuety_schedule.timetable import Cron, Interval, Timetable
+
+Overlap: TypeAlias = Literal["skip", "allow"]
+
+_SHORTEST_INTERVAL = 0.01
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """When a named schedule ticks, and how it treats a tick. The job is kept apart."""
+
+    name: str
+    cron: str | None = None
+    every: float | None = None
+    timezone: str = "UTC"
+    overlap: Overlap = "skip"
+    jitter: float = 0.0
+
+    @property
+    def timetable(self) -> Timetable:
+        if self.every:
+            return Interval(self.every)
+        return Cron(self.cron or "", zoneinfo.ZoneInfo(self.timezone), self.name)
+
+    def local_time(self, timestamp: float) -> datetime:
+        return datetime.fromtimestamp(timestamp, zoneinfo.ZoneInfo(self.timezone))
+
+    def check(self) -> None:
+        """Raise `InvalidArgument` unless the values fit together."""
+        if self.cron is None and self.every is None:
+            raise InvalidArgument('it needs "cron", a cron line, or "every", a number of seconds.')
+        if self.cron is not None and self.every is not None:
+            raise InvalidArgument('give "cron" or "every", not both.')
+        if self.cron is not None:
+            check_cron(self.cron, self.name)
+        if self.overlap not in ("skip", "allow"):
+            raise InvalidArgument(f'overlap must be "skip" or "allow", not {self.overlap!r:.100}.')
+        if self.every and self.jitter > self.every:
+            raise InvalidArgument(
+                f"jitter is {self.jitter:g} s, so a run could be delayed past the next tick. "
+                f"Make it at most the interval, {self.every:g} s."
+            )
+
+
+def as_zone_name(name: str) -> str:
+    as_name(name, "timezone")
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        known = sorted(zoneinfo.available_timezones())
+        same_city = [zone for zone in known if zone.lower().endswith(f"/{name.lower()}")]
+        hint = suggestion(same_city[0] if same_city else name[:100], known)
+        advice = hint or ' Use a name such as "Europe/Helsinki".'
+        raise InvalidArgument(f"there is no time zone {name!r:.100}.{advice}") from None
+    return name
+
+
+def as_interval(value: Duration) -> float:
+    seconds = as_seconds(value, "the interval", positive=True)
+    if seconds < _SHORTEST_INTERVAL:
+        raise InvalidArgument(f"the interval must be at least {_SHORTEST_INTERVAL} seconds.")
+    return seconds
