@@ -30,8 +30,8 @@ from queuety_core.base.errors import (
     UnknownJob,
     suggestion,
 )
-from queuety_core.hookspecs import Chore, OpenTransaction, hookimpl, hookspec
-from queuety_core.model.control import Defer, Fail, Skip, Wait
+from queuety_core.hookspecs import Chore, OpenTransaction, Option, hookimpl, hookspec
+from queuety_core.model.control import Cancel, Defer, Fail, Skip, Wait
 from queuety_core.model.keys import PAUSED
 from queuety_core.model.options import JobOptions, PushOptions
 from queuety_core.model.records import (
@@ -45,6 +45,8 @@ from queuety_core.model.records import (
     RunReport,
     State,
     Stats,
+    StreamEntry,
+    StreamInfo,
     UnstoredResult,
     WorkerInfo,
 )
@@ -65,6 +67,7 @@ from queuety_core.protocols import Driver, Job, Listener, Middleware, Store
 from queuety_core.running.limits import Limit, WhenBlocked, as_when_blocked
 from queuety_core.running.run import Run, current
 from queuety_core.storage.filters import Filters
+from queuety_core.storage.streams import Streams
 from queuety_core.storage.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -110,6 +113,7 @@ __all__ = [
     "Attempt",
     "AttemptRow",
     "Blocked",
+    "Cancel",
     "Cell",
     "Change",
     "Chore",
@@ -147,6 +151,7 @@ __all__ = [
     "Middleware",
     "NewJob",
     "OpenTransaction",
+    "Option",
     "PayloadError",
     "PluginInfo",
     "Plugins",
@@ -166,6 +171,9 @@ __all__ = [
     "Stats",
     "Status",
     "Store",
+    "StreamEntry",
+    "StreamInfo",
+    "Streams",
     "Transaction",
     "UnknownJob",
     "UnstoredResult",

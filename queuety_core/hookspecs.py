@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pluggy
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from queuety_core.base.errors import JobFailed
     from queuety_core.config.settings import Settings
     from queuety_core.model.records import Change, RunReport
+    from queuety_core.model.rows import NewJob
     from queuety_core.protocols import Driver, Middleware
     from queuety_core.storage.transaction import Transaction
 
@@ -41,6 +42,23 @@ class Chore:
     name: str
     every: float
     run: Callable[[], float | None]
+
+
+Insert: TypeAlias = Callable[[Sequence["NewJob"]], list[int]]
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option that a plugin adds to job classes and pushes. Only jobs that have it pay for it."""
+
+    parse: Callable[[Any], Any]
+    """Checks the user's value, and returns it as JSON to store, or None to leave the option out."""
+    check: Callable[[NewJob], None] | None = None
+    """Raises `InvalidArgument` if the option does not go with the rest of the prepared job."""
+    around_push: Callable[[Transaction, Sequence[NewJob], Insert], list[int]] | None = None
+    """Stores a batch in which some job has the option, and returns an id for each job."""
+    middleware: Middleware | None = None
+    """Wraps each run, outside all other middleware."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +88,11 @@ def queuety_settings() -> Mapping[str, Any]:
 
 
 @hookspec
+def queuety_options() -> Mapping[str, Option]:
+    """Add options to job classes and pushes, by name."""
+
+
+@hookspec
 def queuety_commands() -> Iterable[click.Command]:
     """Add commands. Decorate one with `pass_app` to be given the configured app."""
 
@@ -82,6 +105,15 @@ def queuety_hookspecs() -> Iterable[object]:
 @hookspec
 def queuety_chores(app: Queuety) -> Iterable[Chore]:
     """Give workers periodic work."""
+
+
+@hookspec
+def queuety_timers(app: Queuety) -> Mapping[str, Callable[[Mapping[str, Any]], None]]:
+    """Act when cells expire. Map a key's prefix to a function that takes those cells' values.
+
+    Unlike a chore, a timer costs nothing until it is set. The function runs outside any
+    transaction, and must remove each cell or set it anew: one that it leaves comes again.
+    """
 
 
 @hookspec

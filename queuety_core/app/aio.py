@@ -93,6 +93,7 @@ class AsyncQueuety:
     limits = _async_version(Queuety.limits, "read")
     why = _async_version(Queuety.why, "read")
     retry = _async_version(Queuety.retry, "write")
+    run_now = _async_version(Queuety.run_now, "write")
     cancel = _async_version(Queuety.cancel, "write")
     delete = _async_version(Queuety.delete, "write")
     retry_many = _async_version(Queuety.retry_many, "write")

@@ -32,7 +32,9 @@ from queuety_core.storage import job_actions, reports, settling
 from queuety_core.storage.cells import live_values, scan
 from queuety_core.storage.database import Database
 from queuety_core.storage.filters import Filters, as_id, in_batches, query_for
-from queuety_core.storage.transaction import Transaction
+from queuety_core.storage.streams import Streams
+from queuety_core.storage.timers import Timers
+from queuety_core.storage.transaction import Transaction, options_of
 from queuety_core.storage.unit_of_work import ChangeHook, UnitOfWork
 from queuety_core.storage.why import explain
 
@@ -77,8 +79,9 @@ class Queuety:
 
         self.settings, self.plugins, self._sources = load(sources, plugins)
         factory = self.plugins.resolve("queuety_drivers", "database", scheme_of(self.settings.url))
+        timers = Timers(lambda: self.plugins.hook.queuety_timers(app=self))
         self._database = Database(
-            lambda: factory(self.settings.url, self.settings), self._call_hook
+            lambda: factory(self.settings.url, self.settings), self._call_hook, timers
         )
         self._make_preparer = Preparer
         self._imported = False
@@ -96,6 +99,11 @@ class Queuety:
         from queuety_core.app.aio import AsyncQueuety
 
         return AsyncQueuety(self)
+
+    @cached_property
+    def streams(self) -> Streams:
+        """Reads what jobs have appended to their streams. Plugins build events and logs on it."""
+        return Streams(self._database)
 
     def set_default(self) -> Callable[[], None]:
         """Make this the app that `dispatch()` uses outside jobs and `with app:` blocks.
@@ -240,6 +248,10 @@ class Queuety:
         if not job_actions.retry(self._database, {as_id(id): 0}):
             raise job_actions.retry_refusal(self.driver, id)
 
+    def run_now(self, id: int) -> None:
+        """Make a job ready that is delayed, or is waiting for its next attempt."""
+        job_actions.run_now(self._database, id)
+
     def cancel(self, id: int) -> None:
         """End a pending job as cancelled, or have its worker stop a running one."""
         if not job_actions.cancel(self._database, [as_id(id)]):
@@ -338,6 +350,8 @@ class Queuety:
         self.plugins._call(hook, tx=Transaction(self, unit), jobs=changes)
 
     def _insert(self, jobs: list[NewJob], connection: Any) -> list[int]:
+        if options_of(jobs):
+            return self.transact(lambda tx: tx.insert(jobs), connection=connection)
         if connection is None:
             return self.driver.insert(jobs)
         with self.driver.transaction(connection=connection) as store:
@@ -346,11 +360,15 @@ class Queuety:
     def _preparer(self, options: PushOptions) -> "Preparer":
         if not options and not self._stampers:
             return self._plain_preparer
-        return self._make_preparer(options, self.settings.max_payload_bytes, self._stampers)
+        return self._new_preparer(options)
+
+    def _new_preparer(self, options: PushOptions) -> "Preparer":
+        limit = self.settings.max_payload_bytes
+        return self._make_preparer(options, limit, self._stampers, lambda: self.plugins._options)
 
     @cached_property
     def _plain_preparer(self) -> "Preparer":
-        return self._make_preparer({}, self.settings.max_payload_bytes, ())
+        return self._new_preparer({})
 
     @cached_property
     def _stampers(self) -> list[Callable[[str, str], Mapping[str, Any]]]:

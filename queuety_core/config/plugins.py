@@ -16,6 +16,7 @@ import pluggy
 
 from queuety_core import hookspecs
 from queuety_core.base.errors import ConfigError, suggestion
+from queuety_core.jobs import job_options
 
 
 class _Offer(NamedTuple):
@@ -103,6 +104,8 @@ class Plugins:
             self._load(f"{point.name} {point.value}", _Origin(point.name, point.dist), point.load)
         self._add_hookspecs()
         self._check_hook_names()
+        if extra or modules:
+            _ = self._options  # Classes that are defined from now on may use them.
 
     @property
     def hook(self) -> Any:
@@ -139,6 +142,14 @@ class Plugins:
             for info in self.installed()
             if info.status != "loaded"
         )
+
+    @functools.cached_property
+    def _options(self) -> dict[str, hookspecs.Option]:
+        """The options that plugins add to job classes and pushes."""
+        names = self.offered("queuety_options")
+        options = {name: self.resolve("queuety_options", "option", name) for name in names}
+        job_options.declared.update(options)
+        return options
 
     def _call(self, hook: str, **arguments: Any) -> None:
         """Call a hook. If it raises, note on the exception which plugin did."""
@@ -228,3 +239,6 @@ class Plugins:
             return PluginInfo(*origin, status="disabled")
         callers = self._manager.get_hookcallers(self._manager.get_plugin(key)) or []
         return PluginInfo(*origin, "loaded", tuple(sorted(caller.name for caller in callers)))
+
+
+job_options.load_installed = lambda: Plugins()._options

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
-from queuety_core.base.arguments import MAX_SECONDS, as_name
+from queuety_core.base.arguments import MAX_INT, MAX_SECONDS, as_name
 from queuety_core.config.plugins import PluginInfo
 
 DEFAULT_URL = "sqlite:///queuety.db"
@@ -83,6 +83,13 @@ class WorkerSettings(Section):
     log_format: Literal["text", "json"] = "text"
 
 
+class QueueSettings(Section):
+    """One `[queue.NAME]` table: how many of the queue's jobs may run at once, over all workers."""
+
+    concurrency: Annotated[Count, Field(le=MAX_INT)] | None = None
+    group_concurrency: Annotated[Count, Field(le=MAX_INT)] | None = None
+
+
 class MiddlewareEntry(Section):
     """One `[[middleware]]` entry. Its other keys are the middleware's arguments."""
 
@@ -104,6 +111,7 @@ class Settings(Section):
     retention: Seconds = 7 * 86400
     max_payload_bytes: Count = 1024 * 1024
     worker: WorkerSettings = WorkerSettings()
+    queue: dict[str, QueueSettings] = {}
     middleware: Annotated[list[MiddlewareEntry], BeforeValidator(as_list)] = []
 
     _file: Path | None = PrivateAttr(None)

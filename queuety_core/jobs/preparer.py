@@ -2,29 +2,52 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from queuety_core.base.arguments import as_name, as_seconds, as_timestamp
-from queuety_core.base.errors import InvalidArgument, PayloadError
+from queuety_core.base.errors import InvalidArgument, PayloadError, suggestion
+from queuety_core.hookspecs import Option
+from queuety_core.jobs.job_options import with_parsed
 from queuety_core.jobs.json_values import check_size, encode_exact, fingerprint
 from queuety_core.jobs.registry import Registration, by_name, kind_of, registration_of
-from queuety_core.model.options import Defaults, PushOptions, check_option_names
+from queuety_core.model.keys import GROUP, OPTIONS
+from queuety_core.model.options import Defaults, PushOptions, as_group, check_option_names
 from queuety_core.model.rows import NewJob
 
 _OVERRIDES = ("queue", "priority", "max_attempts", "unique", "unique_until")
+
+
+class _Template(NamedTuple):
+    """What the jobs of one type have in common within a push."""
+
+    job: NewJob
+    """The row without its payload."""
+    is_complete: bool
+    """Whether the payload is all that is left to add."""
+    unique_by_payload: bool
+    group_by: str | None
+    checks: Sequence[Callable[[NewJob], None]]
 
 
 class Preparer:
     """Prepares jobs that share options. The options are checked once for each type of job."""
 
     def __init__(
-        self, options: PushOptions, limit: int, stampers: Sequence[Callable[[str, str], Any]]
+        self,
+        options: PushOptions,
+        limit: int,
+        stampers: Sequence[Callable[[str, str], Any]],
+        plugin_options: Callable[[], Mapping[str, Option]],
     ) -> None:
-        check_option_names(options, PushOptions.__annotations__)
+        """`plugin_options` is called only if a job or the push has such an option."""
+        ours = PushOptions.__annotations__
+        if options.keys() - ours.keys():
+            check_option_names(options, {**ours, **plugin_options()})
         self._options: Mapping[str, Any] = options
         self._limit = limit
         self._stampers = stampers
-        self._templates: dict[Registration | str, tuple[NewJob, bool]] = {}
+        self._plugin_options = plugin_options
+        self._templates: dict[Registration | str, _Template] = {}
 
     def prepare(self, job: Any, payload: Mapping[str, Any] | None = None) -> NewJob:
         kind: Registration | None
@@ -44,13 +67,11 @@ class Preparer:
         else:
             name, values = as_name(job, "name"), dict(payload or {})
             text = encode_exact(values, f"The payload of {name}", self._limit)
-        template, by_payload = self._templates.get(kind or name) or self._template(name, kind)
-        if by_payload:
-            return template._replace(payload=text, unique_key=fingerprint(name, values))
-        return NewJob._make((text, *template[1:]))
+        template = self._templates.get(kind or name) or self._template(name, kind)
+        row = NewJob._make((text, *template.job[1:]))
+        return row if template.is_complete else _completed(row, template, values)
 
-    def _template(self, name: str, kind: Registration | None) -> tuple[NewJob, bool]:
-        """Return the row without its payload, and whether its unique key comes from that."""
+    def _template(self, name: str, kind: Registration | None) -> _Template:
         options, chosen = self._options, kind.defaults if kind else Defaults()
         if given := {key: options[key] for key in _OVERRIDES if options.get(key) is not None}:
             chosen = dataclasses.replace(chosen, **given)
@@ -58,7 +79,7 @@ class Preparer:
         if delay is not None and at is not None:
             raise InvalidArgument("Give delay or at, not both.")
         delay = 0.0 if delay is None else as_seconds(delay, "delay")
-        template = NewJob(
+        job = NewJob(
             "",
             name,
             chosen.queue,
@@ -71,13 +92,48 @@ class Preparer:
             delay,
             None if at is None else as_timestamp(at, "at"),
         )
-        self._templates[kind or name] = found = template, chosen.unique is True
-        return found
+        if (group := options.get("group")) is not None:
+            job = job.in_group(as_group(group, "group"))
+        checks = []
+        if values := self._plugin_values(name, chosen):
+            job = job.with_options(values)
+            checks = [check for each in values if (check := self._plugin_options()[each].check)]
+        by_payload, group_by = chosen.unique is True, chosen.group_by if group is None else None
+        is_complete = not (by_payload or group_by or checks)
+        template = _Template(job, is_complete, by_payload, group_by, checks)
+        return self._templates.setdefault(kind or name, template)
+
+    def _plugin_values(self, name: str, defaults: Defaults) -> dict[str, Any]:
+        ours = PushOptions.__annotations__
+        given = {k: v for k, v in self._options.items() if k not in ours and v is not None}
+        if not (given or defaults.plugin_options):
+            return {}
+        known = self._plugin_options()
+        for option in defaults.plugin_options.keys() - known.keys():
+            raise InvalidArgument(f'{name} has the option "{option}", whose plugin is not loaded.')
+        return with_parsed(defaults.plugin_options, given, known)
 
     def _meta(self, name: str, queue: str) -> str | None:
         meta = self._options.get("meta")
         if meta is not None and not isinstance(meta, Mapping):
             raise PayloadError(f"meta must be a mapping, not a {type(meta).__name__}.")
+        for key in {GROUP, OPTIONS}.intersection(meta or ()):
+            raise InvalidArgument(f'The key "{key}" of meta is Queuety\'s own. Use another.')
         for stamp in self._stampers:
             meta = {**stamp(name, queue), **(meta or {})}
         return encode_exact(meta, "meta", self._limit) if meta else None
+
+
+def _completed(job: NewJob, template: _Template, values: Mapping[str, Any]) -> NewJob:
+    """Add what depends on the payload's values."""
+    if template.unique_by_payload:
+        job = job._replace(unique_key=fingerprint(job.name, values))
+    if field := template.group_by:
+        if field not in values:
+            problem = f'{job.name} has no field "{field}" to group by.'
+            raise InvalidArgument(problem + suggestion(field, values))
+        if values[field] is not None:
+            job = job.in_group(as_group(values[field], f'The field "{field}", being the group,'))
+    for check in template.checks:
+        check(job)
+    return job

@@ -20,6 +20,14 @@ class Skip(BaseException):
         self.reason = reason
 
 
+class Cancel(BaseException):
+    """End the job as `cancelled`, which unlike `Skip` is no success. Uses no attempt."""
+
+    def __init__(self, reason: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
 class Defer(BaseException):
     """Run the job again after `seconds`. Uses no attempt."""
 

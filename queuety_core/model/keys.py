@@ -1,4 +1,4 @@
-"""The cell keys, wait keys and job names that the kernel keeps for itself.
+"""The cell keys, wait keys, `meta` keys and job names that the kernel keeps for itself.
 
 They are stored in users' databases, so none of these texts may ever change.
 """
@@ -17,6 +17,17 @@ UNKNOWN_JOB = "queuety:unknown:"
 
 LAST_COMMIT = "queuety:commit:"
 """With a job's id, the cell that names the last transaction that the job committed."""
+
+STREAM = "queuety:stream:"
+"""With a job's id and a name, the cell that says how long that stream of the job is."""
+
+STREAM_CHUNK = "queuety:entries:"
+"""Likewise, with a number, a cell that holds some of the stream's entries."""
+
+# A driver builds its rows from their fields' names, so a row can gain no field without breaking
+# the drivers that exist. What jobs have gained since travels in `meta`, under these keys.
+GROUP = "queuety:group"
+OPTIONS = "queuety:options"
 
 FAILED_HOOK = ":failed"
 """Ends the name of the short-lived job that calls another job's `failed()`."""

@@ -1,9 +1,11 @@
 """The options of a job's class and of a push."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, TypedDict
+from enum import Enum
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from uuid import UUID
 
 from queuety_core.base.arguments import MAX_INT, Duration, as_integer, as_name
 from queuety_core.base.errors import InvalidArgument, suggestion
@@ -12,7 +14,19 @@ from queuety_core.model.backoff import Backoff, check_backoff
 DEFAULT_MAX_ATTEMPTS = 5
 
 
-class JobOptions(TypedDict, total=False):
+if TYPE_CHECKING:
+    # Plugins declare these options at run time, which a type checker cannot see.
+    class _BuiltInPluginOptions(TypedDict, total=False):
+        debounce: Duration | None
+        debounce_max: Duration | None
+        expires: Duration | datetime | None
+else:
+
+    class _BuiltInPluginOptions(TypedDict):
+        pass
+
+
+class JobOptions(_BuiltInPluginOptions, total=False):
     """The class keywords of a `Dispatchable`, and the arguments of `@job`."""
 
     name: str
@@ -22,9 +36,10 @@ class JobOptions(TypedDict, total=False):
     backoff: Backoff
     unique: bool | str
     unique_until: Literal["ended", "started"]
+    group_by: str | None
 
 
-class PushOptions(TypedDict, total=False):
+class PushOptions(_BuiltInPluginOptions, total=False):
     """The options of a push. One that is absent or None is taken from the job's class."""
 
     queue: str | None
@@ -35,6 +50,7 @@ class PushOptions(TypedDict, total=False):
     unique: bool | str | None
     unique_until: Literal["ended", "started"] | None
     meta: Mapping[str, Any] | None
+    group: str | int | UUID | None
 
 
 @dataclass(frozen=True)
@@ -47,6 +63,8 @@ class Defaults:
     backoff: Backoff | None = None
     unique: bool | str = False
     unique_until: str = "ended"
+    group_by: str | None = None
+    plugin_options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "queue", as_name(self.queue, "queue"))
@@ -57,10 +75,19 @@ class Defaults:
             check_backoff(self.backoff)
         if not isinstance(self.unique, bool):
             object.__setattr__(self, "unique", as_name(self.unique, "unique"))
+        if self.group_by is not None:
+            as_name(self.group_by, "group_by")
         if self.unique_until not in ("ended", "started"):
             raise InvalidArgument(
                 f'unique_until must be "ended" or "started", not {self.unique_until!r}.'
             )
+
+
+def as_group(value: object, what: str) -> str:
+    """Return a group's name. Tenants are often known by a number or a UUID, so those will do."""
+    value = value.value if isinstance(value, Enum) else value
+    is_id = isinstance(value, int | UUID) and not isinstance(value, bool)
+    return as_name(str(value) if is_id else value, what)  # type: ignore[arg-type]
 
 
 def check_option_names(given: Mapping[str, Any], known: Mapping[str, Any]) -> None:

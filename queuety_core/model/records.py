@@ -1,9 +1,11 @@
 """What the app reports: jobs, their attempts, queues, workers and limits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
+
+from queuety_core.model.keys import GROUP, OPTIONS
 
 
 class State(StrEnum):
@@ -70,6 +72,9 @@ class JobRecord:
     started_at: datetime | None
     finished_at: datetime | None
     history: tuple[Attempt, ...]
+    group: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    """Its values for the options that plugins declare, in their JSON form."""
 
 
 @dataclass(frozen=True)
@@ -138,6 +143,15 @@ class Change(NamedTuple):
     state: State
     """The state it ended in; for a retry or a deletion, the state it had until then."""
 
+    @property
+    def group(self) -> str | None:
+        return self.meta.get(GROUP)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Its values for the options that plugins declare."""
+        return self.meta.get(OPTIONS) or {}
+
 
 @dataclass(frozen=True)
 class RunReport:
@@ -152,3 +166,23 @@ class RunReport:
     seconds: float
     detail: str | None
     traceback: str | None
+
+
+@dataclass(frozen=True)
+class StreamEntry:
+    """One value that a job appended to a stream. Numbers start at 1, and have no gaps."""
+
+    number: int
+    attempt: int
+    at: datetime
+    value: Any
+
+
+@dataclass(frozen=True)
+class StreamInfo:
+    """One of a job's streams. A full one has reached its cap, and lacks what came later."""
+
+    job_id: int
+    name: str
+    length: int
+    is_full: bool

@@ -6,11 +6,12 @@ tuples because tens of thousands are built each second, straight from database r
 
 import itertools
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from queuety_core.base.arguments import as_key, storable
+from queuety_core.base.arguments import as_key, as_name, storable
+from queuety_core.model.meta import StoredMeta, group_in, options_in
 
 Status: TypeAlias = Literal[
     "ready", "delayed", "waiting", "processing", "done", "failed", "skipped", "cancelled"
@@ -42,6 +43,24 @@ class NewJob(NamedTuple):
     at: float | None = None
     wait_key: str | None = None
     note: str | None = None
+
+    @property
+    def group(self) -> str | None:
+        return group_in(self.meta)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The job's values for the options that plugins declare."""
+        return options_in(self.meta)
+
+    def in_group(self, group: str | None) -> "NewJob":
+        """Return the job in another group, or in none."""
+        name = None if group is None else as_name(group, "group")
+        return self._replace(meta=StoredMeta.parse(self.meta)._replace(group=name).text())
+
+    def with_options(self, options: Mapping[str, Any]) -> "NewJob":
+        """Return the job with other values, in JSON form, for the options that plugins declare."""
+        return self._replace(meta=StoredMeta.parse(self.meta)._replace(options={**options}).text())
 
     def parked(self, key: str, reason: str) -> "NewJob":
         """Return the job so that it waits until `key` is woken. `reason` is what `why` says."""

@@ -4,6 +4,7 @@ from typing import Protocol
 
 from queuety_core.model.rows import Claim
 from queuety_core.model.slots import Answer, Release, Take
+from queuety_core.model.streams import Append
 from queuety_core.running.deadline import TimeLimit
 
 
@@ -19,3 +20,13 @@ class Host(Protocol):
 
     def set_deadline(self, claim: Claim, deadline: TimeLimit | None) -> None:
         """Say when the job must next be stopped, if ever."""
+
+
+class StreamHost(Protocol):
+    """The part of a host that stores a job's streams."""
+
+    def append(self, claim: Claim, entry: Append) -> None:
+        """Store a stream's entry soon, and in any case before the run's outcome."""
+
+    def flush(self, claim: Claim) -> None:
+        """Block until what the run has appended is stored."""

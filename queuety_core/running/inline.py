@@ -17,10 +17,11 @@ from queuety_core.model.outcomes import Outcome
 from queuety_core.model.records import JobRecord, State
 from queuety_core.model.rows import Claim, ClaimKey, Query
 from queuety_core.model.slots import Answer, Release, Take
+from queuety_core.model.streams import Append
 from queuety_core.running.deadline import TimeLimit
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
-from queuety_core.storage import maintenance
+from queuety_core.storage import maintenance, streams
 from queuety_core.storage.database import Database
 from queuety_core.storage.reports import records_of
 from queuety_core.storage.settling import settle
@@ -87,6 +88,8 @@ class _InlineHost:
         self._stopper = stopper
         self._deadline = math.inf
         self._progress: tuple[float, str] | None = None
+        self._appends: list[Append] = []
+        self._flushing = threading.Lock()
         self._changed = threading.Event()
         self._closed = False
         self._thread = threading.Thread(target=self._watch, name="queuety-lease", daemon=True)
@@ -105,10 +108,20 @@ class _InlineHost:
         self._deadline = deadline.at if deadline else math.inf
         self._changed.set()
 
+    def append(self, claim: Claim, entry: Append) -> None:
+        self._appends.append(entry)
+
+    def flush(self, claim: Claim) -> None:
+        with self._flushing:
+            if entries := self._appends.copy():
+                self._database.transact(lambda unit: streams.append(unit, {claim: entries}))
+                del self._appends[: len(entries)]
+
     def close(self) -> None:
         self._closed = True
         self._changed.set()
         self._thread.join()
+        self.flush(self._claim)
         self._save_progress()
 
     def _watch(self) -> None:
@@ -136,6 +149,7 @@ class _InlineHost:
             until = driver.now() + self._lease
             driver.amend([], [ClaimKey.of(claim)], {"lease_until": until}, skip_locked=True)
         self._save_progress()
+        self.flush(claim)
         rows = driver.select(Query(ids=[claim.id]), bodies=False)
         ours = rows and rows[0].token == claim.token and not rows[0].cancelling
         if not ours and not self._stopper.cancelled:

@@ -6,6 +6,7 @@ import json
 import logging
 import time
 import traceback
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from queuety_core.base.arguments import storable
@@ -20,9 +21,10 @@ from queuety_core.hookspecs import OpenTransaction
 from queuety_core.jobs.json_values import encode_value
 from queuety_core.jobs.registry import Registration, by_name
 from queuety_core.model.backoff import backoff_seconds
-from queuety_core.model.control import Defer, Fail, Interrupt, Skip, Wait
+from queuety_core.model.control import Cancel, Defer, Fail, Interrupt, Skip, Wait
 from queuety_core.model.keys import FAILED_HOOK, UNKNOWN_JOB
-from queuety_core.model.outcomes import RESULT_NOT_STORED, Failure, Outcome
+from queuety_core.model.meta import StoredMeta
+from queuety_core.model.outcomes import RESULT_NOT_STORED, UNFIT_RETRY, Failure, Outcome
 from queuety_core.model.rows import Claim
 from queuety_core.protocols import Middleware
 from queuety_core.running.configured_middleware import resolve_layers
@@ -115,8 +117,18 @@ class Pipeline:
         layers = self._layers(claim.name, claim.queue) + kind.middleware
         if own := getattr(job, "middleware", None):
             layers += _as_layers(kind, own)
+        if claim.meta and run.options:
+            layers = self._option_layers(run.options) + layers
         chain.through(layers, job)
         return None
+
+    def _option_layers(self, names: Iterable[str]) -> tuple[Middleware, ...]:
+        options = self._app.plugins._options
+        for name in set(names).difference(options):
+            raise Defer(
+                UNFIT_RETRY, f'It needs a worker that has a plugin for the option "{name}".'
+            )
+        return tuple(layer for name in sorted(names) if (layer := options[name].middleware))
 
     def _returned(self, chain: MiddlewareChain, stopper: Stopper) -> Outcome:
         times = stopper.started, time.monotonic()
@@ -144,12 +156,14 @@ class Pipeline:
             return base
         if isinstance(error, BaseExceptionGroup):
             error = _choice_in(error) or error
-        if isinstance(error, Defer | Wait | Skip):
+        if isinstance(error, Defer | Wait | Skip | Cancel):
             reason = storable(str(error.reason))
             if isinstance(error, Defer):
                 return base._replace(delay=error.seconds, note=reason or None)
             if isinstance(error, Wait):
                 return base._replace(delay=error.timeout, wait_key=error.key, note=reason)
+            if isinstance(error, Cancel):
+                return base._replace(kind="cancelled", note=reason or None)
             who = chain.skipped[1] if chain.skipped else kind.name
             return base._replace(kind="skipped", note=storable(f"{who}: {reason or 'skipped'}"))
         if isinstance(error, Interrupt):
@@ -200,7 +214,7 @@ def _as_layers(kind: Registration, own: Any) -> tuple[Middleware, ...]:
 def _choice_in(group: BaseExceptionGroup[Any]) -> BaseException | None:
     """Return the outcome that a job chose inside a task group, unless something else went wrong."""
     chosen: Any
-    chosen, others = group.split((Defer, Wait, Skip, Fail))
+    chosen, others = group.split((Defer, Wait, Skip, Cancel, Fail))
     while isinstance(chosen, BaseExceptionGroup):
         chosen = chosen.exceptions[0]
     return None if others else chosen
@@ -218,10 +232,11 @@ def _call_failed_hook(kind: Registration, claim: Claim, run: Run, chain: Middlew
         return
     origin = run.meta
     run.id, run.name, run.attempt = origin["id"], kind.name, origin["attempt"]
-    run.meta = json.loads(origin["meta"] or "{}")
+    meta = StoredMeta.parse(origin["meta"])
+    run.meta, run.group = meta.values, meta.group
     try:
         chain.awaited(_best_instance(kind, claim.payload).failed(JobFailed(*origin["error"])))
-    except (Exception, Skip, Defer):
+    except (Exception, Skip, Cancel, Defer):
         log.exception("failed() of job %d, %s, raised.", run.id, kind.name)
 
 

@@ -2,24 +2,25 @@
 
 import contextlib
 import functools
-import json
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from queuety_core.base.arguments import Duration, as_seconds, storable
+from queuety_core.base.arguments import Duration, as_integer, as_name, as_seconds, storable
 from queuety_core.base.errors import (
     InvalidArgument,
     InvalidState,
 )
 from queuety_core.hookspecs import OpenTransaction
 from queuety_core.model.control import Defer, Wait
+from queuety_core.model.meta import StoredMeta, group_in, options_in
 from queuety_core.model.rows import Claim
 from queuety_core.running.deadline import Deadline
 from queuety_core.running.host import Host
 from queuety_core.running.limits import Limit, WhenBlocked
 from queuety_core.running.run_database import RunDatabase
 from queuety_core.running.run_slots import RunSlots
+from queuety_core.running.run_streams import RunStreams
 from queuety_core.running.stopper import Stopper
 from queuety_core.storage.transaction import Transaction
 
@@ -45,8 +46,8 @@ def current() -> "Run":
 class Run:
     """One run of one job, as the job and its middleware see it.
 
-    The work is done by `RunDatabase`, `RunSlots` and the `Stopper`. Most jobs need neither of the
-    first two, so they are built on first use.
+    The work is done by the `Stopper`, `RunDatabase`, `RunSlots` and `RunStreams`. Most jobs need
+    none of the last three, so each is built at its first use.
     """
 
     _completion: OpenTransaction | None = None
@@ -61,12 +62,22 @@ class Run:
         self._claim = claim
         self._host = host
         self._stopper = stopper
-        self._parts: dict[type, Any] = {}
+        self._parts: dict[object, Any] = {}
 
     @functools.cached_property
     def meta(self) -> dict[str, Any]:
         """The `meta` that the job was pushed with."""
-        return dict(json.loads(self._claim.meta or "{}"))
+        return StoredMeta.parse(self._claim.meta).values
+
+    @functools.cached_property
+    def group(self) -> str | None:
+        """The group that the job was pushed in, if any."""
+        return group_in(self._claim.meta)
+
+    @functools.cached_property
+    def options(self) -> dict[str, Any]:
+        """The job's values for the options that plugins declare, in their JSON form."""
+        return options_in(self._claim.meta)
 
     @property
     def cancelled(self) -> bool:
@@ -91,6 +102,8 @@ class Run:
 
         limit = self.app.settings.max_payload_bytes
         text = None if result is None else encode_value(result, "The result", limit)
+        if RunStreams in self._parts:
+            self.flush()  # A job's streams take nothing once it has ended.
         with self._stopper.shield():
             self._database.complete(connection, text)
             self._completion = self.app.plugins.hook.queuety_open_transaction(connection=connection)
@@ -110,6 +123,23 @@ class Run:
         Waits out a database outage. It may call `work` more than once, but commits only one call.
         """
         return self._database.transact(lambda unit: work(Transaction(self.app, unit)))
+
+    def append(self, stream: str, value: Any, *, cap: int) -> bool:
+        """Add a value to one of the job's streams. It is stored soon, and before the outcome.
+
+        A stream holds at most `cap` bytes. Returns False once this run alone has passed that.
+        """
+        from queuety_core.jobs.json_values import encode_value
+
+        if self._completion and self._completion.is_open():
+            # The caller's transaction has locked the job, and the worker would wait for it.
+            raise InvalidState("Nothing can be added to a job's stream after complete().")
+        text = encode_value(value, "The value", self.app.settings.max_payload_bytes)
+        return self._streams.append(as_name(stream, "stream"), text, as_integer(cap, "cap"))
+
+    def flush(self) -> None:
+        """Wait until all that this run has appended is stored."""
+        self._streams.flush()
 
     def deadline(self, seconds: Duration) -> contextlib.AbstractContextManager[None]:
         """Stop the enclosed code after `seconds`, and raise `JobTimeout` in its place."""
@@ -139,21 +169,22 @@ class Run:
         """
         self._slots.block(when_blocked, reason, error, wait)
 
-    # A job's threads may all come here first, and `setdefault` gives them the same object.
-
     @property
     def _database(self) -> RunDatabase:
-        found: RunDatabase = self._parts.get(RunDatabase) or self._parts.setdefault(
-            RunDatabase, RunDatabase(self.app._database, self._claim, self._stopper)
-        )
-        return found
+        return self._part(RunDatabase, self.app._database, self._claim, self._stopper)
 
     @property
     def _slots(self) -> RunSlots:
-        found: RunSlots = self._parts.get(RunSlots) or self._parts.setdefault(
-            RunSlots, RunSlots(self._claim, self._host, self._stopper)
-        )
-        return found
+        return self._part(RunSlots, self._claim, self._host, self._stopper)
+
+    @property
+    def _streams(self) -> RunStreams:
+        return self._part(RunStreams, self._claim, self._host, self._stopper)
+
+    def _part(self, kind: Callable[..., T], *arguments: object) -> T:
+        # Several of a job's threads may come here first, and `setdefault` gives all the same one.
+        part: T = self._parts.get(kind) or self._parts.setdefault(kind, kind(*arguments))
+        return part
 
     def _start(self) -> None:
         """Do what must happen just before `handle`."""

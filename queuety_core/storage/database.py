@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from queuety_core.base.errors import CommitUnknown, Conflict, DatabaseUnavailable
 from queuety_core.protocols import Driver
+from queuety_core.storage.timers import Timers
 from queuety_core.storage.unit_of_work import CallHook, UnitOfWork
 
 T = TypeVar("T")
@@ -24,7 +25,10 @@ class Database:
     This is all of an app that most parts of the kernel need.
     """
 
-    def __init__(self, open_driver: Callable[[], Driver], call_hook: CallHook) -> None:
+    def __init__(
+        self, open_driver: Callable[[], Driver], call_hook: CallHook, timers: Timers
+    ) -> None:
+        self.timers = timers
         self._open_driver = open_driver
         self._call_hook = call_hook
         self._driver: Driver | None = None

@@ -6,11 +6,13 @@ from typing import TypeVar
 
 from queuety_core.base.arguments import Duration, as_seconds
 from queuety_core.base.errors import InvalidState, JobNotFound, WaitTimeout
-from queuety_core.model.rows import LIVE, JobRow, Query
+from queuety_core.model.rows import LIVE, PARKED, JobRow, Query
 from queuety_core.protocols import Store
 from queuety_core.storage import settling
 from queuety_core.storage.database import Database
 from queuety_core.storage.filters import MAX_ID, as_id
+from queuety_core.storage.unit_of_work import UnitOfWork
+from queuety_core.storage.why import explain
 
 T = TypeVar("T")
 
@@ -52,6 +54,19 @@ def cancel(database: Database, ids: Collection[int]) -> list[int]:
 
 def delete(database: Database, ids: Collection[int]) -> list[int]:
     return database.transact(lambda unit: settling.delete(unit, list(ids)), exclusive=True)
+
+
+def run_now(database: Database, id: int) -> None:
+    def work(unit: UnitOfWork) -> None:
+        row = only(unit.store.select(Query(ids=[as_id(id)]), lock="wait", bodies=False), id)
+        if row.status == "delayed" and not row.wait_key:
+            unit.store.wake(Query(ids=[row.id], statuses=["delayed"]))
+        elif row.status in PARKED:
+            raise refusal(row, f"It does not wait for a time. {explain(unit.store, row)}")
+        elif row.status != "ready":
+            raise refusal(row, "Only a pending job can be made to run now.")
+
+    database.transact(work)
 
 
 def retry_refusal(store: Store, id: int) -> InvalidState:

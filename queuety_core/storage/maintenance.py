@@ -1,13 +1,15 @@
 """Timers, rescue and pruning. Any number of workers may do each at the same time."""
 
+import json
 import logging
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from queuety_core.base.errors import DatabaseUnavailable, SchemaError
 from queuety_core.model.keys import FAILED_HOOK, UNKNOWN_JOB, is_limit_key
 from queuety_core.model.rows import PARKED, JobRow, Query, Status
-from queuety_core.storage import settling
+from queuety_core.storage import settling, timers
 from queuety_core.storage.cells import is_live
 from queuety_core.storage.database import Database
 from queuety_core.storage.unit_of_work import UnitOfWork
@@ -20,20 +22,28 @@ _PRUNED: tuple[Status, ...] = ("done", "skipped", "cancelled")
 
 
 def run_timers(database: Database) -> None:
-    """Make due jobs ready, wake the waiters of keys whose timer has run, and drop old cells."""
+    """Make due jobs ready, and see to expired cells: limits, plugins' timers and plain values."""
 
-    def work(unit: UnitOfWork) -> None:
+    def work(unit: UnitOfWork) -> dict[str, Any]:
         store, now = unit.store, unit.store.now()
         store.wake(Query(statuses=["delayed"], available_by=now, limit=10 * BATCH))
         keys = [cell.key for cell in store.scan_cells("", limit=BATCH, expired_by=now)]
         unit.cells.lock(keys)
-        for limit in unit.limits(key for key in keys if is_limit_key(key)).values():
+        for limit in unit.limits(filter(is_limit_key, keys)).values():
             limit.may_wake = True
-        for key in keys:
-            if not is_limit_key(key) and not is_live(unit.cells.cell(key), now):
-                unit.cells.write(key, None)
+        due = {}
+        for cell in map(unit.cells.cell, keys):
+            if is_limit_key(cell.key) or is_live(cell, now):
+                continue
+            if cell.value and database.timers.is_timer(cell.key):
+                due[cell.key] = json.loads(cell.value)
+                unit.cells.write(cell.key, cell.value, now + timers.RETRY_SECONDS)
+            else:
+                unit.cells.write(cell.key, None)
+        return due
 
-    database.transact(work)
+    if due := database.transact(work):
+        database.timers.on_due(due)
 
 
 def wake_known(database: Database, names: Collection[str]) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from queuety_core.base.arguments import moment
 from queuety_core.model.keys import LIMIT, PAUSED, WORKER, is_limit_key
+from queuety_core.model.meta import StoredMeta
 from queuety_core.model.outcomes import RESULT_NOT_STORED
 from queuety_core.model.records import (
     Attempt,
@@ -126,12 +127,15 @@ def _record(row: JobRow, earlier: list[AttemptRow]) -> JobRecord:
         last = AttemptRow(row.id, row.attempts, row.worker, *times, "done", None, row.note, None)
         earlier = [*earlier, last]
     progress = None if row.progress is None else Progress(row.progress, row.progress_message or "")
+    meta = StoredMeta.parse(row.meta)
     return JobRecord(
         id=row.id,
         name=row.name,
         queue=row.queue,
         payload=json.loads(row.payload),
-        meta=json.loads(row.meta or "{}"),
+        meta=meta.values,
+        group=meta.group,
+        options=meta.options or {},
         state=state_of(row.status),
         priority=row.priority,
         attempts=row.attempts,

@@ -24,6 +24,7 @@ from queuety_core.model.rows import (
 )
 from queuety_core.storage.cells import is_live
 from queuety_core.storage.limit_state import LimitState
+from queuety_core.storage.streams import remove_streams
 from queuety_core.storage.unit_of_work import UnitOfWork
 
 RETRYABLE: tuple[Status, ...] = ("failed", "skipped", "cancelled")
@@ -97,6 +98,7 @@ def remove(unit: UnitOfWork, rows: Sequence[JobRow]) -> list[int]:
     ended = _apply(unit, [(row, deleted) for row in rows if row.status in PENDING])
     unit.call_hooks()
     unit.store.delete([row.id for row in rows])
+    remove_streams(unit, [row.id for row in rows])
     gone = ended + [row for row in rows if row.status in ENDED]
     unit.record("queuety_jobs_deleted", [_change(row) for row in gone])
     return [row.id for row in rows]

@@ -1,9 +1,12 @@
 """What a plugin can do inside a transaction."""
 
+from collections.abc import Callable
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 from queuety_core.base.arguments import Duration, as_key, as_seconds, storable
+from queuety_core.hookspecs import Insert
+from queuety_core.model.meta import options_in
 from queuety_core.model.options import PushOptions
 from queuety_core.model.records import JobRecord
 from queuety_core.model.rows import PARKED, NewJob, Query
@@ -67,7 +70,12 @@ class Transaction:
 
     def insert(self, jobs: Sequence[NewJob]) -> list[int]:
         """Store jobs made by `Queuety.prepare`, and return their ids."""
-        return self._unit.store.insert(jobs)
+        insert: Insert = self._unit.store.insert
+        for name in sorted(options_of(jobs), reverse=True):
+            # Without its plugin the job is stored as it is, and waits for a worker that has it.
+            if (option := self.app.plugins._options.get(name)) and option.around_push:
+                insert = _wrapped(option.around_push, self, insert)
+        return insert(jobs)
 
     def jobs(self, ids: Sequence[int]) -> list[JobRecord]:
         """Return those of the jobs that exist, by rising id."""
@@ -94,3 +102,12 @@ class Transaction:
     def delete(self, ids: Sequence[int]) -> list[int]:
         """Delete those of the jobs that are not running, and return their ids."""
         return settling.delete(self._unit, ids)
+
+
+def options_of(jobs: Iterable[NewJob]) -> set[str]:
+    """Return the names of the plugins' options that any of the jobs has."""
+    return {name for meta in {job.meta for job in jobs} for name in options_in(meta)}
+
+
+def _wrapped(step: Callable[..., list[int]], tx: Transaction, insert: Insert) -> Insert:
+    return lambda jobs: step(tx, jobs, insert)
