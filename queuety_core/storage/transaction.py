@@ -1,7 +1,6 @@
 """What a plugin can do inside a transaction."""
 
-from collections.abc import Callable
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 from queuety_core.base.arguments import Duration, as_key, as_seconds, storable

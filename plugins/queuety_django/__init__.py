@@ -1,0 +1,3 @@
+"""Queuety in a Django project."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Reports failed attempts to Sentry."""
+
+__all__: list[str] = []
