@@ -7,7 +7,16 @@ updates its flow, wakes or cancels what waited, and pushes callbacks, so no cras
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from queuety_core import Change, Chore, JobRecord, Queuety, Transaction, hookimpl
+from queuety_core import (
+    Change,
+    Chore,
+    DatabaseError,
+    JobRecord,
+    Queuety,
+    SchemaError,
+    Transaction,
+    hookimpl,
+)
 from queuety_flows import job_updates, pruning
 from queuety_flows.definitions import Batch, Chain, Flow, Graph, Node
 from queuety_flows.earlier_results import results
@@ -66,7 +75,19 @@ def queuety_jobs_deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
 
 @hookimpl
 def queuety_chores(app: Queuety) -> list[Chore]:
-    return [Chore("prune flows", 60, lambda: pruning.empty_trash(app))]
+    from queuety_flows.repair import Maintenance
+
+    return [Chore("prune flows", 60, Maintenance(app).run)]
+
+
+@hookimpl
+def queuety_warnings(app: Queuety) -> list[str]:
+    from queuety_flows.repair import warnings
+
+    try:
+        return warnings(app)
+    except (DatabaseError, SchemaError):
+        return []  # `check` and the worker report the database's state themselves.
 
 
 @hookimpl

@@ -3,23 +3,37 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from queuety_core import DatabaseUnavailable, InvalidState, Run, current
-from queuety_flows.part_store import PartStore
-from queuety_flows.parts import ROOTS, Part, result_key
+from queuety_core import (
+    DatabaseUnavailable,
+    Fail,
+    InvalidState,
+    Query,
+    Queuety,
+    Run,
+    UnstoredResult,
+    current,
+)
+from queuety_flows.part_store import PartStore, chunks, large_chunk_size
+from queuety_flows.parts import ROOTS, Part, describe, result_key, unstored_key
+
+_MOST_OUTAGES = 10
 
 
 def results(*, indirect: bool = False) -> list[Any]:
     """Return the results of the jobs that the running job waited for.
 
     A flow stands for its last jobs: all of a batch, the end of a chain. With `indirect`, every
-    job that had to end first is included, in the order they were written.
+    job that had to end first is included, in the order they were written. If one of the results
+    could not be stored, this raises `Fail`.
     """
     run = current()
-    while True:
+    for _ in range(_MOST_OUTAGES):
         try:
             return _results_for(run, indirect)
         except DatabaseUnavailable:
-            run.read(ROOTS)  # Any read of the run's waits out the outage, so it costs no attempt.
+            run.read(ROOTS)  # `run.read` waits out the outage, so it costs the job no attempt.
+    # Small reads work and this one never does, so waiting longer will not help.
+    return _results_for(run, indirect)
 
 
 def _results_for(run: Run, indirect: bool) -> list[Any]:
@@ -28,8 +42,34 @@ def _results_for(run: Run, indirect: bool) -> list[Any]:
         raise InvalidState(f"results() works only in a flow, and job {run.id} is in none.")
     jobs = _all_before(store, part) if indirect else _just_before(store, part)
     keys = [result_key(job) for job in jobs]
-    found = store.cells(keys)
+    found: dict[str, Any] = {}
+    for chunk in chunks(keys, large_chunk_size(run.app)):
+        found |= store.cells(chunk)
+    empty = [job for job in jobs if job.state == "done" and result_key(job) not in found]
+    for some in chunks(empty):
+        _refuse_unstored(run.app, store, some)
     return [found.get(key) for key in keys]
+
+
+def _refuse_unstored(app: Queuety, store: PartStore, jobs: Sequence[Part]) -> None:
+    """Check that these jobs, of which the flow has no result, really returned None."""
+    reasons = store.cells(map(unstored_key, jobs))
+    for job in jobs:
+        if unstored_key(job) in reasons:
+            raise _unstored(job, reasons[unstored_key(job)])
+    # Version 0.1.0 leaves no such cell, only a note on the job.
+    by_id = {job.job: job for job in jobs}
+    for row in app.driver.select(Query(ids=list(by_id)), bodies=False):
+        for record in app.jobs(ids=[row.id]) if row.note else ():
+            if isinstance(record.result, UnstoredResult):
+                raise _unstored(by_id[row.id], record.result.unstored)
+
+
+def _unstored(job: Part, reason: str) -> Fail:
+    return Fail(
+        f"results() needs the result of {describe(job)}, which could not be stored. {reason} "
+        "Have that job return a small JSON value, such as an id, and dispatch the flow again."
+    )
 
 
 def _just_before(store: PartStore, part: Part) -> list[Part]:

@@ -20,7 +20,7 @@ from queuety_core import (
     as_seconds,
 )
 from queuety_flows.job_updates import apply
-from queuety_flows.part_store import WHOLE_JOBS, PartStore, chunks
+from queuety_flows.part_store import PartStore, chunks, large_chunk_size
 from queuety_flows.parts import ROOTS, UNIQUE, UNSUCCESSFUL, Part, inverted_id, is_id, part_key
 from queuety_flows.rules import Propagation
 
@@ -83,9 +83,8 @@ def flow_jobs(
     """Return a flow's stored jobs, without its callbacks, in the order they were written."""
     most = None if limit is None else as_integer(limit, "limit", least=0)
     found: list[JobRecord] = app.jobs(ids=[], state=state)  # Refuses a mistyped state.
-    for chunk in chunks(
-        sorted(part.job for part in _jobs_of(PartStore.reading(app), id)), WHOLE_JOBS
-    ):
+    ids = sorted(part.job for part in _jobs_of(PartStore.reading(app), id))
+    for chunk in chunks(ids, large_chunk_size(app)):
         if most is not None and len(found) >= most:
             break
         found += reversed(app.jobs(ids=chunk, state=state, limit=len(chunk)))

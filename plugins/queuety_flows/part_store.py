@@ -21,8 +21,7 @@ T = TypeVar("T")
 CHUNK = 5000
 """The most keys or jobs in one statement."""
 
-WHOLE_JOBS = 250
-"""The most jobs read at once with their payloads and results, which may be large."""
+_STATEMENT_BYTES = 64 * 2**20
 
 
 class FlowNotFound(JobNotFound):
@@ -39,6 +38,19 @@ class ChangedPart(NamedTuple):
 def chunks(items: Sequence[T], size: int | None = None) -> Iterator[Sequence[T]]:
     size = size or CHUNK
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def chunk_size(item_bytes: int) -> int:
+    """Return how many items of up to this size to move in one statement."""
+    return max(1, min(CHUNK, _STATEMENT_BYTES // max(item_bytes, 1)))
+
+
+def large_chunk_size(app: Queuety) -> int:
+    """Return how many payloads or results to move in one statement.
+
+    Their sizes are not known until they are read, so assume that each is as large as is allowed.
+    """
+    return chunk_size(app.settings.max_payload_bytes)
 
 
 class PartStore:
@@ -78,6 +90,11 @@ class PartStore:
         for key, cell in self.cells(wanted).items():
             part_id = wanted[key]
             self._parts[part_id], self._as_read[part_id] = Part.from_cell(*part_id, cell), cell
+
+    def existing(self, part_ids: Sequence[PartId]) -> list[Part]:
+        """Return those of the parts that have not been removed."""
+        self.load(part_ids)
+        return [self._parts[part_id] for part_id in part_ids if part_id in self._parts]
 
     def add(self, parts: Iterable[Part]) -> None:
         self._parts |= {PartId(part.flow, part.number): part for part in parts}

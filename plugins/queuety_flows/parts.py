@@ -21,6 +21,7 @@ UNSUCCESSFUL = ("failed", "cancelled")
 FLOW, PART = "flow", "flow_part"
 """The keys of a job's `meta` that say where it belongs."""
 
+ALL_CELLS = "flows:"
 ROOTS = "flows:root:"
 TRASH = "flows:trash:"
 UNIQUE = "flows:unique:"
@@ -153,6 +154,11 @@ def part_key(flow: str, number: int) -> str:
 
 def result_key(part: Part) -> str:
     return f"flows:{part.flow}:result:{part.number}"
+
+
+def unstored_key(part: Part) -> str:
+    """Return the key of the cell that says why a job's result could not be kept."""
+    return f"flows:{part.flow}:unstored:{part.number}"
 
 
 def callback_key(group: Part, role: str) -> str:

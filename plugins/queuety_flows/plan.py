@@ -19,7 +19,7 @@ from queuety_core import (
 )
 from queuety_flows.definitions import Flow, FlowOptions, check_count
 from queuety_flows.job_updates import apply, with_flow_meta
-from queuety_flows.part_store import PartStore, chunks
+from queuety_flows.part_store import PartStore, chunk_size, chunks
 from queuety_flows.parts import (
     FLOW,
     LINKS_PER_CELL,
@@ -77,8 +77,7 @@ class Plan:
         """Store the flow. This changes nothing of the plan, as a transaction may be repeated."""
         if self._key and (holder := _unique_key_holder(tx, UNIQUE + self._key)):
             return holder
-        while tx.get(part_key(flow := new_id(tx.now), 0)):
-            pass  # Another flow took this id in the same microsecond.
+        flow = _unused_id(tx)
         parts = [*map(copy.copy, self._parts)]
         for part in parts:
             part.flow = flow
@@ -163,8 +162,13 @@ class Plan:
         if self._digest:
             self._digest.update(json.dumps(facts).encode())
 
+    def _insert_size(self) -> int:
+        """Return how many jobs to insert at once, so that large ones make no huge statement."""
+        largest = max((len(j.row.payload) + len(j.row.meta or "") for j in self._jobs), default=0)
+        return chunk_size(largest)
+
     def _insert_jobs(self, tx: Transaction, parts: list[Part]) -> None:
-        for chunk in chunks(self._jobs):
+        for chunk in chunks(self._jobs, self._insert_size()):
             rows = [
                 with_flow_meta(
                     job.parked(*waiting_on(parts[dependent])) if dependent else job, parts[number]
@@ -187,6 +191,14 @@ class Plan:
                 tx.set(callback_key(parts[number], role), cell, expires_in=expires_in)
             except PayloadError as error:
                 raise PayloadError(f"The {role} callback is too large to keep. {error}") from None
+
+
+def _unused_id(tx: Transaction) -> str:
+    """One microsecond has 4,096 ids, and a test's clock may stand still, so move on at a clash."""
+    moment = tx.now
+    while tx.get(part_key(flow := new_id(moment), 0)):
+        moment += 1e-6
+    return flow
 
 
 def _check_plugin(app: Queuety) -> None:

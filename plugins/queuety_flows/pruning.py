@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from queuety_core import Change, Queuety, Transaction
-from queuety_flows.part_store import PartStore
+from queuety_flows.part_store import PartStore, large_chunk_size
 from queuety_flows.parts import TRASH, part_key, prefix_of
 
 _SWEEP = 2000
@@ -39,7 +39,13 @@ def empty_trash(app: Queuety) -> float | None:
 
 def _sweep(tx: Transaction, flow: str) -> bool:
     """Remove a batch of the flow's cells, and return whether there may be more."""
-    cells = tx.scan(prefix_of(flow), limit=_SWEEP)
-    for key in cells:
+    keys: list[str] = []
+    # A scan also reads the values, and results may be large, so the keys come in small pages.
+    while size := min(large_chunk_size(tx.app), _SWEEP - len(keys)):
+        page = list(tx.scan(prefix_of(flow), after=keys[-1] if keys else "", limit=size))
+        keys += page
+        if len(page) < size:
+            break
+    for key in keys:
         tx.remove(key)
-    return len(cells) == _SWEEP
+    return len(keys) == _SWEEP
