@@ -5,12 +5,14 @@ Async jobs take `step`, `sleep` and `wait_for` from `queuety_durable.aio`.
 
 from queuety_durable.errors import SignalTimeout
 from queuety_durable.hooks import (  # noqa: F401 - pluggy finds hooks on this module.
+    queuety_chores,
     queuety_commands,
     queuety_dashboard_job_panel,
     queuety_dashboard_routes,
     queuety_jobs_deleted,
     queuety_jobs_ended,
     queuety_jobs_retried,
+    queuety_warnings,
 )
 from queuety_durable.reports import StepInfo, steps_of
 from queuety_durable.signals import signal

@@ -9,9 +9,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
-from queuety_core import Transaction
+from queuety_core import Queuety, Transaction
 
 _HEADERS = "durable:job:"
+_SCAN_BYTES = 64 * 2**20
 
 CellKind = Literal["step", "value", "sleep", "wait", "signal", "undone"]
 
@@ -131,12 +132,28 @@ def lock_headers(tx: Transaction, job_ids: Collection[int]) -> dict[int, Header]
     return {keys[key]: Header.of(stored) for key, stored in tx.get_many(likely).items()}
 
 
+def scan_headers(app: Queuety, *, after: int, limit: int) -> dict[int, Header]:
+    """Return the headers of the jobs whose ids follow `after`, without locking them."""
+    cells = app.scan(_HEADERS, after=header_key(after), limit=limit)
+    return {int(key.removeprefix(_HEADERS)): Header.of(cell) for key, cell in cells.items()}
+
+
 def read_records(tx: Transaction, job_id: int) -> Records:
     return Records.of(job_id, tx.scan(records_prefix(job_id)))
 
 
 def remove_all(tx: Transaction, job_ids: Collection[int]) -> None:
     # All scans come first, since each would flush the removals before it.
-    parts = [key for job_id in job_ids for key in tx.scan(records_prefix(job_id))]
+    parts = [key for job_id in job_ids for key in _record_keys(tx, job_id)]
     for key in [*map(header_key, job_ids), *parts]:
         tx.remove(key)
+
+
+def _record_keys(tx: Transaction, job_id: int) -> list[str]:
+    """A scan also reads the values, which may be large, so the keys come in small pages."""
+    size = max(1, min(1000, _SCAN_BYTES // tx.app.settings.max_payload_bytes))
+    keys = page = list(tx.scan(records_prefix(job_id), limit=size))
+    while len(page) == size:
+        page = list(tx.scan(records_prefix(job_id), after=page[-1], limit=size))
+        keys += page
+    return keys

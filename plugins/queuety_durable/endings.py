@@ -1,6 +1,6 @@
 """What a job's ending, retry or deletion means for its steps, inside that same transaction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from queuety_core import Change, State, Transaction
@@ -10,6 +10,7 @@ from queuety_durable.undo import job_undone_by, undo_job_after, undo_job_for
 _Rule = Callable[[Transaction, int, Header], Header]
 
 _STOPPED = (State.FAILED, State.CANCELLED)
+_ENDED = [state for state in State if state.ended]
 
 
 def ended(tx: Transaction, jobs: Sequence[Change]) -> None:
@@ -25,6 +26,27 @@ def deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
     _apply(tx, jobs, _undo_deleted, _job_deleted)
 
 
+def missed_rules(job_id: int, header: Header, statuses: Mapping[int, str]) -> list[_Rule]:
+    """Return the rules that hooks would have applied, given the statuses of the jobs that exist."""
+    rules: list[_Rule] = []
+    if header.undo_job:
+        undo_status = statuses.get(header.undo_job)
+        if header.undoing and (undo_status is None or undo_status in _ENDED):
+            rules.append(_undo_ended)
+        if undo_status is None:
+            rules.append(_undo_deleted)
+        elif not header.undoing and undo_status not in _ENDED:
+            rules.append(_undo_retried)
+    status = statuses.get(job_id)
+    if status is None:
+        rules += [] if header.deleted else [_job_deleted]
+    elif status in _STOPPED and not header.stopped:
+        rules.append(_job_stopped)
+    elif status not in _STOPPED and header.stopped:
+        rules.append(_job_retried)
+    return rules
+
+
 def _apply(tx: Transaction, jobs: Sequence[Change], for_undo: _Rule, for_job: _Rule) -> None:
     """Update the jobs' headers. Undo jobs go first, so that a job retried with one waits for it."""
     undos = {job.id: job_id for job in jobs if (job_id := job_undone_by(job))}
@@ -36,6 +58,11 @@ def _apply(tx: Transaction, jobs: Sequence[Change], for_undo: _Rule, for_job: _R
     for job_id in others:
         if job_id in headers:
             headers[job_id] = for_job(tx, job_id, headers[job_id])
+    save(tx, headers)
+
+
+def save(tx: Transaction, headers: Mapping[int, Header]) -> None:
+    """Write headers, and remove the cells of deleted jobs that no undo job needs."""
     gone = {
         job_id for job_id, header in headers.items() if header.deleted and not _undo_needs(header)
     }

@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from queuety_core import Change, JobRecord, Queuety, Transaction, hookimpl
+from queuety_core import (
+    Change,
+    Chore,
+    DatabaseError,
+    JobRecord,
+    Queuety,
+    SchemaError,
+    Transaction,
+    hookimpl,
+)
 from queuety_durable import endings
 
 if TYPE_CHECKING:
@@ -23,6 +32,23 @@ def queuety_jobs_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
 @hookimpl
 def queuety_jobs_deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
     endings.deleted(tx, jobs)
+
+
+@hookimpl
+def queuety_chores(app: Queuety) -> list[Chore]:
+    from queuety_durable.repair import Repair
+
+    return [Chore("repair durable steps", 60, Repair(app).run)]
+
+
+@hookimpl
+def queuety_warnings(app: Queuety) -> list[str]:
+    from queuety_durable.repair import warnings
+
+    try:
+        return warnings(app)
+    except (DatabaseError, SchemaError):
+        return []  # `check` and the worker report the database's state themselves.
 
 
 @hookimpl

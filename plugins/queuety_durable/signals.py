@@ -1,6 +1,7 @@
 """Sends a job a signal."""
 
 import json
+import math
 from typing import Any
 
 from queuety_core import (
@@ -31,11 +32,18 @@ def signal(
 def parse_value(text: str | bytes) -> Any:
     """Read a signal's value as a person types it. Nothing at all stands for null."""
     try:
-        return json.loads(text.strip() or "null")
+        return json.loads(text.strip() or "null", parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:
         raise PayloadError(
             f'The value is not valid JSON: {error}. Text needs double quotes, as in "yes".'
         ) from None
+
+
+def _finite(text: str) -> float:
+    """Python reads NaN and 1e999, which JSON lacks. The job would get them as text."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text:.40} is not a finite number")
+    return number
 
 
 def _send(tx: Transaction, job_id: int, name: str, value: object) -> None:
