@@ -1,7 +1,8 @@
 """`ThrottlesExceptions`: a circuit breaker shared by all workers.
 
 A circuit is one cell, `{"count": exceptions so far, "max": how many open it, "until": when they
-are forgotten}`, which expires at that time.
+are forgotten}`, which expires at that time. A second cell has the last exception's text, since
+version 0.1.0 rewrites the first with only those three fields.
 """
 
 import contextlib
@@ -9,7 +10,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from queuety_core import (
     Blocked,
@@ -19,6 +20,7 @@ from queuety_core import (
     InvalidArgument,
     LimitInfo,
     Middleware,
+    PayloadError,
     Queuety,
     Run,
     Transaction,
@@ -29,14 +31,25 @@ from queuety_core import (
     as_when_blocked,
     current,
     hookimpl,
+    one_line,
 )
 
 __all__ = ["Throttled", "ThrottlesExceptions"]
 
 _PREFIX = "throttles_exceptions:"
+_CAUSE_PREFIX = "throttles_cause:"
+_LONGEST_CAUSE = 1000
+
+
+class _Counting(NamedTuple):
+    """A circuit for which an outer layer of this run already counts exceptions."""
+
+    run: Run
+    cell: str
+
 
 # The config file and the job may both name a circuit, and an exception must still count once.
-_counted_outside: ContextVar[tuple[tuple[Run, str], ...]] = ContextVar("circuits", default=())
+_counted_outside: ContextVar[tuple[_Counting, ...]] = ContextVar("circuits", default=())
 
 
 class Throttled(Blocked):
@@ -67,34 +80,74 @@ class ThrottlesExceptions:
         run = current()
         key, decay = self.key or run.name, _decay_seconds(self.decay_minutes)
         cell = f"{_PREFIX}{decay!r}:{key}"
-        self._refuse_if_open(run, key, run.read(cell))
+        self._refuse_if_open(run, key, cell)
         outside = _counted_outside.get()
-        if (run, cell) in outside:
+        if _Counting(run, cell) in outside:
             return next(job)
-        token = _counted_outside.set((*outside, (run, cell)))
+        token = _counted_outside.set((*outside, _Counting(run, cell)))
         try:
             return next(job)
         except Blocked:
             raise
-        except Exception:
+        except Exception as error:
+            cause = _text_of(error)
             # The job's own error is the one that its history must show.
             with contextlib.suppress(ClaimLost, DatabaseError):
-                run.transact(lambda tx: self._count_exception(tx, cell, decay))
+                run.transact(lambda tx: self._count_exception(tx, cell, decay, cause))
             raise
         finally:
             _counted_outside.reset(token)
 
-    def _refuse_if_open(self, run: Run, key: str, circuit: dict[str, Any] | None) -> None:
+    def _refuse_if_open(self, run: Run, key: str, cell: str) -> None:
+        circuit = run.read(cell)
         if circuit is None or (count := circuit["count"]) < self.max_attempts:
             return
         reason = f'The circuit "{key}" is open after {count} exception{"s" * (count > 1)}.'
         wait = Defer(max(circuit["until"] - run.now, 0), reason)
-        run.block(self.when_blocked, reason, error=Throttled, wait=wait)
+        run.block(
+            self.when_blocked,
+            reason,
+            error=lambda text: Throttled(text + _causes(run, cell)),
+            wait=wait,
+        )
 
-    def _count_exception(self, tx: Transaction, cell: str, decay: float) -> None:
+    def _count_exception(self, tx: Transaction, cell: str, decay: float, cause: str) -> None:
         count = tx.get(cell, {"count": 0})["count"] + 1
         circuit = {"count": count, "max": self.max_attempts, "until": tx.now + decay}
         tx.set(cell, circuit, expires_in=decay)
+        with contextlib.suppress(PayloadError):  # Under a tiny size limit, still count it.
+            tx.set(_cause_key(cell), cause, expires_in=decay)
+
+
+def _cause_key(cell: str) -> str:
+    return _CAUSE_PREFIX + cell.removeprefix(_PREFIX)
+
+
+def _text_of(error: Exception) -> str:
+    message = ""
+    with contextlib.suppress(Exception):  # An exception's `__str__` may itself raise.
+        message = str(error)
+    text = f"{type(error).__name__}: {message}"[:_LONGEST_CAUSE]
+    return one_line(text.encode(errors="backslashreplace").decode())
+
+
+def _causes(run: Run, cell: str) -> str:
+    """Name the real errors. `Throttled` becomes the job's error, and people search by that."""
+    shared, own = run.read(_cause_key(cell)), _own_last_error(run)
+    text = f" The last exception: [{shared}]" if shared else ""
+    if own and own != shared:
+        text += f" This job's own last error: [{own}]"
+    return text
+
+
+def _own_last_error(run: Run) -> str | None:
+    jobs = []
+    with contextlib.suppress(DatabaseError):
+        jobs = run.app.jobs(ids=[run.id])
+    for attempt in reversed(jobs[0].history if jobs else ()):
+        if attempt.error_class not in (None, Throttled.__name__):
+            return one_line(f"{attempt.error_class}: {attempt.message}"[:_LONGEST_CAUSE])
+    return None
 
 
 def _decay_seconds(minutes: float | timedelta) -> float:

@@ -245,6 +245,29 @@ def test_a_throttled_jobs_history_shows_its_own_error_too(app):
     assert errors == ["ValueError", "ValueError", "Throttled"]
 
 
+def test_jobs_that_an_open_circuit_failed_are_found_by_the_real_error(app):
+    layer = ThrottlesExceptions(2)
+    first = push(app, boom, layer, max_attempts=1)
+    push(app, raising(ConnectionError("gateway down")), layer, max_attempts=3)
+    drain(app)
+    push(app, nothing, layer, max_attempts=1)
+    app.retry(first)
+    drain(app)
+
+    assert len(app.jobs(state="failed", error_class="Throttled", error="gateway down")) == 3
+    assert [job.id for job in app.jobs(error="boom")] == [first]
+
+
+def test_a_circuits_cell_keeps_the_form_of_version_0_1_0_and_may_gain_fields(memory):
+    layer = ThrottlesExceptions(1)
+    run(memory, raising(ValueError("odd \ud800 \0 text")), layer)
+    ((key, circuit),) = memory.scan("throttles_exceptions:").items()
+    assert set(circuit) == {"count", "max", "until"}
+    memory.transact(lambda tx: tx.set(key, circuit | {"later": 1}))
+
+    assert "ValueError: odd" in run(memory, nothing, layer).error
+
+
 def test_each_exception_restarts_the_decay_and_the_count_then_starts_from_zero(memory, clock):
     def outcome(seconds):
         clock.now += seconds
