@@ -1,44 +1,25 @@
-"""The `queuety` fixture. pytest loads this module in every run, so it imports nothing else."""
+"""The `queuety` fixture for pytest.
 
-from __future__ import annotations
+pytest loads this package in every run, and Queuety loads `implicit_app` in every process. Neither
+should have to import the other, so the public names are imported when they are first asked for.
+"""
 
-from collections.abc import Iterator
+import importlib
 from typing import TYPE_CHECKING, Any
-
-import pytest
 
 if TYPE_CHECKING:
     from queuety_pytest.fixture import QueuetyFixture
+    from queuety_pytest.plugin import queuety, queuety_options
 
 __all__ = ["QueuetyFixture", "queuety", "queuety_options"]
 
+pytest_plugins = ["queuety_pytest.plugin"]
 
-@pytest.fixture
-def queuety_options() -> dict[str, Any]:
-    """Override this to give the `queuety` fixture's app `config`, `settings` or `plugins`."""
-    return {}
-
-
-@pytest.fixture
-def queuety(
-    queuety_options: dict[str, Any], pytestconfig: pytest.Config
-) -> Iterator[QueuetyFixture]:
-    """An empty queue in memory that `dispatch()` uses, with a clock that the test moves."""
-    from queuety_pytest.fixture import QueuetyFixture
-
-    fixture = QueuetyFixture(pytestconfig.rootpath, **queuety_options)
-    # The block beats a default that the code under test sets, and the default reaches threads.
-    restore_default = fixture.app.set_default()
-    with fixture.app:
-        yield fixture
-    restore_default()
-
+_MODULES = {"QueuetyFixture": "fixture", "queuety": "plugin", "queuety_options": "plugin"}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name != "QueuetyFixture":
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from queuety_pytest.fixture import QueuetyFixture
-
-        return QueuetyFixture
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

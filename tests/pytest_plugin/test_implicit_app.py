@@ -1,0 +1,83 @@
+"""A test that would push to the project's real database is told of the fixture."""
+
+import os
+import subprocess
+import sys
+from importlib.metadata import entry_points
+
+import pytest
+
+JOBS = """
+from queuety_core import job
+
+@job
+def hello(): ...
+"""
+
+TESTS = """
+import os
+import subprocess
+import sys
+import warnings
+
+import pytest
+
+from jobs import hello
+from queuety_core import Queuety, ambient_app
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+@pytest.mark.parametrize("again", [False, True])
+def test_unasked(again):
+    with pytest.warns(UserWarning, match='"queuety" fixture') as caught:
+        hello.dispatch()
+    assert caught[0].filename == __file__
+
+
+def test_with_the_fixture(queuety):
+    hello.dispatch()
+
+
+def test_asked_for():
+    with Queuety():
+        hello.dispatch()
+    restore = Queuety().set_default()
+    hello.dispatch()
+    restore()
+
+
+def test_in_a_subprocess():
+    code = "import queuety_pytest.plugin, jobs; jobs.hello.dispatch()"
+    subprocess.run([sys.executable, "-W", "error::UserWarning", "-c", code], check=True)
+
+
+def test_in_a_fork():
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        if not (pid := os.fork()):
+            ambient_app()
+            os._exit(sum(each.category is UserWarning for each in caught))
+    assert os.waitpid(pid, 0)[1] == 0
+"""
+
+
+@pytest.mark.xfail(not entry_points(group="queuety", name="pytest"), reason="No entry point.")
+def test_only_a_dispatch_that_nobody_aimed_at_the_real_database_is_warned(tmp_path):
+    config = 'url = "sqlite:///production.db"'
+    files = {"queuety.toml": config, "jobs.py": JOBS, "test_it.py": TESTS, "pytest.ini": ""}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-p", "queuety_pytest"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""},
+        capture_output=True,
+        text=True,
+    )
+    assert "6 passed" in done.stdout, done.stdout + done.stderr
+
+
+def test_loading_the_hook_does_not_import_pytest():
+    code = "import sys, queuety_pytest.implicit_app; sys.exit('pytest' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
