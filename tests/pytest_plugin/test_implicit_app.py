@@ -3,9 +3,6 @@
 import os
 import subprocess
 import sys
-from importlib.metadata import entry_points
-
-import pytest
 
 JOBS = """
 from queuety_core import job
@@ -62,7 +59,6 @@ def test_in_a_fork():
 """
 
 
-@pytest.mark.xfail(not entry_points(group="queuety", name="pytest"), reason="No entry point.")
 def test_only_a_dispatch_that_nobody_aimed_at_the_real_database_is_warned(tmp_path):
     config = 'url = "sqlite:///production.db"'
     files = {"queuety.toml": config, "jobs.py": JOBS, "test_it.py": TESTS, "pytest.ini": ""}

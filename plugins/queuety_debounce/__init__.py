@@ -1,0 +1,3 @@
+"""The options `debounce` and `debounce_max`."""
+
+__all__: list[str] = []

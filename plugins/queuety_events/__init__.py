@@ -1,0 +1,3 @@
+"""A running job's events, and following them."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The option `expires`."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Keeps what jobs log."""
+
+__all__: list[str] = []
