@@ -43,7 +43,7 @@ def release(release_source, tmp_path_factory):
     [packages] = folder.glob("lib/*/site-packages")
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
 
-    install = Install("release", python)
+    install = Install("release", python, {"PYTHONPATH": ""})
     found = install.run("-P", "-c", "import queuety_core; print(queuety_core.__file__)")
     assert Path(found.strip()).is_relative_to(packages)
     return install
