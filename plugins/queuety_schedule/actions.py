@@ -28,7 +28,7 @@ from queuety_schedule.stored import DEFINITION, StoredSchedule
 
 log = logging.getLogger("queuety")
 
-TIMING_OPTIONS = ("cron", "every", "timezone", "overlap", "jitter")
+_OWN_OPTIONS = ("cron", "every", "timezone", "overlap", "jitter", "connection")
 
 
 class UnknownSchedule(InvalidArgument):
@@ -56,6 +56,7 @@ def set_schedule(
     name = as_name(name, "A schedule's name")
     if entry_named(app, name):
         raise InvalidArgument(f'The config file has a schedule "{name}". Choose another name.')
+    prepared = _prepare(app, job, payload, options)
     try:
         interval = None if every is None else as_interval(every)
         zone, spread = as_zone_name(timezone), as_seconds(jitter, "jitter")
@@ -63,7 +64,7 @@ def set_schedule(
         schedule.check()
     except InvalidArgument as error:
         raise InvalidArgument(f'The schedule "{name}": {error}') from None
-    stored = StoredSchedule(schedule, _prepare(app, job, payload, options))
+    stored = StoredSchedule(schedule, prepared)
     definition = json.loads(stored.to_json())
 
     def work(tx: Transaction) -> bool:
@@ -133,10 +134,6 @@ def run_now(app: Queuety, name: str, *, connection: Any = None) -> int:
     return app.transact(work, connection=connection)
 
 
-def unknown_schedule(name: str, known: list[str]) -> UnknownSchedule:
-    return UnknownSchedule(f"There is no schedule named {name!r}.{suggestion(name, known)}")
-
-
 def _prepare(
     app: Queuety, job: Any, payload: Mapping[str, Any] | None, options: PushOptions
 ) -> NewJob:
@@ -147,7 +144,7 @@ def _prepare(
     except InvalidArgument:
         # The app can suggest only a push's options, and the one that was meant may be ours.
         for option in options.keys() - PushOptions.__annotations__.keys():
-            if hint := suggestion(option, [*TIMING_OPTIONS, "connection"]):
+            if hint := suggestion(option, _OWN_OPTIONS):
                 raise InvalidArgument(f'There is no option "{option}".{hint}') from None
         raise
     # Plugins add `meta` about the present call, such as its trace. Each tick gets its own instead.
@@ -180,5 +177,6 @@ def _lock_stored(tx: Transaction, name: str) -> tuple[StoredSchedule, ScheduleSt
     cells = tx.get_many(StoredSchedule.keys(name))
     if DEFINITION + name not in cells:
         alike = [key.removeprefix(DEFINITION) for key in tx.scan(DEFINITION + name[:2], limit=20)]
-        raise unknown_schedule(name, [entry.name for entry in entries_of(tx.app)] + alike)
+        hint = suggestion(name, [entry.name for entry in entries_of(tx.app)] + alike)
+        raise UnknownSchedule(f"There is no schedule named {name!r}.{hint}")
     return StoredSchedule.read(name, cells[DEFINITION + name]), ScheduleState.read(cells, name)

@@ -81,9 +81,9 @@ def queuety_commands() -> list["click.Command"]:
 
 @hookimpl(optionalhook=True)
 def queuety_dashboard_routes() -> Sequence[object]:
-    from queuety_schedule import pages
+    from queuety_schedule import api, pages
 
-    return pages.routes()
+    return [*pages.routes(), *api.routes()]
 
 
 def _place_of(app: Queuety, name: str) -> str:

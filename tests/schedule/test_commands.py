@@ -90,3 +90,43 @@ def test_a_payload_with_a_toml_date_is_listed_as_json(run):
 
 def test_the_command_says_how_to_add_a_first_schedule(run):
     assert "Add a [[schedule]] entry" in run("", "schedules").output
+
+
+def test_the_command_sets_pauses_lists_and_removes_a_schedule(run):
+    def output(*arguments):
+        result = run(DAILY, "schedules", *arguments)
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    job = ["--job", "commands.Digest", "--payload", '{"days": 7}', "--options", '{"queue": "mail"}']
+    assert "Its next run is at" in output("--set", "weekly", *job, "--every", "7d")
+    assert output("--pause", "weekly") == 'Paused "weekly".\n'
+    assert json.loads(output("--pause", "nightly", "--json")) == {"paused": True}
+    assert output().count("paused") == 2
+    output("--resume", "weekly")
+    [listed] = json.loads(output("--after", "nightly", "--limit", "1", "--json"))
+    assert (listed["every"], listed["payload"]["days"], listed["paused"]) == (604800, 7, False)
+    output("--run", "weekly")
+    assert json.loads(run(DAILY, "jobs", "--queue", "mail", "--json").output)
+    output("--remove", "weekly")
+    assert output("--prefix", "w") == "No schedule matches.\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--run nightly --pause nightly", "cannot be combined"),
+        ("--remove a --limit 1", "--limit cannot be combined with --remove"),
+        ("--every 5", "--every needs --set"),
+        ("--set a --every 5", "--set needs --job"),
+        ("--set a --every 5 --job commands.Digets", 'Did you mean "commands.Digest"?'),
+        ("--set a --every 5 --job commands.Digest --payload [", "not valid JSON"),
+        ('--set a --every 5 --job commands.Digest --options {"qeue":"a"}', 'mean "queue"?'),
+        ("--remove nightly", "is in the config file"),
+        ("--remove weekly", "There is no schedule named 'weekly'"),
+    ],
+)
+def test_the_command_refuses_what_it_cannot_do_and_says_why(run, arguments, message):
+    result = run(DAILY, "schedules", *arguments.split())
+    assert result.exit_code != 0
+    assert message in result.output

@@ -1,8 +1,16 @@
-from datetime import datetime
+import itertools
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from itertools import pairwise
-from threading import Thread
+from threading import Event, Thread
+
+import pytest
 
 from queuety_core import Queuety
+from queuety_schedule import pause_schedule, remove_schedule, resume_schedule, set_schedule
+from support.clocked import ClockedDatabase
 from support.waiting import until
 
 JOBS = """
@@ -69,3 +77,67 @@ def test_five_schedulers_racing_on_one_database_push_each_tick_once(sql_url):
     with Queuety(sql_url) as app:
         assert errors == []
         assert min(b - a for a, b in pairwise(ticks_of(app))) > 0.049
+
+
+def test_a_running_worker_notices_a_schedule_that_another_process_sets(sqlite_project):
+    project = sqlite_project
+    project.define(JOBS)
+    worker = project.work().ready()
+    set_schedule(project.app, "beat", "jobs.beat", {"word": "hi"}, every=0.1, overlap="allow")
+    until(lambda: project.app.stats().done >= 3, what="three runs")
+    assert worker.stop() == 0
+    ticks = ticks_of(project.app)
+    assert ticks == sorted(set(ticks))
+    assert {job.result for job in project.app.jobs(state="done")} == {"hi"}
+
+
+def set_tenants_schedule(app, tenant, tick, word="first"):
+    cron = f"{datetime.fromtimestamp(tick, UTC):%S %M %H %d %m} *"
+    set_schedule(app, f"tenant-{tenant}", "jobs.beat", {"word": word}, cron=cron, overlap="allow")
+
+
+def store_all_due_at(app, tick, count):
+    """Set them in memory, on a clock that stands before the tick, and copy them over at once."""
+    earlier = ClockedDatabase(datetime.fromtimestamp(tick - 60, UTC).isoformat()).open()
+    for tenant in range(count):
+        set_tenants_schedule(earlier, tenant, tick)
+    app.driver.write_cells(earlier.driver.scan_cells("", limit=10 * count))
+
+
+def keep_editing(app, tick, count, stop):
+    """Change the payloads of the schedules that are falling due, and add and remove others."""
+    for number in itertools.count():
+        set_tenants_schedule(app, number * 37 % count, tick, f"edit {number}")
+        set_schedule(app, "other", "jobs.beat", {"word": "other"}, every=10**9)
+        for action in (pause_schedule, resume_schedule, remove_schedule):
+            action(app, "other")
+        if stop.wait(0.01):
+            return number + 1
+
+
+@pytest.mark.slow
+def test_ten_thousand_that_fall_due_together_are_each_pushed_once_despite_kills_and_edits(project):
+    app, count, stop = project.app, 10_000, Event()
+    project.define(JOBS)
+    project.configure(lease=2)
+    workers = [project.work() for _ in range(3)]
+    for worker in workers:
+        worker.ready()
+    store_all_due_at(app, tick := int(time.time()) + 5, count)
+
+    with ThreadPoolExecutor() as pool:
+        editor = pool.submit(keep_editing, app, tick, count, stop)
+        try:
+            for worker, pushed in zip(workers, (1, count // 3), strict=False):
+                until(lambda n=pushed: any(job.id >= n for job in app.jobs(limit=1)), what="pushes")
+                worker.kill()
+            until(lambda: app.stats().done >= count, what="every run")
+        finally:
+            stop.set()
+    assert editor.result() > 1
+    assert workers[-1].stop() == 0
+
+    runs = Counter(job.meta["schedule"] for job in app.jobs(limit=2 * count))
+    assert runs == {f"tenant-{tenant}": 1 for tenant in range(count)}
+    assert set(ticks_of(app)) == {tick}
+    assert len(app.scan("schedules:due:")) == count
