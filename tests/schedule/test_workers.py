@@ -1,4 +1,3 @@
-import itertools
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -106,13 +105,14 @@ def store_all_due_at(app, tick, count):
 
 def keep_editing(app, tick, count, stop):
     """Change the payloads of the schedules that are falling due, and add and remove others."""
-    for number in itertools.count():
-        set_tenants_schedule(app, number * 37 % count, tick, f"edit {number}")
+    rounds = 0
+    while not stop.wait(0.01):
+        rounds += 1
+        set_tenants_schedule(app, rounds * 37 % count, tick, f"edit {rounds}")
         set_schedule(app, "other", "jobs.beat", {"word": "other"}, every=10**9)
         for action in (pause_schedule, resume_schedule, remove_schedule):
             action(app, "other")
-        if stop.wait(0.01):
-            return number + 1
+    return rounds
 
 
 @pytest.mark.slow
