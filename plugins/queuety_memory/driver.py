@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from queuety_core import (
+    CLAIM_BYTES,
     MUTABLE,
     PAUSED,
     AttemptRow,
@@ -93,7 +94,7 @@ class MemoryDriver:
     def claim(self, queue: str, limit: int, token: int, worker: str, lease: float) -> list[Claim]:
         with self.transaction():
             first = Query(statuses=["ready"], queue=queue, order="priority", limit=limit)
-            rows = [] if PAUSED + queue in self._cells else self.select(first)
+            rows = [] if PAUSED + queue in self._cells else _within_bytes(self.select(first))
             now = self.now()
             claim = {
                 "token": token,
@@ -214,6 +215,8 @@ class MemoryDriver:
 
 
 class _Listener:
+    """An event that every commit sets."""
+
     def __init__(self, listeners: set[threading.Event]) -> None:
         self._event = threading.Event()
         self._listeners = listeners
@@ -226,6 +229,16 @@ class _Listener:
 
     def close(self) -> None:
         self._listeners.discard(self._event)
+
+
+def _within_bytes(rows: list[JobRow]) -> list[JobRow]:
+    """Return the first rows, up to and including the one that reaches `CLAIM_BYTES`."""
+    size = 0
+    for count, row in enumerate(rows, 1):
+        size += len(row.payload.encode()) + len((row.meta or "").encode())
+        if size >= CLAIM_BYTES:
+            return rows[:count]
+    return rows
 
 
 def _assign(table: dict[Any, Any], key: Any, value: Any) -> None:

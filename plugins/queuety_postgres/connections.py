@@ -1,43 +1,232 @@
-"""Readies a pooled connection for each use."""
+"""Opens connections that notice a stall, and readies a pooled one for each use."""
 
+import contextlib
+import logging
+import math
 import time
-from typing import Any
+from collections.abc import Generator
+from typing import Any, NamedTuple
 
 import psycopg
 import sqlalchemy as sa
+from psycopg.conninfo import make_conninfo
+from psycopg.pq import TransactionStatus
+from psycopg.waiting import Wait
 
+log = logging.getLogger("queuety")
+
+_DEFAULTS = {
+    "application_name": "queuety",
+    "client_encoding": "utf8",
+    "connect_timeout": "5",
+    # Notice a server that vanished without closing the connection.
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "25000",
+}
 _PLAN_SECONDS = 1.0
-"""How long a prepared plan is kept. One made for an empty table is ruinous on a full one."""
+"""How long a prepared plan is kept. One made for an empty table is very slow on a full one."""
+_GIVE_UP_SECONDS = 20.0
+"""How long a silence may last when the server cannot be asked about it."""
+_ASK_SECONDS = 3.0
+"""How long the server gets to answer a question of ours that takes no work."""
+_LOG_SECONDS = 5.0
+
+_WHO_AM_I = (
+    "SELECT pid, extract(epoch FROM backend_start)::text, "
+    "current_setting('default_transaction_isolation') FROM pg_stat_get_activity(pg_backend_pid())"
+)
+_IS_BUSY = "state NOT LIKE 'idle%%' AND wait_event_type IS DISTINCT FROM 'Client'"
+_IS_OURS = (
+    "pid = %(pid)s AND %(since)s IN "
+    "(extract(epoch FROM backend_start)::text, extract(epoch FROM xact_start)::text)"
+)
+_MAY_BE_OURS = (
+    "datname = current_database() AND usename = session_user AND pid <> pg_backend_pid() "
+    "AND application_name = current_setting('application_name') "
+    "AND query_start > clock_timestamp() - %(age)s * interval '1 s' "
+    "AND query_start < clock_timestamp() - interval '0.1 s'"
+)
 
 
-def on_connect(connection: psycopg.Connection[Any], _: Any) -> None:
-    # SQL_ASCII stores any bytes as they come, so it serves too.
-    encoding = connection.info.parameter_status("server_encoding")
-    if encoding not in ("UTF8", "SQL_ASCII", None):
-        connection.close()
-        raise psycopg.NotSupportedError(
-            f"its encoding is {encoding}, which cannot hold all text. Use a database in UTF8"
+class Stalled(psycopg.OperationalError):
+    """A statement got no answer, and the server is not known to be working on it."""
+
+
+class Backend(NamedTuple):
+    """A server process. Ids are used again, so `since` is when it, or its transaction, began."""
+
+    pid: int
+    since: str
+
+
+class WatchedConnection(psycopg.Connection[Any]):
+    """A connection that does not wait for ever when TCP stays up but nothing answers.
+
+    A timeout alone would also end statements that are merely slow. So after a silence, it asks the
+    server through another connection whether the statement is running, and waits on if it is.
+    """
+
+    connector: "Connector | None" = None
+    """Without one, the connection asks nobody, and gives up after `_ASK_SECONDS`."""
+    backend: Backend | None = None
+    """Behind a pooler, this is known only during a transaction."""
+    is_direct = False
+    opened_at = plans_since = 0.0
+
+    def wait(self, gen: Any, *args: Any, **options: Any) -> Any:
+        return super().wait(self._watch(gen), *args, **options)
+
+    def _watch(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        """Pass psycopg's steps through. It resumes them ten times a second while nothing comes."""
+        silence, is_upload = None, False
+        try:
+            wanted = next(steps)
+            while True:
+                is_upload = is_upload or wanted != Wait.R
+                if ready := (yield wanted):
+                    silence = None
+                elif self.pgconn.transaction_status == TransactionStatus.ACTIVE:
+                    silence = silence or _Silence(self, is_upload)
+                    silence.check()
+                wanted = steps.send(ready)
+        except StopIteration as stop:
+            return stop.value
+
+
+class _Silence:
+    """One stretch of time in which a statement gets no answer."""
+
+    def __init__(self, connection: WatchedConnection, is_upload: bool) -> None:
+        self._connection = connection
+        self._began = now = time.monotonic()
+        self._log_at = now + _LOG_SECONDS
+        if connector := connection.connector:
+            # The end of a large statement may still be on its way, while the server looks idle.
+            self._ask_at = now + (_GIVE_UP_SECONDS if is_upload else connector.stall_seconds)
+            self._give_up_at = self._ask_at + _GIVE_UP_SECONDS
+        else:
+            self._ask_at, self._give_up_at = math.inf, now + _ASK_SECONDS
+
+    def check(self) -> None:
+        now, connection = time.monotonic(), self._connection
+        if now >= self._give_up_at:
+            if connection.connector:
+                connection.connector.abandon(connection, now - self._began)
+            connection.pgconn.finish()
+            raise Stalled(f"the connection stalled, with no answer for {now - self._began:.1f} s")
+        if now >= self._ask_at and connection.connector:
+            self._ask(connection.connector)
+
+    def _ask(self, connector: "Connector") -> None:
+        try:
+            activity = connector.activity(self._connection.backend, self._began)
+        except psycopg.Error:
+            self._ask_at = time.monotonic() + connector.stall_seconds
+            return
+        now = time.monotonic()
+        if activity is None:
+            # The statement may have just ended, so give its answer a moment to arrive.
+            self._ask_at, self._give_up_at = math.inf, now + connector.stall_seconds / 4
+            return
+        self._ask_at = now + connector.stall_seconds
+        self._give_up_at = self._ask_at + _GIVE_UP_SECONDS
+        if now >= self._log_at:
+            self._log_at = now + 60
+            seconds = now - self._began
+            log.warning(
+                "%s: a statement is still %s after %d s.", connector.location, activity, seconds
+            )
+
+
+class Connector:
+    """Opens one driver's connections, and asks the server about those that are silent."""
+
+    def __init__(self, options: dict[str, str], location: str, lease: float) -> None:
+        self._options = _DEFAULTS | options
+        self.location = location
+        # A renewal that stalls must be repeated on a new connection well within the lease.
+        self.stall_seconds = min(max(lease / 6, 0.2), 5)
+        self._stalled_at = -math.inf
+
+    def connect(self) -> WatchedConnection:
+        connection = self._open()
+        try:
+            # SQL_ASCII stores any bytes as they come, so it serves too.
+            encoding = connection.info.parameter_status("server_encoding")
+            if encoding not in ("UTF8", "SQL_ASCII", None):
+                raise psycopg.NotSupportedError(
+                    f"its encoding is {encoding}, which cannot hold all text. "
+                    "Use a database in UTF8"
+                )
+            connection.connector = self
+            ((pid, since, isolation),) = connection.execute(_WHO_AM_I)
+            # A pooler makes up the process id that it gives a client. It would also lose prepared
+            # statements and session settings.
+            if pid == connection.info.backend_pid:
+                connection.is_direct, connection.backend = True, Backend(pid, since)
+                connection.prepare_threshold = 3
+                if isolation != "read committed":
+                    connection.execute("SET default_transaction_isolation = 'read committed'")
+        except BaseException:
+            connection.close()
+            raise
+        connection.opened_at = connection.plans_since = time.monotonic()
+        return connection
+
+    def on_checkout(self, connection: WatchedConnection, *_: Any) -> None:
+        """Raise `DisconnectionError` for a connection that the pool should replace."""
+        if connection.opened_at < self._stalled_at:  # What stalled one may have stalled them all.
+            raise sa.exc.DisconnectionError
+        try:
+            # These send nothing. The first reads a closing server's error, the second the EOF.
+            connection.pgconn.consume_input()
+            connection.pgconn.consume_input()
+            if not connection.is_direct:
+                connection.backend = None
+            elif (now := time.monotonic()) - connection.plans_since > _PLAN_SECONDS:
+                connection.execute("DISCARD PLANS", prepare=False)
+                connection.plans_since = now
+        except psycopg.OperationalError:
+            raise sa.exc.DisconnectionError from None
+
+    def can_connect(self) -> bool:
+        """Whether a further connection reaches the server now. A pooler may have none to spare."""
+        try:
+            return bool(self._ask("SELECT 1", {}))
+        except psycopg.Error:
+            return False
+
+    def activity(self, backend: Backend | None, silent_since: float) -> str | None:
+        """Return what the server is doing for a statement, or None if it is doing nothing."""
+        age = time.monotonic() - silent_since + 1
+        rows = self._ask(
+            "SELECT wait_event_type FROM pg_stat_activity "
+            f"WHERE {_IS_BUSY} AND {_IS_OURS if backend else _MAY_BE_OURS}",
+            backend._asdict() if backend else {"age": age},
         )
+        if not rows:
+            return None
+        return "waiting for another transaction's lock" if ("Lock",) in rows else "running"
 
+    def abandon(self, connection: WatchedConnection, seconds: float) -> None:
+        """End a stalled connection's server process, which would otherwise keep its locks."""
+        self._stalled_at = time.monotonic()
+        log.warning(
+            "%s: closing a connection that gave no answer for %.1f s.", self.location, seconds
+        )
+        if connection.backend:
+            with contextlib.suppress(psycopg.Error):
+                self._ask(
+                    f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {_IS_OURS}",
+                    connection.backend._asdict(),
+                )
 
-def on_checkout(connection: psycopg.Connection[Any], record: Any, _: Any) -> None:
-    try:
-        # These send nothing: they read a closing server's last words, and then the stream's end.
-        connection.pgconn.consume_input()
-        connection.pgconn.consume_input()
-        _manage_plans(connection, record.info)
-    except psycopg.OperationalError:
-        raise sa.exc.DisconnectionError from None  # The pool replaces the connection.
+    def _ask(self, query: str, params: dict[str, Any]) -> list[Any]:
+        with contextlib.closing(self._open()) as connection:
+            return connection.execute(query.encode(), params).fetchall()
 
-
-def _manage_plans(connection: psycopg.Connection[Any], info: dict[str, float]) -> None:
-    """Prepare statements that repeat, unless a pooler, which would lose them, sits between."""
-    now = time.monotonic()
-    if "plans_since" not in info:
-        # A pooler must make up the process id that it gives a client.
-        server = connection.execute("SELECT pg_backend_pid()").fetchone()
-        connection.prepare_threshold = 3 if server == (connection.info.backend_pid,) else None
-        info["plans_since"] = now
-    elif connection.prepare_threshold and now - info["plans_since"] > _PLAN_SECONDS:
-        connection.execute("DISCARD PLANS", prepare=False)
-        info["plans_since"] = now
+    def _open(self) -> WatchedConnection:
+        conninfo = make_conninfo("", **self._options)
+        return WatchedConnection.connect(conninfo, autocommit=True, prepare_threshold=None)

@@ -1,123 +1,159 @@
 """PostgreSQL through psycopg 3. Nothing depends on session state, so a pooler may sit between."""
 
 import contextlib
+import logging
 import math
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import quote
 
-import psycopg
 import sqlalchemy as sa
 
-from queuety_core import (
-    ConfigError,
-    Conflict,
-    DatabaseError,
-    DatabaseUnavailable,
-    Listener,
-    Settings,
-    one_line,
-)
-from queuety_postgres.connections import on_checkout, on_connect
-from queuety_postgres.listener import COALESCE_SECONDS, Notifications
+from queuety_core import Conflict, DatabaseError, DatabaseUnavailable, Listener, Settings, Store
+from queuety_postgres import errors
+from queuety_postgres.connections import Backend, Connector
+from queuety_postgres.identity import IDENTITY, Identity
+from queuety_postgres.listener import COALESCE_SECONDS, NotifyListener
 from queuety_postgres.statements import PostgresStatements
-from queuety_sql import Execute, SqlDriver, parse_url
+from queuety_postgres.urls import read_url
+from queuety_sql import Execute, SqlDriver
 
-_CONFLICTS = ("40001", "40P01", "23505")
-_PASSING = ("08", "53", "55", "57", "58", "25006")
-_DEFAULTS = {
-    "application_name": "queuety",
-    "client_encoding": "utf8",
-    "connect_timeout": "5",
-    # Notice a server that vanished without closing the connection.
-    "keepalives_idle": "10",
-    "keepalives_interval": "5",
-    "keepalives_count": "3",
-    "tcp_user_timeout": "25000",
-}
-_IDENTITY = sa.text(
-    "SELECT current_database() || ' ' || extract(epoch FROM pg_postmaster_start_time())"
-)
+log = logging.getLogger("queuety")
+
+_EXCLUSIVE_WAITS_MS = (100, 100, 200, 100, 100, 1000)
+"""How long successive tries queue for the exclusive lock. All other transactions wait behind such
+a try, so most are short. The long one gets through when the others are steadily slow."""
+_MIGRATION_LOCK_SECONDS = 60
+
 _HAS_TABLE = sa.text(
     "SELECT 1 FROM pg_catalog.pg_tables WHERE tablename = 'queuety_schema' AND schemaname = "
     "ANY(CASE WHEN :schema = '' THEN current_schemas(false) ELSE ARRAY[CAST(:schema AS name)] END)"
 ).bindparams(schema="")
 _HAS_SCHEMA = sa.text("SELECT 1 FROM pg_namespace WHERE nspname = :schema").bindparams(schema="")
+_HAS_OWN_SEARCH_PATH = sa.text(
+    "SELECT 1 FROM pg_settings WHERE name = 'search_path' AND source IN ('session', 'client')"
+)
 
 
 class PostgresDriver(SqlDriver):
+    """Keeps jobs in PostgreSQL.
+
+    Each transaction that changes stored jobs shares one advisory lock, which an exclusive
+    transaction takes for itself.
+    """
+
     def __init__(self, url: str, settings: Settings) -> None:
-        options = settings.section("postgres")
-        parsed = _read_url(url)
+        options, parsed = settings.section("postgres"), read_url(url)
+        self.location = parsed.location
         self._schema: str = options.schema_name or ""
-        self._secrets = [str(s) for s in (parsed.password, parsed.query.get("password")) if s]
+        self._secrets = parsed.secrets
         self._channel = f"queuety_{self._schema}".rstrip("_") if options.notify else None
         self._lock_key = zlib.crc32(f"queuety {self._schema}".encode())
+        self._try_migration_lock = sa.text(
+            f"SELECT pg_try_advisory_xact_lock({self._lock_key + 2**32})"
+        )
         self._announced_at = -math.inf
-        self._identity = None
-        public = {key: parsed.query[key] for key in ("host", "port") if key in parsed.query}
-        self.location = parsed.set(drivername="postgresql", query=public).render_as_string()
-        engine = _engine_for(parsed, options.pool_size)
+        self._exclusive_tries = 0
+        self._identity = Identity(
+            parsed.options, lambda: self._execute_unchecked(IDENTITY, {})[0][0]
+        )
+        self._connector = Connector(parsed.options, self.location, settings.worker.lease)
+        engine = sa.create_engine(
+            "postgresql+psycopg://",
+            creator=self._connector.connect,
+            pool_size=options.pool_size,
+            max_overflow=0,
+            pool_timeout=30,
+            pool_use_lifo=True,
+            pool_reset_on_return=None,
+            use_native_hstore=False,
+        )
+        sa.event.listen(engine, "checkout", self._connector.on_checkout)
         super().__init__(engine, PostgresStatements(options.schema_name), settings, row_locks=True)
 
     def listen(self) -> Listener:
-        args, options = self.engine.dialect.create_connect_args(self.engine.url)
-        return Notifications(
-            lambda: psycopg.connect(*args, **options, autocommit=True),
-            self._channel,
-            self.translate,
-        )
+        return NotifyListener(self._connector.connect, self._channel, self.translate)
 
     def announce(self) -> None:
         """Notify after the commit, and seldom: a NOTIFY inside it would serialise all commits."""
         now = time.monotonic()
         if self._channel and now - self._announced_at >= COALESCE_SECONDS:
             self._announced_at = now
-            # The job is stored, and polling will find it.
+            # If this fails, the job is stored all the same, and polling will find it.
             with contextlib.suppress(DatabaseError), self.writing() as cursor:
                 self._guarded(self.send, cursor, f'NOTIFY "{self._channel}"')
 
     def announce_on_commit(self, connection: sa.Connection) -> None:
-        if self._channel:
+        # PostgreSQL cannot prepare a transaction that has notified. Polling finds those jobs.
+        if self._channel and not isinstance(connection.get_transaction(), sa.TwoPhaseTransaction):
             connection.exec_driver_sql(f'NOTIFY "{self._channel}"')
 
     def send(self, cursor: Any, text: str, params: Mapping[str, Any] | None = None) -> list[Any]:
         cursor.execute(text, params, prepare=None if params else False)
         return list(cursor.fetchall()) if cursor.pgresult.nfields else []
 
+    def transaction(
+        self, *, connection: Any = None, exclusive: bool = False
+    ) -> contextlib.AbstractContextManager[Store]:
+        transaction = super().transaction(connection=connection, exclusive=exclusive)
+        return self._giving_way(transaction) if exclusive and connection is None else transaction
+
     def begin(self, cursor: Any, exclusive: bool) -> float:
-        lock = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
-        cursor.execute(
-            # A frozen worker must not keep its locks from the others for long.
-            "BEGIN ISOLATION LEVEL READ COMMITTED;"
-            "SET LOCAL idle_in_transaction_session_timeout = '10s';"
-            f"SELECT {lock}({self._lock_key}), date_part('epoch', clock_timestamp())",
-            prepare=False,
+        if not exclusive:
+            return _begin(cursor, f"SELECT pg_advisory_xact_lock_shared({self._lock_key});")
+        wait = _EXCLUSIVE_WAITS_MS[self._exclusive_tries % len(_EXCLUSIVE_WAITS_MS)]
+        self._exclusive_tries += 1
+        now = _begin(
+            cursor,
+            f"SET LOCAL lock_timeout = {wait};"
+            f"SELECT pg_advisory_xact_lock({self._lock_key});"
+            f"SET LOCAL lock_timeout = {_EXCLUSIVE_WAITS_MS[0]};",
         )
-        while cursor.nextset():
-            pass
-        return float(cursor.fetchone()[1])
+        self._exclusive_tries = 0
+        return now
+
+    def begin_independent(self, cursor: Any) -> float:
+        return _begin(cursor, "")
 
     def is_same_database(self, connection: sa.Connection) -> bool:
-        if connection.dialect.name != "postgresql":
-            return False
-        if self._identity is None or connection.info.get("queuety") != self._identity:
-            # Ours is asked for again too, since the server may have restarted.
-            self._identity = self._execute_unchecked(_IDENTITY, {})[0][0]
-            connection.info["queuety"] = connection.execute(_IDENTITY).scalar()
-        return bool(connection.info["queuety"] == self._identity)
+        return connection.dialect.name == "postgresql" and self._identity.matches(connection)
 
     def join(self, connection: sa.Connection) -> bool:
         native: Any = connection.connection.dbapi_connection
         return not connection.dialect.detect_autocommit_setting(native)
 
+    def check_schema_within(self, execute: Execute) -> None:
+        """Create missing tables through our own connection, so that others can use them at once.
+
+        If a pooler has none to spare, use the caller's, unless that would put them elsewhere.
+        """
+        if self._stored_schema.exists_within(execute):
+            return
+        if self._connector.can_connect() or (
+            not self._schema and execute(_HAS_OWN_SEARCH_PATH, {})
+        ):
+            self._stored_schema.check()
+        else:
+            self.create_schema_within(execute)
+
     def has_version_table(self, execute: Execute) -> bool:
         return bool(execute(_HAS_TABLE, {"schema": self._schema}))
 
     def before_migrating(self, execute: Execute) -> None:
-        execute(sa.text(f"SELECT pg_advisory_xact_lock({self._lock_key + 2**32})"), {})
+        # Poll, since a statement that blocks on the lock would deadlock with a migration that
+        # builds an index concurrently: that waits for all running statements.
+        began, has_logged = time.monotonic(), False
+        while not execute(self._try_migration_lock, {})[0][0]:
+            waited = time.monotonic() - began
+            if waited > _MIGRATION_LOCK_SECONDS:
+                raise DatabaseUnavailable(
+                    f"{self.location}: another migration has been running for {waited:.0f} s."
+                )
+            if waited > 2 and not has_logged:
+                has_logged = True
+                log.warning("%s: waiting for another migration to end.", self.location)
+            time.sleep(0.05)
         if self._schema and not execute(_HAS_SCHEMA, {"schema": self._schema}):
             execute(sa.schema.CreateSchema(self._schema), {})
 
@@ -128,49 +164,39 @@ class PostgresDriver(SqlDriver):
         return steps
 
     def translate(self, error: BaseException) -> DatabaseError:
-        state = str(getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or "")
-        cause = " ".join(str(error).partition("\n")[0].split()).rstrip(".")
-        for secret in self._secrets:
-            cause = cause.replace(secret, "***").replace(quote(secret), "***")
-        message = one_line(f"{self.location}: {cause}.")
-        if state in _CONFLICTS:
-            return Conflict(message)
-        lost = not state and isinstance(error, psycopg.OperationalError | psycopg.InterfaceError)
-        passing = lost or state.startswith((*_PASSING, "25P03"))
-        return DatabaseUnavailable(message) if passing else DatabaseError(message)
+        return errors.translate(error, self.location, self._secrets)
+
+    def is_disconnect(self, error: BaseException) -> bool:
+        return errors.is_disconnect(error)
+
+    @contextlib.contextmanager
+    def _giving_way(self, exclusive: contextlib.AbstractContextManager[Store]) -> Iterator[Store]:
+        """Turn an exclusive transaction's lock timeout into `Conflict`, so that it is repeated."""
+        try:
+            with exclusive as store:
+                yield store
+        except DatabaseUnavailable as error:
+            if errors.sqlstate(error.__context__) != errors.LOCK_TIMEOUT:
+                raise
+            raise Conflict(
+                f"{self.location}: another transaction is still open, and holds a lock that this "
+                "change needs. Try again once it has ended."
+            ) from None
 
 
-def _engine_for(url: sa.URL, pool_size: int) -> sa.Engine:
-    try:
-        engine = sa.create_engine(
-            url.set(query=_DEFAULTS | dict(url.query)),
-            connect_args={"autocommit": True, "prepare_threshold": None},
-            pool_size=pool_size,
-            max_overflow=0,
-            pool_use_lifo=True,
-            pool_reset_on_return=None,
-            use_native_hstore=False,
-        )
-    except sa.exc.ArgumentError:
-        raise ConfigError("The database URL's host or port option is not valid.") from None
-    sa.event.listen(engine, "connect", on_connect)
-    sa.event.listen(engine, "checkout", on_checkout)
-    return engine
-
-
-def _read_url(url: str) -> sa.URL:
-    """Parse the URL, for psycopg 3 whichever library it names."""
-    scheme, _, rest = url.partition("://")
-    # As most tools do, take the last @ before the options as the end of the password.
-    address, mark, query = (
-        rest.rpartition("?") if "?" in rest.rpartition("@")[2] else (rest, "", "")
+def _begin(cursor: Any, locking: str) -> float:
+    """Begin, lock, and learn the time and the server process, all in one round trip."""
+    cursor.execute(
+        "BEGIN ISOLATION LEVEL READ COMMITTED;"
+        # A frozen worker must not keep its locks from the others for long.
+        f"SET LOCAL idle_in_transaction_session_timeout = '10s';{locking}"
+        "SELECT date_part('epoch', clock_timestamp()), pg_backend_pid(), "
+        "extract(epoch FROM now())::text",
+        prepare=False,
     )
-    if "=" in address.partition("?")[2].partition("@")[0]:  # That @ was inside an option.
-        address, mark, query = rest.partition("?")
-    login, at, place = address.rpartition("@")
-    user, colon, password = login.partition(":")
-    password = password.replace("@", "%40")
-    parsed = parse_url(f"{scheme}://{user}{colon}{password}{at}{place}{mark}{query}")
-    if parsed.host and not parsed.host.isprintable():
-        raise ConfigError("The database URL's host is not valid.")
-    return parsed.set(drivername="postgresql+psycopg")
+    while cursor.nextset():
+        pass
+    now, pid, since = cursor.fetchone()
+    if not cursor.connection.is_direct:
+        cursor.connection.backend = Backend(pid, since)
+    return float(now)

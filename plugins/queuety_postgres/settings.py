@@ -8,6 +8,8 @@ from queuety_core import Section
 
 
 class PostgresSettings(Section):
+    """Where the tables are, and how connections are used."""
+
     schema_name: Annotated[str | None, Field(alias="schema", pattern=r"^[A-Za-z0-9_]{1,50}$")] = (
         None
     )

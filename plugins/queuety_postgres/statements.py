@@ -8,7 +8,8 @@ from sqlalchemy.dialects import postgresql
 
 from queuety_sql import Statements
 
-# A queue's rows die young whatever the table's size, so vacuum goes by their count alone.
+# By default, a larger table is vacuumed less often. Dead rows slow claims whatever the table's
+# size, so go by their count alone.
 _AUTOVACUUM = (
     "autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000, "
     "autovacuum_analyze_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 1"
@@ -16,6 +17,8 @@ _AUTOVACUUM = (
 
 
 class PostgresStatements(Statements):
+    """The statements in PostgreSQL's dialect."""
+
     def now(self) -> sa.ColumnElement[float]:
         # A subquery, so that it is worked out once and not for each row.
         return sa.literal_column("(SELECT date_part('epoch', statement_timestamp()))", sa.Double)
@@ -48,10 +51,28 @@ class PostgresStatements(Statements):
     def upsert(self, table: sa.Table) -> Any:
         return postgresql.insert(table)
 
+    def size(self, text: Any) -> sa.ColumnElement[int]:
+        return sa.func.octet_length(text, type_=sa.Integer)  # It does not read a long value.
+
     def tuning(self) -> Sequence[sa.Executable]:
-        tables = (self.tables.jobs, self.tables.cells)
-        prefix = f'"{tables[0].schema}".' if tables[0].schema else ""
-        return [sa.text(f"ALTER TABLE {prefix}{t.name} SET ({_AUTOVACUUM})") for t in tables]
+        return [_alter(t, f"SET ({_AUTOVACUUM})") for t in (self.tables.jobs, self.tables.cells)]
+
+    def replica_identity(self, table: sa.Table) -> Sequence[sa.Executable]:
+        return [_alter(table, "REPLICA IDENTITY FULL")]
+
+    def short_lock_timeout(self) -> Sequence[sa.Executable]:
+        return [sa.text("SET LOCAL lock_timeout = '200ms'")]
+
+    def for_version_row(self) -> sa.Executable:
+        # A prepared `SELECT *` would fail once the table gains a column.
+        table = self.tables.version.alias("stored")
+        additions = "coalesce(CAST(to_jsonb(stored) ->> 'additions' AS integer), 0)"
+        return sa.select(table.c.version, sa.literal_column(additions))
+
+
+def _alter(table: sa.Table, change: str) -> sa.Executable:
+    prefix = f'"{table.schema}".' if table.schema else ""
+    return sa.text(f"ALTER TABLE {prefix}{table.name} {change}")
 
 
 def _items(row: Any, types: Sequence[Any]) -> list[sa.ColumnElement[Any]]:

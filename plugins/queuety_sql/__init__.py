@@ -2,7 +2,6 @@
 
 from queuety_sql.driver import SqlDriver, parse_url
 from queuety_sql.migrations import SCHEMA_VERSION
-from queuety_sql.statements import Statements
-from queuety_sql.store import Execute
+from queuety_sql.statements import Execute, Statements
 
 __all__ = ["SCHEMA_VERSION", "Execute", "SqlDriver", "Statements", "parse_url"]

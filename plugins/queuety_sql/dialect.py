@@ -6,13 +6,13 @@ from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from queuety_sql.tables import status_in
+from queuety_sql.first_version import status_in
 
 Element: TypeAlias = sa.ColumnElement[Any]
 
 
 def param(name: str, kind: Any) -> sa.BindParameter[Any]:
-    # SQLAlchemy keeps the columns' own names for itself.
+    # In an INSERT or UPDATE, SQLAlchemy refuses a parameter that is named after a column.
     return sa.bindparam(f"p_{name}", type_=kind)
 
 
@@ -21,6 +21,8 @@ def quoted(value: str) -> Element:
 
 
 class Dialect(abc.ABC):
+    """The pieces of SQL that each database spells in its own way."""
+
     @abc.abstractmethod
     def now(self) -> Element:
         """The database's time in seconds since the epoch, fixed for the statement."""
@@ -59,6 +61,18 @@ class Dialect(abc.ABC):
 
     def tuning(self) -> Sequence[sa.Executable]:
         """Statements that set up new tables for a queue's churn."""
+        return []
+
+    def size(self, text: Element) -> Element:
+        """The size of a text, in bytes if the database can tell."""
+        return sa.func.length(text, type_=sa.Integer)
+
+    def replica_identity(self, table: sa.Table) -> Sequence[sa.Executable]:
+        """Statements that let a table without a primary key be updated under replication."""
+        return []
+
+    def short_lock_timeout(self) -> Sequence[sa.Executable]:
+        """Statements after which this transaction fails rather than queue long for a lock."""
         return []
 
     def listed(self, column: Element, name: str) -> Element:

@@ -1,10 +1,11 @@
-"""The `Driver` protocol for SQL databases: connections, transactions and the schema's version."""
+"""The `Driver` protocol for SQL databases: connections, transactions and their errors."""
 
 import abc
 import contextlib
 import functools
 import os
-import threading
+import random
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -13,23 +14,30 @@ import sqlalchemy as sa
 from queuety_core import (
     AttemptRow,
     Cell,
+    CommitUnknown,
     ConfigError,
+    Conflict,
     DatabaseError,
     DatabaseUnavailable,
     InvalidArgument,
     JobRow,
     Listener,
     NewJob,
-    SchemaError,
     Settings,
     Store,
 )
 from queuety_sql.caller_connection import connection_of
-from queuety_sql.migrations import SCHEMA_VERSION, steps_since, version_table
-from queuety_sql.statements import Statements
-from queuety_sql.store import Execute, SqlStore
+from queuety_sql.migrations import SCHEMA_VERSION, script
+from queuety_sql.schema import Schema
+from queuety_sql.statements import Execute, Statements
+from queuety_sql.store import SqlStore
 
 T = TypeVar("T")
+
+_CONFLICT_SECONDS = 60
+"""How long a call that commits by itself is repeated while it loses to other transactions."""
+_OUR_TABLES = {"schema_translate_map": None}
+"""Keeps a map that the caller set for its own tables from redirecting ours."""
 
 
 def parse_url(url: str) -> sa.URL:
@@ -56,14 +64,15 @@ class SqlDriver(SqlStore, abc.ABC):
     def __init__(
         self, engine: sa.Engine, sql: Statements, settings: Settings, *, row_locks: bool
     ) -> None:
-        super().__init__(sql, self._execute_alone, row_locks=row_locks)
+        schema = Schema(
+            self, sql, self._execute_unchecked, self._migration, may_create=settings.migrate
+        )
+        super().__init__(sql, self._execute_alone, schema, row_locks=row_locks)
         self.engine = engine
         self._may_create = settings.migrate
         self._errors = (engine.dialect.loaded_dbapi.Error, sa.exc.DBAPIError, sa.exc.TimeoutError)
         self._compiled: dict[sa.Executable, tuple[str, dict[str, Any]]] = {}
-        self._schema_is_current = False
         self._pid = os.getpid()
-        self._schema_lock = threading.Lock()
 
     # What a database's driver supplies.
 
@@ -91,6 +100,14 @@ class SqlDriver(SqlStore, abc.ABC):
     @abc.abstractmethod
     def translate(self, error: BaseException) -> DatabaseError:
         """Return our error for the database library's."""
+
+    def is_disconnect(self, error: BaseException) -> bool:
+        """Whether the library's error leaves it unknown what became of the statement."""
+        return False
+
+    def begin_independent(self, cursor: Any) -> float | None:
+        """Begin a transaction that changes no stored job, so may run beside an exclusive one."""
+        return self.begin(cursor, False)
 
     def announce_on_commit(self, connection: sa.Connection) -> None:
         """Tell listeners when the caller's transaction commits, if the database can."""
@@ -129,8 +146,10 @@ class SqlDriver(SqlStore, abc.ABC):
         return float(self._execute(self._sql.for_now(), {})[0][0])
 
     def insert(self, jobs: Sequence[NewJob]) -> list[int]:
-        if len(jobs) != 1:
-            return self._atomically(lambda store: store.insert(jobs)) if jobs else []
+        if not jobs:
+            return []
+        if len(jobs) > 1:
+            return self._atomically(lambda store: store.insert(jobs), self.begin_independent)
         ids = super().insert(jobs)
         self.announce()
         return ids
@@ -154,47 +173,76 @@ class SqlDriver(SqlStore, abc.ABC):
         self, *, connection: Any = None, exclusive: bool = False
     ) -> contextlib.AbstractContextManager[Store]:
         if connection is not None:
-            return self._borrow(connection_of(connection))
-        self._check_schema()
-        return self._own_transaction(exclusive)
+            return self._borrow(self._guarded(connection_of, connection))
+        self._stored_schema.check()
+        return self._own_transaction(lambda cursor: self.begin(cursor, exclusive))
 
     def migrate(self) -> int:
-        if self._stored_version(self._execute_unchecked) < SCHEMA_VERSION:
-            with self._own_transaction(exclusive=False) as store:
-                self._upgrade(store._execute)
-        self._schema_is_current = True
+        self._stored_schema.migrate()
         return SCHEMA_VERSION
 
     def schema_sql(self, since: int) -> list[str]:
-        steps = [version_table(self._sql)] * (since == 0) + steps_since(self._sql, since)
-        return [self._compile(step)[0].strip() for step in steps]
+        return [self._compile(step)[0].strip() for step in script(self._sql, since)]
 
     def close(self) -> None:
         self.engine.dispose(close=self._pid == os.getpid())
 
+    def check_schema_within(self, execute: Execute) -> None:
+        """Check or create the schema, when the caller's transaction is already open."""
+        if not self._stored_schema.exists_within(execute):
+            self._stored_schema.check()
+
+    def create_schema_within(self, execute: Execute) -> None:
+        """Check the schema through the caller's transaction, and create a missing one in it."""
+        self._stored_schema.create_within(execute)
+
     # Inside.
 
-    def _atomically(self, work: Callable[[Store], T]) -> T:
-        with self.transaction() as store:
-            return work(store)
+    def _atomically(
+        self, work: Callable[[SqlStore], T], begin: Callable[[Any], float | None] | None = None
+    ) -> T:
+        """Run `work` in a transaction of its own, and again if that is rolled back for another."""
+        self._stored_schema.check()
+        deadline = time.monotonic() + _CONFLICT_SECONDS
+        while True:
+            try:
+                with self._own_transaction(begin or (lambda c: self.begin(c, False))) as store:
+                    return work(store)
+            except Conflict:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(random.uniform(0, 0.05))
 
     @contextlib.contextmanager
-    def _own_transaction(self, exclusive: bool) -> Iterator[SqlStore]:
-        with self.writing() as cursor:
-            execute = functools.partial(self._execute_on, cursor)
-            store = SqlStore(self._sql, execute, row_locks=self._row_locks)
-            if now := self._guarded(self.begin, cursor, exclusive):
-                store.set_clock(now)
-            yield store
-            self._guarded(self.send, cursor, "COMMIT")
+    def _own_transaction(self, begin: Callable[[Any], float | None]) -> Iterator[SqlStore]:
+        for may_repeat in (True, False):
+            has_begun = False
+            try:
+                with self.writing() as cursor:
+                    store = self._store_on(functools.partial(self._execute_on, cursor))
+                    if now := self._guarded(begin, cursor):
+                        store.set_clock(now)
+                    has_begun = True
+                    yield store
+                    self._commit(cursor, "COMMIT")
+                break
+            except DatabaseUnavailable as error:
+                if has_begun or not (may_repeat and self._was_disconnected(error)):
+                    raise
         if store.has_news:
             self.announce()
+
+    @contextlib.contextmanager
+    def _migration(self) -> Iterator[Execute]:
+        with self._own_transaction(self.begin_independent) as store:
+            yield store._execute
 
     @contextlib.contextmanager
     def _borrow(self, connection: sa.Connection) -> Iterator[Store]:
         def execute(statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
             wanted = {name: params[name] for name in self._compile(statement)[1] if name in params}
-            result = self._guarded(connection.execute, statement, wanted)
+            send = functools.partial(connection.execute, execution_options=_OUR_TABLES)
+            result = self._guarded(send, statement, wanted)
             return [tuple(row) for row in result] if result.returns_rows else []
 
         if not self._guarded(self.is_same_database, connection):
@@ -208,59 +256,55 @@ class SqlDriver(SqlStore, abc.ABC):
                 "Use one with a transaction, or leave connection= out."
             )
         self.check_schema_within(execute)
-        store = SqlStore(self._sql, execute, row_locks=self._row_locks)
+        store = self._store_on(execute)
         yield store
         if store.has_news:
             self._guarded(self.announce_on_commit, connection)
 
-    def check_schema_within(self, execute: Execute) -> None:
-        """Check or create the schema, when the caller's transaction is already open."""
-        self._check_schema()
-
-    def create_schema_within(self, execute: Execute) -> None:
-        """Check the schema through the caller's transaction, and create a missing one in it."""
-        if not self._schema_is_current:
-            # Not remembered, since the caller may yet roll back a schema made here.
-            self._require_schema(execute, create=lambda: self._upgrade(execute))
-
-    def _check_schema(self) -> None:
-        if not self._schema_is_current:
-            with self._schema_lock:
-                self._require_schema(self._execute_unchecked, create=self.migrate)
-                self._schema_is_current = True
-
-    def _require_schema(self, execute: Execute, create: Callable[[], object]) -> None:
-        version = self._stored_version(execute)
-        if version == 0 and self._may_create:
-            create()
-        elif version < SCHEMA_VERSION:
-            found = f"schema version {version}" if version else "no Queuety tables"
-            raise SchemaError(f'{self.location} has {found}. Run "queuety migrate".')
-
-    def _upgrade(self, execute: Execute) -> None:
-        self.before_migrating(execute)
-        execute(version_table(self._sql), {})
-        for step in steps_since(self._sql, self._stored_version(execute)):
-            execute(step, {})
-
-    def _stored_version(self, execute: Execute) -> int:
-        rows = execute(self._sql.for_version(), {}) if self.has_version_table(execute) else []
-        version = int(rows[0][0]) if rows else 0
-        if version > SCHEMA_VERSION:
-            raise SchemaError(
-                f"{self.location} has schema version {version}, but this Queuety knows versions "
-                f"up to {SCHEMA_VERSION}. Upgrade Queuety."
-            )
-        return version
+    def _store_on(self, execute: Execute) -> SqlStore:
+        return SqlStore(self._sql, execute, self._stored_schema, row_locks=self._row_locks)
 
     def _execute_alone(self, statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
-        self._check_schema()
-        with self.writing() if statement.is_dml else self.reading() as cursor:
-            return self._execute_on(cursor, statement, params)
+        self._stored_schema.check()
+        try:
+            if not statement.is_dml:
+                return self._execute_unchecked(statement, params)
+            text, defaults = self._compile(statement)
+            with self.writing() as cursor:
+                return self._commit(cursor, text, defaults | params)
+        except Conflict:
+            # A lone statement runs at the server's default isolation level, which may be strict.
+            # Our transactions choose their own.
+            return self._atomically(
+                lambda store: store._execute(statement, params), self.begin_independent
+            )
 
     def _execute_unchecked(self, statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
-        with self.reading() as cursor:
-            return self._execute_on(cursor, statement, params)
+        """Read without checking the schema. If the connection is lost, read again on a new one."""
+
+        def read() -> list[Any]:
+            with self.reading() as cursor:
+                return self._execute_on(cursor, statement, params)
+
+        try:
+            return read()
+        except DatabaseUnavailable as error:
+            if not self._was_disconnected(error):
+                raise
+        return read()
+
+    def _commit(self, cursor: Any, text: str, params: dict[str, Any] | None = None) -> list[Any]:
+        """Send `COMMIT`, or a write that commits by itself."""
+        try:
+            return self._guarded(self.send, cursor, text, params)
+        except DatabaseUnavailable as error:
+            if self._was_disconnected(error):
+                raise CommitUnknown(f"{error} The change may or may not be stored.") from None
+            raise
+
+    def _was_disconnected(self, error: DatabaseError) -> bool:
+        """Whether `_guarded` raised this because an open connection was lost."""
+        return error.__context__ is not None and self.is_disconnect(error.__context__)
 
     def _execute_on(
         self, cursor: Any, statement: sa.Executable, params: dict[str, Any]
@@ -280,4 +324,10 @@ class SqlDriver(SqlStore, abc.ABC):
         except self._errors as error:
             if isinstance(error, sa.exc.TimeoutError):
                 raise DatabaseUnavailable(f"No connection to {self.location} came free.") from None
-            raise self.translate(getattr(error, "orig", None) or error) from None
+            ours = self.translate(getattr(error, "orig", None) or error)
+            # SQLAlchemy knows how each library that a caller may use reports a lost connection.
+            if getattr(error, "connection_invalidated", False) and type(ours) is DatabaseError:
+                ours = DatabaseUnavailable(str(ours))
+            raise ours from None
+        except ConnectionError as error:  # asyncpg and pg8000 let the socket's own error through.
+            raise DatabaseUnavailable(f"{self.location}: {error}.") from None

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from queuety_core import JobRow
 from queuety_sql.dialect import Dialect, Element, param, quoted
-from queuety_sql.tables import ENDED, HAS_WAIT_KEY, PARKED, status_in
+from queuety_sql.first_version import ENDED, HAS_WAIT_KEY, PARKED, status_in
 
 
 class Shape(NamedTuple):
@@ -32,6 +32,8 @@ def _locking(select: sa.Select[Any], lock: str) -> sa.Select[Any]:
 
 
 class Searches:
+    """Builds the statements that find and count jobs."""
+
     def __init__(self, jobs: sa.Table, dialect: Dialect) -> None:
         self._jobs = jobs
         self._dialect = dialect
@@ -150,7 +152,7 @@ class Searches:
         return sa.select(job).select_from(joined).limit(self._dialect.limit())
 
     def _queues_with(self, status: str) -> sa.Select[Any]:
-        """Hop through the index from queue to queue, so that it can serve a search by time."""
+        """List the queues by a skip scan. The index can search by time only within a queue."""
         queue = self._jobs.c.queue
 
         def next_queue(*after: Element) -> Any:

@@ -4,33 +4,40 @@ A list travels as one JSON parameter, so a statement's text does not depend on a
 """
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from queuety_core import AttemptRow, Claim, NewJob
+from queuety_core import CLAIM_BYTES, AttemptRow, Claim, NewJob
 from queuety_sql.dialect import Dialect, Element, param, quoted
+from queuety_sql.first_version import HOLDS_KEY, status_in
 from queuety_sql.searches import Searches, Shape
-from queuety_sql.tables import HOLDS_KEY, Tables, status_in
+from queuety_sql.tables import Tables
+
+Execute: TypeAlias = Callable[[sa.Executable, dict[str, Any]], list[Any]]
 
 
 class Statements(Dialect):
-    """A database's subclass gives the few expressions of its `Dialect`."""
+    """A database's subclass gives the expressions of `Dialect`, and may override any `for_*`."""
 
     def __init__(self, schema: str | None = None) -> None:
         self.tables = Tables(schema)
         self._jobs, self._cells = self.tables.jobs, self.tables.cells
         self._searches = Searches(self._jobs, self)
-        for name, method in vars(Statements).items():
+        for name in vars(Statements):
             if name.startswith("for_"):
-                setattr(self, name, functools.cache(method.__get__(self)))
+                setattr(self, name, functools.cache(getattr(self, name)))
 
     def for_now(self) -> sa.Executable:
         return sa.select(self.now())
 
     def for_version(self) -> sa.Executable:
         return sa.select(self.tables.version.c.version)
+
+    def for_version_row(self) -> sa.Executable:
+        """Select the version, and then the count of additions if that column exists yet."""
+        return sa.select(sa.text("*")).select_from(self.tables.version)
 
     def for_insert(self, filled: tuple[str, ...], many: bool) -> sa.Executable:
         """Insert one job, or many that differ in their payload alone."""
@@ -48,23 +55,51 @@ class Statements(Dialect):
         fields["payload"] = payloads.selected_columns[0]
         return self._insert_from(self._new_job(fields))
 
-    def for_insert_mixed(self) -> sa.Executable:
+    def for_insert_mixed(
+        self, shared: tuple[str, ...] = (), varying: tuple[str, ...] = NewJob._fields
+    ) -> sa.Executable:
+        """Insert jobs, leaving out those whose key is held. Returns each id with its key."""
         c = self._jobs.c
-        columns = self._rows([c[n].type if n in c else sa.Double() for n in NewJob._fields])
-        return self._insert_from(self._new_job(dict(zip(NewJob._fields, columns, strict=True))))
+        kinds = {name: c[name].type if name in c else sa.Double() for name in NewJob._fields}
+        fields = dict(zip(varying, self._rows([kinds[name] for name in varying]), strict=True))
+        values = self._new_job(fields | {name: param(name, kinds[name]) for name in shared})
+        # SQLite needs a WHERE to tell an ON CONFLICT from a join's ON.
+        source = sa.select(*(value.label(name) for name, value in values.items())).where(sa.true())
+        insert = self.upsert(self._jobs).from_select(list(values), source)
+        if "unique_key" in values:
+            insert = insert.on_conflict_do_nothing(
+                index_elements=[c.unique_key], index_where=HOLDS_KEY
+            )
+        return insert.returning(c.id, c.unique_key)  # type: ignore[no-any-return]
+
+    def for_key_holders(self) -> sa.Executable:
+        c = self._jobs.c
+        return sa.select(c.unique_key, c.id).where(HOLDS_KEY, self.listed(c.unique_key, "keys"))
+
+    def claimable(self, ready: sa.Select[Any], limit: Element) -> sa.Select[Any]:
+        """Narrow the ordered ids in `ready` to one claim: by `limit`, and by `CLAIM_BYTES`."""
+        sized = ready.add_columns(self._jobs.c.priority, self.job_size().label("size"))
+        locked = sized.limit(limit).with_for_update(skip_locked=True).subquery().c
+        total = sa.func.sum(locked.size).over(order_by=[locked.priority.desc(), locked.id])
+        summed = sa.select(locked.id, (total - locked.size).label("earlier")).subquery().c
+        return sa.select(summed.id).where(summed.earlier < sa.literal_column(str(CLAIM_BYTES)))
+
+    def job_size(self) -> Element:
+        c = self._jobs.c
+        return self.size(c.payload) + sa.func.coalesce(self.size(c.meta), sa.literal_column("0"))
 
     def for_claim(self) -> sa.Executable:
         c, cells = self._jobs.c, self._cells.c
         paused = sa.exists().where(cells.key == param("paused", sa.Text))
         # As a condition on the rows, the pause would be tested against a whole backlog.
         limit = sa.case((paused, sa.literal_column("0")), else_=param("limit", sa.BigInteger))
-        first = (
+        ready = (
             sa.select(c.id)
             .where(status_in("ready"), c.queue == param("queue", sa.Text))
             .order_by(c.priority.desc(), c.id)
-            .limit(sa.select(limit).scalar_subquery())
-            .with_for_update(skip_locked=True)
+            .correlate(None)
         )
+        first = self.claimable(ready, sa.select(limit).scalar_subquery())
         return (
             sa.update(self._jobs)
             .where(self.among(c.id, first.correlate(None)))
@@ -83,7 +118,8 @@ class Statements(Dialect):
         listed, changes = self._changes(columns)
         changes |= {name: param(name, c[name].type) for name in shared}
         token = changes.pop("token")
-        # Kept from matching the index of running jobs, which statistics often call empty.
+        # Stale statistics often call the index of running jobs empty, and the planner would then
+        # scan it. Appending '' hides that index, so rows are found by id.
         running = c.status.concat(quoted("")) == quoted("processing")
         return (
             sa.update(self._jobs)
@@ -108,7 +144,8 @@ class Statements(Dialect):
 
     def for_wake(self, shape: Shape) -> sa.Executable:
         c = self._jobs.c
-        # Whoever has locked a due job will see to it; a key's waiters must not be missed.
+        # A due job that is locked can be skipped, since the next timer finds it. A key is woken
+        # only once, so wait for its locked jobs.
         lock = (
             "wait" if "wait_keys" in shape.conditions or "wait_key" in shape.conditions else "skip"
         )

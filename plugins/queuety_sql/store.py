@@ -6,9 +6,8 @@ import operator
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
-import pydantic_core
 import sqlalchemy as sa
 
 from queuety_core import (
@@ -23,26 +22,26 @@ from queuety_core import (
     NewJob,
     Query,
 )
+from queuety_sql.batches import Columns, as_json, job_parts, json_parts
+from queuety_sql.first_version import ENDED, LIVE
+from queuety_sql.schema import Schema
 from queuety_sql.searches import Shape
-from queuety_sql.statements import Statements
-from queuety_sql.tables import ENDED, LIVE
-
-Execute: TypeAlias = Callable[[sa.Executable, dict[str, Any]], list[Any]]
+from queuety_sql.statements import Execute, Statements
 
 _ALL = (*LIVE, *ENDED)
 _SAVED = operator.itemgetter(*map(JobRow._fields.index, MUTABLE))
 _PARAMS = tuple(f"p_{name}" for name in NewJob._fields)
-_BULK_BYTES = 16 * 2**20
 _as_claim: Callable[[Any], Claim] = functools.partial(tuple.__new__, Claim)  # `_make`, in C.
 
 
-def _json(value: Any) -> str:
-    return pydantic_core.to_json(value).decode()
-
-
 class SqlStore:
-    def __init__(self, sql: Statements, execute: Execute, *, row_locks: bool) -> None:
+    """Turns each `Store` call into statements, and hands them to `execute`."""
+
+    def __init__(
+        self, sql: Statements, execute: Execute, schema: Schema, *, row_locks: bool
+    ) -> None:
         """Without `row_locks`, a transaction has locked the whole database from its start."""
+        self._stored_schema = schema
         self._sql = sql
         self._execute = execute
         self._row_locks = row_locks
@@ -50,8 +49,13 @@ class SqlStore:
         self.has_news = False
         """Whether a write may have given workers something to do."""
 
+    def additions(self) -> int:
+        """Return how many additions the database's schema has. Some may be unknown to this code."""
+        return self._stored_schema.additions(self._execute)
+
     def now(self) -> float:
-        # Asked once, then counted here: limits need the time after each wait for a lock.
+        # Limits need the time again after each wait for a lock. To save those round trips, ask
+        # the database once and add the time that has passed here.
         if self._clock_offset is None:
             self.set_clock(self._execute(self._sql.for_now(), {})[0][0])
         return time.monotonic() + (self._clock_offset or 0)
@@ -60,19 +64,9 @@ class SqlStore:
         self._clock_offset = now - time.monotonic()
 
     def insert(self, jobs: Sequence[NewJob]) -> list[int]:
-        ids: list[int] = []
-        plain: list[NewJob] = []
-        size = 0
-        for job in jobs:
-            if job.unique_key or size > _BULK_BYTES:
-                ids += self._insert_plain(plain)
-                plain, size = [], 0
-            if job.unique_key:
-                ids.append(self._insert_unique(job))
-            else:
-                plain.append(job)
-                size += len(job.payload)
-        return ids + self._insert_plain(plain)
+        if len(jobs) == 1:
+            return [self._insert_one(jobs[0])]
+        return [job for part in job_parts(jobs) for job in self._insert_many(part)]
 
     def claim(self, queue: str, limit: int, token: int, worker: str, lease: float) -> list[Claim]:
         rows = self._run(
@@ -97,25 +91,24 @@ class SqlStore:
         skip_locked: bool = False,
     ) -> dict[int, str | None]:
         if skip_locked and self._row_locks:
-            found = self._run(self._sql.for_lock_ids(), ids=_json([row[0] for row in rows]))
+            found = self._run(self._sql.for_lock_ids(), ids=as_json([row[0] for row in rows]))
             ours = {job for (job,) in found}
             rows = [row for row in rows if row[0] in ours]
         if not rows:
             return {}
-        # Taking rows apart is much of the statement's cost, so what they share is sent once.
         ids, *others = zip(*rows, strict=True)
-        if len(set(ids)) < len(ids):  # A stale claim beside the live one, and one key for both.
+        if len(set(ids)) < len(ids):
+            # A job's stale claim came with its live one, and a JSON object holds an id only once.
             singly = [self.amend(columns, [row], shared) for row in rows]
             return {job: holds for changed in singly for job, holds in changed.items()}
-        same, varying = dict(shared), {}
-        for name, values in zip(("token", *columns), others, strict=True):
-            if values.count(values[0]) == len(values):
-                same[name] = values[0]
-            else:
-                varying[name] = values
+        same, varying = Columns.of(("token", *columns), others)
+        same = {**shared, **same}
         statement = self._sql.for_amend(tuple(varying), tuple(same))
-        table = dict(itertools.zip_longest(ids, zip(*varying.values(), strict=True)))
-        return dict(self._run(statement, rows=_json(table), **same))
+        table = list(itertools.zip_longest(ids, zip(*varying.values(), strict=True)))
+        changed: dict[int, str | None] = {}
+        for part in json_parts(table, dict):
+            changed.update(self._run(statement, rows=part, **same))
+        return changed
 
     def select(self, query: Query, *, lock: Lock = "no", bodies: bool = True) -> list[JobRow]:
         shape, params = _shape(query)
@@ -134,12 +127,12 @@ class SqlStore:
 
     def save(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow] = ()) -> None:
         if rows:
-            self._run(
-                self._sql.for_save(MUTABLE), rows=_json({row.id: _SAVED(row) for row in rows})
-            )
+            for part in json_parts([(row.id, _SAVED(row)) for row in rows], dict):
+                self._run(self._sql.for_save(MUTABLE), rows=part)
             self.has_news |= any(row.status in ("ready", "delayed") for row in rows)
         if attempts:
-            self._run(self._sql.for_add_history(), rows=_json([row[:] for row in attempts]))
+            for part in json_parts([row[:] for row in attempts]):
+                self._run(self._sql.for_add_history(), rows=part)
 
     def wake(self, query: Query) -> int:
         shape, params = _shape(query)
@@ -149,10 +142,10 @@ class SqlStore:
 
     def delete(self, ids: Sequence[int]) -> None:
         for statement in (self._sql.for_delete(), self._sql.for_delete_history()) if ids else ():
-            self._run(statement, ids=_json(ids))
+            self._run(statement, ids=as_json(ids))
 
     def history(self, ids: Sequence[int]) -> list[AttemptRow]:
-        return [*map(AttemptRow._make, self._run(self._sql.for_history(), ids=_json(ids)))]
+        return [*map(AttemptRow._make, self._run(self._sql.for_history(), ids=as_json(ids)))]
 
     def next_due(self) -> float | None:
         now, *moments = self._run(self._sql.for_next_due())[0]
@@ -160,7 +153,7 @@ class SqlStore:
 
     def read_cells(self, keys: Sequence[str], *, lock: bool = False) -> list[Cell]:
         statement = self._sql.for_read_cells(lock and self._row_locks)
-        rows = self._run(statement, keys=_json(sorted(set(keys))))
+        rows = self._run(statement, keys=as_json(sorted(set(keys))))
         return [Cell._make(row) for row in rows if row[1] is not None]
 
     def scan_cells(
@@ -177,26 +170,47 @@ class SqlStore:
 
     def write_cells(self, cells: Sequence[Cell]) -> None:
         if kept := [cell[:] for cell in cells if cell.value is not None]:
-            self._run(self._sql.for_write_cells(), rows=_json(kept))
+            for part in json_parts(kept):
+                self._run(self._sql.for_write_cells(), rows=part)
         if removed := [cell.key for cell in cells if cell.value is None]:
-            self._run(self._sql.for_remove_cells(), keys=_json(removed))
+            self._run(self._sql.for_remove_cells(), keys=as_json(removed))
             self.has_news |= any(key.startswith(PAUSED) for key in removed)
 
     def _run(self, statement: sa.Executable, **params: Any) -> list[Any]:
         return self._execute(statement, {f"p_{name}": value for name, value in params.items()})
 
-    def _insert_plain(self, jobs: Sequence[NewJob]) -> list[int]:
-        if not jobs:
-            return []
-        if len(jobs) == 1:
-            rows = self._insert_like(jobs[0], many=False)
-        elif len({job[1:] for job in jobs}) == 1:
-            payloads = _json([job.payload for job in jobs])
+    def _insert_one(self, job: NewJob) -> int:
+        # The holder of the job's key may end between the two statements.
+        while not (rows := self._insert_like(job, many=False)):
+            for holder in self._holders([job.unique_key]).values():
+                return holder
+        return int(rows[0][0])
+
+    def _insert_many(self, jobs: Sequence[NewJob]) -> list[int]:
+        same, varying = Columns.of(NewJob._fields, list(zip(*jobs, strict=True)))
+        if varying.keys() <= {"payload"} and not same["unique_key"]:
+            payloads = as_json([job.payload for job in jobs])
             rows = self._insert_like(jobs[0]._replace(payload=payloads), many=True)
-        else:
-            self.has_news = True
-            rows = self._run(self._sql.for_insert_mixed(), rows=_json([job[:] for job in jobs]))
-        return sorted([row[0] for row in rows])
+            return sorted([row[0] for row in rows])
+        if not varying:
+            return [self._insert_one(jobs[0])] * len(jobs)
+        self.has_news = True
+        filled = {name: value for name, value in same.items() if value or name == "at"}
+        statement = self._sql.for_insert_mixed(tuple(filled), tuple(varying))
+        rows = self._run(statement, rows=as_json([*zip(*varying.values(), strict=True)]), **filled)
+        plain = iter(sorted([job for job, key in rows if key is None]))
+        holders = {key: job for job, key in rows}
+        if held := {job.unique_key for job in jobs} - holders.keys() - {None}:
+            holders |= self._holders(list(held))
+        ids = []
+        for job in jobs:
+            if (key := job.unique_key) is not None and key not in holders:
+                holders[key] = self._insert_one(job)  # Its holder has ended meanwhile.
+            ids.append(next(plain) if key is None else holders[key])
+        return ids
+
+    def _holders(self, keys: Sequence[str | None]) -> dict[str, int]:
+        return dict(self._run(self._sql.for_key_holders(), keys=as_json(keys)))
 
     def _insert_like(self, job: NewJob, *, many: bool) -> list[Any]:
         """Send only the fields that are set, since the rest have defaults."""
@@ -204,13 +218,6 @@ class SqlStore:
         filled = (*itertools.compress(_PARAMS, job), *["p_at"] * (job.at == 0))
         statement = self._sql.for_insert(filled, many)
         return self._execute(statement, dict(zip(_PARAMS, job, strict=True)))
-
-    def _insert_unique(self, job: NewJob) -> int:
-        holder = Query(statuses=LIVE, unique_key=job.unique_key)  # type: ignore[arg-type]
-        # The holder may end between the two statements.
-        while not (rows := self._insert_like(job, many=False) or self.select(holder, bodies=False)):
-            pass
-        return int(rows[0][0])
 
 
 def _shape(query: Query) -> tuple[Shape, dict[str, Any]]:
@@ -221,7 +228,7 @@ def _shape(query: Query) -> tuple[Shape, dict[str, Any]]:
     if len(params.get("wait_keys", ())) == 1:
         params["wait_key"] = params.pop("wait_keys")[0]  # Lets the index give the order.
     for name in params.keys() & {"ids", "wait_keys"}:
-        params[name] = _json(list(params[name]))
+        params[name] = as_json(list(params[name]))
     conditions = tuple(name for name in params if name != "limit")
     return Shape(
         None if statuses == _ALL else statuses, conditions, order, "limit" in params

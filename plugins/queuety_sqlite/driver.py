@@ -16,42 +16,57 @@ import sqlalchemy as sa
 
 from queuety_core import (
     ConfigError,
+    Conflict,
     DatabaseError,
     DatabaseUnavailable,
     Listener,
     Settings,
-    as_seconds,
 )
-from queuety_sql import Execute, SqlDriver, parse_url
+from queuety_sql import Execute, SqlDriver
+from queuety_sqlite import checkpoints
 from queuety_sqlite.forks import disconnect_at_forks
-from queuety_sqlite.listener import Doorbell, ring
+from queuety_sqlite.listener import PipeListener, wake_listeners
 from queuety_sqlite.statements import SqliteStatements
+from queuety_sqlite.urls import read_url
 
 log = logging.getLogger("queuety")
 
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
-_PASSING = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM)
+_TEMPORARY = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM)
 _HAS_VERSION_TABLE = sa.text("SELECT 1 FROM sqlite_master WHERE name = 'queuety_schema'")
+_TAKE_WRITE_LOCK = "UPDATE queuety_schema SET version = version WHERE 0"
+"""A write that changes nothing. It also opens the caller's transaction, if that is still to do."""
+_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "fullfsync = ON",  # On macOS, a plain fsync leaves the data in the drive's cache.
+    "temp_store = MEMORY",
+    *checkpoints.PRAGMAS,
+)
 
 
-class _Users:
-    """The threads of one process that use the file."""
+class _ProcessState:
+    """How the threads of one process share the file. A forked child starts with its own."""
 
     def __init__(self) -> None:
         self.writing = threading.RLock()
         self.connection: sqlite3.Connection | None = None
         """The writers' connection, while none is using it."""
-        self.door = threading.RLock()
+        self.new_readers = threading.RLock()
+        """Held across a fork, so that no read starts meanwhile."""
         self.readers: set[int] = set()
 
 
 class SqliteDriver(SqlDriver):
+    """Keeps jobs in one file, which has one writer at a time."""
+
     def __init__(self, url: str, settings: Settings) -> None:
         if sqlite3.sqlite_version_info < (3, 35):
             raise ConfigError(f"Queuety needs SQLite 3.35 or newer, not {sqlite3.sqlite_version}.")
-        self._path, self._patience = _read_url(url, settings.folder)
+        self._path, self._timeout = read_url(url, settings.folder)
+        self._wal = f"{self._path}-wal"
         self._is_default = "url" not in settings.model_fields_set
-        self._users = defaultdict(_Users, {os.getpid(): _Users()})
+        self._processes = defaultdict(_ProcessState, {os.getpid(): _ProcessState()})
         self.location = f"sqlite:///{self._path}"
         engine = sa.create_engine(
             "sqlite://",
@@ -66,10 +81,10 @@ class SqliteDriver(SqlDriver):
         disconnect_at_forks(self)
 
     def listen(self) -> Listener:
-        return Doorbell(self._path, lambda: self._guarded(self._connect))
+        return PipeListener(self._path, lambda: self._guarded(self._connect))
 
     def announce(self) -> None:
-        ring(self._path)
+        wake_listeners(self._path)
 
     def begin(self, cursor: Any, exclusive: bool) -> float:
         self.send(cursor, "BEGIN IMMEDIATE")
@@ -82,12 +97,16 @@ class SqliteDriver(SqlDriver):
         return bool(file) and Path(file).resolve() == self._path
 
     def join(self, connection: sa.Connection) -> bool:
-        if not connection.execute(_HAS_VERSION_TABLE).all():
+        # Write before any read: SQLite does not wait for the lock in a transaction that has read.
+        try:
+            connection.exec_driver_sql(_TAKE_WRITE_LOCK)
+        except sa.exc.OperationalError as error:
+            if "no such table" not in str(error.orig):
+                raise
             if not self._may_create:
                 return True  # The check of the schema, which comes next, says what is wrong.
-            connection.execute(sa.schema.CreateTable(self._sql.tables.version, if_not_exists=True))
-        # A write that changes nothing opens the caller's transaction, and takes the write lock.
-        connection.exec_driver_sql("UPDATE queuety_schema SET version = version WHERE 0")
+            connection.exec_driver_sql(self.schema_sql(0)[0])
+            connection.exec_driver_sql(_TAKE_WRITE_LOCK)
         native: Any = connection.connection.driver_connection
         return bool(native.in_transaction)
 
@@ -104,7 +123,7 @@ class SqliteDriver(SqlDriver):
             try:
                 rows: list[Any] = cursor.execute(text, params or ()).fetchall()
             except sqlite3.OperationalError as error:
-                deadline = deadline or time.monotonic() + self._patience
+                deadline = deadline or time.monotonic() + self._timeout
                 if _code(error) not in _BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(random.uniform(0, 0.002))
@@ -117,62 +136,68 @@ class SqliteDriver(SqlDriver):
 
         They share one connection, whose page cache another's writes would empty.
         """
-        users = self._users[os.getpid()]
+        process = self._processes[os.getpid()]
         try:
-            # Inside the try, since a job's timeout can land just as the lock is won.
-            if not users.writing.acquire(timeout=self._patience):
+            # Inside the try, since a job's timeout can be raised just as the lock is acquired.
+            if not process.writing.acquire(timeout=self._timeout):
                 raise self._locked()
-            connection, users.connection = users.connection, None
+            connection, process.connection = process.connection, None
             connection = connection or self._guarded(self._connect)
             cursor = connection.cursor()
             try:
                 yield cursor
+                checkpoints.run_if_due(self._wal, connection, self._connect)
             except BaseException:
                 cursor.close()  # An unfinished statement would put off the rollback.
                 connection.close()
                 raise
-            users.connection = connection
+            process.connection = connection
         finally:
             try:  # noqa: SIM105
-                users.writing.release()
+                process.writing.release()
             except RuntimeError:
-                pass  # It was never won.
+                pass  # It was never acquired.
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[sqlite3.Cursor]:
-        users, thread = self._users[os.getpid()], threading.get_ident()
+        process, thread = self._processes[os.getpid()], threading.get_ident()
         try:
-            with users.door:
-                users.readers.add(thread)
+            with process.new_readers:
+                process.readers.add(thread)
             with super().reading() as cursor:
                 yield cursor
         finally:
-            users.readers.discard(thread)
+            process.readers.discard(thread)
 
     @contextlib.contextmanager
     def disconnected(self) -> Iterator[None]:
         """Let other threads' calls end, close the connections, and hold back new calls."""
-        users, deadline = self._users[os.getpid()], time.monotonic() + self._patience
+        process, deadline = self._processes[os.getpid()], time.monotonic() + self._timeout
         with contextlib.ExitStack() as held:
-            if users.writing.acquire(timeout=self._patience):
-                held.callback(users.writing.release)
-            held.enter_context(users.door)
-            while users.readers and time.monotonic() < deadline:
+            if process.writing.acquire(timeout=self._timeout):
+                held.callback(process.writing.release)
+            held.enter_context(process.new_readers)
+            while process.readers and time.monotonic() < deadline:
                 time.sleep(0.001)
             self.close()
             yield
 
     def close(self) -> None:
         super().close()
-        users = self._users[os.getpid()]
-        if users.writing.acquire(blocking=False):
-            connection, users.connection = users.connection, None
-            users.writing.release()
+        process = self._processes[os.getpid()]
+        if process.writing.acquire(blocking=False):
+            connection, process.connection = process.connection, None
+            process.writing.release()
             if connection:
                 connection.close()
 
     def translate(self, error: BaseException) -> DatabaseError:
         code = _code(error)
+        if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY_SNAPSHOT:
+            return Conflict(
+                f"{self._path} has changed since this transaction first read it. "
+                "Roll back and try again, or start the transaction with BEGIN IMMEDIATE."
+            )
         if code in _BUSY:
             return self._locked()
         if code == sqlite3.SQLITE_NOTADB:
@@ -181,12 +206,12 @@ class SqliteDriver(SqlDriver):
             return DatabaseError(f"Cannot open {self._path}: its folder does not exist.")
         if code == sqlite3.SQLITE_IOERR:  # A quota or a file size limit gives this too.
             return DatabaseUnavailable(f"{self._path}: {error}. Is its disk full?")
-        kind = DatabaseUnavailable if code in _PASSING else DatabaseError
+        kind = DatabaseUnavailable if code in _TEMPORARY else DatabaseError
         return kind(f"{self._path}: {error}.")
 
     def _locked(self) -> DatabaseUnavailable:
         return DatabaseUnavailable(
-            f"{self._path} stayed locked for {self._patience:g} s. If this program has a "
+            f"{self._path} stayed locked for {self._timeout:g} s. If this program has a "
             "transaction open on that file, push inside it with connection=."
         )
 
@@ -196,7 +221,7 @@ class SqliteDriver(SqlDriver):
             self._path, timeout=0.008, isolation_level=None, check_same_thread=False
         )
         try:
-            for pragma in ("journal_mode = WAL", "synchronous = FULL", "temp_store = MEMORY"):
+            for pragma in _PRAGMAS:
                 self.send(connection, f"PRAGMA {pragma}")
         except BaseException:
             connection.close()
@@ -208,25 +233,3 @@ class SqliteDriver(SqlDriver):
 
 def _code(error: BaseException) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
-
-
-def _read_url(url: str, folder: Path) -> tuple[Path, float]:
-    """Return the file, and how long to wait for its write lock."""
-    parsed = parse_url(url)
-    if parsed.host or parsed.username or not parsed.database:
-        raise ConfigError(
-            "A SQLite URL is sqlite:///relative/path.db, or with four slashes an absolute path."
-        )
-    if parsed.database == ":memory:":
-        raise ConfigError("For a queue in memory, use the URL memory://.")
-    for name in parsed.query.keys() - {"timeout"}:
-        raise ConfigError(f'A SQLite URL has no option "{name}". Its only option is "timeout".')
-    try:
-        patience = as_seconds(float(str(parsed.query.get("timeout", 15))), "timeout")
-    except ValueError:
-        raise ConfigError("A SQLite URL's timeout must be a number of seconds.") from None
-    try:
-        path = (folder / Path(parsed.database).expanduser()).resolve()
-    except (ValueError, RuntimeError, OSError) as error:
-        raise ConfigError(f"The SQLite URL's path cannot be used: {error}") from None
-    return path, min(patience, 86400)

@@ -1,8 +1,8 @@
 """Wakes the workers of a SQLite file.
 
 Each worker keeps a named pipe in a folder beside the file, and a push writes a byte to each.
-Beneath that, workers poll the file's change counter, which shows the commits that ring no bell:
-those of a caller's own transaction, or of a user who may not write to the pipes.
+Some commits write to no pipe: those of a caller's own transaction, or of a user who may not write
+to the pipes. To see those, workers also poll the file's change counter.
 """
 
 import contextlib
@@ -18,7 +18,7 @@ from pathlib import Path
 _POLL_SECONDS = 0.05
 
 
-def ring(database: Path) -> None:
+def wake_listeners(database: Path) -> None:
     folder = f"{database}-wake"
     try:
         names = os.listdir(folder)
@@ -37,7 +37,9 @@ def ring(database: Path) -> None:
                     os.unlink(pipe)
 
 
-class Doorbell:
+class PipeListener:
+    """One worker's named pipe, and its connection for polling."""
+
     def __init__(self, database: Path, connect: Callable[[], sqlite3.Connection]) -> None:
         self._connection = connect()
         self._version = self._data_version()
@@ -46,7 +48,7 @@ class Doorbell:
         self._fd: int | None = None
         with contextlib.suppress(OSError):  # Where there can be no pipe, polling serves.
             self._pipe.parent.mkdir(exist_ok=True)
-            # It gets its name once it has a reader, or a push would take it for abandoned.
+            # A push removes a pipe that has no reader, so open it before giving it its name.
             os.mkfifo(draft := self._pipe.with_suffix(".new"))
             self._fd = os.open(draft, os.O_RDWR | os.O_NONBLOCK)
             self._selector.register(self._fd, selectors.EVENT_READ)

@@ -6,10 +6,13 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
+from queuety_core import CLAIM_BYTES
 from queuety_sql import Statements
 
 
 class SqliteStatements(Statements):
+    """The statements in SQLite's dialect."""
+
     def now(self) -> sa.ColumnElement[float]:
         # julianday counts whole milliseconds; rounding removes the error of its float.
         return sa.literal_column("round((julianday('now') - 2440587.5) * 86400, 3)", sa.Double)
@@ -35,6 +38,28 @@ class SqliteStatements(Statements):
 
     def upsert(self, table: sa.Table) -> Any:
         return sqlite.insert(table)
+
+    def size(self, text: Any) -> sa.ColumnElement[int]:
+        return sa.func.length(sa.cast(text, sa.LargeBinary), type_=sa.Integer)
+
+    def claimable(self, ready: sa.Select[Any], limit: Any) -> sa.Select[Any]:
+        """SQLite reads a value to learn its size, so stop at the job that fills the claim.
+
+        A running total is slow, and is only needed if some job exceeds its share of the bytes.
+        """
+        c, one = self.tables.jobs.c, sa.literal_column("1", sa.Integer)
+        most = sa.literal_column(str(CLAIM_BYTES), sa.Integer)
+        sizes = ready.with_only_columns(self.job_size().label("size")).limit(limit).subquery().c
+        has_large = sa.exists().where(sizes.size * limit > most)
+        order = [c.priority.desc(), c.id]
+        totals = ready.order_by(None).with_only_columns(
+            sa.func.count().over(order_by=order).label("jobs"),
+            sa.func.sum(self.job_size()).over(order_by=order).label("size"),
+        )
+        so_far = totals.subquery().c
+        full = sa.select(so_far.jobs).where((so_far.size >= most) | (so_far.jobs >= limit))
+        fitting = sa.func.coalesce(full.limit(one).scalar_subquery(), limit)
+        return ready.limit(sa.case((has_large, fitting), else_=limit))
 
     def common_status(self, statuses: Sequence[str]) -> sa.ColumnElement[bool]:
         # SQLite keeps no statistics, and takes any index that matches. A unary + matches none.

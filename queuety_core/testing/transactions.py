@@ -107,7 +107,8 @@ class TransactionChecks(Checks):
         before = _contents(driver)
         assert driver.migrate() == version >= 1
         assert _contents(driver) == before
-        assert driver.schema_sql(version) == []
+        additions = driver.additions() if hasattr(driver, "additions") else 0
+        assert driver.schema_sql(version + additions) == []
 
     def test_a_driver_describes_itself(self, driver: Driver) -> None:
         assert driver.location.strip()

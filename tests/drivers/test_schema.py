@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from queuety_core import Queuety, SchemaError
 from queuety_core.cli.main import cli
 from queuety_sql import SCHEMA_VERSION
+from queuety_sql.migrations import ADDITIONS
 from queuety_sql.tables import Tables
 from support.databases import engine_for, layout, run_script, sql
 
@@ -33,7 +34,12 @@ def test_the_printed_statements_build_a_working_schema(sql_url, second_url):
     with Queuety(sql_url, settings={"migrate": False}) as app:
         app.cancel(app.push("job", unique="key"))
         assert app.stats().cancelled == 1
-    assert queuety(sql_url, "migrate", "--sql", "--since", str(SCHEMA_VERSION)).stdout.strip() == ""
+    assert (
+        queuety(
+            sql_url, "migrate", "--sql", "--since", str(SCHEMA_VERSION + len(ADDITIONS))
+        ).stdout.strip()
+        == ""
+    )
 
 
 def test_the_printed_statements_create_the_configured_schema(postgres_url):

@@ -1,0 +1,76 @@
+"""Tells whether a caller's connection leads to the queue's database."""
+
+import os
+import socket
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+IDENTITY = sa.text(
+    "SELECT current_database() || ' ' || extract(epoch FROM pg_postmaster_start_time())"
+)
+
+
+class Address(NamedTuple):
+    """Where a client connects to. That may be a pooler."""
+
+    host: str
+    port: str
+    database: str
+
+
+class Identity:
+    """Compares addresses first, and asks the server only if they differ.
+
+    Asking needs a connection of our own. Behind a pooler, callers' open transactions may hold
+    every connection to the server, and would all wait for ours.
+    """
+
+    def __init__(self, options: dict[str, str], ask_ours: Callable[[], str]) -> None:
+        def option(name: str, variable: str) -> str:
+            # A service file has its own defaults, which only libpq reads.
+            return options.get(name) or ("" if "service" in options else os.getenv(variable, ""))
+
+        hosts, ports = option("host", "PGHOST").split(","), option("port", "PGPORT").split(",")
+        database = option("dbname", "PGDATABASE") or option("user", "PGUSER")
+        ports = ports * len(hosts) if len(ports) == 1 else ports
+        pairs = zip(hosts, ports, strict=False)
+        self._addresses = [Address(host, port or "5432", database) for host, port in pairs if host]
+        self._ask_ours = ask_ours
+        self._ours: str | None = None
+        self._is_ours: dict[Address, bool] = {}
+
+    def matches(self, connection: sa.Connection) -> bool:
+        address = _address_of(connection)
+        if address not in self._is_ours:
+            self._is_ours[address] = any(_is_same(address, ours) for ours in self._addresses)
+        if self._is_ours[address]:
+            return True
+        if self._ours is None or connection.info.get("queuety") != self._ours:
+            connection.info["queuety"] = connection.execute(IDENTITY).scalar()
+        if connection.info["queuety"] != self._ours:
+            self._ours = self._ask_ours()  # Not asked yet, or the server may have restarted.
+        return bool(connection.info["queuety"] == self._ours)
+
+
+def _address_of(connection: sa.Connection) -> Address:
+    native: Any = connection.connection.driver_connection
+    if info := getattr(native, "info", None):  # psycopg and psycopg2 know where they connected.
+        return Address(info.host or "", str(info.port), info.dbname)
+    url = connection.engine.url
+    return Address(url.host or "", str(url.port or 5432), url.database or "")
+
+
+def _is_same(one: Address, other: Address) -> bool:
+    if (one.port, one.database) != (other.port, other.database) or not one.host:
+        return False
+    return one.host == other.host or bool(_resolve(one.host) & _resolve(other.host))
+
+
+def _resolve(host: str) -> set[object]:
+    try:
+        found = [] if host.startswith(("/", "@")) else socket.getaddrinfo(host, None)
+    except (OSError, UnicodeError):
+        return set()
+    return {address[0] for *_, address in found}

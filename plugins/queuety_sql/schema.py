@@ -1,0 +1,169 @@
+"""Checks, creates and upgrades one database's schema."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import NamedTuple, Protocol
+
+from queuety_core import DatabaseError, DatabaseUnavailable, SchemaError
+from queuety_sql import migrations
+from queuety_sql.migrations import ADDITIONS, SCHEMA_VERSION
+from queuety_sql.statements import Execute, Statements
+
+log = logging.getLogger("queuety")
+
+_CHECK_SECONDS = 90
+"""How long a thread waits for another thread's check. That may itself wait for a migration."""
+_UPGRADE_SECONDS = 30
+"""How long an addition is tried again while open transactions keep it from its table."""
+_RECOUNT_SECONDS = 1
+
+
+class Stored(NamedTuple):
+    """The row of `queuety_schema`. A database without tables has version 0."""
+
+    version: int = 0
+    additions: int = 0
+
+
+class _Database(Protocol):
+    location: str
+
+    def has_version_table(self, execute: Execute) -> bool: ...
+
+    def before_migrating(self, execute: Execute) -> None: ...
+
+
+class Schema:
+    """What a driver knows of its schema. `execute` and `transaction` use its own connections."""
+
+    def __init__(
+        self,
+        database: _Database,
+        sql: Statements,
+        execute: Execute,
+        transaction: Callable[[], AbstractContextManager[Execute]],
+        *,
+        may_create: bool,
+    ) -> None:
+        self._database = database
+        self._sql = sql
+        self._execute = execute
+        self._transaction = transaction
+        self._may_create = may_create
+        self._lock = threading.Lock()
+        self._is_usable = False
+        self._may_be_uncommitted = False
+        self._additions = 0
+        self._counted_at = -math.inf
+
+    def check(self) -> None:
+        """Make sure that the tables exist. Missing additions are left to `migrate`."""
+        if self._is_usable:
+            return
+        if not self._lock.acquire(timeout=_CHECK_SECONDS):
+            raise DatabaseUnavailable(
+                f"Another thread has been checking the schema of {self._database.location} "
+                f"for {_CHECK_SECONDS} s."
+            )
+        try:
+            if not self._is_usable and not self._read(self._execute).version:
+                self._require_permission()
+                self.migrate()
+            self._is_usable = True
+        finally:
+            self._lock.release()
+
+    def exists_within(self, execute: Execute) -> bool:
+        """Look for the tables through a caller's transaction."""
+        if self._is_usable:
+            return True
+        exists = bool(self._read(execute).version)
+        if exists and not self._may_be_uncommitted:
+            self._is_usable = True
+        return exists
+
+    def create_within(self, execute: Execute) -> None:
+        """Create missing tables in a caller's transaction, which may yet roll them back."""
+        if not self.exists_within(execute):
+            self._require_permission()
+            self._may_be_uncommitted = True
+            self._create(execute)
+
+    def migrate(self) -> None:
+        stored = self._read(self._execute)
+        if not stored.version:
+            with self._transaction() as execute:
+                self._create(execute)
+            stored = self._read(self._execute)
+        try:
+            for number in range(stored.additions + 1, len(ADDITIONS) + 1):
+                self._add_when_free(number)
+        except DatabaseError as error:
+            # Every worker migrates as it starts, and one that may not alter tables must still run.
+            log.warning(
+                "The schema was not upgraded: %s Jobs still run, but newer features may be "
+                'refused. Run "queuety migrate" as the owner of the tables.',
+                error,
+            )
+        self._is_usable, self._counted_at = True, -math.inf
+
+    def additions(self, execute: Execute) -> int:
+        """Return the stored count. While some are missing, another process may add them."""
+        is_stale = time.monotonic() > self._counted_at + _RECOUNT_SECONDS
+        if self._additions < len(ADDITIONS) and is_stale:
+            self._additions = self._read(execute).additions
+            self._counted_at = time.monotonic()
+        return self._additions
+
+    def _create(self, execute: Execute) -> None:
+        self._database.before_migrating(execute)
+        execute(migrations.version_table(self._sql), {})
+        if self._read(execute).version:
+            return  # Another process was first.
+        for statement in migrations.first_tables(self._sql):
+            execute(statement, {})
+        # A driver's `join` may have made the version table from `Tables`, with its first addition.
+        for statement in migrations.additions_after(self._sql, self._read(execute).additions):
+            execute(statement, {})
+        execute(migrations.set_version(self._sql), {})
+
+    def _add_when_free(self, number: int) -> None:
+        deadline, pause = time.monotonic() + _UPGRADE_SECONDS, 0.05
+        while True:
+            try:
+                return self._add(number)
+            except DatabaseUnavailable as error:
+                if time.monotonic() > deadline:
+                    raise
+                if pause < 1 <= 2 * pause:
+                    log.warning("%s The upgrade of the schema keeps trying.", error)
+                time.sleep(pause := min(2 * pause, 1))
+
+    def _add(self, number: int) -> None:
+        with self._transaction() as execute:
+            self._database.before_migrating(execute)
+            if self._read(execute).additions < number:
+                # While ALTER TABLE waits for its lock, all other use of the table waits behind it.
+                steps = [*self._sql.short_lock_timeout(), *migrations.addition(self._sql, number)]
+                for statement in steps:
+                    execute(statement, {})
+
+    def _require_permission(self) -> None:
+        if not self._may_create:
+            location = self._database.location
+            raise SchemaError(f'{location} has no Queuety tables. Run "queuety migrate".')
+
+    def _read(self, execute: Execute) -> Stored:
+        has_table = self._database.has_version_table(execute)
+        rows = execute(self._sql.for_version_row(), {}) if has_table else []
+        stored = Stored(*rows[0][: len(Stored._fields)]) if rows else Stored()
+        if stored.version > SCHEMA_VERSION:
+            raise SchemaError(
+                f"{self._database.location} has schema version {stored.version}, but this Queuety "
+                f"knows versions up to {SCHEMA_VERSION}. Upgrade Queuety."
+            )
+        return stored
