@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+import random
 import time
 import zlib
 from collections.abc import Iterator, Mapping
@@ -24,6 +25,7 @@ log = logging.getLogger("queuety")
 _EXCLUSIVE_WAITS_MS = (100, 100, 200, 100, 100, 1000)
 """How long successive tries queue for the exclusive lock. All other transactions wait behind such
 a try, so most are short. The long one gets through when the others are steadily slow."""
+_EXCLUSIVE_SECONDS = 60
 _MIGRATION_LOCK_SECONDS = 60
 
 _HAS_TABLE = sa.text(
@@ -96,8 +98,9 @@ class PostgresDriver(SqlDriver):
     def transaction(
         self, *, connection: Any = None, exclusive: bool = False
     ) -> contextlib.AbstractContextManager[Store]:
-        transaction = super().transaction(connection=connection, exclusive=exclusive)
-        return self._giving_way(transaction) if exclusive and connection is None else transaction
+        if exclusive and connection is None:
+            return self._exclusive_transaction()
+        return super().transaction(connection=connection)
 
     def begin(self, cursor: Any, exclusive: bool) -> float:
         if not exclusive:
@@ -170,18 +173,29 @@ class PostgresDriver(SqlDriver):
         return errors.is_disconnect(error)
 
     @contextlib.contextmanager
-    def _giving_way(self, exclusive: contextlib.AbstractContextManager[Store]) -> Iterator[Store]:
-        """Turn an exclusive transaction's lock timeout into `Conflict`, so that it is repeated."""
-        try:
-            with exclusive as store:
-                yield store
-        except DatabaseUnavailable as error:
-            if errors.sqlstate(error.__context__) != errors.LOCK_TIMEOUT:
-                raise
-            raise Conflict(
-                f"{self.location}: another transaction is still open, and holds a lock that this "
-                "change needs. Try again once it has ended."
-            ) from None
+    def _exclusive_transaction(self) -> Iterator[Store]:
+        """Wait between tries and not in the lock's queue, where all others would wait behind us."""
+        began, pause, has_logged = time.monotonic(), 0.05, False
+        while True:
+            has_begun = False
+            try:
+                with super().transaction(exclusive=True) as store:
+                    has_begun = True
+                    yield store
+                return
+            except DatabaseUnavailable as error:
+                if errors.sqlstate(error.__context__) != errors.LOCK_TIMEOUT:
+                    raise
+            waited = time.monotonic() - began
+            if has_begun or waited > _EXCLUSIVE_SECONDS:  # Only the caller can repeat its block.
+                raise Conflict(
+                    f"{self.location}: another transaction is still open, and holds a lock that "
+                    "this change needs. Try again once it has ended."
+                )
+            if waited > 5 and not has_logged:
+                has_logged = True
+                log.warning("%s: waiting for another transaction to end.", self.location)
+            time.sleep(random.uniform(0.5, 1) * (pause := min(2 * pause, 2)))
 
 
 def _begin(cursor: Any, locking: str) -> float:

@@ -10,6 +10,7 @@ from queuety_core import ConfigError
 from queuety_sql import parse_url
 
 _HOST = re.compile(r"(?:\[(?P<ipv6>[^]]*)\]|(?P<name>[^:]*))(?::(?P<port>[0-9]*))?")
+_OPTION_WITH_AT = re.compile(r"(^|&)(user|password|application_name)=[^&]*@")
 _RENAMED = {"database": "dbname", "timeout": "connect_timeout", "ssl": "sslmode"}
 _SSL_FLAGS = {"true": "require", "1": "require", "false": "disable", "0": "disable"}
 _IGNORED = {
@@ -71,7 +72,9 @@ def _split(rest: str) -> tuple[str, str, str]:
     """Return the login with its `@`, the hosts and database, and the options."""
     # As most tools do, take the last @ before the options as the end of the password.
     address, _, query = rest.rpartition("?") if "?" in rest.rpartition("@")[2] else (rest, "", "")
-    if "=" in address.partition("?")[2].partition("@")[0]:  # That @ was inside an option.
+    head, _, tail = address.partition("?")
+    may_be_password = ":" in head and "@" not in head and not _OPTION_WITH_AT.search(tail)
+    if "=" in tail.partition("@")[0] and not may_be_password:  # That @ was inside an option.
         address, _, query = rest.partition("?")
     login, at, place = address.rpartition("@")
     return login.replace("@", "%40") + at, place, query.replace("@", "%40")

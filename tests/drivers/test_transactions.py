@@ -302,3 +302,19 @@ def test_a_crash_on_either_side_of_the_commit_leaves_one_write(sqlite_project):
     ]
     assert [project.app.get(job).state for job in jobs] == ["done", "done"]
     assert sorted(sql(project.url, "SELECT id FROM orders")) == [(job,) for job in jobs]
+
+
+def test_a_callers_schema_map_does_not_redirect_the_queues_tables(app, engine):
+    with engine.execution_options(schema_translate_map={None: "tenant"}).begin() as connection:
+        pushed = app.push(ship.job(), connection=connection)
+    assert app.get(pushed).state == "pending"
+
+
+def test_a_two_phase_session_commits_its_jobs(own_server):
+    sql(own_server.url, "ALTER SYSTEM SET max_prepared_transactions = 2")
+    own_server.stop("fast")
+    own_server.start()
+    with scratch_database(own_server.url) as url, Queuety(url) as app:
+        with Session(engine_for(url), twophase=True) as session, session.begin():
+            pushed = app.push(ship.job(), connection=session)
+        assert app.get(pushed).state == "pending"

@@ -161,3 +161,39 @@ def test_a_wrong_sqlite_url_gives_the_cause_and_harms_no_file(
         Queuety(url).push("job")
     assert list(tmp_path.iterdir()) == [notes]
     assert notes.read_text() == "Some notes.\n" * 100
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "postgresql+asyncpg://queuety@127.0.0.1:{port}/postgres?ssl=prefer&timeout=9",
+        "postgresql+asyncpg://queuety@127.0.0.1:{port}/postgres?ssl=false&statement_cache_size=0",
+        "postgresql://queuety@127.0.0.1:{port}/post%67res?pgbouncer=true&search_path=public",
+        "postgresql://queuety@{encoded}%2Fabsent:{port},127.0.0.1:{port}/postgres",
+        "postgresql://queuety@{encoded}:{port}/postgres?target_session_attrs=read-write",
+        "postgresql://queuety@/postgres?host={folder}/absent,{folder}&port={port}",
+        "postgresql://queuety@/postgres?host={folder}/absent:{port}&host=127.0.0.1:{port}",
+        "postgresql://queuety@:{port}/postgres?host={folder}",
+        "postgresql://?host=127.0.0.1&port={port}&user=queuety&dbname=postgres",
+        "postgresql+pg8000://queuety@/postgres?unix_sock={folder}/.s.PGSQL.{port}",
+    ],
+)
+def test_the_urls_of_libpq_asyncpg_and_sqlalchemy_connect(own_server, form):
+    folder = str(own_server.folder)
+    url = form.format(port=own_server.port, folder=folder, encoded=quote(folder, safe=""))
+    with Queuety(url.replace("queuety@", "queuety:left-right@")) as app:
+        assert app.stats().pending == 0
+        assert not shows_password(app.driver.location)
+
+
+@pytest.mark.parametrize("value", ["require", "true"])
+def test_asyncpgs_ssl_option_is_obeyed(own_server, value):
+    assert "SSL was required" in refusal(f"{own_server.url}?ssl={value}")
+
+
+def test_a_sqlite_url_may_have_the_options_of_an_applications_engine(tmp_path):
+    for url in (
+        f"sqlite+aiosqlite:///{tmp_path}/jobs.db?check_same_thread=false",
+        f"sqlite:///file:{tmp_path}/jobs.db?mode=rwc&uri=true",
+    ):
+        assert Queuety(url).driver.location == f"sqlite:///{tmp_path}/jobs.db"

@@ -1,0 +1,85 @@
+"""What is sized by a count is also sized in bytes."""
+
+import contextlib
+import os
+
+import pytest
+
+from queuety_core import CLAIM_BYTES, Cell, NewJob, Query, Queuety
+from queuety_sql import batches
+from queuety_sqlite import checkpoints
+from support.databases import sql
+
+
+@pytest.fixture(params=["memory", "sqlite", "postgres"])
+def driver(request):
+    url = (
+        "memory://"
+        if request.param == "memory"
+        else request.getfixturevalue(f"{request.param}_url")
+    )
+    with contextlib.closing(Queuety(url).driver) as driver:
+        yield driver
+
+
+def test_a_claim_stops_at_the_job_that_reaches_its_bytes(driver):
+    small, quarter = NewJob("{}", "job"), "é" * (CLAIM_BYTES // 8)
+    half = NewJob(quarter, "job", meta=quarter)
+    oversized = NewJob("x" * (CLAIM_BYTES + 1), "job", priority=1)
+    jobs = driver.insert([small, half, half, small, small, small, oversized])
+    claims = [driver.claim("default", limit, 1, "worker", 60) for limit in (9, 9, 2, 9)]
+    taken = [[claim.id for claim in batch] for batch in claims]
+    assert taken == [jobs[6:], jobs[:3], jobs[3:5], jobs[5:6]]
+
+
+def test_a_batch_that_takes_several_statements_is_stored_whole(sql_url, monkeypatch):
+    monkeypatch.setattr(batches, "STATEMENT_BYTES", 500)
+    texts = [f'"{number:0100}"' for number in range(30)]
+    with Queuety(sql_url) as app:
+        driver, sizes = app.driver, []
+        driver.migrate()
+        send = driver.send
+
+        def measuring(cursor, text, params=None):
+            sizes.append(sum(len(str(value)) for value in (params or {}).values()))
+            return send(cursor, text, params)
+
+        monkeypatch.setattr(driver, "send", measuring)
+        jobs = driver.insert([NewJob("{}", "job", meta=text) for text in texts])
+        driver.claim("default", 30, 1, "worker", 60)
+        rows = [(job, 1, text) for job, text in zip(jobs, texts, strict=True)]
+        assert sorted(driver.amend(["result"], rows, {})) == jobs
+        driver.save([row._replace(note=row.meta) for row in driver.select(Query())])
+        driver.write_cells([Cell(str(job), text) for job, _, text in rows])
+        stored = driver.select(Query(order="id"))
+        assert [(row.meta, row.result, row.note) for row in stored] == [(t, t, t) for t in texts]
+        assert sorted(cell.value for cell in driver.scan_cells("", limit=99)) == texts
+        assert max(sizes) < 1000
+
+
+def test_unique_jobs_in_bulk_get_new_ids_or_their_holders(driver):
+    def keyed(keys):
+        return [NewJob(f'"{key}"', "job", unique_key=key if key != "-" else None) for key in keys]
+
+    b, d = driver.insert(keyed("bd"))
+    ids = driver.insert(keyed("ab-cd-a"))
+    assert (ids[1], ids[4], ids[6]) == (b, d, ids[0])
+    assert d < ids[0] < ids[2] < ids[3] < ids[5]
+    payloads = {row.id: row.payload for row in driver.select(Query())}
+    assert [payloads[job] for job in ids] == [f'"{key}"' for key in "ab-cd-a"]
+    assert driver.insert(keyed("cc")) == [ids[3]] * 2
+
+
+def test_sqlites_log_is_checkpointed_and_stays_small(sqlite_url):
+    with Queuety(sqlite_url) as app:
+        for _ in range(30):
+            app.driver.insert([NewJob("x" * 500_000, "job")])
+        assert os.path.getsize(f"{sqlite_url.removeprefix('sqlite:///')}-wal") < 6_000_000
+        assert app.stats().pending == 30
+    assert sql(sqlite_url, "PRAGMA integrity_check") == [("ok",)]
+
+
+def test_the_sqlite_versions_with_the_wal_reset_bug_are_known():
+    affected = [(3, 40, 1), (3, 44, 5), (3, 45, 0), (3, 50, 6), (3, 51, 2)]
+    mended = [(3, 44, 6), (3, 50, 7), (3, 51, 3), (3, 53, 0)]
+    assert [v for v in affected + mended if checkpoints.has_wal_reset_bug(v)] == affected
