@@ -2,9 +2,29 @@
 
 import inspect
 import re
+import sys
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
+
+# From Python 3.14, reading annotations evaluates them, and raises for a name that is defined later.
+# These options keep such a name as a reference, to be resolved when the job is first used.
+_ANNOTATION_OPTIONS: dict[str, Any] = {}
+_SIGNATURE_OPTIONS: dict[str, Any] = {}
+if sys.version_info >= (3, 14):
+    from annotationlib import Format
+
+    _ANNOTATION_OPTIONS["format"] = _SIGNATURE_OPTIONS["annotation_format"] = Format.FORWARDREF
+
+
+def own_annotations(cls: type) -> dict[str, Any]:
+    """Return the annotations in a class's own body, which may name what is not defined yet."""
+    return inspect.get_annotations(cls, **_ANNOTATION_OPTIONS)
+
+
+def signature_of(function: Callable[..., Any], follow_wrapped: bool = True) -> inspect.Signature:
+    """Return a function's signature, whose annotations may name what is not defined yet."""
+    return inspect.signature(function, follow_wrapped=follow_wrapped, **_SIGNATURE_OPTIONS)
 
 
 def local_names(cls: type) -> dict[str, Any]:
@@ -12,7 +32,7 @@ def local_names(cls: type) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if "<locals>" not in cls.__qualname__:
         return found
-    mentioned = set(re.findall(r"\w+", repr([*inspect.get_annotations(cls).values()])))
+    mentioned = set(re.findall(r"\w+", repr([*own_annotations(cls).values()])))
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
         encloses = cls.__qualname__.startswith(f"{frame.f_code.co_qualname}.<locals>.")
@@ -21,6 +41,12 @@ def local_names(cls: type) -> dict[str, Any]:
                 name: item for name, item in frame.f_locals.items() if name in mentioned
             } | found
     return found
+
+
+def parameter_hint(cls: type, name: str, names: Mapping[str, Any]) -> Any:
+    """Return the type of one field of a function's job class, leaving the others unresolved."""
+    body = {"__module__": cls.__module__, "__annotations__": {name: own_annotations(cls)[name]}}
+    return type_hints(type(cls.__name__, (), body), names)[name]
 
 
 def type_hints(cls: type, names: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import pydantic_core
 
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import PayloadError
+from queuety_core.jobs.lossy_values import find_loss, with_non_finite_floats
 from queuety_core.jobs.nested_values import (
     MAX_DEPTH,
     canonical,
@@ -16,6 +17,7 @@ from queuety_core.jobs.nested_values import (
     is_too_deep,
     may_be_too_deep,
 )
+from queuety_core.jobs.subclass_values import builtin_for
 
 UNWRITABLE = (pydantic_core.PydanticSerializationError, ValueError, RecursionError)
 
@@ -24,7 +26,15 @@ def encode_value(value: Any, what: str, limit: int) -> str:
     """Write a value that has no annotation. Dates, models and the like take their JSON form."""
     if isinstance(value, Iterator):  # Writing one would use it up, and may never end.
         raise PayloadError(f"{what} is a {type(value).__name__}. Make a list of it.")
-    return _write(value, what, limit, lambda: {what: value})[0]
+    text, written = _write(value, what, limit, lambda: {what: value})
+    if type(written) is type(value) and written == value:
+        return text  # Plain JSON, which loses nothing.
+    if loss := find_loss(value, text):
+        raise PayloadError(one_line(f"{what} {loss}."))
+    if "null" in text and (restored := with_non_finite_floats(value, written)) != written:
+        text = _plain_json(restored)
+        check_size(text, what, limit)
+    return text
 
 
 def encode_exact(values: Mapping[str, Any], what: str, limit: int) -> str:
@@ -72,10 +82,19 @@ def _check_depth(value: Any, what: str) -> None:
 
 
 def _plain_json(value: Any) -> str:
-    return pydantic_core.to_json(value, inf_nan_mode="strings", bytes_mode="base64").decode()
+    return pydantic_core.to_json(
+        value, inf_nan_mode="strings", bytes_mode="base64", fallback=_known_type_for
+    ).decode()
+
+
+def _known_type_for(value: Any) -> Any:
+    if type(builtin := builtin_for(value)) is type(value):
+        raise ValueError(f"Unable to serialize unknown type: {type(value)}")
+    return builtin
 
 
 def check_size(text: str, what: str, limit: int) -> None:
+    # A character takes at most four bytes, so most texts need not be encoded to be measured.
     if len(text) * 4 > limit and (size := len(text.encode())) > limit:
         raise PayloadError(f"{what} is {size:,} bytes of JSON; max_payload_bytes is {limit:,}.")
 

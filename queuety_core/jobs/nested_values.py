@@ -3,6 +3,7 @@
 import dataclasses
 from collections import deque
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 import pydantic
@@ -18,7 +19,7 @@ def may_be_too_deep(text: str) -> bool:
 
 
 def is_too_deep(value: Any, levels: int = MAX_DEPTH) -> bool:
-    parts = _parts(value)
+    parts = parts_of(value)
     if parts is None:
         return False
     items = parts.values() if isinstance(parts, Mapping) else parts
@@ -30,25 +31,48 @@ def is_same(sent: Any, back: Any) -> bool:
     if type(sent) is not type(back):
         # Type checkers accept an int wherever a float is wanted, so a push does too.
         return type(sent) is int and type(back) is float and sent == back
-    ours = _parts(sent)
+    if type(sent) is datetime:
+        # Not `==`, which is false between two zones for any time in an hour that the clocks repeat.
+        same_clock = sent.replace(tzinfo=None) == back.replace(tzinfo=None)
+        return bool(same_clock and sent.utcoffset() == back.utcoffset())
+    ours = parts_of(sent)
     if ours is None:
         return bool(sent == back or (sent != sent and back != back))
-    theirs = _parts(back)
+    # An extra named like a field would hide that field among the parts.
+    if isinstance(sent, pydantic.BaseModel) and not is_same(sent.model_extra, back.model_extra):
+        return False
+    theirs = parts_of(back)
     if len(ours) != len(theirs):
         return False
     if not isinstance(ours, Mapping | set | frozenset):
         return all(map(is_same, ours, theirs))
-    keys = {key: key for key in theirs}
-    if not all(key in keys and is_same(key, keys[key]) for key in ours):
-        return False
-    return not isinstance(ours, Mapping) or all(is_same(ours[key], theirs[key]) for key in ours)
+    unmatched = {key: key for key in theirs}
+    for key in ours:
+        # Some keys that are the same are not equal: NaN, and a time in a repeated hour.
+        for other in [unmatched[key]] if key in unmatched else unmatched:
+            if is_same(key, other):
+                break
+        else:
+            return False
+        del unmatched[other]
+        if isinstance(ours, Mapping) and not is_same(ours[key], theirs[other]):
+            return False
+    return True
+
+
+def first_changed(sent: Mapping[str, Any], back: Mapping[str, Any]) -> str | None:
+    """Return the name of the first field that is missing from `back`, or not the same there."""
+    for name, value in sent.items():
+        if name not in back or not is_same(value, back[name]):
+            return name
+    return None
 
 
 def canonical(value: Any) -> Any:
     """Return plain JSON that does not depend on the order of dicts and sets."""
     if type(value) is float and value.is_integer():
         return int(value)  # A float field may be given 1 or 1.0.
-    parts = _parts(value)
+    parts = parts_of(value)
     if parts is None:
         return pydantic_core.to_jsonable_python(value, bytes_mode="base64", serialize_unknown=True)
     if isinstance(parts, Mapping):
@@ -58,7 +82,7 @@ def canonical(value: Any) -> Any:
     return sorted(items, key=repr) if isinstance(parts, set | frozenset) else items
 
 
-def _parts(value: Any) -> Any:
+def parts_of(value: Any) -> Any:
     """Return what a container, dataclass or model holds, or None for any other value."""
     if value is None or type(value) in SIMPLE:
         return None

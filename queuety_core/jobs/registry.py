@@ -2,15 +2,16 @@
 
 import dataclasses
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Optional
+from typing import TYPE_CHECKING, Any
 
 from queuety_core.base.arguments import as_name, one_line
 from queuety_core.base.errors import InvalidArgument, PayloadError, UnknownJob, suggestion
-from queuety_core.jobs.annotations import local_names, type_hints
+from queuety_core.jobs.annotations import local_names
 from queuety_core.jobs.job_options import class_defaults
+from queuety_core.jobs.wrapped_calls import is_wrapped
 from queuety_core.model.keys import FAILED_HOOK, is_failed_hook
 from queuety_core.model.options import (
     DEFAULT_MAX_ATTEMPTS,
@@ -20,7 +21,11 @@ from queuety_core.model.options import (
 from queuety_core.protocols import Middleware
 
 if TYPE_CHECKING:
-    from queuety_core.jobs.payload_codec import Field, PayloadCodec
+    from queuety_core.jobs.job_fields import JobFields
+    from queuety_core.jobs.payload_codec import PayloadCodec
+
+JOB_FUNCTION = "_queuety_function"
+"""The attribute that holds the function, in the class that `@job` makes for one."""
 
 
 class Registration:
@@ -33,21 +38,23 @@ class Registration:
         self.name = name
         self.defaults = defaults
         self.middleware = tuple(middleware)
+        self.function: Callable[..., Any] | None = vars(cls).get(JOB_FUNCTION)
         self.has_failed_hook = callable(getattr(cls, "failed", None))
-        self._local_names = local_names(cls)
+        bases = [by_class[base] for base in reversed(cls.__mro__) if base in by_class]
+        inherited = {name: item for base in bases for name, item in base._local_names.items()}
+        self._local_names: dict[str, Any] = inherited | local_names(cls)
         # Read now: a needless @dataclass on a `Dispatchable` runs later, and drops the factories.
         self._declared = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
 
     @cached_property
     def codec(self) -> "PayloadCodec":
-        # Built on first use: annotations may name later classes, and pydantic is slow to import.
-        from queuety_core.jobs.payload_codec import PayloadCodec
-
-        return PayloadCodec(self.name, self._fields)
+        return self._fields.codec
 
     def values_of(self, job: object) -> dict[str, Any]:
-        values = {name: getattr(job, name) for name in self._names}
-        if self._may_change_values:
+        """Return the values to store for a job object."""
+        fields = self._fields
+        values = fields.values_of(job)
+        if fields.may_change_values:
             rebuilt = self.build(values)
             sent = values | (getattr(job, "model_extra", None) or {})
             self.codec.check_rebuilt(sent, {name: getattr(rebuilt, name) for name in values})
@@ -55,51 +62,22 @@ class Registration:
 
     def build(self, values: Mapping[str, Any]) -> Any:
         """Make a job from checked values. Fields that are left out take their defaults."""
+        fields = self._fields
         try:
-            if self._is_model:
-                return self.cls.model_validate(values, by_name=True)  # type: ignore[attr-defined]
-            return self.cls(**values)
+            return fields.build(values)
         except Exception as error:
             raise PayloadError(f"{self.name} refused its payload: {_cause(error)}") from None
 
     @cached_property
-    def _is_model(self) -> bool:
-        return hasattr(self.cls, "model_fields")
+    def _fields(self) -> "JobFields":
+        # Made on first use: annotations may name later classes, and pydantic is slow to import.
+        from queuety_core.jobs.job_fields import DataclassFields, ModelFields, WrappedFunctionFields
 
-    @cached_property
-    def _may_change_values(self) -> bool:
-        return self._is_model or any(
-            hasattr(self.cls, name) for name in ("__post_init__", "__pydantic_validator__")
-        )
-
-    @cached_property
-    def _names(self) -> list[str]:
-        return [field.name for field in self._fields]
-
-    @cached_property
-    def _fields(self) -> list["Field"]:
-        from queuety_core.jobs.payload_codec import Field
-
-        if self._is_model:
-            return [
-                Field(name, Annotated[f.annotation, *f.metadata, None], f.is_required(), f.default)
-                for name, f in self.cls.model_fields.items()  # type: ignore[attr-defined]
-            ]
-        kinds = [by_class[base] for base in reversed(self.cls.__mro__) if base in by_class]
-        names = {name: item for kind in kinds for name, item in kind._local_names.items()}
-        try:
-            hints = type_hints(self.cls, names)
-        except (NameError, AttributeError, TypeError) as error:
-            raise PayloadError(f"An annotation of {self.name} is not usable: {error}.") from None
-        for field in self._declared:
-            if field.default is None and hints[field.name] is not Any:  # As in `limit: int = None`.
-                hints[field.name] = Optional[hints[field.name]]  # noqa: UP045
-        missing = dataclasses.MISSING
-        return [
-            Field(f.name, hints[f.name], f.default is f.default_factory is missing, f.default)
-            for f in self._declared
-            if f.init
-        ]
+        if hasattr(self.cls, "model_fields"):
+            return ModelFields(self.cls, self.name)
+        wrapped = self.function is not None and is_wrapped(self.function)
+        fields = WrappedFunctionFields if wrapped else DataclassFields
+        return fields(self.cls, self.name, self._declared, self._local_names)
 
 
 by_name: dict[str, Registration] = {}

@@ -17,7 +17,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from queuety_core import Dispatchable, PayloadError, Queuety, job
+from queuety_core import Dispatchable, PayloadError, Queuety, UnstoredResult, job
 from queuety_core.jobs.json_values import fingerprint
 from queuety_core.jobs.payload_codec import Field, PayloadCodec
 
@@ -130,9 +130,8 @@ REFUSED = {
     "NaN in Any": (Any, math.nan),
     "int key in Any": (Any, {1: "a"}),
     "object in Any": (Any, object()),
-    "subclass": (str, Text("a")),
-    "subclass as a key": (dict[str, int], {Colour.RED: 1}),
-    "subclass in a set": (set[str], {Colour.RED}),
+    "subclass in Any": (Any, Text("a")),
+    "enum beside its base": (str | Colour, Colour.RED),
     "ambiguous union": (str | date, date(2030, 1, 2)),
     "datetime for date": (date, datetime(2030, 1, 2, tzinfo=UTC)),
     "int that a float cannot hold": (float, 2**70 + 1),
@@ -280,7 +279,8 @@ def test_a_result_takes_its_json_form_or_leaves_a_note(memory):
     first, *rest = [memory.process_next() for _ in results]
     assert first.result == {"on": "2030-01-02", "pair": [1, 2], "nan": "NaN"}
     for record in rest:
-        assert (record.state, record.attempts, record.result) == ("done", 1, None)
+        assert (record.state, record.attempts) == ("done", 1)
+        assert isinstance(record.result, UnstoredResult)
         assert "not stored" in record.reason
 
 

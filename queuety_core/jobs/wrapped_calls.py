@@ -1,0 +1,81 @@
+"""Repeats a call to a decorated function the way its author wrote it.
+
+A plain function cannot tell how it was given its arguments, but a decorator can: it may read
+`args[0]`, or supply an argument that the caller left out.
+"""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from queuety_core.jobs.annotations import signature_of
+
+
+class _NotGiven:
+    def __repr__(self) -> str:
+        return "<not given>"
+
+
+NOT_GIVEN = _NotGiven()
+"""The value, in a job object, of a required parameter that is left for a decorator to supply."""
+
+CALL_SHAPE = "_queuety_call_shape"
+"""The attribute of a job object that holds its `CallShape`."""
+
+
+@dataclasses.dataclass(frozen=True)
+class CallShape:
+    """How the arguments of one call were given. The rest were given by keyword."""
+
+    positional: frozenset[str] = frozenset()
+    left_out: frozenset[str] = frozenset()
+
+
+def is_wrapped(function: Callable[..., Any]) -> bool:
+    """Whether a decorator stands between a job and its function's own code."""
+    inner = inspect.unwrap(function, stop=lambda layer: not _is_job_function(layer))
+    return hasattr(inner, "__wrapped__")
+
+
+def arguments_of(
+    job: object, function: Callable[..., Any], signature: inspect.Signature
+) -> tuple[list[Any], dict[str, Any]]:
+    """Return the positional and keyword arguments of the call that a job object stands for."""
+    shape = getattr(job, CALL_SHAPE, CallShape())
+    given = {
+        name: value
+        for name, parameter in signature.parameters.items()
+        if (value := getattr(job, name)) is not NOT_GIVEN
+        # If a deploy has changed the default, the job keeps the value that it was pushed with.
+        and not (name in shape.left_out and _is_default(value, parameter.default))
+    }
+    keywords, positional = dict(given), []
+    for name, parameter in signature.parameters.items():
+        if name not in shape.positional or parameter.kind is parameter.KEYWORD_ONLY:
+            break
+        positional.append(keywords.pop(name))
+    return (positional, keywords) if _accepts(function, positional, keywords) else ([], given)
+
+
+def _is_job_function(layer: object) -> bool:
+    # Asks the class, because `functools.wraps` copies an object's own attributes to its wrapper.
+    return hasattr(type(layer), "dispatch") and hasattr(layer, "_job_class")
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    from queuety_core.jobs.nested_values import is_same
+
+    return value is default or is_same(default, value)
+
+
+def _accepts(wrapper: Callable[..., Any], args: list[Any], kwargs: Mapping[str, Any]) -> bool:
+    """Whether the outermost wrapper takes these. Some take keywords only."""
+    code = getattr(wrapper, "__code__", None)
+    if code is None or code.co_flags & inspect.CO_VARARGS:
+        return True
+    try:
+        signature_of(wrapper, follow_wrapped=False).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True

@@ -1,0 +1,280 @@
+"""What a job receives behaves as what was pushed, also after a deploy has changed its models."""
+
+import collections
+import dataclasses
+import enum
+import json
+import math
+from datetime import UTC, date, datetime
+from typing import Annotated, Any, NotRequired
+from uuid import UUID, uuid4
+from zoneinfo import ZoneInfo
+
+import numpy
+import pydantic
+import pytest
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, SecretStr, create_model
+from typing_extensions import TypedDict
+
+from queuety_core import Dispatchable, PayloadError, job
+from queuety_core.jobs.json_values import encode_value
+from queuety_flows import Chain
+
+
+def carrier(annotation, received):
+    """Define the job `Carrier`. Defining it again stands for a deploy."""
+
+    def handle(self):
+        received.append(self.value)
+
+    namespace = {"__annotations__": {"value": annotation}, "handle": handle, "__module__": __name__}
+    return type("Carrier", (Dispatchable,), namespace)
+
+
+def arrival(app, annotation, value, deployed=None):
+    received = []
+    app.push(carrier(annotation, received)(value=value))
+    carrier(deployed or annotation, received)
+    record = app.process_next()
+    assert record.state == "done", record.reason
+    return received[0]
+
+
+class Change(BaseModel):
+    id: UUID = Field(default_factory=uuid4)
+    name: str | None = None
+    email: str | None = None
+
+
+def test_a_partial_update_stays_partial_and_keeps_its_made_id_on_every_driver(app):
+    sent = Change(name="Bo")
+    received = arrival(app, Change, sent)
+    assert (received, received.model_fields_set) == (sent, {"name"})
+    assert app.get(1).payload == {"value": {"id": str(sent.id), "name": "Bo", "email": None}}
+
+
+def test_a_partial_update_stays_partial_later_in_a_chain(memory):
+    received = []
+    send = carrier(Change, received)
+    Chain(send(value=Change()), send(value=Change(email=None))).dispatch()
+    assert [memory.process_next().state for _ in range(2)] == ["done", "done"]
+    assert [change.model_fields_set for change in received] == [set(), {"email"}]
+
+
+def test_a_job_that_is_a_model_knows_which_fields_were_set(memory):
+    @job
+    class Update(Change):
+        def handle(self):
+            return [str(self.id), *self.model_fields_set]
+
+    sent = Update(name="Bo")
+    memory.push(sent)
+    memory.push(Update, {"email": "a@b"})
+    assert memory.process_next().result == [str(sent.id), "name"]
+    assert memory.process_next().result[1:] == ["email"]
+
+
+def test_a_model_that_refuses_its_own_defaults_is_taken(memory):
+    class Choice(BaseModel):
+        id: UUID = Field(default_factory=uuid4)
+        card: str = None
+        iban: str = None
+
+    sent = Choice(card="4242")
+    received = arrival(memory, Choice, sent)
+    assert (received, received.model_fields_set) == (sent, {"card"})
+
+
+def test_an_unset_field_keeps_its_value_when_a_deploy_changes_the_default(memory):
+    old, new = (create_model("Options", dry_run=(bool, default)) for default in (True, False))
+    received = arrival(memory, old, old(), deployed=new)
+    assert (received.dry_run, received.model_fields_set) == (True, set())
+
+
+def options_types(field):
+    model = create_model("Options", __config__={"frozen": True}, **{field: (bool, False)})
+    plain = dataclasses.make_dataclass("Options", [(field, bool, False)])
+    typed = TypedDict("Options", {field: NotRequired[bool]})
+    outer = [create_model("Outer", inner=(kind, ...)) for kind in (model, plain, typed)]
+    checked = pydantic.dataclasses.dataclass(plain)
+    return [model, checked, dict[int, list[model | None]], frozenset[model], *outer]
+
+
+def test_a_job_waits_when_a_deploy_renames_a_nested_field(memory):
+    stored = {"dry_run": True}
+    values = [stored, stored, {1: [None, stored]}, [stored], *[{"inner": stored}] * 3]
+    old, new = options_types("dry_run"), options_types("preview")
+    for before, after, value in zip(old, new, values, strict=True):
+        memory.push(carrier(before, []), {"value": value})
+        carrier(after, [])
+        record = memory.process_next()
+        assert record.state == "pending", before
+        assert 'dry_run"' in record.reason
+
+
+def test_a_deploy_may_provide_for_a_renamed_field(memory):
+    class Aliased(BaseModel):
+        preview: bool = Field(False, validation_alias=AliasChoices("preview", "dry_run"))
+
+    class Migrating(BaseModel):
+        preview: bool = False
+
+        @pydantic.model_validator(mode="before")
+        @classmethod
+        def rename(cls, data):
+            return {"preview": data["dry_run"]}
+
+    class Ignoring(BaseModel, extra="ignore"):
+        preview: bool = True
+
+    old = create_model("Options", dry_run=(bool, False))
+    for new in (Aliased, Migrating, Ignoring):
+        assert arrival(memory, old, old(dry_run=True), deployed=new).preview
+
+
+def test_a_job_can_be_built_from_the_record_of_a_model_with_one_way_aliases(memory):
+    class Row(BaseModel):
+        city: str = Field("", validation_alias=AliasPath("address", 0), serialization_alias="City")
+
+    sent = Row(address=["Oulu"])
+    assert arrival(memory, Row, sent) == sent
+    record = memory.get(1)
+    assert memory.build(record.name, record.payload).value == sent
+
+
+def test_a_default_that_was_stored_under_an_alias_that_is_never_read_still_decodes(memory):
+    class Row(BaseModel):
+        size: int = Field(3, serialization_alias="Size")
+
+    name = memory.job_type(carrier(Row, [])).name
+    assert memory.build(name, {"value": {"Size": 3}}).value == Row()
+
+
+@pytest.mark.parametrize("fold", [0, 1])
+def test_a_time_in_the_repeated_hour_arrives_as_the_same_instant(memory, fold):
+    at = datetime(2026, 10, 25, 2, 30, fold=fold, tzinfo=ZoneInfo("Europe/Berlin"))
+    [(key, [item])] = arrival(memory, dict[datetime, set[datetime]], {at: {at}}).items()
+    assert key == item == at.astimezone(UTC)
+
+
+class Rendered(str):
+    def __str__(self):
+        return self
+
+
+class LazyText:
+    def casefold(self): ...
+
+    def __str__(self):
+        return "hello"
+
+
+class Size(str, enum.Enum):  # noqa: UP042
+    BIG = "big"
+
+
+class Frozen(datetime):
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class Mail:
+    html: str
+
+
+class Totals(TypedDict):
+    mean: float
+
+
+@pytest.mark.parametrize(
+    ("annotation", "sent", "expected"),
+    [
+        (str, Rendered("<p>"), "<p>"),
+        (str | None, LazyText(), "hello"),
+        (Annotated[str, Field(max_length=3)], Size.BIG, "big"),
+        (
+            dict[str, set[str]],
+            collections.defaultdict(set, {Size.BIG: {Size.BIG}}),
+            {"big": {"big"}},
+        ),
+        (dict[str, int], collections.Counter("aa"), {"a": 2}),
+        (tuple[int, float, bool], (numpy.int64(1), numpy.float32(2), numpy.True_), (1, 2.0, True)),
+        (Totals, {"mean": numpy.float64(0.1)}, {"mean": 0.1}),
+        (list[Mail], [Mail(Rendered("<p>"))], [Mail("<p>")]),
+        (datetime, Frozen(2030, 1, 2), datetime(2030, 1, 2)),
+        (tuple[Size, str], (Size.BIG, Size.BIG), (Size.BIG, "big")),
+    ],
+)
+def test_a_subclass_arrives_as_the_annotated_type(memory, annotation, sent, expected):
+    assert repr(arrival(memory, annotation, sent)) == repr(expected)
+
+
+def test_a_subclass_and_its_plain_value_are_one_unique_job(memory):
+    @job(unique=True)
+    def score(value: float, label: str): ...
+
+    assert score.dispatch(numpy.float32(1), LazyText()) == score.dispatch(1.0, "hello")
+
+
+class Account(BaseModel):
+    password: SecretStr
+
+
+class Derived(BaseModel):
+    @pydantic.computed_field
+    def token(self) -> SecretStr:
+        return SecretStr("hunter2")
+
+
+def stored(value):
+    return json.loads(encode_value(value, "The value", 10_000))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        SecretStr("hunter2"),
+        [{"key": pydantic.SecretBytes(b"hunter2")}],
+        {SecretStr("hunter2"): 1},
+        (Account(password="hunter2"),),
+        Derived(),
+        {"accounts": iter([Account(password="hunter2")])},
+    ],
+)
+def test_a_secret_is_never_stored_as_its_mask(value):
+    with pytest.raises(PayloadError, match=r"(?i)secret") as caught:
+        stored(value)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_secret_that_its_model_reveals_or_leaves_out_is_no_obstacle():
+    class Revealing(Account):
+        owner: Any = Field(None, exclude=True)
+
+        @pydantic.field_serializer("password")
+        def reveal(self, password):
+            return password.get_secret_value()
+
+    account = Revealing(password="hunter2")
+    account.owner = account
+    assert stored(account) == {"password": "hunter2"}
+    assert stored(["*" * 10, date(2030, 1, 2)]) == ["*" * 10, "2030-01-02"]
+
+
+def test_numpy_scalars_are_stored_as_plain_values():
+    value = {numpy.int8(1): [numpy.int64(2), numpy.float32(0.5), numpy.True_, numpy.str_("a")]}
+    assert repr(stored(value)) == "{'1': [2, 0.5, True, 'a']}"
+    with pytest.raises(PayloadError, match="datetime64"):
+        stored(numpy.datetime64(1, "ns"))
+
+
+def test_nan_in_a_model_is_not_stored_as_none():
+    model = create_model("Scores", scores=(list[float | None], ...))
+    assert stored([model(scores=[math.nan, None, -math.inf])]) == [
+        {"scores": ["NaN", None, "-Infinity"]}
+    ]
+
+
+def test_keys_that_are_one_in_json_are_refused():
+    with pytest.raises(PayloadError, match="two keys"):
+        stored([{1: "a", "1": "b"}])

@@ -1,0 +1,166 @@
+"""A decorator under @job sees the call as its author wrote it. One above it gets a warning."""
+
+import copy
+import functools
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from queuety_core import PayloadError, job
+from queuety_core.jobs.definition_warnings import definition_warnings
+from queuety_core.jobs.modules import import_modules
+
+
+def showing_the_call(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        return [list(args), kwargs]
+
+    return wrapper
+
+
+def with_db(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        return function(*args, **{"db": "session", **kwargs})
+
+    return wrapper
+
+
+def result_of(app, item):
+    app.push(item)
+    record = app.process_next()
+    assert record.state == "done", record.error or record.reason
+    return record.result
+
+
+@pytest.mark.parametrize(
+    ("args", "kwargs"),
+    [((1,), {}), ((), {"order": 1}), ((1, "a"), {}), ((1,), {"note": "a", "rush": False})],
+)
+def test_arguments_arrive_by_position_by_keyword_or_not_at_all(memory, args, kwargs):
+    @job
+    @showing_the_call
+    def ship(order: int, note: str = "", *, rush: bool = False): ...
+
+    assert result_of(memory, ship.job(*args, **kwargs)) == ship(*args, **kwargs)
+    assert result_of(memory, copy.copy(ship.job(*args, **kwargs))) == ship(*args, **kwargs)
+    assert [*memory.get(1).payload] == ["order", "note", "rush"]
+
+
+def test_a_decorator_may_supply_an_argument_of_any_type(memory):
+    marker = object()
+
+    def optional(order: int, db=None):
+        return db
+
+    def required(order: int, db: socket.socket):
+        return db
+
+    def unresolved(order: int, db: "Session" = marker):  # noqa: F821
+        return db
+
+    for function in (optional, required, unresolved):
+        decorated = job(with_db(function))
+        assert result_of(memory, decorated.job(1)) == "session"
+        memory.push(decorated, {"order": 1})
+        assert memory.process_next().result == "session"
+        with pytest.raises(PayloadError, match='"order" is missing'):
+            memory.push(decorated, {})
+        with pytest.raises(PayloadError, match='"order"'):
+            decorated.dispatch("one")
+
+
+def test_a_decorator_may_supply_the_first_argument(memory):
+    def save(db, order: int):
+        return [db, order]
+
+    decorated = job(functools.wraps(save)(lambda *args: save("session", *args)))
+    assert result_of(memory, decorated.job(1)) == ["session", 1]
+
+
+def test_a_wrapper_that_takes_only_keywords_gets_them(memory):
+    def ship(order: int): ...
+
+    decorated = job(functools.wraps(ship)(lambda **kwargs: kwargs))
+    assert result_of(memory, decorated.job(1)) == {"order": 1}
+
+
+def test_a_left_out_argument_keeps_its_value_when_a_deploy_changes_the_default(memory):
+    def deploy(default):
+        @job
+        @with_db
+        def purge(db, dry_run: bool = default):
+            return dry_run
+
+        return purge
+
+    deploy(True).dispatch()
+    deploy(False)
+    assert memory.process_next().result is True
+
+
+def test_a_wrapped_generator_fails_unless_its_decorator_runs_it(memory):
+    def rows(db="own"):
+        yield db
+
+    listed = job(functools.wraps(rows)(lambda: list(rows())))
+    assert result_of(memory, listed.job()) == ["own"]
+    job(with_db(rows), max_attempts=1).dispatch()
+    record = memory.process_next()
+    assert record.state == "failed"
+    assert "uses yield" in str(record.error)
+
+
+def test_a_job_behind_a_plain_job_function_still_checks_its_arguments():
+    @job
+    def ship(order: int): ...
+
+    with pytest.raises(TypeError, match="order"):
+        job(name="ship.again")(ship).job()
+
+
+MODULE = """
+import functools
+from queuety_core import Dispatchable, job
+
+def wrapping(function):
+    return functools.wraps(function)(lambda *args: function(*args))
+
+def hiding(function):
+    return lambda: function()
+
+@wrapping
+@job
+def above(): ...
+
+@hiding
+@job
+def hidden(): ...
+
+@job
+@wrapping
+def below(): ...
+
+def plain(): ...
+plain_job = job(wrapping(plain))
+
+class Rows(Dispatchable):
+    @wrapping
+    def handle(self):
+        yield
+"""
+
+
+def test_a_decorator_above_job_and_a_wrapped_generator_get_warnings(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("warned.py").write_text(MODULE)
+    import_modules(["warned"], tmp_path)
+    found = [text for text in definition_warnings(["warned"]) if text.startswith("warned.")]
+    assert [" ".join(text.split()[:5]) for text in found] == [
+        "warned.Rows uses yield behind a",
+        "warned.above has a decorator above",
+        "warned.hidden has a decorator above",
+    ]
