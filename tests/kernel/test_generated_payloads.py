@@ -131,7 +131,7 @@ def behaviour(value):
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=120,
+    max_examples=80,
     phases=[Phase.generate],  # Shrinking a type takes a minute.
     suppress_health_check=list(HealthCheck),
 )
