@@ -34,6 +34,41 @@ def on_interrupt(handler: Callable[[], None]) -> contextlib.AbstractContextManag
     return _handling([_INTERRUPT], handler)
 
 
+def exit_on_terminate() -> None:
+    """Let SIGTERM end a process that is still starting. Process 1 ignores it without a handler."""
+    if os.getpid() == 1:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+
+class SignalSetup:
+    """The signal handlers and mask that a runner depends on, as they were when it was ready."""
+
+    def __init__(self) -> None:
+        numbers = (signal.SIGURG, *_SHUTDOWN)
+        self._handlers = {number: signal.getsignal(number) for number in numbers}
+        self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+        timers = (signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF)
+        # A timer that is running already belongs to the application, as a profiler's does.
+        self._timers = [timer for timer in timers if not any(signal.getitimer(timer))]
+        self._owns_alarm = signal.ITIMER_REAL in self._timers
+
+    def cancel_alarm(self) -> None:
+        if self._owns_alarm:
+            signal.alarm(0)
+
+    def restore(self) -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
+        for timer in self._timers:
+            # A timer without a handler kills the process. One with a handler may be a profiler's.
+            number = signal.SIGPROF if timer == signal.ITIMER_PROF else signal.SIGVTALRM
+            if timer == signal.ITIMER_REAL or signal.getsignal(number) == signal.SIG_DFL:
+                signal.setitimer(timer, 0)
+        if threading.current_thread() is threading.main_thread():  # No other can change them.
+            for number, handler in self._handlers.items():
+                if handler is not None and signal.getsignal(number) is not handler:
+                    signal.signal(number, handler)
+
+
 def interrupt(thread: int) -> None:
     """Run the `on_interrupt` handler if `thread` is the main one, breaking off a blocked call."""
     if _INTERRUPT and thread == threading.main_thread().ident:

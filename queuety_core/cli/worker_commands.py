@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from queuety_core.app.queuety import Queuety
+from queuety_core.base import signals
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import QueuetyError
 from queuety_core.cli.global_options import open_app, pass_app
@@ -18,6 +19,8 @@ from queuety_core.cli.output import json_option, print_json
 
 if TYPE_CHECKING:
     from queuety_core.worker.supervisor import Worker
+
+_LOG_BACKLOG_BYTES = 1 << 20
 
 
 @click.command()
@@ -32,27 +35,32 @@ if TYPE_CHECKING:
 @click.option("--json", "log_format", flag_value="json", help="Print JSON lines.")
 def work(burst: bool, quiet: bool, reload: bool, queues: tuple[str, ...], **flags: Any) -> None:
     """Run jobs until stopped."""
+    signals.exit_on_terminate()
     from queuety_core.worker.log_formats import log_to_stdout
+    from queuety_core.worker.output import protect_output
     from queuety_core.worker.supervisor import Worker
 
     names = [name.strip() for argument in queues for name in argument.split(",")]
     given = {name: value for name, value in {"queues": names, **flags}.items() if value}
     app = open_app(worker=given)
     level = logging.WARNING if quiet else logging.INFO
-    output = log_to_stdout(app.settings.worker.log_format, level)
+    worker: Worker | None = None
+    unread = threading.Event()
+
+    def stop_unread() -> None:
+        # As any command does when its pipe closes, as in `queuety work | head`.
+        unread.set()
+        if worker:
+            worker._stop_unless_stopping()
+
+    protect_output(backlog=_LOG_BACKLOG_BYTES, on_broken=stop_unread)
+    log_to_stdout(app.settings.worker.log_format, level)
     for plugin in app.plugins.installed():
         if plugin.error:
             logging.getLogger("queuety").warning(
                 'The plugin "%s" is broken, and left out: %s', plugin.name, one_line(plugin.error)
             )
-    worker, unread = Worker(app, burst=burst), threading.Event()
-
-    def stop_unread() -> None:
-        # Going on would use up the attempts of every job that prints.
-        unread.set()
-        worker._stop_unless_stopping()
-
-    output.on_closed = stop_unread
+    worker = Worker(app, burst=burst)
     if reload:
         _reload_on_change(app, worker)
     worker.run()
@@ -68,14 +76,19 @@ def health(app: Queuety, max_age: float, as_json: bool) -> None:
     """Exit 0 if this host's supervisors are turning. Needs no database."""
     from queuety_core.worker.pulse import Pulse
 
-    ages = Pulse(app.driver.location).ages()
+    pulse = Pulse(app.driver.location)
+    ages, stuck = pulse.ages(), pulse.stuck_threads()
     silent = [pid for pid, age in ages.items() if age > max_age]
     if as_json:
-        print_json({"healthy": bool(ages) and not silent, "seconds_since_pulse": ages})
+        healthy = bool(ages) and not silent and not stuck
+        details = {"stuck_threads": stuck} if stuck else {}
+        print_json({"healthy": healthy, "seconds_since_pulse": ages, **details})
     if not ages:
         raise QueuetyError(f"No worker for {app.driver.location} is running on this host.")
     if silent:
         raise QueuetyError(f"Supervisor {silent[0]} has not turned for {ages[silent[0]]:.0f} s.")
+    for pid, names in stuck.items():
+        raise QueuetyError(f"Supervisor {pid} has a stuck thread: {', '.join(names)}.")
     if not as_json:
         click.echo(f"Healthy: {len(ages)} supervisor{'s' * (len(ages) > 1)} turning.")
 

@@ -12,6 +12,8 @@ from queuety_core.model.options import DEFAULT_MAX_ATTEMPTS
 from queuety_core.model.rows import AttemptRow, JobRow, NewJob
 
 ALONE_AFTER_LOSSES = 2
+ISOLATED_AFTER_LOSSES = 3
+"""From here on a job gets a whole worker to itself, so that a further loss is surely its own."""
 MAX_LOSSES = 5
 UNFIT_PATIENCE = 3600.0
 UNFIT_RETRY = 15.0
@@ -96,6 +98,8 @@ def attempt_of(row: JobRow, outcome: Outcome, now: float, clock_offset: float) -
     """Return the history entry for a claimed job's outcome. Mere waiting leaves none."""
     if outcome.kind in ("deferred", "unfit") or (outcome.started is None and not outcome.begun):
         return None
+    if outcome.kind == "lost" and _was_waiting_to_start(row):
+        return None
     started = outcome.started + clock_offset if outcome.started else row.started_at or now
     finished = outcome.finished + clock_offset if outcome.finished else now
     error = outcome.failure or (None, outcome.note, None)
@@ -125,6 +129,8 @@ def _consequences(row: JobRow, outcome: Outcome, now: float) -> dict[str, Any]:
             return _pending(now, outcome.delay) | {"wait_key": outcome.wait_key}
         case "skipped" | "cancelled":
             return {"status": outcome.kind}
+        case "lost" if _was_waiting_to_start(row):
+            return {"status": "ready", "begun": row.begun, "wait_key": row.wait_key}
         case "lost":
             losses = row.losses + 1
             status = "failed" if losses >= MAX_LOSSES else "ready"
@@ -138,6 +144,11 @@ def _consequences(row: JobRow, outcome: Outcome, now: float) -> dict[str, Any]:
         case _:
             alone = row.alone or outcome.kind == "suspect"
             return {"status": "ready", "alone": alone, "wait_key": row.wait_key}
+
+
+def _was_waiting_to_start(row: JobRow) -> bool:
+    """A worker clears `started_at` while a job that must run alone waits there for its turn."""
+    return row.alone and row.started_at is None
 
 
 def _past_kernel(error: BaseException) -> TracebackType | None:

@@ -1,6 +1,5 @@
 """How a running job reaches its supervisor."""
 
-import queue
 import time
 from typing import TYPE_CHECKING
 
@@ -25,7 +24,6 @@ class JobThread:
 
     def __init__(self, runner: "Runner") -> None:
         self._runner = runner
-        self.answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
 
     def deliver(self) -> None:
         if self.stopper:
@@ -38,9 +36,12 @@ class JobThread:
         for slot in request.slots if request.claim.wait_key is None else ():
             if slot.waits and refused.get(slot.key, 0) > now:
                 return NoRoom(slot.key)
-        if not self._send(request.claim, messages.TAKE, request.slots, request.holds):
-            return NotClaimed()
-        answer = self.answers.get()
+        # Several threads of one job may ask at once, so each request has a number of its own.
+        with self._runner.answers.expecting() as expected:
+            details = (expected.number, request.slots, request.holds)
+            if not self._send(request.claim, messages.TAKE, *details):
+                return NotClaimed()
+            answer = expected.future.result()
         if isinstance(answer, NoRoom):
             recent = {key: until for key, until in refused.items() if until > now}
             self._runner.refused_until = recent | {answer.key: now + _REFUSAL_MEMORY}
@@ -60,6 +61,7 @@ class JobThread:
 
         Two processes that wrote to the pipe at once would garble it.
         """
+        serial = self.serial  # Read first: the next job sets its claim before its serial number.
         if is_current := claim is self.claim and not self._runner.is_forked:
-            self._runner.report((kind, self.serial, *details))
+            self._runner.report((kind, serial, *details))
         return is_current

@@ -19,9 +19,11 @@ TICKET = struct.Struct("q")
 runner starts the job, and the supervisor takes it back."""
 
 # From a runner. REFUSED must stay 1: a supervisor of any version has to understand it.
-READY, REFUSED, OUTCOME, TAKE, RELEASE, PROGRESS, DEADLINE, ACKNOWLEDGED, RETIRE = range(9)
+READY, REFUSED, OUTCOME, TAKE, RELEASE, PROGRESS, DEADLINE, ACKNOWLEDGED, RETIRE, PREPARED = range(
+    10
+)
 # To a runner's control thread.
-ANSWER, OVERDUE, CANCEL, EXIT = range(9, 13)
+ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(10, 15)
 
 _LENGTH = struct.Struct("I")
 
@@ -32,6 +34,15 @@ class Startup(NamedTuple):
     sys_path: list[str]
     sources: Sources
     log_level: int
+    runs_jobs: bool = True
+    """False for a runner that is started only to prepare one job."""
+
+
+class Ready(NamedTuple):
+    """What a runner has learned by importing the jobs."""
+
+    names: list[str]
+    warnings: list[str]
 
 
 class RunJob(NamedTuple):

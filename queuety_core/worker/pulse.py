@@ -6,20 +6,34 @@ import math
 import os
 import tempfile
 import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 _CLOCK_GRAIN = 2.0
 
 
+class _Reading(NamedTuple):
+    """What one supervisor's file says."""
+
+    pid: int
+    age: float
+    stuck: list[str]
+
+
 class Pulse:
-    """A file that a supervisor's main loop touches each second. It needs no database."""
+    """A file that a supervisor's main loop touches each second. It needs no database.
+
+    It holds the names of the supervisor's threads that are stuck.
+    """
 
     def __init__(self, location: str) -> None:
         self._prefix = f"queuety-{hashlib.sha256(os.fsencode(location)).hexdigest()[:12]}-"
         self._file: Path | None = None
         self._beaten_at = -math.inf
+        self._stuck: Sequence[str] = ()
 
-    def beat(self) -> None:
+    def beat(self, stuck: Sequence[str] = ()) -> None:
         if time.monotonic() - self._beaten_at < 1:
             return
         self._beaten_at = time.monotonic()
@@ -29,6 +43,9 @@ class Pulse:
                 os.close(fd)
                 self._file = Path(name)
             os.utime(self._file)
+            if stuck or self._stuck:
+                self._file.write_text(" ".join(stuck))
+            self._stuck = stuck
         except OSError:
             self._file = None  # Something cleaned the folder.
 
@@ -38,13 +55,25 @@ class Pulse:
 
     def ages(self) -> dict[int, float]:
         """Return, per live supervisor of this database on this host, its pulse's age."""
+        newest_last = sorted(self._readings(), key=lambda reading: -reading.age)
+        return {reading.pid: reading.age for reading in newest_last}
+
+    def stuck_threads(self) -> dict[int, list[str]]:
+        return {reading.pid: reading.stuck for reading in self._readings() if reading.stuck}
+
+    def _readings(self) -> Iterator[_Reading]:
         import psutil
 
-        ages: dict[int, float] = {}
         for file in Path(tempfile.gettempdir()).glob(f"{self._prefix}*"):
             with contextlib.suppress(OSError, ValueError, psutil.Error):
-                pid, beaten = int(file.name.split("-")[2]), file.stat().st_mtime
+                pid, status = int(file.name.split("-")[2]), file.stat()
                 # An older file was left by a killed supervisor that had the same process id.
-                if beaten > psutil.Process(pid).create_time() - _CLOCK_GRAIN:
-                    ages[pid] = min(ages.get(pid, math.inf), time.time() - beaten)
-        return ages
+                if status.st_mtime > psutil.Process(pid).create_time() - _CLOCK_GRAIN:
+                    yield _Reading(pid, time.time() - status.st_mtime, _stuck_in(file))
+
+
+def _stuck_in(file: Path) -> list[str]:
+    try:
+        return file.read_text().split() if file.stat().st_size else []
+    except PermissionError:  # The probe runs as another user, who can see only the file's size.
+        return ["unnamed"]

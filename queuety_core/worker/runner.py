@@ -1,7 +1,10 @@
 """A runner process: takes a ticket, runs its job, reports the outcome, and again."""
 
+import contextlib
+import contextvars
 import functools
 import gc
+import logging
 import os
 import socket
 import sys
@@ -16,50 +19,73 @@ from queuety_core.app.queuety import Queuety
 from queuety_core.base import signals
 from queuety_core.base.errors import QueuetyError
 from queuety_core.jobs import registry
-from queuety_core.model.outcomes import Outcome
+from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.rows import Claim
+from queuety_core.model.slots import Answer
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
 from queuety_core.worker import messages
+from queuety_core.worker.compatibility import refuse_green_threads
+from queuety_core.worker.damage_control import DamageControl
 from queuety_core.worker.job_thread import JobThread
 from queuety_core.worker.log_formats import log_to_stdout
+from queuety_core.worker.output import protect_output
+from queuety_core.worker.process_state import ProcessState
+from queuety_core.worker.remote_preparer import reply_to
+from queuety_core.worker.replies import Replies
+
+log = logging.getLogger("queuety")
 
 
 class Runner:
     """Runs jobs on its job threads, while a control thread follows the supervisor's commands."""
 
+    _app: Queuety
+    _pipeline: Pipeline
+    _context: contextvars.Context
+    """The context as importing the jobs left it. Every thread starts from a copy."""
+    _state: ProcessState
+    _damage_control: DamageControl
+
     def __init__(self, feed: int, tickets: int, control: int, reports: int) -> None:
         self._feed = messages.Reader(feed)
         self._tickets = socket.socket(fileno=tickets)
+        self._tickets.setblocking(True)
         self._control = messages.Reader(control)
         self._reports = reports
         self.is_forked = False
         os.register_at_fork(after_in_child=lambda: setattr(self, "is_forked", True))
         self._fed: deque[Any] = deque()
         self._ticket_lock, self._report_lock = threading.Lock(), threading.Lock()
+        self._running_lock = threading.Lock()
+        """Keeps a job from starting while the process is being restored."""
         self._running: dict[int, JobThread] = {}
         self._cancelled: set[int] = set()
-        self._retired = False
+        self._threads = self._most_threads = 1
+        self._is_damaged = False
         self._may_exit = threading.Event()
+        self.answers: Replies[Answer] = Replies()
         self.refused_until: dict[str, float] = {}
 
     def run(self) -> None:
         _start_thread("queuety-control", self._read_commands)
         try:
-            app, pipeline = self._start()
+            ready = self._start()
         except QueuetyError as error:
             self.report((messages.REFUSED, str(error)))
             return
-        first, *others = [JobThread(self) for _ in range(app.settings.worker.threads)]
-        with signals.on_interrupt(first.deliver):
-            for thread in others:
-                _start_thread("queuety-job", functools.partial(self._serve, thread, pipeline))
+        main_thread = JobThread(self)
+        with signals.on_interrupt(main_thread.deliver):
+            self._context, self._state = contextvars.copy_context(), ProcessState()
+            self._damage_control = DamageControl(self._state, self._retire)
             gc.freeze()  # What start-up made lives for good, so collections need not visit it.
-            self.report((messages.READY, sorted(registry.by_name)))
-            self._serve(first, pipeline)
+            self.report((messages.READY, ready))
+            self._serve(main_thread)
         self._may_exit.wait()
-        app.plugins.hook.queuety_runner_stopped(app=app)
-        app.close()
+        self._app.plugins.hook.queuety_runner_stopped(app=self._app)
+        self._app.close()
+        if self._is_damaged and self._state.has_new_threads():
+            os._exit(0)  # Python would wait for the threads that a stopped job left running.
 
     def report(self, message: tuple[Any, ...]) -> None:
         data = messages.frame(message)
@@ -67,62 +93,100 @@ class Runner:
             while data:
                 data = data[os.write(self._reports, data) :]
 
-    def _start(self) -> tuple[Queuety, Pipeline]:
+    def _start(self) -> messages.Ready:
         while not self._fed:
             self._fed.extend(self._feed.read())
         startup: messages.Startup = self._fed.popleft()
         sys.path[:] = startup.sys_path
-        app = Queuety.__new__(Queuety)
+        self._app = app = Queuety.__new__(Queuety)
         app._configure(startup.sources)
         app.set_default()
-        app.import_jobs()
+        try:
+            app.import_jobs()
+        finally:
+            refuse_green_threads()  # Patching may also be why the import failed.
         log_to_stdout(app.settings.worker.log_format, startup.log_level)
+        if not startup.runs_jobs:
+            return messages.Ready([], [])
         app._check_plugins()
         app.plugins.hook.queuety_runner_started(app=app)
-        return app, Pipeline(app)
+        self._pipeline, self._most_threads = Pipeline(app), app.settings.worker.threads
+        try:
+            warnings = app._warnings()
+        except Exception as error:
+            warnings = [f"A plugin's queuety_warnings hook raised {Failure.of(error)}"]
+        return messages.Ready(sorted(registry.by_name), warnings)
 
-    def _serve(self, thread: JobThread, pipeline: Pipeline) -> None:
-        while ticket := self._next_ticket():
-            if isinstance(ticket, messages.RecordCrash):
-                thread.serial, thread.claim, thread.stopper = ticket.serial, ticket.claim, None
-                outcome = pipeline.record_crash(ticket.claim, thread, ticket.outcome)
-                self.report((messages.OUTCOME, ticket.serial, outcome[:]))
-                continue
-            serial, fields, start_by = ticket  # The fields of RunJob.
-            if time.monotonic() > start_by:
-                # The worker was frozen for a lease, so another may have run this job by now.
-                self.report((messages.OUTCOME, serial, Outcome("returned")[:]))
-                continue
-            thread.serial, thread.claim = serial, Claim._make(fields)
-            thread.stopper = stopper = Stopper()
-            self._running[serial] = thread
-            if serial in self._cancelled:
-                stopper.cancelled = True
-            outcome = pipeline.run(thread.claim, thread, stopper)
+    def _serve(self, thread: JobThread) -> None:
+        while message := self._next_message(thread):
+            if isinstance(message, messages.RecordCrash):
+                thread.claim, thread.serial = message.claim, message.serial
+                outcome = self._pipeline.record_crash(message.claim, thread, message.outcome)
+                del self._running[message.serial]
+            else:
+                outcome = self._run_job(thread, *message)
+            self.report((messages.OUTCOME, message[0], outcome[:]))
+
+    def _run_job(
+        self, thread: JobThread, serial: int, fields: tuple[Any, ...], start_by: float
+    ) -> Outcome:
+        """The last three arguments are those of `RunJob`."""
+        claim = Claim._make(fields)
+        is_unfit = claim.alone and not self._damage_control.is_fit_for_job_alone()
+        # Past `start_by` its lease may have run out, and another worker may have run it.
+        if is_unfit or self._is_damaged or time.monotonic() > start_by:
             del self._running[serial]
-            if self.is_forked:
-                os._exit(0)  # The job forked, and this is its child.
-            if (stopper.interrupted or stopper.cancelled) and _has_other_processes():
-                # Only the end of the process group is sure to end what the job started.
-                self._retired = True
-                self.report((messages.RETIRE,))
-            self.report((messages.OUTCOME, serial, outcome[:]))
+            return Outcome("returned")
+        thread.claim = claim
+        thread.stopper = stopper = Stopper()
+        thread.serial = serial
+        if serial in self._cancelled:
+            stopper.cancelled = True
+        self._state.before_job()
+        outcome = self._pipeline.run(claim, thread, stopper)
+        if self.is_forked:
+            os._exit(0)  # The job forked, and this is its child.
+        with self._running_lock:
+            del self._running[serial]
+            return self._damage_control.after_job(claim, outcome, stopper, not self._running)
 
-    def _next_ticket(self) -> Any:
+    def _retire(self, reason: str) -> None:
+        if not self._is_damaged:
+            self._is_damaged = True
+            self.report((messages.RETIRE, reason))
+
+    def _next_message(self, thread: JobThread) -> Any:
+        """Wait for a ticket, and return its message; or None, once no more will come."""
         with self._ticket_lock:
-            data = not self._retired and self._tickets.recv(
+            data = not self._is_damaged and self._tickets.recv(
                 messages.TICKET.size, socket.MSG_WAITALL
             )
             if not data:
                 return None
             (serial,) = messages.TICKET.unpack(data)
+            thread.stopper = None
+            with self._running_lock:
+                self._running[serial] = thread
+            if self._threads < self._most_threads and len(self._running) >= self._threads:
+                self._add_thread()
             while True:
                 while not self._fed:
                     for batch in self._feed.read():
                         self._fed.extend(batch)
                 # Those passed over here were taken back.
-                if (ticket := self._fed.popleft())[0] == serial:
-                    return ticket
+                if (message := self._fed.popleft())[0] == serial:
+                    return message
+
+    def _add_thread(self) -> None:
+        """Threads are started as they are needed: one waits for the next ticket, and no more."""
+        serve = functools.partial(self._context.copy().run, self._serve, JobThread(self))
+        try:
+            _start_thread("queuety-job", serve)
+        except RuntimeError as error:
+            log.warning("A runner goes on with %d thread(s): %s", self._threads, error)
+            self._most_threads = self._threads
+        else:
+            self._threads += 1
 
     def _read_commands(self) -> None:
         try:
@@ -132,21 +196,32 @@ class Runner:
         except EOFError:
             signals.kill_group(os.getpid())
 
-    def _on_command(self, command: int, serial: int = 0, answer: Any = None) -> None:
+    def _on_command(self, command: int, number: int = 0, body: Any = None) -> None:
         if command == messages.EXIT:
             self._may_exit.set()
-        elif command == messages.CANCEL:
+        elif command == messages.ANSWER:
+            self.answers.deliver(number, body)
+        elif command == messages.PREPARE:
+            prepare = functools.partial(self._context.copy().run, self._prepare, number, body)
+            with contextlib.suppress(RuntimeError):  # Unanswered, the supervisor asks elsewhere.
+                _start_thread("queuety-prepare", prepare)
+        else:
+            self._stop_job(number, cancel=command == messages.CANCEL)
+
+    def _prepare(self, number: int, request: bytes) -> None:
+        self.report((messages.PREPARED, number, reply_to(request, self._app.prepare)))
+
+    def _stop_job(self, serial: int, *, cancel: bool) -> None:
+        if cancel:
             self._cancelled.add(serial)  # Its ticket is taken, but it may not have started yet.
         thread = self._running.get(serial)
         stopper = thread.stopper if thread else None
         if not thread or not stopper or thread.serial != serial:
             return
-        if command == messages.ANSWER:
-            thread.answers.put(answer)
-            return
-        if command == messages.OVERDUE:
+        if cancel:
+            stopper.cancelled = True
+        else:
             self._acknowledge(serial, stopper)
-        stopper.cancelled |= command == messages.CANCEL
         stopper.poke()
 
     def _acknowledge(self, serial: int, stopper: Stopper) -> None:
@@ -174,19 +249,6 @@ def _or_die(work: Callable[[], None]) -> None:
             os._exit(1)
 
 
-def _has_other_processes() -> bool:
-    """Whether any other process is in this runner's process group."""
-    import psutil
-
-    def group_of(pid: int) -> int | None:
-        try:
-            return os.getpgid(pid)
-        except OSError:
-            return None
-
-    return any(group_of(pid) == os.getpid() != pid for pid in psutil.pids() if pid)
-
-
 def main() -> None:
     feed, tickets, control, reports, lifeline, stacks = fds = [int(fd) for fd in sys.argv[1:7]]
     if sys.argv[7:] != [messages.version()]:
@@ -198,6 +260,7 @@ def main() -> None:
     for fd in fds:
         os.set_inheritable(fd, False)
     signals.become_runner(lifeline, stacks)
+    protect_output()
     _or_die(Runner(feed, tickets, control, reports).run)
 
 

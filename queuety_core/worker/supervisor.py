@@ -9,15 +9,17 @@ import os
 import secrets
 import socket
 import sys
+import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from queuety_core.base import signals
+from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import ConfigError, DatabaseUnavailable
 from queuety_core.model.keys import is_internal_job
 from queuety_core.model.records import State
-from queuety_core.model.rows import Claim, ClaimKey, Query
+from queuety_core.model.rows import Query
 from queuety_core.storage import reports
 from queuety_core.worker import messages
 from queuety_core.worker.cpus import usable_cpus
@@ -25,13 +27,17 @@ from queuety_core.worker.pool.prefetch import MOST_AHEAD
 from queuety_core.worker.pool.reactor import Reactor
 from queuety_core.worker.pool.runner_pool import Pool
 from queuety_core.worker.pulse import Pulse
+from queuety_core.worker.remote_preparer import RemotePreparer
 from queuety_core.worker.reporter import Reporter
+from queuety_core.worker.services.batch import Runs
 from queuety_core.worker.services.chores import Chores, chores_of
-from queuety_core.worker.services.claimer import Claimer
+from queuety_core.worker.services.claimer import Claimed, Claimer
 from queuety_core.worker.services.heartbeat import Heartbeat
+from queuety_core.worker.services.held_claims import HeldClaims
 from queuety_core.worker.services.notifier import Notifier
 from queuety_core.worker.services.service import Outage, Service
-from queuety_core.worker.services.settler import Runs, Settler
+from queuety_core.worker.services.settler import Settler
+from queuety_core.worker.watchdog import Watchdog
 
 if TYPE_CHECKING:
     from queuety_core.app.queuety import Queuety
@@ -62,8 +68,7 @@ class Worker:
         self._settings = settings = app.settings.worker
         self._processes = settings.processes or usable_cpus()
         self._id = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}"
-        self._held: set[ClaimKey] = set()
-        """The id and token of each claim that is not settled yet."""
+        self._held = HeldClaims()
         self._received = 0
         self._settled_at = 0.0
         self._give_up_at = math.inf
@@ -73,37 +78,47 @@ class Worker:
         self._outage = outage = Outage()
         self._reactor = reactor = Reactor()
         self._reporter = Reporter(app.plugins.hook.queuety_run_observer(app=app))
-        self._settler = Settler(app._database, outage, self._on_settled)
+        self._settler = Settler(app._database, outage, settings.lease, self._on_settled)
         deliver = functools.partial(reactor.post, self._on_claimed)
         self._claimer = Claimer(app._database, settings, outage, self._id, self._held, deliver)
-        # A burst must not end before the chores have had their chance to push jobs.
-        self._chores = Chores(
-            chores_of(app), outage, on_first_round=lambda: self._on_settled([], {})
-        )
         startup = messages.Startup(sys.path, app._sources, log.getEffectiveLevel())
+        self._preparer = RemotePreparer(startup)
         self._pool = Pool(
-            settings, self._processes, startup, reactor, self._settler, self._on_runner_ready
+            settings,
+            self._processes,
+            startup,
+            reactor,
+            self._settler,
+            self._on_runner_ready,
+            self._preparer.replies.deliver,
         )
+        with self._preparing_in_runners():
+            chores = chores_of(app)
+        # A burst must not end before the chores have had their chance to push jobs.
+        self._chores = Chores(chores, outage, on_first_round=lambda: self._on_settled([], {}))
 
     def run(self) -> None:
         """Work until stopped. On the main thread, SIGTERM and SIGINT call `stop`."""
         app, pulse = self._app, Pulse(self._app.driver.location)
         services: list[Service] = [self._settler, self._claimer, self._chores]
-        with signals.on_shutdown(self.stop), _collecting_seldom():
+        with signals.on_shutdown(self.stop), _collecting_seldom(), self._preparing_in_runners():
             try:
                 self._pool.turn()  # Runners start up while we reach the database.
                 if app.settings.migrate:
                     app.driver.migrate()
-                services += [
-                    self._start_heartbeat(),
-                    Notifier(app.driver.listen(), self._outage, self._claimer),
-                ]
+                heartbeat = self._start_heartbeat()
+                services += [heartbeat, Notifier(app.driver.listen(), self._outage, self._claimer)]
                 app.plugins.hook.queuety_worker_started(app=app)
                 for service in services:
                     if service is not self._chores:
                         service.start()
-                self._turn_until_stopped(pulse)
+                self._preparer.pool_thread = threading.current_thread()
+                self._preparer.ask_pool = functools.partial(
+                    self._reactor.post, self._pool.ask_to_prepare
+                )
+                self._turn_until_stopped(pulse, heartbeat, Watchdog(services, self._settings.lease))
             finally:
+                self._preparer.ask_pool = None
                 self._close(services)
                 pulse.stop()
             app.plugins.hook.queuety_worker_stopped(app=app)
@@ -119,6 +134,15 @@ class Worker:
     def reload(self) -> None:
         """Replace the runners, each once its running jobs have ended, to load changed code."""
         self._reactor.post(self._pool.renew_runners)
+
+    @contextlib.contextmanager
+    def _preparing_in_runners(self) -> Iterator[None]:
+        """A push by name would import the jobs, and what they do on import would affect us."""
+        self._app._prepare_in_runner = self._preparer.prepare
+        try:
+            yield
+        finally:
+            self._app._prepare_in_runner = None
 
     def _start_heartbeat(self) -> Heartbeat:
         now = self._app.driver.now()
@@ -138,7 +162,7 @@ class Worker:
             self._outage,
             self._id,
             profile,
-            self._held,
+            self._held.keys,
             stop_jobs,
         )
         heartbeat.beat()
@@ -147,35 +171,47 @@ class Worker:
         self._unserved = self._unserved_queues()
         return heartbeat
 
-    def _turn_until_stopped(self, pulse: Pulse) -> None:
+    def _turn_until_stopped(self, pulse: Pulse, heartbeat: Heartbeat, watchdog: Watchdog) -> None:
         pool = self._pool
         while time.monotonic() < self._give_up_at:
-            pulse.beat()
-            timeout = pool.turn()
+            watchdog.check()
+            pulse.beat(watchdog.stuck)
+            timeout = min(pool.turn(), self._settings.lease / 10)
             if self._give_up_at < math.inf:
-                if pool.is_empty and not self._held and self._claimer.join(0.05):
+                if pool.is_empty and self._is_settled() and self._claimer.join(0.05):
                     return
                 timeout = min(timeout, 0.02)
             elif self._burst and self._is_exhausted():
                 self._begin_stopping()
                 continue
-            # Claiming stops when settling falls behind, which bounds what a lost worker reruns.
-            most = self._processes * (self._settings.threads + 3 * MOST_AHEAD)
-            wanted = pool.feeder.wanted() if len(self._held) < most else 0
-            self._claimer.allow(self._received + wanted)
+            self._allow_claims(heartbeat)
             if pool.is_streaming():
                 time.sleep(_STREAM_PAUSE)  # Read outcomes by the hundred, not one by one.
             self._reactor.wait(timeout)
 
+    def _allow_claims(self, heartbeat: Heartbeat) -> None:
+        """A worker that cannot renew leases, or store outcomes, leaves the jobs to others."""
+        feeder, received = self._pool.feeder, self._received
+        most = self._processes * (self._settings.threads + 3 * MOST_AHEAD)
+        if len(self._held) < most and heartbeat.is_renewing and not self._settler.is_behind:
+            self._claimer.allow(received + feeder.wanted(), received + feeder.needed())
+        else:
+            self._claimer.allow(received, received)
+
+    def _is_settled(self) -> bool:
+        return len(self._held) <= self._settler.unwritable
+
     def _is_exhausted(self) -> bool:
-        settled = self._chores.has_run and not self._held
+        settled = self._chores.has_run and self._is_settled()
         return settled and self._claimer.exhausted_at > self._settled_at
 
     def _close(self, services: list[Service]) -> None:
         self._claimer.stop()
         self._pool.abandon()
         deadline = time.monotonic() + _LAST_WRITE_SECONDS
-        while (not self._claimer.join(0.01) or self._held) and time.monotonic() < deadline:
+        while (
+            not self._claimer.join(0.01) or not self._is_settled()
+        ) and time.monotonic() < deadline:
             self._reactor.wait(0.01)
             self._pool.abandon()
         for service in services:
@@ -203,20 +239,20 @@ class Worker:
         self._chores.stop()
         self._pool.drain()
 
-    def _on_claimed(self, claims: Sequence[Claim], lapses_at: float) -> None:
-        self._received += len(claims)
-        self._pool.feeder.accept(claims, lapses_at)
+    def _on_claimed(self, claimed: Claimed) -> None:
+        self._received += len(claimed.claims)
+        self._pool.feeder.accept(claimed)
 
     def _on_settled(self, runs: Runs, states: dict[int, State]) -> None:
         """Called on the settler's thread."""
         self._settled_at = time.monotonic()
         self._claimer.tell()
         self._reporter.report(runs, states)
-        self._held.difference_update(ClaimKey.of_all([claim for claim, _ in runs]))
+        self._held.remove([claim for claim, _ in runs])
         self._reactor.post(lambda: None)  # The main loop may be waiting for just this.
 
-    def _on_runner_ready(self, names: list[str]) -> None:
-        self._claimer.known_names = names
+    def _on_runner_ready(self, ready: messages.Ready) -> None:
+        self._claimer.known_names = ready.names
         if self._has_logged_start:
             return
         self._has_logged_start = True
@@ -227,12 +263,14 @@ class Worker:
         log.info("Runners: %d, each with %d thread(s)", self._processes, settings.threads)
         log.info(
             "Jobs: %s",
-            ", ".join(name for name in names if not is_internal_job(name))
+            ", ".join(name for name in ready.names if not is_internal_job(name))
             or 'none; list their modules under "imports"',
         )
         log.info("Middleware: %s", ", ".join(middleware) or "none in the config file")
         for queue in self._unserved:
             log.warning('The queue "%s" has jobs, but no worker.', queue)
+        for warning in ready.warnings:
+            log.warning("%s", one_line(warning))
 
     def _unserved_queues(self) -> list[str]:
         driver = self._app.driver

@@ -21,6 +21,7 @@ def installed(name, folder):
     """Copy a file with only the changes that its first line asks of a user."""
     text = (DEPLOY / name).read_text().replace("=app\n", f"={getpass.getuser()}\n")
     text = text.replace("/srv/app/.venv/bin", str(BIN)).replace("/srv/app", str(folder))
+    text = text.replace("/home/app", str(folder))
     copy = folder / Path(name).name
     copy.write_text(text.replace("/var/log/supervisor", str(folder)))
     return copy
@@ -32,7 +33,7 @@ def supervisord(sqlite_project):
     sqlite_project.define("""
         @job(max_attempts=1)
         def slow():
-            note("started", supervisor=os.getppid())
+            note("started", supervisor=os.getppid(), home=os.environ["HOME"])
             gate("finish")
     """)
     sqlite_project.configure(lease=1)
@@ -57,6 +58,7 @@ def test_supervisor_restarts_a_killed_worker_and_stops_it_gently(sqlite_project,
     project.open_gate("finish")
 
     assert supervisord.wait(60) == 0
+    assert first["home"] == str(project.folder)
     assert outcomes(project.app.get(job)) == ["lost", "done"]
     assert is_gone(second["supervisor"]) and is_gone(second["pid"])
     assert "(exit status 0)" in (project.folder / "supervisord.log").read_text()

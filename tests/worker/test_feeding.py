@@ -21,6 +21,12 @@ JOBS = """
         gate("finish")
 
     @job
+    def pause(seconds: float):
+        if seconds:
+            note("paused")
+            time.sleep(seconds)
+
+    @job
     def leak():
         note("leak")
         kept.append(b"x" * 200_000_000)
@@ -100,3 +106,17 @@ def test_a_runner_is_replaced_once_it_passes_max_memory_mb(working):
     assert first == leaker != second == third
     assert is_gone(leaker)
     assert [outcomes(job) for job in jobs] == [["done"]] * 4
+
+
+def test_a_runner_does_not_keep_slower_jobs_that_follow_quick_ones(working):
+    project = working
+    project.app.pause("default")
+    project.push_many("pause", [{"seconds": 0}] * 3000 + [{"seconds": 0.05}] * 1000)
+    project.app.resume("default")
+    noted(project, "paused", 5)
+
+    project.wait(project.push("quick", priority=1))
+
+    # Keeping them until their lease ran out, it would have run some 300.
+    assert len(project.events("paused")) < 100
+    project.app.cancel_many(name="jobs.pause")

@@ -146,3 +146,35 @@ def test_a_frozen_worker_changes_nothing_after_losing_its_claims(project):
     project.open_gate("heir")
     for job in map(project.wait, jobs):
         assert (job.result, job.progress, outcomes(job)) == ("heir", None, ["lost", "done"])
+
+
+def test_only_the_job_that_was_running_is_charged_for_killing_its_worker(sqlite_project):
+    project = sqlite_project
+    project.define("""
+        @job
+        def poison():
+            time.sleep(0.2)  # Time for a free runner to start another job, were that allowed.
+            os.kill(os.getppid(), signal.SIGKILL)
+            gate("never")
+
+        @job
+        def good():
+            gate("good")
+    """)
+    project.configure(processes=2, threads=4, lease=600)
+    poison, good = project.push("poison"), project.push_many("good", [{}] * 3)
+
+    def lose_all():
+        maintenance.rescue(project.app._database, project.app.driver.now() + 1000)
+
+    for _ in range(3):
+        project.app.driver.claim("default", 4, 7, "a lost worker", 1)
+        lose_all()
+    for _ in range(2):
+        assert project.work().wait(60) == -signal.SIGKILL
+        lose_all()
+    project.open_gate("good")
+    project.burst()
+
+    assert outcomes(project.app.get(poison)) == ["lost"] * 5
+    assert [outcomes(project.app.get(job)) for job in good] == [["lost"] * 3 + ["done"]] * 3

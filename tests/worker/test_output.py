@@ -1,5 +1,6 @@
 import contextlib
 import json
+import os
 import re
 import subprocess
 
@@ -146,3 +147,22 @@ def test_a_worker_stops_in_good_order_once_nothing_reads_its_output(sqlite_proje
 
     assert errors == "Error: The worker stopped, because nothing reads its output any more.\n"
     assert project.app.get(job).state == "done"
+
+
+@pytest.mark.parametrize("fault", ["full disk", "stalled reader"])
+def test_output_that_cannot_be_written_fails_no_job_and_stops_no_worker(sqlite_project, fault):
+    if fault == "full disk" and not os.path.exists("/dev/full"):
+        pytest.skip("It needs Linux's /dev/full.")
+    project = sqlite_project
+    project.define("@job(max_attempts=1)\ndef talk(): print('x' * 10_000)")
+    project.push_many("talk", [{}] * 30)
+
+    with contextlib.ExitStack() as stack:
+        is_full = fault == "full disk"
+        output = stack.enter_context(open("/dev/full", "w")) if is_full else subprocess.PIPE
+        command = [*COMMAND, "work", "--burst"]
+        worker = stack.enter_context(subprocess.Popen(command, cwd=project.folder, stdout=output))
+        stack.callback(worker.kill)
+        assert worker.wait(60) == 0
+
+    assert project.app.stats().done == 30

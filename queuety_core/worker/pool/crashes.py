@@ -15,7 +15,7 @@ def outcome_after_death(runner: RunnerProcess, serial: int) -> Outcome:
     claim, now = claim_of(runner.tasks[serial]), time.monotonic()
     ended = Outcome("returned", finished=now, begun=True)
     limit = runner.deadlines.get(serial)
-    death = f"Its process {signals.describe_exit(runner.process.returncode)}"
+    death = f"Its process {signals.describe_exit(runner.process.returncode or 0)}"
     if serial in runner.cancelled_at:
         return ended._replace(kind="cancelled")
     if serial in runner.unacknowledged and len(runner.tasks) > 1:

@@ -5,16 +5,17 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Claim, ClaimKey
 from queuety_core.worker.pool.prefetch import STALL_SECONDS, Prefetch
+from queuety_core.worker.pool.reactor import Reactor
 from queuety_core.worker.pool.runner_process import Crash, RunnerProcess, RunnerState, Task
+from queuety_core.worker.pool.suspects import Suspects
+from queuety_core.worker.services.claimer import Claimed
 from queuety_core.worker.services.settler import Settler
 
 if TYPE_CHECKING:
     from queuety_core.config.settings import WorkerSettings
 
-_RETURNED = Outcome("returned")
 _CRASH_PATIENCE = 10.0
 
 
@@ -29,43 +30,50 @@ class Feeder:
     """Holds the work that no runner has yet. `runners` is the pool's own list."""
 
     def __init__(
-        self, settings: "WorkerSettings", runners: Sequence[RunnerProcess], settler: Settler
+        self,
+        settings: "WorkerSettings",
+        runners: Sequence[RunnerProcess],
+        settler: Settler,
+        reactor: Reactor,
     ) -> None:
         self._settings = settings
         self._runners = runners
         self._settler = settler
         self._backlog: deque[Claim] = deque()
-        self._alone: deque[Claim] = deque()
+        self._suspects = Suspects(runners, settler, reactor)
         self._crashes: deque[_WaitingCrash] = deque()
         self._fed_at = self._start_by = 0.0
         self.prefetch = Prefetch(settings.threads)
 
     @property
     def is_empty(self) -> bool:
-        return not (self._backlog or self._alone or self._crashes)
+        return not (self._backlog or self._crashes) and self._suspects.is_empty
 
     @property
     def has_crashes(self) -> bool:
         """Whether a crash waits for a runner to record it."""
         return bool(self._crashes)
 
+    def needed(self) -> int:
+        """Return how many more jobs it takes to give every thread one."""
+        threads = self._settings.threads
+        idle = sum(max(0, threads - len(runner.tasks)) for runner in self._available())
+        return max(0, idle - len(self._backlog) - len(self._suspects.waiting))
+
     def wanted(self) -> int:
         """Return how many jobs to claim now. Small top-ups wait until a thread needs them."""
         available = self._available()
-        room = sum(map(self._room, available)) - len(self._backlog) - len(self._alone)
+        room = sum(map(self._room, available)) - len(self._backlog) - len(self._suspects.waiting)
         has_idle_thread = any(len(runner.tasks) < self._settings.threads for runner in available)
-        return (
-            max(room, 0)
-            if has_idle_thread or room * 2 >= self.prefetch.ahead * len(available)
-            else 0
-        )
+        is_worthwhile = room * 2 >= self.prefetch.ahead * len(available)
+        return max(room, 0) if has_idle_thread or is_worthwhile else 0
 
-    def accept(self, claims: Sequence[Claim], lapses_at: float) -> None:
-        """Take new claims, whose first lease runs out at `lapses_at` on the monotonic clock."""
+    def accept(self, claimed: Claimed) -> None:
+        lapses_at = claimed.lapses_at
         self._start_by = min(self._start_by, lapses_at) if self._backlog else lapses_at
         self._fed_at = time.monotonic()
-        self._backlog += [claim for claim in claims if not claim.alone]
-        self._alone += [claim for claim in claims if claim.alone]
+        self._backlog += [claim for claim in claimed.claims if not claim.alone]
+        self._suspects.add([claim for claim in claimed.claims if claim.alone], claimed.isolated)
 
     def add_crash(self, crash: Crash) -> None:
         self._crashes.append(_WaitingCrash(crash, time.monotonic() + _CRASH_PATIENCE))
@@ -75,38 +83,38 @@ class Feeder:
         for task in unstarted:
             if isinstance(task, Crash):
                 self.add_crash(task)
-        self._settler.settle([(task, _RETURNED) for task in unstarted if isinstance(task, Claim)])
+        self._settler.hand_back([task for task in unstarted if isinstance(task, Claim)])
 
     def withdraw(self, keys: Collection[ClaimKey]) -> None:
-        for waiting in (self._backlog, self._alone):
-            for claim in [claim for claim in waiting if ClaimKey.of(claim) in keys]:
-                waiting.remove(claim)
-                self.hand_back([claim])
+        for claim in [claim for claim in self._backlog if ClaimKey.of(claim) in keys]:
+            self._backlog.remove(claim)
+            self.hand_back([claim])
+        self.hand_back(self._suspects.remove(keys))
 
     def distribute(self, now: float, *, draining: bool) -> None:
         while self._crashes and self._crashes[0].until <= now:
             self._settler.settle([self._crashes.popleft().crash])
-        for runner in self._runners if self._crashes or self._alone else ():
-            if runner.state is not RunnerState.READY:
-                continue
-            if self._crashes and len(runner.tasks) < self._settings.threads:
+        for runner in self._runners if self._crashes else ():
+            has_room = (
+                runner.state is RunnerState.READY and len(runner.tasks) < self._settings.threads
+            )
+            if self._crashes and has_room:
                 runner.give_crash(self._crashes.popleft().crash)
-            elif self._alone and not runner.tasks and not draining:
-                runner.give([self._alone.popleft()])
-                runner.state = RunnerState.RESERVED
+        if draining:
+            self.hand_back(self._suspects.remove())
+        self._suspects.start_next(now)
         if self._backlog and not draining:
             self._feed()
         # What no runner can take soon goes back, for other workers to have.
         if self._backlog and (draining or now - self._fed_at > STALL_SECONDS):
             self.hand_back(self._backlog)
             self._backlog.clear()
-        if draining:
-            self.hand_back(self._alone)
-            self._alone.clear()
 
     def _available(self) -> list[RunnerProcess]:
+        if self._suspects.need_the_worker:
+            return []
         available = [runner for runner in self._runners if runner.state is RunnerState.READY]
-        if self._alone and available:
+        if self._suspects.waiting and available:
             available.remove(min(available, key=lambda runner: len(runner.tasks)))  # Let it empty.
         return available
 

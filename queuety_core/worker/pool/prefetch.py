@@ -5,6 +5,7 @@ STALL_SECONDS = 0.1
 """Jobs fed ahead are taken back when their runner has finished nothing for this long."""
 
 _SECONDS_AHEAD = 0.03
+_MOST_SECONDS_AHEAD = 0.5
 
 
 class Prefetch:
@@ -24,6 +25,10 @@ class Prefetch:
         weight = min(1.0, jobs / min(self._streak + 1, 20))
         self._average += (seconds / jobs - self._average) * weight
         self._streak += jobs
+
+    def is_too_many(self, waiting: int) -> bool:
+        """Whether jobs have become so much slower that those fed ahead should be taken back."""
+        return waiting * self._average > self._threads * _MOST_SECONDS_AHEAD
 
     def stall(self) -> None:
         self._streak = 0

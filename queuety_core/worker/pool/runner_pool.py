@@ -10,7 +10,7 @@ from queuety_core.base.errors import ConfigError
 from queuety_core.base.signals import describe_exit
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import ClaimKey
-from queuety_core.model.slots import Answer, Release, Take
+from queuety_core.model.slots import Answer, NotClaimed, Release, Take
 from queuety_core.worker import messages
 from queuety_core.worker.pool.crashes import outcome_after_death
 from queuety_core.worker.pool.feeder import Feeder
@@ -26,6 +26,7 @@ log = logging.getLogger("queuety")
 
 _EXIT_PATIENCE = 5.0
 _CHECK_SECONDS = 0.05
+_SLOW_START_SECONDS = 60.0
 
 
 class Pool:
@@ -38,7 +39,8 @@ class Pool:
         startup: messages.Startup,
         reactor: Reactor,
         settler: Settler,
-        on_ready: Callable[[list[str]], None],
+        on_ready: Callable[[messages.Ready], None],
+        on_prepared: Callable[[int, bytes | None], None],
     ) -> None:
         self._settings = settings
         self._size = size
@@ -46,8 +48,9 @@ class Pool:
         self._reactor = reactor
         self._settler = settler
         self._on_ready = on_ready
+        self._on_prepared = on_prepared
         self._runners: list[RunnerProcess] = []
-        self.feeder = Feeder(settings, self._runners, settler)
+        self.feeder = Feeder(settings, self._runners, settler, reactor)
         self._has_started = self._draining = self._asked = False
         self._spawn_at = self._checked_at = 0.0
 
@@ -75,6 +78,14 @@ class Pool:
                 if serial in runner.tasks:
                     runner.cancel(serial)
         self.feeder.withdraw(claims)
+
+    def ask_to_prepare(self, number: int, request: bytes) -> None:
+        able = (RunnerState.READY, RunnerState.RESERVED, RunnerState.RETIRING)
+        if runners := [runner for runner in self._runners if runner.state in able]:
+            least_busy = min(runners, key=lambda runner: len(runner.tasks))
+            least_busy.control.send((messages.PREPARE, number, request))
+        else:
+            self._on_prepared(number, None)
 
     def renew_runners(self) -> None:
         """Replace each runner once its running jobs have ended."""
@@ -133,7 +144,10 @@ class Pool:
             self._remove(runner)
             return
         runner.stop_overdue(now)
-        if len(runner.tasks) > self._settings.threads and now - runner.active_at > STALL_SECONDS:
+        if runner.state is RunnerState.STARTING and now - runner.active_at > _SLOW_START_SECONDS:
+            runner.active_at = now
+            log.warning("Runner %d is still importing the jobs.", runner.process.pid)
+        if self._has_too_many(runner, now):
             self.feeder.prefetch.stall()
             self.feeder.hand_back(runner.take_back())
         if runner.kill_at:
@@ -152,6 +166,15 @@ class Pool:
             self._retire(runner)
         if runner.state is RunnerState.RETIRING and not runner.tasks:
             runner.dismiss(_EXIT_PATIENCE)
+
+    def _has_too_many(self, runner: RunnerProcess, now: float) -> bool:
+        """Whether the jobs fed ahead would wait too long, or add to results that have piled up."""
+        waiting = len(runner.tasks) - self._settings.threads
+        return waiting > 0 and (
+            now - runner.active_at > STALL_SECONDS
+            or self.feeder.prefetch.is_too_many(waiting)
+            or self._settler.is_full
+        )
 
     def _read(self, runner: RunnerProcess) -> None:
         try:
@@ -194,13 +217,18 @@ class Pool:
             runner.dismiss(patience=0)
             self._failed_to_start(subject)
         elif kind == messages.RETIRE:
+            log.info("Runner %d is replaced, because a job %s.", runner.process.pid, subject)
             self._retire(runner)
+        elif kind == messages.PREPARED:
+            self._on_prepared(subject, *details)
         elif subject not in runner.tasks:
+            if kind == messages.TAKE:  # A thread that has outlived its job.
+                self._answer(runner, details[0], NotClaimed())
             return
         elif kind == messages.TAKE:
             self._asked = True
-            answer = functools.partial(self._reactor.post, self._answer, runner, subject)
-            self._settler.take(Take(claim_of(runner.tasks[subject]), *details), answer)
+            answer = functools.partial(self._reactor.post, self._answer, runner, details[0])
+            self._settler.take(Take(claim_of(runner.tasks[subject]), *details[1:]), answer)
         elif kind == messages.RELEASE:
             self._settler.release(Release(claim_of(runner.tasks[subject]), *details))
         elif kind == messages.PROGRESS:
@@ -212,10 +240,10 @@ class Pool:
         else:
             runner.deadlines.pop(subject, None)
 
-    def _answer(self, runner: RunnerProcess, serial: int, answer: Answer) -> None:
+    def _answer(self, runner: RunnerProcess, number: int, answer: Answer) -> None:
         self._asked = True
         if runner in self._runners:
-            runner.control.send((messages.ANSWER, serial, answer))
+            runner.control.send((messages.ANSWER, number, answer))
 
     def _has_reached_limit(self, runner: RunnerProcess) -> bool:
         settings = self._settings
@@ -246,7 +274,7 @@ class Pool:
                 else:
                     self._settler.settle([(task, outcome)])
             if runner.state is RunnerState.STARTING:
-                self._failed_to_start(f"A runner {describe_exit(runner.process.returncode)}.")
+                self._failed_to_start(f"A runner {describe_exit(runner.process.returncode or 0)}.")
         finally:
             runner.close()
 

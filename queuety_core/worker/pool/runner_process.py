@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import logging
 import math
 import os
 import socket
@@ -19,8 +20,14 @@ from queuety_core.model.rows import Claim
 from queuety_core.running.deadline import TimeLimit
 from queuety_core.worker import messages
 
+log = logging.getLogger("queuety")
+
 STOP_GRACE = 0.9
 """How long a job has to stop by itself, before its runner is killed."""
+
+_KILL_SECONDS = 5.0
+_RECORD_CRASH_SECONDS = 30.0
+"""Recording a crash calls plugins' hooks, which may hang."""
 
 _COMMAND = (sys.executable, "-P", "-m", "queuety_core.worker.runner")
 
@@ -68,6 +75,7 @@ class RunnerProcess:
             reports = _pipe(ours, theirs)
             self._tickets, self._unread_tickets = map(ours.enter_context, socket.socketpair())
             self._tickets.setblocking(False)
+            self._unread_tickets.setblocking(True)  # Undo any socket.setdefaulttimeout().
             self._tickets.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _TICKET_BYTES)
             self._unread_tickets.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _TICKET_BYTES)
             self._stacks = ours.enter_context(tempfile.TemporaryFile())
@@ -112,6 +120,8 @@ class RunnerProcess:
     def give_crash(self, crash: Crash) -> None:
         (serial,) = self._number([crash])
         self.feed.send([messages.RecordCrash(serial, *crash)])
+        at = time.monotonic() + _RECORD_CRASH_SECONDS
+        self.deadlines[serial] = TimeLimit(at, _RECORD_CRASH_SECONDS)
         self._send_tickets([serial])
 
     def _number(self, tasks: Sequence[Task]) -> range:
@@ -133,7 +143,7 @@ class RunnerProcess:
     def take_back(self) -> list[Task]:
         """Return the tasks that have not been started, and now never will be here."""
         unread = messages.TICKET.iter_unpack(self._drain_tickets())
-        return [self.tasks.pop(serial) for (serial,) in unread]
+        return [self.finish(serial) for (serial,) in unread]
 
     def finish(self, serial: int) -> Task:
         if self.deadlines or self.cancelled_at or self._told_overdue:
@@ -174,7 +184,12 @@ class RunnerProcess:
 
     def kill(self) -> None:
         signals.kill_group(self.process.pid)
-        self.process.wait()
+        try:
+            self.process.wait(_KILL_SECONDS)
+        except (
+            subprocess.TimeoutExpired
+        ):  # It is in a call that no signal ends, as on a dead mount.
+            log.warning("Runner %d was killed, but has not ended. It is left.", self.process.pid)
 
     def last_reports(self) -> list[Any]:
         messages = []

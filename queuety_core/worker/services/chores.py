@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from queuety_core.base.errors import DatabaseUnavailable
+from queuety_core.base.errors import DatabaseTimeout, DatabaseUnavailable
 from queuety_core.hookspecs import Chore
 from queuety_core.storage import maintenance
 from queuety_core.storage.database import Database
@@ -40,8 +40,12 @@ class _Pruner:
                 self._size,
                 look_first=not self._behind,
             )
+        except DatabaseTimeout:
+            self._size = max(self._size // 2, 1)
+            raise
         finally:
-            if (took := time.monotonic() - began) > 2 * _PRUNE_SECONDS:
+            took = time.monotonic() - began
+            if took > 2 * _PRUNE_SECONDS and self._size > maintenance.BATCH // 4:
                 self._size = max(self._size // 2, maintenance.BATCH // 4)
         if self._behind and took < _PRUNE_SECONDS:
             self._size = min(self._size * 2, maintenance.BATCH * 8)

@@ -2,14 +2,19 @@
 
 import math
 import secrets
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from queuety_core.model.rows import Claim, ClaimKey
+from queuety_core.base.errors import DatabaseError, DatabaseTimeout
+from queuety_core.model.outcomes import ISOLATED_AFTER_LOSSES, Outcome
+from queuety_core.model.rows import CLAIM_BYTES, Claim, ClaimKey, Query
 from queuety_core.storage import maintenance
 from queuety_core.storage.database import Database
+from queuety_core.storage.settling import settle
+from queuety_core.worker.services.held_claims import HeldClaims
 from queuety_core.worker.services.service import Outage, Service
 
 if TYPE_CHECKING:
@@ -19,6 +24,18 @@ _LOOK_AHEAD_SECONDS = 0.02
 _HEAD_START_SECONDS = 0.005
 """A job just claimed gets this long to reach its runner before the look ahead takes the CPU."""
 _LEAST_TIMER_SECONDS = 0.005
+_MOST_HELD_BYTES = 2 * CLAIM_BYTES
+"""Beyond this, jobs are claimed only for threads that have none."""
+
+
+class Claimed(NamedTuple):
+    """The jobs of one claim."""
+
+    claims: Sequence[Claim]
+    lapses_at: float
+    """When their first lease runs out, on the monotonic clock."""
+    isolated: Collection[int] = ()
+    """The ids of those that must have the whole worker to themselves."""
 
 
 class Claimer(Service):
@@ -30,8 +47,8 @@ class Claimer(Service):
         settings: "WorkerSettings",
         outage: Outage,
         worker_id: str,
-        held: set[ClaimKey],
-        deliver: Callable[[Sequence[Claim], float], None],
+        held: HeldClaims,
+        deliver: Callable[[Claimed], None],
     ) -> None:
         super().__init__(outage)
         self._database = database
@@ -41,7 +58,11 @@ class Claimer(Service):
         self._deliver = deliver
         self._queues = deque(dict.fromkeys(self._settings.queues))
         self._empty: set[str] = set()
-        self._claimed = self._allowed = 0
+        self._claimed = self._allowed = self._needed = 0
+        self._most = sys.maxsize
+        """The most to claim at once, after large payloads or a timeout."""
+        self._unanswered: dict[int, float] = {}
+        """The tokens of claims that raised, and until when each may yet turn out to be stored."""
         self._has_news = True
         self._poll_at = self._timers_at = self._looked_at = self._searched_at = 0.0
         self._look_at = math.inf
@@ -51,12 +72,16 @@ class Claimer(Service):
         self.exhausted_at = -math.inf
         """When a search last began that found nothing to run."""
 
-    def allow(self, total: int) -> None:
+    def allow(self, total: int, needed: int) -> None:
         """Set how many jobs may be claimed in all, since the worker started.
 
         A request for "n more" could cross with a claim under way, and be served twice.
+        `needed` is the total that would leave no thread idle.
         """
-        more, self._allowed = total > max(self._allowed, self._claimed), total
+        more = total > max(self._allowed, self._claimed) or needed > max(
+            self._needed, self._claimed
+        )
+        self._allowed, self._needed = total, needed
         if more and len(self._empty) < len(self._queues):
             self.wake()
 
@@ -75,6 +100,8 @@ class Claimer(Service):
             self._empty.clear()
             soonest = max(self._looked_at + _LOOK_AHEAD_SECONDS, began + _HEAD_START_SECONDS)
             self._look_at = min(self._look_at, soonest)
+        if polling and self._unanswered:
+            self._hand_back_unanswered()
         if polling:
             maintenance.wake_known(self._database, self.known_names)
             self._poll_at = began + self._settings.poll_interval
@@ -87,7 +114,7 @@ class Claimer(Service):
         is_current = self._look_at == math.inf and not self._is_behind
         if is_current and len(self._empty) == len(self._queues):
             self.exhausted_at = self._searched_at
-            self._deliver((), math.inf)
+            self._deliver(Claimed((), math.inf))
         return min(self._poll_at, self._timers_at, self._look_at) - time.monotonic()
 
     def _look_ahead(self) -> None:
@@ -99,24 +126,63 @@ class Claimer(Service):
     def _claim(self) -> None:
         """Serve the queues in turn with equal shares, or in strict order."""
         settings = self._settings
-        while (wanted := self._allowed - self._claimed) > 0 and not self._stopped.is_set():
+        while (wanted := self._wanted()) > 0 and not self._stopped.is_set():
             live = [queue for queue in self._queues if queue not in self._empty]
             if not live:
                 return
             queue = live[0]
             limit = wanted if settings.strict_order else math.ceil(wanted / len(live))
-            token, lapses_at = secrets.randbits(62), time.monotonic() + settings.lease
-            claims = self._database.driver.claim(
-                queue, limit, token, self._worker_id, settings.lease
-            )
+            limit, lapses_at = min(limit, self._most), time.monotonic() + settings.lease
+            claims = self._claim_from(queue, limit)
+            size = self._held.add(claims)
             if not settings.strict_order:
                 self._queues.rotate(-1 - self._queues.index(queue))
-            if len(claims) < limit:
+            # A driver counts bytes, and we count characters, each of which takes up to four.
+            if len(claims) < limit and size < CLAIM_BYTES // 4:
                 self._empty.add(queue)
             if claims:
-                self._held.update(ClaimKey.of_all(claims))
+                self._most = max(1, min(2 * self._most, CLAIM_BYTES * len(claims) // (size + 1)))
                 self._claimed += len(claims)
-                self._deliver(claims, lapses_at)
+                self._deliver(Claimed(claims, lapses_at, self._mark_waiting(claims)))
                 if self._has_news or time.monotonic() >= min(self._poll_at, self._timers_at):
                     self.wake()  # A busy queue must not hide news of the others, or timers.
                     return
+
+    def _wanted(self) -> int:
+        is_full = self._held.bytes > _MOST_HELD_BYTES
+        return (min(self._needed, self._allowed) if is_full else self._allowed) - self._claimed
+
+    def _claim_from(self, queue: str, limit: int) -> list[Claim]:
+        token, lease = secrets.randbits(62), self._settings.lease
+        try:
+            return self._database.driver.claim(queue, limit, token, self._worker_id, lease)
+        except DatabaseError as error:
+            if isinstance(error, DatabaseTimeout):
+                self._most = max(1, limit // 2)
+            self._unanswered[token], self._poll_at = time.monotonic() + lease, 0
+            raise
+
+    def _hand_back_unanswered(self) -> None:
+        """A claim whose reply was lost may have been stored, and its jobs would count as lost."""
+        began, ours = time.monotonic(), Query(statuses=["processing"], worker=self._worker_id)
+        runs = [
+            (Claim._make(getattr(row, name) for name in Claim._fields), Outcome("returned"))
+            for row in self._database.driver.select(ours, bodies=False)
+            if row.token in self._unanswered
+        ]
+        if runs:
+            self._database.transact(lambda unit: settle(unit, runs))
+        self._unanswered = {token: at for token, at in self._unanswered.items() if at > began}
+
+    def _mark_waiting(self, claims: Sequence[Claim]) -> list[int]:
+        """Store that the jobs that must run alone have not started, and return the isolated."""
+        if not (keys := [ClaimKey.of(claim) for claim in claims if claim.alone]):
+            return []
+        driver, ids = self._database.driver, [key.id for key in keys]
+        try:
+            driver.amend([], keys, {"started_at": None})
+            rows = driver.select(Query(ids=ids), bodies=False)
+        except DatabaseError as error:
+            self.outage.failed(error)
+            return ids  # They are claimed, so they must be delivered.
+        return [row.id for row in rows if row.losses >= ISOLATED_AFTER_LOSSES]

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
-from queuety_core.base.errors import DatabaseError
+from queuety_core.base.errors import DatabaseError, DatabaseTimeout
 from queuety_core.model.keys import WORKER
 from queuety_core.model.rows import Cell, ClaimKey, Query
 from queuety_core.storage import maintenance
@@ -48,6 +48,11 @@ class Heartbeat(Service):
         """The database's time at the last beat. Unlike ours, it runs on while this host sleeps."""
         self._was_cut_off = False
 
+    @property
+    def is_renewing(self) -> bool:
+        """Whether the last beat is recent enough to trust that a new claim would be renewed."""
+        return time.monotonic() < self._beat_at + self._interval + self._lease / 2
+
     def step(self) -> float:
         try:
             if time.monotonic() >= self._beat_at + self._interval:
@@ -68,6 +73,8 @@ class Heartbeat(Service):
         driver.write_cells([Cell(WORKER + self._worker_id, profile, now + self._lease)])
         self.outage.passed()
         ended = time.monotonic()
+        if began < self._beat_at:
+            return  # This thread was stuck, and its replacement has made a later beat.
         silence = max(ended - self._beat_at, now - self._seen_at)
         if silence == math.inf:
             # An outage may have just ended. The workers that sat through it need time to reconnect.
@@ -93,10 +100,18 @@ class Heartbeat(Service):
         if rows := self._database.driver.select(asked, bodies=False):
             self._stop_jobs({ClaimKey(row.id, row.token or 0) for row in rows})
 
+    def _extend(self, claims: list[ClaimKey], lease: dict[str, float]) -> set[int]:
+        try:
+            return set(self._database.driver.amend([], claims, lease, skip_locked=True))
+        except DatabaseTimeout:
+            if not (half := len(claims) // 2):
+                raise
+        return self._extend(claims[:half], lease) | self._extend(claims[half:], lease)
+
     def _renew(self, claims: set[ClaimKey], now: float) -> None:
         driver = self._database.driver
         lease = {"lease_until": now + self._lease}
-        renewed = driver.amend([], list(claims), lease, skip_locked=True)
+        renewed = self._extend(list(claims), lease)
         if missed := {claim for claim in claims if claim.id not in renewed} & self._held:
             rows = driver.select(Query(ids=[job for job, _ in missed]), bodies=False)
             if lost := missed - {ClaimKey(row.id, row.token or 0) for row in rows}:

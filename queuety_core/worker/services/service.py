@@ -40,8 +40,10 @@ class Service:
         self.outage = outage
         self._stopped = threading.Event()
         self._woken = threading.Event()
-        name = f"queuety-{type(self).__name__.lower()}"
-        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self.name = type(self).__name__.lower()
+        self._thread = self._new_thread()
+        self.busy_since = math.inf
+        """When the work in hand began, on the monotonic clock. Infinite between steps."""
 
     def step(self) -> float:
         """Do what is due, and return the seconds to sleep unless woken."""
@@ -52,6 +54,12 @@ class Service:
 
     def start(self) -> None:
         self._thread.start()
+
+    def replace_thread(self) -> threading.Thread:
+        """Go on in a new thread, and return the old one, which ends if its step ever does."""
+        old, self._thread, self.busy_since = self._thread, self._new_thread(), math.inf
+        self._thread.start()
+        return old
 
     def wake(self) -> None:
         self._woken.set()
@@ -66,21 +74,29 @@ class Service:
             self._thread.join(timeout)
         return not self._thread.is_alive()
 
+    def _new_thread(self) -> threading.Thread:
+        return threading.Thread(target=self._run, name=f"queuety-{self.name}", daemon=True)
+
     def _run(self) -> None:
         backoff = 0.0
         while not self._stopped.is_set():
             self._woken.clear()
+            self.busy_since = time.monotonic()
             try:
                 pause, backoff = self.step(), 0.0
             except BaseException as error:  # A plugin's sys.exit() must not end the thread.
                 if isinstance(error, DatabaseError):
                     self.outage.failed(error)
                 else:
-                    log.exception("The worker's %s failed, and goes on.", self._thread.name)
-                self._stopped.wait(backoff := min(2 * backoff + 0.025, MOST_BACKOFF))
-            else:
-                if pause > 0 and not self._stopped.is_set():
-                    self._woken.wait(min(pause, 3600))
+                    log.exception("The worker's %s failed, and goes on.", self.name)
+                pause, backoff = 0, min(2 * backoff + 0.025, MOST_BACKOFF)
+            if threading.current_thread() is not self._thread:
+                return
+            self.busy_since = math.inf
+            if backoff:
+                self._stopped.wait(backoff)
+            elif pause > 0 and not self._stopped.is_set():
+                self._woken.wait(min(pause, 3600))
         try:
             self.finish()
         except DatabaseError as error:

@@ -4,10 +4,11 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
-from queuety_core.base.errors import DatabaseUnavailable, SchemaError
+from queuety_core.base.arguments import one_line
+from queuety_core.base.errors import DatabaseTimeout, DatabaseUnavailable, SchemaError
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.records import State
 from queuety_core.model.rows import Claim, ClaimKey
@@ -16,11 +17,18 @@ from queuety_core.storage.database import Database
 from queuety_core.storage.settling import settle
 from queuety_core.storage.slots import exchange
 from queuety_core.storage.unit_of_work import UnitOfWork
+from queuety_core.worker.services.batch import (
+    Batch,
+    Runs,
+    Start,
+    TakeRequest,
+    size_of,
+    without_details,
+)
 from queuety_core.worker.services.service import Outage, Service
 
 log = logging.getLogger("queuety")
 
-Runs = Sequence[tuple[Claim, Outcome]]
 
 # How long each kind of report may wait for others to share its commit.
 _OUTCOME_LINGER = 0.015
@@ -28,15 +36,14 @@ _RELEASE_LINGER = 0.002
 _TAKE_LINGER = 0.001
 _PROGRESS_LINGER = 0.1
 
-
-@dataclass
-class _Batch:
-    """The reports that one transaction writes."""
-
-    runs: list[tuple[Claim, Outcome]] = field(default_factory=list)
-    progress: dict[ClaimKey, tuple[float, str]] = field(default_factory=dict)
-    releases: list[Release] = field(default_factory=list)
-    takes: list[tuple[Take, Callable[[Answer], None]]] = field(default_factory=list)
+_BATCH_BYTES = 8 * 2**20
+_MOST_UNWRITTEN_BYTES = 32 * 2**20
+_FIRST_RETRY_SECONDS = 0.1
+_MOST_RETRY_SECONDS = 30.0
+_TRACEBACK_SECONDS = 15.0
+_TRIES_BEFORE_EXIT = 5
+_TIMEOUTS_BEFORE_DROPPING = 10
+_RETURNED = Outcome("returned")
 
 
 class Settler(Service):
@@ -46,22 +53,52 @@ class Settler(Service):
         self,
         database: Database,
         outage: Outage,
+        lease: float,
         on_commit: Callable[[Runs, dict[int, State]], None],
     ) -> None:
         super().__init__(outage)
         self._database = database
+        self._lease = lease
         self._on_commit = on_commit
         self._lock = threading.Lock()
-        self._waiting = _Batch()
-        self._unwritten: list[_Batch] = []
+        self._waiting = Batch()
+        self._unwritten: list[Batch] = []
+        self._postponed: list[Batch] = []
+        """Single outcomes that could not be written. Their claims are kept, and renewed."""
+        self._bytes_received = self._bytes_written = 0
+        self._writing_since = math.inf
+        self._traceback_at = -math.inf
         self._runs_due = self._slots_due = math.inf
         self._recent_takes = 0
         """How many jobs lately asked for slots at once. Their successors will soon ask too."""
+
+    @property
+    def is_full(self) -> bool:
+        return self._bytes_received - self._bytes_written > _MOST_UNWRITTEN_BYTES
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether more jobs would only add to outcomes that are not getting written."""
+        return self.is_full or time.monotonic() - self._writing_since > self._lease / 2
+
+    @property
+    def unwritable(self) -> int:
+        """How many outcomes have failed so often that a worker's exit need not wait for them."""
+        return sum(batch.failures >= _TRIES_BEFORE_EXIT for batch in self._postponed)
+
+    def hand_back(self, claims: Sequence[Claim]) -> None:
+        self.settle([(claim, _RETURNED) for claim in claims])
+
+    def mark_started(self, claim: Claim, then: Callable[[float], None]) -> None:
+        with self._lock:
+            self._waiting.starts.append(Start(claim, then))
+            self._runs_due = self._sooner(self._runs_due, 0)
 
     def settle(self, runs: Runs, *, more_soon: bool = False) -> None:
         if runs:
             with self._lock:
                 self._waiting.runs += runs
+                self._bytes_received += size_of(runs)
                 self._runs_due = self._sooner(self._runs_due, _OUTCOME_LINGER * more_soon)
 
     def set_progress(self, claim: Claim, fraction: float, message: str) -> None:
@@ -76,49 +113,77 @@ class Settler(Service):
 
     def take(self, take: Take, answer: Callable[[Answer], None]) -> None:
         with self._lock:
-            self._waiting.takes.append((take, answer))
+            self._waiting.takes.append(TakeRequest(take, answer))
             more_soon = len(self._waiting.takes) < self._recent_takes
             self._slots_due = self._sooner(self._slots_due, _TAKE_LINGER * more_soon)
 
     def step(self) -> float:
-        if not self._unwritten and (batch := self._due_batch()):
-            self._unwritten.append(batch)
+        if not self._unwritten:
+            if batch := self._due_batch():
+                self._unwritten.append(batch)
+            now = time.monotonic()
+            self._unwritten += [batch for batch in self._postponed if batch.retry_at <= now]
+            self._postponed = [batch for batch in self._postponed if batch.retry_at > now]
         # Through an outage a batch stays here, and is written when the database is back.
         while self._unwritten:
-            try:
-                self._write(self._unwritten[0])
-            except (DatabaseUnavailable, SchemaError):
+            self.busy_since = time.monotonic()
+            self._writing_since = min(self._writing_since, self.busy_since)
+            self._unwritten[:1] = self._try_to_write(self._unwritten[0])
+            self._writing_since = math.inf
+        retries = [batch.retry_at for batch in self._postponed]
+        return min(self._runs_due, self._slots_due, *retries) - time.monotonic()
+
+    def _try_to_write(self, batch: Batch) -> list[Batch]:
+        """Return what to write in the batch's place, if anything. Raises in an outage."""
+        size = size_of(batch.runs)
+        if size > _BATCH_BYTES and len(batch) > 1:
+            return batch.halves()
+        try:
+            self._write(batch, size)
+        except BaseException as error:
+            is_outage = isinstance(error, DatabaseUnavailable | SchemaError)
+            if isinstance(error, DatabaseTimeout) and (
+                len(batch) > 1 or not _is_about_slots(batch)
+            ):
+                self.outage.failed(error)
+            elif is_outage:
                 raise
-            except BaseException:
-                self._unwritten += self._salvage(self._unwritten[0])
-            del self._unwritten[0]
-        return min(self._runs_due, self._slots_due) - time.monotonic()
+            # Either it was too much at once, or one report is bad and must cost no other.
+            return batch.halves() if len(batch) > 1 else self._on_failure(batch, error)
+        return []
 
     def _sooner(self, due: float, linger: float) -> float:
         if (wanted := time.monotonic() + linger) < due:
             self.wake()
         return min(due, wanted)
 
-    def _due_batch(self) -> _Batch | None:
+    def _due_batch(self) -> Batch | None:
         with self._lock:
             batch, now = self._waiting, time.monotonic()
             if self._runs_due <= now:
-                self._waiting, self._runs_due, self._slots_due = _Batch(), math.inf, math.inf
+                self._waiting, self._runs_due, self._slots_due = Batch(), math.inf, math.inf
                 return batch
             if self._slots_due <= now:
-                self._waiting, self._slots_due = _Batch(batch.runs, batch.progress), math.inf
-                return _Batch(releases=batch.releases, takes=batch.takes)
+                self._waiting, self._slots_due = replace(batch, releases=[], takes=[]), math.inf
+                return Batch(releases=batch.releases, takes=batch.takes)
         return None
 
-    def _write(self, batch: _Batch) -> None:
+    def _write(self, batch: Batch, size: int) -> None:
+        began, started = time.monotonic(), set[int]()
+
         def work(unit: UnitOfWork) -> tuple[dict[int, State], list[Answer]]:
             if batch.progress:
                 rows = [(*claim, *progress) for claim, progress in batch.progress.items()]
                 unit.store.amend(["progress", "progress_message"], rows, {}, skip_locked=True)
+            if batch.starts:
+                started.update(self._store_starts(unit, batch.starts))
             states = settle(unit, batch.runs) if batch.runs else {}
             return states, exchange(unit, batch.releases, [take for take, _ in batch.takes])
 
         states, answers = self._database.transact(work)
+        self._bytes_written += size
+        for claim, then in batch.starts:
+            then(began + self._lease if claim.id in started else -math.inf)
         if batch.takes:
             with self._lock:
                 # Two runners that ask in turn would never share a commit. So delay the next
@@ -131,25 +196,55 @@ class Settler(Service):
         if batch.runs:
             self._on_commit(batch.runs, states)
 
-    def _salvage(self, batch: _Batch) -> list[_Batch]:
-        """Split a batch that could not be written, so that one bad report costs no other."""
-        parts = [_Batch(runs=[run]) for run in batch.runs]
-        parts += [_Batch(releases=[release]) for release in batch.releases]
-        parts += [_Batch(takes=[take]) for take in batch.takes]
-        if len(parts) > 1 or batch.progress:
-            return parts
-        log.exception("A runner's report could not be stored.")
-        for _, answer in batch.takes:
-            answer(NotClaimed())
-        for claim, outcome in batch.runs:
-            if (minimal := _minimal(outcome)) != outcome:
-                return [_Batch(runs=[(claim, minimal)])]
-            self._on_commit(batch.runs, {})  # Its lease will run out, and it will be rescued.
+    def _store_starts(self, unit: UnitOfWork, starts: Sequence[Start]) -> Collection[int]:
+        now, keys = unit.store.now(), [ClaimKey.of(start.claim) for start in starts]
+        return unit.store.amend([], keys, {"started_at": now, "lease_until": now + self._lease})
+
+    def _on_failure(self, batch: Batch, error: BaseException) -> list[Batch]:
+        """Deal with a single report that could not be written."""
+        if not batch.runs:
+            log.error("A runner's report could not be stored.", exc_info=error)
+            for request in batch.takes:
+                request.reply(NotClaimed())
+            for start in batch.starts:
+                start.then(-math.inf)
+            return []
+        ((claim, outcome),) = batch.runs
+        batch.failures += 1
+        self._log_failure(claim, error, batch.failures)
+        if isinstance(error, DatabaseTimeout):  # It may be waiting for a lock, and not too large.
+            are_details_at_fault = batch.failures >= _TIMEOUTS_BEFORE_DROPPING
+        else:
+            are_details_at_fault = not _hook_notes(error)
+        has_details = outcome.result or outcome.failure or outcome.note
+        if are_details_at_fault and has_details and not batch.is_bare:
+            bare = without_details(outcome)
+            self._bytes_written += size_of(batch.runs) - size_of([(claim, bare)])
+            return [Batch([(claim, bare)], is_bare=True)]
+        # The job has run. If its claim were let go, it would count as lost and run again.
+        pause = _FIRST_RETRY_SECONDS * 2 ** min(batch.failures - 1, 20)
+        batch.retry_at = time.monotonic() + min(pause, _MOST_RETRY_SECONDS)
+        self._postponed.append(batch)
         return []
 
+    def _log_failure(self, claim: Claim, error: BaseException, failures: int) -> None:
+        """A broken hook fails for every job, so after each job's first line, few are logged."""
+        now = time.monotonic()
+        in_full = now - self._traceback_at > _TRACEBACK_SECONDS
+        if in_full:
+            self._traceback_at = now
+        if in_full or failures == 1:
+            cause = " ".join([*_hook_notes(error), one_line(str(Failure.of(error))[:500])])
+            text = "The outcome of job %d could not be stored, and will be tried again. %s"
+            log.error(text, claim.id, cause, exc_info=error if in_full else None)
 
-def _minimal(outcome: Outcome) -> Outcome:
-    note = "The details of this run could not be stored."
-    return outcome._replace(
-        result=None, note=note, failure=outcome.failure and Failure("Error", note)
-    )
+
+def _is_about_slots(batch: Batch) -> bool:
+    return bool(batch.takes or batch.releases)
+
+
+def _hook_notes(error: BaseException) -> list[str]:
+    """Return the notes that say which plugin's hook raised the error."""
+    return [
+        note for note in getattr(error, "__notes__", ()) if str(note).startswith('The plugin "')
+    ]

@@ -1,0 +1,75 @@
+"""The runners' reports that the settler writes in one transaction."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from queuety_core.model.outcomes import RESULT_NOT_STORED, Failure, Outcome
+from queuety_core.model.rows import Claim, ClaimKey
+from queuety_core.model.slots import Answer, Release, Take
+
+Runs: TypeAlias = Sequence[tuple[Claim, Outcome]]
+
+
+class Start(NamedTuple):
+    """A job is about to start. `then` is told until when its claim is safe."""
+
+    claim: Claim
+    then: Callable[[float], None]
+
+
+class TakeRequest(NamedTuple):
+    """A request for slots, and where its answer goes."""
+
+    take: Take
+    reply: Callable[[Answer], None]
+
+
+@dataclass
+class Batch:
+    """Reports of each kind, in the order in which they are applied."""
+
+    runs: list[tuple[Claim, Outcome]] = field(default_factory=list)
+    starts: list[Start] = field(default_factory=list)
+    releases: list[Release] = field(default_factory=list)
+    takes: list[TakeRequest] = field(default_factory=list)
+    progress: dict[ClaimKey, tuple[float, str]] = field(default_factory=dict)
+    failures: int = 0
+    """How often writing it has failed, other than in an outage."""
+    retry_at: float = 0.0
+    is_bare: bool = False
+    """Whether its outcome has been through `without_details`."""
+
+    def __len__(self) -> int:
+        return sum(map(len, self._reports())) + bool(self.progress)
+
+    def halves(self) -> list["Batch"]:
+        """Split the batch, keeping the order. Progress is left out, since it only informs."""
+        first, second, room = Batch(), Batch(), (len(self) + 1) // 2
+        for ours, early, late in zip(*map(Batch._reports, (self, first, second)), strict=True):
+            early += ours[:room]
+            late += ours[room:]
+            room -= len(early)
+        return [half for half in (first, second) if half]
+
+    def _reports(self) -> tuple[list[Any], ...]:
+        return self.runs, self.starts, self.releases, self.takes
+
+
+def size_of(runs: Runs) -> int:
+    """Return the length of the outcomes' results and errors."""
+    return sum(
+        len(outcome.result or "") + sum(map(len, outcome.failure or ()))
+        for _, outcome in runs
+        if outcome.result or outcome.failure
+    )
+
+
+def without_details(outcome: Outcome) -> Outcome:
+    """Return the outcome without the text that a database may have refused."""
+    note = "The details of this run could not be stored."
+    return outcome._replace(
+        result=None,
+        note=RESULT_NOT_STORED + note if outcome.result else note,
+        failure=outcome.failure and Failure("Error", note),
+    )

@@ -1,0 +1,167 @@
+"""What a job leaves behind in its process costs no other job an attempt."""
+
+import pytest
+
+from support.waiting import until
+from support.workers import is_gone, noted, outcomes, shared_worker
+
+JOBS = """
+    import contextvars, decimal, resource, socket, tempfile, threading
+    from queuety_timeout import Timeout
+
+    decimal.getcontext().rounding = decimal.ROUND_HALF_UP
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+    def leave_the_folder():
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+
+    def leak():
+        while True:
+            os.open(os.devnull, os.O_RDONLY)
+
+    HARMS = {
+        "folder": leave_the_folder,
+        "alarm": lambda: signal.alarm(100),
+        "umask": lambda: os.umask(0o777),
+        "mask": lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGURG]),
+        "handler": lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL),
+        "limit": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY)),
+        "recursion": lambda: sys.setrecursionlimit(200),
+        "sockets": lambda: socket.setdefaulttimeout(0.001),
+        "decimal": lambda: setattr(decimal.getcontext(), "prec", 1),
+        "stdout": lambda: sys.stdout.close(),
+        "descriptors": leak,
+    }
+
+    @job(max_attempts=1)
+    def harm(how: str):
+        time.sleep(0.02)
+        HARMS[how]()
+
+    @job(max_attempts=1)
+    def look():
+        print("looking")
+        open("jobs.py").close()
+        umask = os.umask(0)
+        os.umask(umask)
+        return repr([
+            umask,
+            signal.getitimer(signal.ITIMER_REAL),
+            signal.pthread_sigmask(signal.SIG_BLOCK, []),
+            callable(signal.getsignal(signal.SIGTERM)),
+            resource.getrlimit(resource.RLIMIT_FSIZE),
+            sys.getrecursionlimit(),
+            socket.getdefaulttimeout(),
+            decimal.getcontext().prec,
+        ])
+
+    @job(max_attempts=1, middleware=[Timeout(seconds=0.1)])
+    def wait_for_a_thread():
+        note("waiting")
+        threading.Thread(target=time.sleep, args=[100]).start()
+        time.sleep(100)
+
+    @job(max_attempts=1)
+    def wander():
+        leave_the_folder()
+        note("wandered")
+        gate("return")
+
+    @job
+    def rounded():
+        note("rounding")
+        gate("round")
+        return str(decimal.Decimal("0.125").quantize(decimal.Decimal("0.01")))
+
+    @job
+    def count_threads():
+        return sum(thread.name == "queuety-job" for thread in threading.enumerate())
+
+    @job
+    def hold_busy():
+        with current().hold(Limit("busy", "busy")):
+            note("holding")
+            gate("release")
+
+    @job
+    def fan_out():
+        entered = []
+
+        def ask(key):
+            try:
+                with current().hold(Limit(key, key, when_blocked="fail")):
+                    entered.append(key[0])
+            except Blocked:
+                pass
+
+        keys = [f"x{current().id}", "busy", f"y{current().id}"]
+        threads = [threading.Thread(target=contextvars.copy_context().run, args=[ask, key]) for key in keys]
+        [thread.start() for thread in threads]
+        [thread.join() for thread in threads]
+        return sorted(entered)
+"""
+MENDED = ["folder", "alarm", "umask", "mask", "handler", "limit", "recursion", "sockets", "decimal"]
+
+
+@pytest.fixture(scope="module")
+def single(tmp_path_factory):
+    with shared_worker(tmp_path_factory.mktemp("single"), JOBS) as project:
+        yield project
+
+
+@pytest.fixture(scope="module")
+def threaded(tmp_path_factory):
+    with shared_worker(tmp_path_factory.mktemp("threaded"), JOBS, threads=500) as project:
+        yield project
+
+
+@pytest.mark.parametrize("how", [*MENDED, "stdout", "descriptors"])
+def test_the_next_job_finds_its_process_as_the_first_did(single, how):
+    before = single.wait(single.push("look"))
+
+    harm, after = single.push("harm", {"how": how}), single.push("look")
+
+    assert outcomes(single.wait(harm)) == ["error" if how == "descriptors" else "done"]
+    assert outcomes(single.wait(after)) == ["done"]
+    assert single.wait(after).result == before.result
+
+
+def test_the_threads_of_a_stopped_job_end_with_its_runner(single):
+    failed = single.wait(single.push("wait_for_a_thread"))
+
+    assert failed.error.startswith("JobTimeout")
+    until(lambda: is_gone(single.events("waiting")[0]["pid"]))
+
+
+def test_threads_are_started_as_they_are_needed(threaded):
+    assert threaded.wait(threaded.push("count_threads")).result < 20
+
+
+def test_what_was_set_at_import_holds_on_every_thread(threaded):
+    jobs = threaded.push_many("rounded", [{}] * 4)
+    noted(threaded, "rounding", 4)
+    threaded.open_gate("round")
+
+    assert [threaded.wait(job).result for job in jobs] == ["0.13"] * 4
+
+
+def test_each_thread_of_a_job_gets_the_answer_to_its_own_request(threaded):
+    holder = threaded.push("hold_busy")
+    noted(threaded, "holding")
+
+    results = [threaded.wait(job).result for job in threaded.push_many("fan_out", [{}] * 15)]
+    threaded.open_gate("release")
+    threaded.wait(holder)
+
+    assert results == [["x", "y"]] * 15
+
+
+def test_a_job_that_fails_in_a_neighbours_damage_uses_no_attempt(threaded):
+    threaded.push("wander")
+    noted(threaded, "wandered")
+    job = threaded.push("look")
+    until(lambda: threaded.app.get(job).history)
+    threaded.open_gate("return")
+
+    assert outcomes(threaded.wait(job)) == ["suspect", "done"]
