@@ -96,7 +96,8 @@ JOBS = """
                 pass
 
         keys = [f"x{current().id}", "busy", f"y{current().id}"]
-        threads = [threading.Thread(target=contextvars.copy_context().run, args=[ask, key]) for key in keys]
+        runs = {key: contextvars.copy_context().run for key in keys}
+        threads = [threading.Thread(target=runs[key], args=[ask, key]) for key in keys]
         [thread.start() for thread in threads]
         [thread.join() for thread in threads]
         return sorted(entered)

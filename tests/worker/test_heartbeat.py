@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from queuety_core import DatabaseUnavailable, Query, Queuety, hookimpl
-from queuety_core.storage import maintenance
+from queuety_core.base.errors import DatabaseTimeout
+from queuety_core.storage import maintenance, settling
 from queuety_core.worker.services import heartbeat
 from queuety_core.worker.services.service import Outage
 
@@ -88,3 +89,16 @@ def test_a_job_whose_ending_makes_a_hook_raise_does_not_keep_the_others_lost(sql
         assert [row.id for row in maintenance.rescue(app._database, time.time())] == [before, after]
         assert [row.id for row in app.driver.select(Query(statuses=["processing"]))] == [ending]
         assert f"Job {ending} could not be rescued." in caplog.text
+
+
+def test_a_rescue_that_times_out_is_tried_with_fewer_jobs(scene, monkeypatch):
+    def rescue_few(unit, query, rescue=settling.rescue):
+        if query.limit > 10:
+            raise DatabaseTimeout("Too slow.")
+        return rescue(unit, query)
+
+    monkeypatch.setattr(settling, "rescue", rescue_few)
+    scene.beat()
+    scene.add_lapsed_job()
+
+    assert scene.seconds_until_rescue() == BEAT

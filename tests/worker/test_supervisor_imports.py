@@ -66,7 +66,8 @@ def test_a_chores_push_is_prepared_by_a_runner_even_while_a_job_holds_the_gil(sq
 def test_a_module_that_lets_gevent_patch_threads_is_refused(sqlite_project):
     sqlite_project.define("""
         import types
-        sys.modules["gevent.monkey"] = types.SimpleNamespace(is_module_patched={"threading"}.__contains__)
+        monkey = types.SimpleNamespace(is_module_patched=lambda name: name == "threading")
+        sys.modules["gevent.monkey"] = monkey
     """)
 
     worker = sqlite_project.work()

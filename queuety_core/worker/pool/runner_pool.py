@@ -77,6 +77,8 @@ class Pool:
                 self.feeder.hand_back(runner.take_back())
                 if serial in runner.tasks:
                     runner.cancel(serial)
+                elif runner.state is RunnerState.RESERVED:
+                    runner.state = RunnerState.READY
         self.feeder.withdraw(claims)
 
     def ask_to_prepare(self, number: int, request: bytes) -> None:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from queuety_core.base.errors import DatabaseError, DatabaseTimeout
 from queuety_core.model.keys import WORKER
-from queuety_core.model.rows import Cell, ClaimKey, Query
-from queuety_core.storage import maintenance
+from queuety_core.model.rows import Cell, ClaimKey, JobRow, Query
+from queuety_core.storage import maintenance, settling
 from queuety_core.storage.database import Database
 from queuety_core.worker.services.service import MOST_BACKOFF, Outage, Service
 
@@ -88,12 +88,26 @@ class Heartbeat(Service):
             self.rescue(now)
 
     def rescue(self, lease_by: float) -> None:
-        if rows := maintenance.rescue(self._database, lease_by):
+        try:
+            rows = maintenance.rescue(self._database, lease_by)
+        except DatabaseTimeout:
+            rows = self._rescue_fewer(lease_by, maintenance.BATCH // 4)
+        if rows:
             workers = ", ".join(sorted({str(row.worker) for row in rows}))
             log.warning("Rescued %d job(s) from lost worker(s): %s", len(rows), workers)
 
     def finish(self) -> None:
         self._database.driver.write_cells([Cell(WORKER + self._worker_id, None)])
+
+    def _rescue_fewer(self, lease_by: float, most: int) -> list[JobRow]:
+        """Rescue as many as the database has time for. Later beats take the rest."""
+        lapsed = Query(statuses=["processing"], lease_by=lease_by, order="id", limit=most)
+        try:
+            return self._database.transact(lambda unit: settling.rescue(unit, lapsed))
+        except DatabaseTimeout:
+            if most == 1:
+                raise
+        return self._rescue_fewer(lease_by, max(most // 4, 1))
 
     def _stop_cancelled(self) -> None:
         asked = Query(statuses=["processing"], worker=self._worker_id, cancelling=True)
