@@ -3,7 +3,7 @@ import contextlib
 import psutil
 import pytest
 
-from queuety_core import Query
+from queuety_core import Query, UnstoredResult
 from support.postgres import scratch_database
 from support.waiting import until
 from support.workers import outcomes, shared_worker
@@ -127,7 +127,8 @@ def test_an_odd_exception_is_an_ordinary_failed_attempt(project, error, error_cl
 def test_a_result_that_cannot_be_stored_does_not_rerun_the_job(project, what):
     done = project.wait(project.push("returns", {"what": what}))
 
-    assert (done.state, done.result, len(project.events(what))) == ("done", None, 1)
+    assert (done.state, len(project.events(what))) == ("done", 1)
+    assert isinstance(done.result, UnstoredResult)
     assert done.reason.startswith("Its result was not stored.")
 
 
