@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from queuety_core import ConfigError, Queuety, hookimpl
 from queuety_dashboard import hookspecs
-from queuety_dashboard.contract import Page, Redirect, Route, Text, Visit
+from queuety_dashboard.contract import FormError, Page, Redirect, Route, Text, Visit
 
 if TYPE_CHECKING:
     import click
     from starlette.requests import Request
     from starlette.types import ASGIApp
 
-__all__ = ["Page", "Redirect", "Route", "Text", "Visit", "create_app", "serve"]
+__all__ = ["FormError", "Page", "Redirect", "Route", "Text", "Visit", "create_app", "serve"]
 
 
 def create_app(
@@ -21,7 +21,8 @@ def create_app(
     """Return the dashboard as an ASGI application, to mount under any prefix.
 
     `authorize`, a function or coroutine function, gets each request. It returns True to let it
-    in, `"read"` to let it in read-only, False to refuse it, or a response to send instead.
+    in, `"read"` to let it in read-only, `"push"` to let it only push through the API, False to
+    refuse it, or a response to send instead.
     """
     _need_web_extra()
     from queuety_dashboard.site import build

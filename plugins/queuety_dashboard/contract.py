@@ -1,10 +1,11 @@
 """What a page is made of. The dashboard's own pages and those of other plugins both use these."""
 
-from collections.abc import Callable, Mapping
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from queuety_core import Queuety
+from queuety_core import InvalidArgument, Queuety
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,30 @@ class Visit:
     query: Mapping[str, str]
     form: Mapping[str, str]
     body: bytes = b""
+
+    def confirm(self, action: str, warnings: Sequence[str]) -> "Page | None":
+        """Return a page that asks before a POST goes ahead, or None if it may go ahead.
+
+        The page posts the same form again, and its answer counts only for the same words. If
+        the warnings have changed by then, it asks again. With no warnings, it never asks.
+        """
+        words = hashlib.sha256(ascii([action, *warnings]).encode()).hexdigest()
+        if not warnings or self.form.get("_confirmed") == words:
+            return None
+        fields = {**self.form, "_confirmed": words}
+        return Page("question.html", {"action": action, "warnings": warnings, "fields": fields})
+
+
+class FormError(InvalidArgument):
+    """What is wrong with each field of a form. The form's page is shown again, with its input.
+
+    `page` is that page's path and query. By default it is the page that the browser came from.
+    """
+
+    def __init__(self, problems: Mapping[str, str], *, page: str | None = None) -> None:
+        super().__init__(" ".join(problems.values()))
+        self.problems = dict(problems)
+        self.page = page
 
 
 @dataclass(frozen=True)

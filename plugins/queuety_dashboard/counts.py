@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from queuety_core import PAUSED, Query, QueueInfo, Queuety, Stats
+from queuety_core import PAUSED, LimitInfo, Query, QueueInfo, Queuety, Stats
 from queuety_dashboard.cached_query import CachedQuery
 from queuety_dashboard.chart import MINUTES, Chart, chart_of
+from queuety_dashboard.failures import FailureCount
 from queuety_dashboard.matches import newest_id
 from queuety_dashboard.searches import BackgroundSearches, NotReady
 
@@ -16,20 +17,12 @@ T = TypeVar("T")
 BIG = 100_000
 """Below this many jobs, counting takes milliseconds, so every request counts afresh."""
 
+MOST_LIMITS = 100
+
 # How many seconds a page waits for a big table.
 _OPTIONAL_WAIT = 0.5  # For counts that it can be shown without.
 _SEARCH_WAIT = 0.7
 _FIRST_COUNT_WAIT = 3.0
-
-
-@dataclasses.dataclass(frozen=True)
-class FailureGroup:
-    """How many failed jobs share an exception, a name and a queue."""
-
-    error_class: str | None
-    name: str
-    queue: str
-    count: int
 
 
 class Counts:
@@ -41,6 +34,7 @@ class Counts:
         self._queues = CachedQuery(self._read_queues)
         self._chart = CachedQuery(self._read_chart)
         self._failures = CachedQuery(self._read_failures)
+        self._limits = CachedQuery(self._read_limits)
         self._searches = BackgroundSearches()
 
     def deadline(self) -> float:
@@ -65,8 +59,13 @@ class Counts:
     def chart_by(self, deadline: float) -> Chart | None:
         return self._by(deadline, self._chart)
 
-    def failures_by(self, deadline: float) -> list[FailureGroup] | None:
+    def failures_by(self, deadline: float) -> list[FailureCount] | None:
         return self._by(deadline, self._failures)
+
+    def limits(self) -> list[LimitInfo]:
+        """Return the limits in use, most waiting jobs first. Cut the list at `MOST_LIMITS`."""
+        found = self._by(self.deadline(), self._limits)
+        return self._limits.start().result() if found is None else found
 
     def search(self, key: Hashable, read: Callable[[], T]) -> T:
         """Return what `read` does, or raise `NotReady` and keep reading for the next to ask."""
@@ -74,7 +73,7 @@ class Counts:
 
     def expire(self) -> None:
         """Read again at the next request, so that an operator sees what they have changed."""
-        queries: list[CachedQuery[Any]] = [self._queues, self._chart, self._failures]
+        queries: list[CachedQuery[Any]] = [self._queues, self._chart, self._failures, self._limits]
         for cached in queries:
             cached.expire()
         self._searches.forget()
@@ -98,12 +97,16 @@ class Counts:
         ended = Query(statuses=["done", "failed"], ended_since=first * 60.0)
         return chart_of(driver.count(ended, ["status", "minute"]), first)
 
-    def _read_failures(self) -> list[FailureGroup]:
+    def _read_failures(self) -> list[FailureCount]:
         counts = self._app.driver.count(
             Query(statuses=["failed"]), ["error_class", "name", "queue"]
         )
-        groups = [FailureGroup(kind, name, queue, n) for (kind, name, queue), n in counts.items()]
-        return sorted(groups, key=lambda group: (-group.count, group.name, group.queue))
+        return [FailureCount(kind, name, queue, n) for (kind, name, queue), n in counts.items()]
+
+    def _read_limits(self) -> list[LimitInfo]:
+        others = self._app.plugins.hook.queuety_dashboard_limits(app=self._app)
+        limits = [*self._app.limits(MOST_LIMITS + 1), *(info for found in others for info in found)]
+        return sorted(limits, key=lambda limit: (-limit.waiting, limit.used < limit.capacity))
 
 
 def total(queues: list[QueueInfo]) -> Stats:

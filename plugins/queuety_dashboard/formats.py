@@ -66,6 +66,12 @@ def cut(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
+def elided(name: str, most: int) -> str:
+    """Shorten a name in its middle, since names that are alike often differ at the end."""
+    tail = (most - 1) // 2
+    return name if len(name) <= most else f"{name[: most - 1 - tail]}…{name[-tail:]}"
+
+
 def _parts(seconds: int) -> list[str]:
     parts: list[str] = []
     for unit, size in _UNITS:

@@ -16,6 +16,7 @@ Authorize = Callable[[Request], Any]
 READ_ONLY = "queuety.read_only"
 """The key in a request's scope that says whether it may change nothing."""
 
+_PUSHES = (("POST", "/api/jobs"), ("POST", "/api/jobs/bulk"))
 _LONGEST_PATH = 2000
 _HEADERS = {
     "content-security-policy": (
@@ -58,8 +59,10 @@ class Guard:
         if isinstance(decision, Response):
             return decision
         # A callback may return an object by mistake, so being truthy is not enough.
-        if decision is not True and decision != "read":
+        if decision is not True and decision not in ("read", "push"):
             return refusal(request, 403, "You are not allowed to use this dashboard.")
+        if decision == "push" and (request.method, own_path(request)) not in _PUSHES:
+            return refusal(request, 403, "You may only push: POST to /api/jobs or /api/jobs/bulk.")
         request.scope[READ_ONLY] = read_only = self._read_only or decision == "read"
         if len(request.scope["path"]) > _LONGEST_PATH:
             return refusal(request, 414, f"A path may have at most {_LONGEST_PATH} characters.")

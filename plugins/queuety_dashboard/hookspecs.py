@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from queuety_core import hookspec
 
 if TYPE_CHECKING:
-    from queuety_core import JobRecord, LimitInfo, Queuety
+    from queuety_core import Change, JobRecord, LimitInfo, Queuety
     from queuety_dashboard.contract import Page, Route
 
 
@@ -27,3 +27,13 @@ def queuety_dashboard_job_panel(app: Queuety, job: JobRecord) -> Page | None:
 @hookspec
 def queuety_dashboard_limits(app: Queuety) -> Iterable[LimitInfo]:
     """Describe limits that `app.limits()` cannot see, such as open circuits."""
+
+
+@hookspec
+def queuety_dashboard_side_effects(
+    app: Queuety, action: str, jobs: Iterable[Change]
+) -> Iterable[str]:
+    """Say what else would happen if these jobs were retried, cancelled or deleted.
+
+    `action` is "retry", "cancel" or "delete". The operator must confirm the sentences given.
+    """

@@ -6,13 +6,27 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, NoReturn
+from urllib.parse import parse_qsl
 
 from queuety_core import InvalidArgument
+from queuety_dashboard.matches import MAX_ID
 
 FILTERS = ("state", "queue", "name", "error", "error_class", "since")
 
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?) ?([smhd]?)")
+_UNITS = {
+    word: length
+    for length, words in (
+        (0.001, "ms"),
+        (1, "s sec secs second seconds"),
+        (60, "m min mins minute minutes"),
+        (3600, "h hr hrs hour hours"),
+        (86400, "d day days"),
+        (604800, "w week weeks"),
+    )
+    for word in words.split()
+}
+_NUMBER = r"[0-9]{1,15}(?:\.[0-9]{1,9})?"
+_PART = re.compile(rf"({_NUMBER}) *([a-z]+) *")
 
 
 def filter_texts(given: Mapping[str, str]) -> dict[str, str]:
@@ -33,10 +47,23 @@ def whole_number(text: str, what: str) -> int:
     return int(text)
 
 
+def job_id(text: str) -> int:
+    return min(whole_number(text, "An id"), MAX_ID - 1)
+
+
 def seconds(text: str, what: str) -> float:
-    if not (match := _DURATION.fullmatch(text.strip())):
+    """Read a number of seconds, or a length of time such as `10 min` or `1h 30m`."""
+    words = text.strip().lower()
+    if re.fullmatch(_NUMBER, words):
+        return float(words)
+    parts = _PART.findall(words)
+    if not parts or _PART.sub("", words) or any(unit not in _UNITS for _, unit in parts):
         raise InvalidArgument(f"{what} must be a time such as 90, 5m, 2h or 1d, not {text!r:.60}.")
-    return float(match[1]) * _UNITS[match[2]]
+    return sum(float(number) * _UNITS[unit] for number, unit in parts)
+
+
+def query_values(query: str) -> dict[str, str]:
+    return dict(parse_qsl(query.removeprefix("?"), keep_blank_values=True))
 
 
 def json_value(text: str | bytes, what: str) -> Any:

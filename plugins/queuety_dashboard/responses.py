@@ -3,27 +3,42 @@
 import functools
 import importlib.resources
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import quote, unquote, urlencode
 
 import jinja2
 from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from queuety_core import JobRecord, Queuety
+from queuety_core import JobRecord, Queuety, UnstoredResult
 from queuety_dashboard import formats, matches
 from queuety_dashboard.contract import Answer, Page, Redirect, Route, Text
 from queuety_dashboard.guard import READ_ONLY, is_api, own_path, refusal
 from queuety_dashboard.masking import Masker
+from queuety_dashboard.navigation import BACK, form_page, prefix_of
 
 log = logging.getLogger("queuety")
 
 # A cookie, not a query parameter, or anyone's link could make the dashboard show a notice.
 _NOTICE = "queuety_notice"
 _NOTICE_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class RefusedForm:
+    """A form that is shown again on its `page`. The problem under "" belongs to no one field."""
+
+    page: str = ""
+    typed: Mapping[str, str] = field(default_factory=dict)
+    problems: Mapping[str, str] = field(default_factory=dict)
+
+    def where(self, fields: Mapping[str, str] | None = None) -> "RefusedForm":
+        """Tell apart the forms of one page: return an empty one unless it sent these values."""
+        return self if (fields or {}).items() <= self.typed.items() else RefusedForm()
 
 
 class Responder:
@@ -42,20 +57,29 @@ class Responder:
         self._templates.filters |= {
             "ago": formats.ago,
             "duration": formats.duration,
+            "counted": formats.counted,
             "number": formats.number,
             "json": functools.partial(_json, masker),
             "preview": lambda value: formats.preview(masker.value(value)),
+            "elided": formats.elided,
             "masked": masker.job,
             "records": functools.partial(matches.records, app),
         }
 
-    def respond(self, request: Request, answer: Answer) -> Response:
+    def respond(
+        self,
+        request: Request,
+        answer: Answer,
+        form: Mapping[str, str] | None = None,
+        refused: RefusedForm | None = None,
+    ) -> Response:
+        back = form_page(request, form or {}) or "/"
         if isinstance(answer, Redirect):
-            response = _redirect(request, answer)
+            response = _redirect(request, answer, back)
         elif isinstance(answer, Text):
             response = Response(answer.body, answer.status, media_type=answer.media_type)
         else:
-            response = self._page(request, answer)
+            response = self._page(request, answer, back, refused)
         response.headers["cache-control"] = "no-store"
         return response
 
@@ -65,8 +89,11 @@ class Responder:
         context = {"heading": HTTPStatus(status).phrase, "message": message}
         return self.respond(request, Page("error.html", context, status))
 
-    def _page(self, request: Request, page: Page) -> Response:
-        prefix = _prefix(request)
+    def _page(
+        self, request: Request, page: Page, back: str, refused: RefusedForm | None
+    ) -> Response:
+        prefix = prefix_of(request)
+        path = refused.page.partition("?")[0] if refused else quote(own_path(request))
         # A page that refreshes itself must not use up a notice meant for another.
         notice = "" if "queuety-live" in request.headers else request.cookies.get(_NOTICE, "")
         shared: dict[str, Any] = {
@@ -74,7 +101,11 @@ class Responder:
             "read_only": request.scope[READ_ONLY],
             "site": {
                 "nav": self._nav,
-                "section": "/" + own_path(request).lstrip("/").partition("/")[0],
+                "section": "/" + path.lstrip("/").partition("/")[0],
+                "path": path,
+                "back": {BACK: refused.page if refused else back},
+                "sent": (refused or RefusedForm()).where,
+                "back_path": back,
                 "notice": unquote(notice),
                 "location": self._app.driver.location,
             },
@@ -105,6 +136,8 @@ def broken_panel(name: str, error: Exception) -> Page:
 
 def _json(masker: Masker, value: Any, name: str = "", job: JobRecord | None = None) -> str:
     clean = masker.cleaner(job) if job else None
+    if isinstance(value, UnstoredResult):
+        return f"Not stored: {masker.value(value, clean).unstored}"
     return formats.indented(masker.value({name: value}, clean)[name])
 
 
@@ -114,32 +147,15 @@ def _source(name: str) -> str | None:
     return path.read_text("utf-8") if path.is_file() else None
 
 
-def _prefix(request: Request) -> str:
-    return quote(request.scope.get("root_path", "").rstrip("/"))
-
-
 def _url(prefix: str, path: str, /, **query: Any) -> str:
     given = {name: value for name, value in query.items() if value not in (None, "")}
     return prefix + path + (f"?{urlencode(given)}" if given else "")
 
 
-def _redirect(request: Request, answer: Redirect) -> Response:
-    prefix = _prefix(request)
-    target = _referring_page(request) if answer.to is None else prefix + answer.to
-    response = RedirectResponse(target, 303)
+def _redirect(request: Request, answer: Redirect, back: str) -> Response:
+    prefix = prefix_of(request)
+    response = RedirectResponse(prefix + (back if answer.to is None else answer.to), 303)
     if answer.notice:
         notice = quote(formats.cut(answer.notice, _NOTICE_CHARACTERS), "", errors="replace")
         response.set_cookie(_NOTICE, notice, max_age=60, path=prefix or "/", httponly=True)
     return response
-
-
-def _referring_page(request: Request) -> str:
-    home = _prefix(request) + "/"
-    try:
-        _, _, path, query, _ = urlsplit(request.headers.get("referer", ""))
-    except ValueError:
-        return home
-    # Browsers read a path that starts with two slashes as another host.
-    if not path.startswith(home) or path[1:2] in ("/", "\\"):
-        return home
-    return f"{path}?{query}" if query else path

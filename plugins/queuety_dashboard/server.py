@@ -24,7 +24,9 @@ def run(app: Queuety, host: str | None, port: int | None, read_only: bool) -> No
     host = settings.host if host is None else host
     if not settings.token and not _is_loopback(host):
         raise ConfigError(f'Listening on "{one_line(host)}" needs a token. {_SET_A_TOKEN}')
-    site = build(app, authorizer(settings.token), read_only)
+    if settings.push_token and settings.token in (None, settings.push_token):
+        raise ConfigError(f"push_token needs a different token for all else. {_SET_A_TOKEN}")
+    site = build(app, authorizer(settings.token, settings.push_token), read_only)
     config = uvicorn.Config(
         site, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=5
     )
@@ -36,7 +38,7 @@ def run(app: Queuety, host: str | None, port: int | None, read_only: bool) -> No
             uvicorn.Server(config).run([listener])
 
 
-def authorizer(token: str | None) -> Authorize:
+def authorizer(token: str | None, push_token: str | None = None) -> Authorize:
     """Return the standalone server's check: of the token, or without one of the host name."""
 
     async def by_host(request: Request) -> bool | Response:
@@ -46,9 +48,12 @@ def authorizer(token: str | None) -> Authorize:
                 return True
         return refusal(request, 403, f"Only localhost is served without a token. {_SET_A_TOKEN}")
 
-    async def by_token(request: Request) -> bool | Response:
-        if token and hmac.compare_digest(_offered_token(request), token.encode()):
+    async def by_token(request: Request) -> bool | str | Response:
+        offered = _offered_token(request)
+        if token and hmac.compare_digest(offered, token.encode()):
             return True
+        if push_token and hmac.compare_digest(offered, push_token.encode()):
+            return "push"
         response = refusal(request, 401, "Give the token as the password, or as a bearer token.")
         response.headers["www-authenticate"] = 'Basic realm="Queuety", charset="UTF-8"'
         return response

@@ -20,5 +20,7 @@ class DashboardSettings(Section):
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8000
     token: Annotated[str | None, Field(min_length=16, repr=False)] = None
+    push_token: Annotated[str | None, Field(min_length=16, repr=False)] = None
     read_only: bool = False
     mask: _Words = Field(default_factory=list)
+    unmask: _Words = Field(default_factory=list)

@@ -1,6 +1,7 @@
 import pytest
 
-from support.dashboard import Add, Echo, client_for, fail
+from queuety_core import job
+from support.dashboard import Add, Echo, client_for, fail, text
 
 
 def test_a_job_can_be_pushed_run_and_read_with_all_its_digits(app):
@@ -39,6 +40,31 @@ def test_a_page_of_large_jobs_is_cut_by_size_and_leads_on_to_the_rest(web, memor
     second = web.get(f"/api/jobs?before={first.json()['next_before']}").json()
     assert [job["id"] for job in first.json()["jobs"] + second["jobs"]] == wanted[::-1]
     assert (second["next_before"], second["truncated"]) == (None, False)
+
+
+def test_a_result_that_was_not_stored_does_not_look_like_a_value(web, memory):
+    @job(name="web.opaque")
+    def opaque():
+        return object()
+
+    memory.push(opaque)
+    ran = web.post("/api/queues/default/process").json()["job"]
+    assert (ran["result_stored"], list(ran["result"])) == (False, ["unstored"])
+    assert text(web.get("/jobs/1"), "result").startswith("Result Not stored: ")
+
+
+def test_a_bulk_push_gives_ids_in_order_and_a_job_overrides_shared_options(app):
+    at = "2031-01-31T09:00:00+00:00"
+    jobs = [
+        {"payload": {"left": 1}, "unique": "k"},
+        {"payload": {"left": 2}, "queue": "own", "at": at},
+        {"payload": {"left": 3}, "unique": "k"},
+    ]
+    body = {"name": "web.Add", "queue": "shared", "jobs": jobs}
+    response = client_for(app).post("/api/jobs/bulk", json=body)
+    first, second, third = map(app.get, response.json()["ids"])
+    assert (response.status_code, first.queue, third.id) == (201, "shared", first.id)
+    assert (second.queue, second.available_at.isoformat()) == ("own", at)
 
 
 def test_one_job_can_be_retried_cancelled_and_deleted(web, memory):
@@ -86,6 +112,11 @@ BAD_REQUESTS = [
     ("/api/jobs", '{"name": "x", "priority": "high"}', "priority must be"),
     ("/api/jobs", '{"name": "x", "unique": []}', "unique"),
     ("/api/jobs", '{"name": "web.Add", "payload": {"left": "x"}}', 'Field "left"'),
+    ("/api/jobs", '{"name": "x", "job": 3}', 'no key "job"'),
+    ("/api/jobs/bulk", "{}", '"jobs" must be a list'),
+    ("/api/jobs/bulk", '{"jobs": [{"name": "x"}, 3]}', "jobs[1] must be a JSON object"),
+    ("/api/jobs/bulk", '{"jobs": [{"name": "x"}, {"name": "web.Add"}]}', "jobs[1]: "),
+    ("/api/jobs/bulk", '{"name": "x", "jobs": [{}%s]}' % (",{}" * 10_000), "at most 10,000"),
     ("/api/jobs/delete", "", "give a filter"),
     ("/api/jobs/delete", '{"state": "pending", "queue": ""}', 'queue cannot be ""'),
     ("/api/jobs/delete", '{"state": "pending", "ids": null}', "ids cannot be null"),

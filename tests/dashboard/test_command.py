@@ -43,6 +43,13 @@ def test_a_short_token_is_refused_without_being_shown(monkeypatch):
     assert "hunter2" not in str(caught.value)
 
 
+@pytest.mark.parametrize("token", [None, "only-for-pushing"])
+def test_a_push_token_needs_a_different_token_for_all_else(token):
+    settings = {"dashboard": {"token": token, "push_token": "only-for-pushing"}}
+    with pytest.raises(ConfigError, match="push_token needs a different token"):
+        serve(Queuety("memory://", settings=settings), port=0)
+
+
 def test_a_port_in_use_is_named(memory):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

@@ -1,8 +1,8 @@
 import pytest
 
-from queuety_core import ConfigError, JobNotFound, LimitInfo, Queuety, hookimpl
-from queuety_dashboard import Page, Redirect, Route, Text
-from support.dashboard import Add, client_for, text
+from queuety_core import ConfigError, InvalidState, JobNotFound, LimitInfo, Queuety, hookimpl
+from queuety_dashboard import FormError, Page, Redirect, Route, Text
+from support.dashboard import Add, client_for, problems, submit, text
 
 TEMPLATES = {
     "list.html": """
@@ -11,6 +11,7 @@ TEMPLATES = {
         {% block content %}
         <pre>{{ note | json }}</pre>{{ "hunter2" | json("pin") }}
         {{ ui.button("/notes/add", "Add", {"word": "hi"}) }}
+        <form method="post" action="{{ url('/notes/save') }}">{{ ui.field("word", "Word") }}</form>
         {% endblock %}
     """,
     "panel.html": '<section id="note">{{ ui.job_link(job.id) }} has a note</section>',
@@ -26,7 +27,17 @@ class Notes:
                 raise JobNotFound("There is no such note.")
             return Page("web_notes:list.html", {"note": {"text": "<b>", "token": "hunter2"}})
 
+        def save(visit):
+            if (word := visit.form["word"]) == "taken":
+                raise InvalidState("That word is taken.")
+            if not word.isalpha():
+                raise FormError({"word": "Use letters only."})
+            notes = visit.app.read("notes", 0)
+            question = visit.confirm("Save", [f"This replaces {notes} notes."] if notes else [])
+            return question or Redirect(notice=f"Saved {word}.")
+
         return [
+            Route("/notes/save", save, "POST"),
             Route("/notes", lambda visit: Text(visit.query.get("say", "")), nav="Notes"),
             Route("/notes/{id:int}", show),
             Route("/notes/add", lambda visit: Redirect("/notes/1", visit.form["word"]), "POST"),
@@ -65,6 +76,31 @@ def test_a_plugins_page_gets_the_frame_the_prefix_and_masking(notes):
     assert web.get("/notes?say=<b>").headers["content-type"].startswith("text/plain")
     assert web.get("/notes/2").status_code == 404
     assert "The bank's circuit 3 / 3" in text(web.get("/workers"), "limits")
+
+
+def test_a_refused_form_comes_back_with_its_error_and_what_was_typed(notes):
+    web = client_for(notes, "/q")
+    page = submit(web, web.get("/notes/1"), "/save", word='"4')
+    assert (page.status_code, problems(page)) == (400, {"word": "Use letters only."})
+    assert ('value="&#34;4"' in page.text, page.text.count("Use letters")) == (True, 1)
+
+    page = submit(web, page, "/save", word="taken")
+    assert (page.status_code, "That word is taken." in text(page)) == (409, True)
+    assert 'value="taken"' in page.text
+    assert submit(web, page, "/save", word="fine").url.path == "/q/notes/1"
+
+
+def test_a_confirmation_counts_only_for_the_words_that_it_showed(notes):
+    web = client_for(notes, "/q")
+    notes.transact(lambda tx: tx.set("notes", 2))
+    question = submit(web, web.get("/notes/1"), "/save", word="hi")
+    assert "This replaces 2 notes." in text(question)
+
+    notes.transact(lambda tx: tx.set("notes", 22))
+    question = submit(web, question, "/save")
+    assert "This replaces 22 notes." in text(question)
+    page = submit(web, question, "/save")
+    assert (page.url.path, "Saved hi." in text(page)) == ("/q/notes/1", True)
 
 
 def test_a_plugins_routes_are_guarded(notes):

@@ -1,11 +1,10 @@
-import html
 import re
 from datetime import timedelta
 
 import pytest
 
 from queuety_core import Dispatchable, job
-from support.dashboard import Order, text
+from support.dashboard import Add, Order, problems, text
 
 TYPED = {
     "note": " keep  spaces ",
@@ -27,17 +26,17 @@ def push(web, options=(), **changes):
     return web.post("/push", data={"job": "web.Order", **payload, **dict(options)})
 
 
-def problems(page):
-    found = re.findall(r'data-problem="([^"]*)">([^<]*)', page.text)
-    return {key.removeprefix("payload."): html.unescape(problem) for key, problem in found}
-
-
 def test_the_form_has_a_fitting_control_for_each_annotation(web):
     page = web.get("/push", params={"job": "web.Order"})
     controls = {name: tag for tag, name in re.findall(r'<(\w+) name="payload.(\w+)"', page.text)}
     assert list(controls) == list(Order.__annotations__)
     assert [name for name in controls if controls[name] == "select"] == ["gift", "size", "speed"]
-    assert [name for name in controls if controls[name] == "textarea"] == ["address", "tags"]
+    assert [name for name in controls if controls[name] == "textarea"] == [
+        "note",
+        "address",
+        "coupon",
+        "tags",
+    ]
 
 
 def test_typed_text_becomes_the_fields_exact_values(web, memory):
@@ -57,6 +56,28 @@ def test_typed_text_becomes_the_fields_exact_values(web, memory):
         "tags": None,
         "weight": 1.5,
     }
+
+
+def test_line_breaks_are_kept_in_the_payload_and_in_a_refused_form(web, memory):
+    assert ">\n\none\ntwo</textarea>" in push(web, note="\r\none\r\ntwo", count="x").text
+    push(web, note="one\r\ntwo")
+    assert memory.get(1).payload["note"] == "one\ntwo"
+
+
+def test_the_fields_of_one_job_are_never_pushed_as_another(web, memory):
+    page = push(web, {"fields_of": "web.Add", "queue": "later"})
+    assert (problems(page).keys(), 'value="later"' in page.text) == ({"job"}, True)
+    assert memory.jobs() == []
+
+
+def test_a_push_that_a_unique_key_stops_says_so(web, memory):
+    @job(name="web.once", unique=True)
+    def once(): ...
+
+    memory.push(Add(left=1))
+    assert "Pushed job 2" in text(web.post("/push", data={"job": "web.once"}))
+    again = text(web.post("/push", data={"job": "web.once"}))
+    assert ("Job 2 holds the key" in again, "Pushed" in again) == (True, False)
 
 
 def test_the_form_sets_the_queue_and_the_delay(web, memory):

@@ -68,6 +68,18 @@ def test_a_token_is_taken_as_a_password_or_a_bearer_token(memory):
         assert response.headers["www-authenticate"].startswith("Basic")
 
 
+def test_the_push_token_can_push_and_nothing_else(memory):
+    web = client_for(memory, authorize=authorizer(TOKEN, "only-for-pushing"))
+    web.headers["authorization"] = "Bearer only-for-pushing"
+    assert web.post("/api/jobs", json={"name": "x"}).status_code == 201
+    assert web.post("/api/jobs/bulk", json={"jobs": [{"name": "x"}]}).status_code == 201
+    assert {web.get(path).status_code for path in [*PAGES, "/api/jobs", "/api/jobs/1"]} == {403}
+    assert {web.post(path).status_code for path in WRITES if path != "/api/jobs"} == {403}
+    reader = client_for(memory, authorize=lambda request: "push", read_only=True)
+    assert reader.post("/api/jobs", json={"name": "x"}).status_code == 403
+    assert memory.stats().pending == 2
+
+
 def test_writes_from_another_site_are_refused(web, memory):
     memory.push(Add(left=1))
     for headers in (
@@ -127,6 +139,8 @@ def test_every_link_form_and_redirect_stays_under_the_prefix(memory):
 def test_an_action_goes_back_to_its_page_and_never_to_another_site(web, referer, back):
     sent = {"data": {"queue": "a"}, "headers": {"referer": referer}, "follow_redirects": False}
     assert web.post("/queues/pause", **sent).headers["location"] == back
+    named = {"data": {"queue": "a", "_back": referer.removeprefix("http://localhost")}}
+    assert web.post("/queues/pause", **sent | named).headers["location"] == back
 
 
 def test_job_text_stays_text_on_every_page(web, memory):

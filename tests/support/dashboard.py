@@ -100,6 +100,21 @@ def listed(response, id="jobs"):
     return [int(job) for job in re.findall(r'href="[^"]*/jobs/(\d+)"', part)]
 
 
+def submit(web, page, action, **typed):
+    """Post a page's form that ends in `action`, with its hidden fields, as a browser would."""
+    path, form = re.search(f'action="([^"]*{action})"(.*?)</form>', page.text, re.S).groups()
+    hidden = re.findall(r'type="hidden" name="([^"]*)" value="([^"]*)"', form)
+    fields = {html.unescape(name): html.unescape(value) for name, value in hidden}
+    sender = {"referer": str(page.url)}
+    return web.post(page.url.join(path), data=fields | typed, headers=sender)
+
+
+def problems(page):
+    """Return the errors that the page shows beside fields, by the fields' names."""
+    found = re.findall(r'data-problem="([^"]*)">([^<]*)', page.text)
+    return {key.removeprefix("payload."): html.unescape(problem) for key, problem in found}
+
+
 def link(response, label):
     return html.unescape(re.search(f'href="([^"]*)"[^>]*>{re.escape(label)}<', response.text)[1])
 

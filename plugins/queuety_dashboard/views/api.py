@@ -3,23 +3,21 @@
 import dataclasses
 import json
 from collections.abc import Callable, Collection, Mapping
-from datetime import datetime
 from functools import partial
 from typing import Any
 
 from queuety_core import (
     InvalidArgument,
     JobRecord,
-    PushOptions,
     UnstoredResult,
     as_name,
     suggestion,
 )
 from queuety_dashboard import actions, inputs, matches
 from queuety_dashboard.contract import Route, Text, Visit
-from queuety_dashboard.counts import Counts, total
+from queuety_dashboard.counts import MOST_LIMITS, Counts, total
 from queuety_dashboard.masking import Masker
-from queuety_dashboard.views.workers import limits_of
+from queuety_dashboard.views import api_push
 
 _MOST_JOBS = 1000
 _MOST_BYTES = 4 * 2**20
@@ -31,8 +29,9 @@ def routes(counts: Counts, masker: Masker) -> list[Route]:
         _get("/jobs", partial(_jobs, masker), *inputs.FILTERS, "limit", "before"),
         _get("/jobs/{id:int}", partial(_job, masker)),
         _get("/workers", lambda visit: _json({"workers": visit.app.workers()})),
-        _get("/limits", lambda visit: _json({"limits": limits_of(visit.app)})),
-        _post("/jobs", _push, "name", "payload", *PushOptions.__annotations__),
+        _get("/limits", partial(_limits, counts)),
+        Route("/api/jobs", _push_one, "POST"),
+        Route("/api/jobs/bulk", _push_all, "POST"),
         _post("/queues/{queue:path}/pause", partial(_switch, True)),
         _post("/queues/{queue:path}/resume", partial(_switch, False)),
         _post("/queues/{queue:path}/process", partial(_process, masker)),
@@ -59,15 +58,24 @@ def _post(path: str, handler: Callable[[Visit, dict[str, Any]], Text], *keys: st
     """Refuse whatever the handler would ignore: it may be a `dry_run`, or a narrowing filter."""
 
     def checked(visit: Visit) -> Text:
-        if visit.query:
-            raise InvalidArgument("A POST takes a JSON body, and no query parameters.")
-        body = inputs.json_value(visit.body or "{}", "The body")
-        if not isinstance(body, dict):
-            raise InvalidArgument("The body must be a JSON object.")
-        _check_keys(body, keys)
+        _check_keys(body := _body(visit), keys)
         return handler(visit, body)
 
     return Route(f"/api{path}", checked, "POST")
+
+
+def _body(visit: Visit) -> dict[str, Any]:
+    if visit.query:
+        raise InvalidArgument("A POST takes a JSON body, and no query parameters.")
+    body = inputs.json_value(visit.body or "{}", "The body")
+    if not isinstance(body, dict):
+        raise InvalidArgument("The body must be a JSON object.")
+    return body
+
+
+def _limits(counts: Counts, visit: Visit) -> Text:
+    limits = counts.limits()
+    return _json({"limits": limits[:MOST_LIMITS], "truncated": len(limits) > MOST_LIMITS})
 
 
 def _stats(counts: Counts, visit: Visit) -> Text:
@@ -106,16 +114,12 @@ def _fields(masker: Masker, job: JobRecord) -> dict[str, Any]:
     return vars(masker.job(job)) | {"result_stored": not isinstance(job.result, UnstoredResult)}
 
 
-def _push(visit: Visit, options: dict[str, Any]) -> Text:
-    name, payload = as_name(options.pop("name", None), "name"), options.pop("payload", None)
-    if options.get("at") is not None:
-        try:
-            options["at"] = datetime.fromisoformat(options["at"])
-        except (TypeError, ValueError):
-            raise InvalidArgument("at must be a time such as 2030-01-31T09:00:00Z.") from None
-        if options["at"].tzinfo is None:
-            raise InvalidArgument("at has no time zone. End it with one, such as Z or +02:00.")
-    return _json({"id": visit.app.push(name, payload, **options)}, 201)
+def _push_one(visit: Visit) -> Text:
+    return _json({"id": api_push.push_one(visit.app, _body(visit))}, 201)
+
+
+def _push_all(visit: Visit) -> Text:
+    return _json({"ids": api_push.push_all(visit.app, _body(visit))}, 201)
 
 
 def _one(action: str, visit: Visit, body: dict[str, Any]) -> Text:
@@ -150,8 +154,8 @@ def _process(masker: Masker, visit: Visit, body: dict[str, Any]) -> Text:
 def _reset(visit: Visit, body: dict[str, Any]) -> Text:
     if body.get("confirm") != visit.params["queue"]:
         raise InvalidArgument('To delete all of a queue\'s jobs, give its name as "confirm".')
-    deleted, left = actions.reset(visit.app, visit.params["queue"])
-    return _json({"count": deleted, "stopping": left})
+    effect = actions.reset(visit.app, visit.params["queue"])
+    return _json({"count": effect.changed, "stopping": effect.stopping})
 
 
 def _check_keys(given: Mapping[str, Any], allowed: Collection[str]) -> None:

@@ -9,6 +9,7 @@ from queuety_core import JobRecord, JobRow, Query, QueueInfo, Queuety
 from queuety_dashboard.contract import Page, Route, Visit
 from queuety_dashboard.counts import Counts, total
 from queuety_dashboard.inputs import whole_number
+from queuety_dashboard.views.workers import lost
 
 _SHOWN = 10
 _ROWS_PER_QUERY = 1000  # About how many rows can be sorted in the time of one more query.
@@ -22,12 +23,15 @@ def routes(counts: Counts) -> list[Route]:
 def _overview(counts: Counts, visit: Visit) -> Page:
     app, deadline = visit.app, counts.deadline()
     queues = counts.queues(wait=False)
+    running, alive = _select(app, _LONGEST_RUNNING), {worker.id for worker in app.workers()}
     context = {
+        "chosen": visit.query.get("queue", ""),
+        "lost": _ids(lost(running, alive, app.driver.now())),
         "queues": queues,
         "stats": total(queues),
         "ran": _ran(visit),
         "pending": _ids(_next_up(app, queues)),
-        "running": _ids(_select(app, _LONGEST_RUNNING)),
+        "running": _ids(running),
         "done": _ids(_last_done(app, queues)),
         "chart": counts.chart_by(deadline),
     }

@@ -3,40 +3,46 @@
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
+from urllib.parse import urlencode
 
 from queuety_core import InvalidArgument, PayloadError, Queuety, as_name, as_seconds
-from queuety_dashboard import fields, inputs
-from queuety_dashboard.contract import Answer, Page, Redirect, Route, Visit
+from queuety_dashboard import fields, inputs, matches
+from queuety_dashboard.contract import FormError, Page, Redirect, Route, Visit
 from queuety_dashboard.counts import Counts
 from queuety_dashboard.masking import Masker
 
 
 def routes(counts: Counts, masker: Masker) -> list[Route]:
-    def form(app: Queuety, typed: Mapping[str, str], problems: Mapping[str, str]) -> Page:
-        names = app.job_names()
-        kind = app.job_type(typed.get("job") or names[0]) if names else None
-        context = {
-            "names": names,
-            "kind": kind,
-            "fields": fields.fields_of(kind.schema) if kind else [],
-            "queues": counts.queues_by(counts.deadline()) or [],
-            "is_secret": masker.is_secret,
-            "typed": typed,
-            "problems": problems,
-        }
-        return Page("push.html", context, 400 if problems else 200)
+    return [Route("/push", partial(_form, counts, masker)), Route("/push", _push, "POST")]
 
-    def push(visit: Visit) -> Answer:
-        name = visit.form.get("job", "")
-        payload, options, problems = _read(visit.app, name, visit.form)
-        if problems:
-            return form(visit.app, visit.form, problems)
-        return Redirect("/", f"Pushed job {visit.app.push(name, payload, **options)}, {name}.")
 
-    return [
-        Route("/push", lambda visit: form(visit.app, visit.query, {})),
-        Route("/push", push, "POST"),
-    ]
+def _form(counts: Counts, masker: Masker, visit: Visit) -> Page:
+    names = visit.app.job_names()
+    kind = visit.app.job_type(visit.query.get("job") or names[0]) if names else None
+    context = {
+        "names": names,
+        "kind": kind,
+        "fields": fields.fields_of(kind.schema) if kind else [],
+        "queues": counts.queues_by(counts.deadline()) or [],
+        "is_secret": masker.is_secret,
+        "given": visit.query,
+    }
+    return Page("push.html", context)
+
+
+def _push(visit: Visit) -> Redirect:
+    app, name = visit.app, visit.form.get("job", "")
+    page = f"/push?{urlencode({'job': name})}"
+    if visit.form.get("fields_of", name) != name:  # Without scripts, this is how the form changes.
+        raise FormError({"job": "Nothing was pushed. Fill in the fields of this job."}, page=page)
+    payload, options, problems = _read(app, name, visit.form)
+    if problems:
+        raise FormError(problems, page=page)
+    newest = matches.newest_id(app)
+    job = app.push(name, payload, **options)
+    if job <= newest:  # Ids only rise, so this is an earlier job's.
+        return Redirect("/", f"Job {job} holds the key, so no new job was pushed.")
+    return Redirect("/", f"Pushed job {job}, {name}.")
 
 
 def _read(

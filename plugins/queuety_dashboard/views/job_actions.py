@@ -1,0 +1,108 @@
+"""The buttons that retry, cancel and delete: one job, those selected, or all that match."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+from queuety_core import InvalidArgument, Query, Queuety, as_seconds
+from queuety_dashboard import actions, inputs, matches, shown_ids
+from queuety_dashboard.contract import Answer, FormError, Page, Redirect, Route, Visit
+from queuety_dashboard.counts import Counts
+from queuety_dashboard.formats import counted
+
+
+@dataclass(frozen=True)
+class _Preview:
+    """The jobs that "all that match" would change. `total` is more if they are too many."""
+
+    ids: list[int]
+    total: int
+    side_effects: list[str]
+
+
+def routes(counts: Counts) -> list[Route]:
+    return [
+        route
+        for action in actions.PAST_TENSE
+        for route in (
+            Route(f"/jobs/{{id:int}}/{action}", partial(_one, action), "POST"),
+            Route(f"/jobs/selected/{action}", partial(_selected, action), "POST"),
+            Route(f"/jobs/matching/{action}", partial(_ask_matching, counts, action)),
+            Route(f"/jobs/matching/{action}", partial(_matching, action), "POST"),
+        )
+    ]
+
+
+def _one(action: str, visit: Visit) -> Answer:
+    app, job = visit.app, visit.params["id"]
+    if question := _confirm(visit, action, {"ids": [job]}, f"job {job}"):
+        return question
+    actions.change_one(app, action, job)
+    if action == "cancel" and app.jobs(ids=[job], state="processing"):
+        return Redirect(notice=f"Asked job {job} to stop.")
+    last_list = _list_path(inputs.query_values(visit.form.get("list", "")))
+    notice = f"{actions.PAST_TENSE[action]} job {job}."
+    return Redirect(last_list if action == "delete" else None, notice)
+
+
+def _selected(action: str, visit: Visit) -> Answer:
+    boxes = [name.removeprefix("job-") for name in visit.form if name.startswith("job-")]
+    ids = [inputs.job_id(box) for box in boxes]
+    actions.require_filter(action, {"ids": ids} if ids else {})
+    filters = inputs.filters(visit.form)  # The list's state, which a job may have left by now.
+    if question := _confirm(visit, action, filters | {"ids": ids}, counted(len(ids))):
+        return question
+    return Redirect(notice=str(actions.change_listed(visit.app, action, ids, filters)))
+
+
+def _confirm(visit: Visit, action: str, filters: Mapping[str, Any], what: str) -> Page | None:
+    query = actions.applicable(action, matches.query_for(visit.app, filters))
+    warnings = actions.side_effects(visit.app, action, query)
+    return visit.confirm(f"{action.capitalize()} {what}", warnings)
+
+
+def _ask_matching(counts: Counts, action: str, visit: Visit) -> Page:
+    chosen = inputs.filter_texts(visit.query)
+    read = partial(_preview, visit.app, action, _matching_query(visit.app, action, chosen))
+    preview = counts.search((action, *chosen.items()), read)
+    context = {"action": action, "chosen": chosen, "shown": shown_ids.pack(preview.ids)}
+    return Page("confirm.html", context | vars(preview))
+
+
+def _matching_query(app: Queuety, action: str, chosen: Mapping[str, str]) -> Query:
+    actions.require_filter(action, chosen)
+    return actions.applicable(action, matches.query_for(app, inputs.filters(chosen)))
+
+
+def _preview(app: Queuety, action: str, query: Query) -> _Preview:
+    ids = matches.Matches(app, query).ids(shown_ids.MOST)
+    if not ids:
+        return _Preview([], 0, [])
+    cut = len(ids) == shown_ids.MOST
+    total = sum(app.driver.count(query, ["status"]).values()) if cut else len(ids)
+    listed = replace(query, after=ids[-1] - 1, before=ids[0] + 1)
+    return _Preview(ids, total, actions.side_effects(app, action, listed))
+
+
+def _matching(action: str, visit: Visit) -> Redirect:
+    app, chosen = visit.app, inputs.filter_texts(visit.form)
+    query = _matching_query(app, action, chosen)
+    try:
+        spread = inputs.seconds(visit.form.get("spread", "").strip() or "0", "The spread")
+        as_seconds(spread, "The spread")
+    except InvalidArgument as error:
+        page = f"/jobs/matching/{action}?{urlencode(chosen)}"
+        raise FormError({"spread": str(error)}, page=page) from None
+    shown = visit.form.get("shown")
+    ids = matches.Matches(app, query).ids() if shown is None else shown_ids.unpack(shown)
+    # "The last 5 minutes" has moved on since the page was shown, and must drop none of its jobs.
+    filters = {name: text for name, text in chosen.items() if name != "since"}
+    effect = actions.change_listed(app, action, ids, filters, spread)
+    return Redirect(_list_path(chosen), str(effect))
+
+
+def _list_path(values: Mapping[str, str]) -> str:
+    kept = {name: values[name] for name in (*inputs.FILTERS, "before") if values.get(name)}
+    return f"/jobs?{urlencode(kept)}" if kept else "/jobs"

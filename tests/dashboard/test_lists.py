@@ -1,0 +1,74 @@
+"""Lists put what matters first, say when they are cut, and forgive a filter's spelling."""
+
+import re
+
+import pytest
+
+from queuety_core import LimitInfo, Queuety, hookimpl
+from support.dashboard import Add, Break, client_for, fail, link, listed, submit, text
+
+
+def test_an_exception_spread_over_many_queues_leads_with_one_retry(web, memory):
+    for n in range(12):
+        memory.push(Break(kind="ConnectionError"), queue=f"q{n}")
+        memory.process_next(f"q{n}")
+        fail(memory, kind=f"Odd{n}"), fail(memory, kind=f"Odd{n}")
+
+    page = web.get("/jobs?state=failed")
+    groups = text(page, "failures")
+    assert "largest 10 of 13. The others have 6 jobs. Show more 12 ConnectionError" in groups
+    assert text(web.get(link(page, "Show more")), "failures").count("Retry…") == 13
+    assert "1 ConnectionError web.Break in q0" in text(web.get(link(page, "ConnectionError")))
+    assert "Retried 12 jobs." in text(submit(web, web.get(link(page, "Retry…")), "/retry"))
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        {"error_class": "connectionerror"},
+        {"error": "connectionerror"},
+        {"error": "Gateway Down "},
+        {"name": "Break"},
+        {"name": "web.break ", "queue": " Default"},
+    ],
+    ids=str,
+)
+def test_a_filter_finds_what_was_meant_and_says_so(web, memory, typed):
+    job = fail(memory, kind="ConnectionError", message="gateway down")
+    memory.push(Add(left=1))
+    page = web.get("/jobs", params=typed)
+    assert (listed(page), "so these are the jobs for" in text(page)) == ([job], True)
+    assert "Delete 1 job" in text(web.get(link(page, "Delete all…")))
+    assert web.get("/api/jobs", params=typed).json()["jobs"] == []
+
+
+def test_a_filter_with_two_meanings_offers_both(web, memory):
+    memory.push("shop.Charge"), memory.push("bank.Charge")
+    page = web.get("/jobs?name=charge")
+    assert (listed(page), listed(web.get(link(page, "bank.Charge")))) == ([], [2])
+
+
+def test_limits_with_waiting_jobs_come_first_and_a_cut_list_says_so():
+    class Many:
+        @hookimpl(optionalhook=True)
+        def queuety_dashboard_limits(self):
+            return [LimitInfo(f"k{n}", f"limit {n}", 1, 1, (), n // 120) for n in range(121)]
+
+    with Queuety("memory://", plugins=[Many()]) as app:
+        web = client_for(app)
+        assert re.search(
+            r"there are more .* Waiting Limit 120 ", text(web.get("/workers"), "limits")
+        )
+        assert web.get("/api/limits").json()["truncated"] is True
+
+
+@pytest.mark.parametrize(
+    ("worker", "lease", "is_lost"),
+    [("host:7:ab12", 60, True), ("host:7", 60, False), ("host:7", -1, True)],
+)
+def test_a_lost_worker_is_told_from_a_program_that_runs_a_job(web, memory, worker, lease, is_lost):
+    memory.push(Add(left=1))
+    memory.driver.claim("default", 1, 1, worker, lease)
+    workers = text(web.get("/workers"), "workers")
+    assert "No worker is alive" in workers
+    assert ("was lost" in workers, "was lost" in text(web.get("/"), "running")) == (is_lost,) * 2
