@@ -138,3 +138,25 @@ class Driver(Store, Protocol):
 
     def close(self) -> None:
         """Release connections. The driver opens new ones if it is used again."""
+
+
+# What follows is optional. Without it, the kernel does the same work in more round trips.
+
+
+class PipelinedStore(Protocol):
+    """A transaction's store that can send two statements at once."""
+
+    def amend_and_lock(
+        self, columns: Sequence[str], rows: Sequence[Sequence[Any]], keys: Sequence[str]
+    ) -> tuple[dict[int, str | None], list[Cell]]:
+        """Do `amend(columns, rows, {})` and then `read_cells(keys, lock=True)`."""
+
+
+class ClaimedWriter(Protocol):
+    """A driver that can check a claim and write cells in one statement."""
+
+    def write_cells_if_claimed(self, id: int, token: int, cells: Sequence[Cell]) -> bool:
+        """Write the cells, none of them a removal, if the job is `processing` with that token.
+
+        Returns whether it is. The claim cannot end between the check and the commit.
+        """

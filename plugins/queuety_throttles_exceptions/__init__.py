@@ -40,6 +40,9 @@ _PREFIX = "throttles_exceptions:"
 _CAUSE_PREFIX = "throttles_cause:"
 _LONGEST_CAUSE = 1000
 
+_SHARED_READING_SECONDS = 0.02
+"""A read for each job would cap quick jobs at a tenth of their speed, so a batch shares one."""
+
 
 class _Counting(NamedTuple):
     """A circuit for which an outer layer of this run already counts exceptions."""
@@ -99,7 +102,7 @@ class ThrottlesExceptions:
             _counted_outside.reset(token)
 
     def _refuse_if_open(self, run: Run, key: str, cell: str) -> None:
-        circuit = run.read(cell)
+        circuit = run.read(cell, max_age=_SHARED_READING_SECONDS)
         if circuit is None or (count := circuit["count"]) < self.max_attempts:
             return
         reason = f'The circuit "{key}" is open after {count} exception{"s" * (count > 1)}.'

@@ -35,11 +35,15 @@ class UniqueJob:
             object.__setattr__(self, "key", as_name(self.key, "key"))
 
     def handle(self, job: Any, next: Callable[[Any], Any]) -> Any:
-        run = current()
-        key = self.key or run.name
-        lock = Limit(f"unique_job:{key}", f'the unique key "{key}"', when_blocked=self.when_blocked)
-        with run.hold(lock):
+        with current().hold(*self.expected_holds(job)):
             return next(job)
+
+    def expected_holds(self, job: Any) -> list[Limit]:
+        """Lets a runner reserve the locks of many jobs in one transaction."""
+        key = self.key or current().name
+        return [
+            Limit(f"unique_job:{key}", f'the unique key "{key}"', when_blocked=self.when_blocked)
+        ]
 
 
 @hookimpl

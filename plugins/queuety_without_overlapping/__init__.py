@@ -45,8 +45,12 @@ class WithoutOverlapping:
             as_when_blocked(self.when_blocked)
 
     def handle(self, job: Any, next: Callable[[Any], Any]) -> Any:
-        run = current()
-        key, is_lock = self.key or run.name, self.limit == 1
+        with current().hold(*self.expected_holds(job)):
+            return next(job)
+
+    def expected_holds(self, job: Any) -> list[Limit]:
+        """Lets a runner reserve the locks of many jobs in one transaction."""
+        key, is_lock = self.key or current().name, self.limit == 1
         limit = Limit(
             key=f"without_overlapping:{key}",
             label=f'the lock "{key}"' if is_lock else f'the limit "{key}" ({self.limit} at once)',
@@ -54,8 +58,7 @@ class WithoutOverlapping:
             lapse=self.release_after,
             when_blocked=self.when_blocked or ("skip" if is_lock else "defer"),
         )
-        with run.hold(limit):
-            return next(job)
+        return [limit]
 
 
 @hookimpl

@@ -46,6 +46,11 @@ def lapse_chunk_key(limit_key: str, number: int) -> str:
     return f"queuety:lapses:{number}:{limit_key.removeprefix(LIMIT)}"
 
 
+def costs_key(limit_key: str) -> str:
+    """Return the key of the cell that a rate limit has if its jobs have costs, or it is closed."""
+    return f"queuety:costs:{limit_key.removeprefix(LIMIT)}"
+
+
 def is_failed_hook(job_name: str) -> bool:
     return job_name.endswith(FAILED_HOOK)
 

@@ -131,6 +131,8 @@ class LimitInfo:
     used: int
     holders: tuple[int, ...]
     waiting: int
+    closed_until: datetime | None = None
+    """When a limit that admits no job at all will do so again."""
 
 
 class Change(NamedTuple):

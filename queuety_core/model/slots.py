@@ -1,9 +1,16 @@
 """What a running job asks of a limit, and the answers that it can get."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from queuety_core.model.rows import Claim
+
+BLOCK_SECONDS = 0.05
+"""How long a runner may use a rate limit's extra slots. They lapse that much later."""
+
+RESERVATION_SECONDS = 0.25
+"""How long a runner may rely on a reserved lock. One that lapses does so that much later."""
 
 
 class Slot(NamedTuple):
@@ -17,6 +24,8 @@ class Slot(NamedTuple):
     label: str
     waits: bool
     """Whether the job would wait for room, and so must not overtake those already waiting."""
+    cost: int | None = None
+    """How much of a rate limit's capacity the job uses, if that is not simply one."""
 
 
 class Take(NamedTuple):
@@ -26,6 +35,12 @@ class Take(NamedTuple):
     slots: Sequence[Slot]
     holds: Sequence[str]
     """Every key that the claim has asked to own. Settling releases these."""
+    extra: int = 0
+    """How many more of each rate limit's slots the runner could use within `BLOCK_SECONDS`."""
+    is_early: bool = False
+    """Whether the job has not started yet, so that its locks are only reserved for it."""
+    follows: int | None = None
+    """A job that the same thread runs just before this one, and whose lock it may share."""
 
 
 class Release(NamedTuple):
@@ -33,10 +48,25 @@ class Release(NamedTuple):
 
     claim: Claim
     key: str
+    successors: int = 0
+    """How many of the lock's waiters the runner could run one after another, in a moment."""
+
+
+class Refund(NamedTuple):
+    """Gives back a rate limit's slots that a runner took as `extra`, and did not use."""
+
+    key: str
+    lapses_at: float
+    slots: int
 
 
 class Granted(NamedTuple):
     """The claim has all the slots that it asked for."""
+
+    lapses_at: tuple[float, ...] = ()
+    """For each slot of a rate limit, when it lapses, on the database's clock."""
+    extras: tuple[Refund, ...] = ()
+    """For each, the extra slots that came with it, in the form that would give all of them back."""
 
 
 class NoRoom(NamedTuple):
@@ -44,6 +74,8 @@ class NoRoom(NamedTuple):
 
     key: str
     holders: tuple[int, ...] = ()
+    is_reserved: bool = False
+    """Whether a holder may not be running, so that the job must not be skipped because of it."""
 
 
 class NotClaimed(NamedTuple):
@@ -51,3 +83,13 @@ class NotClaimed(NamedTuple):
 
 
 Answer: TypeAlias = Granted | NoRoom | NotClaimed
+
+
+def waiting_note(label: str, cost: int | None) -> str:
+    """Say what a job waits for. A row has no column for a cost, so the note also records that."""
+    return f"It is waiting for {label}." + ("" if cost is None else f" Its cost is {cost}.")
+
+
+def cost_in(note: str | None) -> int | None:
+    found = re.search(r"\. Its cost is (\d+)\.$", note or "")
+    return int(found[1]) if found else None

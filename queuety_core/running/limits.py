@@ -28,7 +28,7 @@ class Limit:
 
     A slot lapses `lapse` seconds after it was taken, if that is given. `label` names the limit in
     messages, as in "It is waiting for the lock on order 7". `error` makes the exception that
-    `when_blocked="fail"` raises.
+    `when_blocked="fail"` raises. A job that spends uses `cost` slots, or one.
     """
 
     key: str
@@ -37,12 +37,20 @@ class Limit:
     lapse: Duration | None = None
     when_blocked: WhenBlocked = "defer"
     error: Callable[[str], Exception] = Locked
+    cost: int | None = None
 
 
-def slot_for(limit: Limit, *, owned: bool, waits: bool) -> Slot:
-    as_when_blocked(limit.when_blocked)
+def waits_for_room(when_blocked: WhenBlocked, has_begun: bool) -> bool:
+    # Skipping a job that has run in part would leave its work half done.
+    return as_when_blocked(when_blocked) == "defer" or (when_blocked == "skip" and has_begun)
+
+
+def slot_for(limit: Limit, *, owned: bool, has_begun: bool = False) -> Slot:
+    waits = waits_for_room(limit.when_blocked, has_begun)
     if limit.lapse is None and not owned:
         raise InvalidArgument("A limit that is spent needs a lapse, or its slots never return.")
+    if limit.cost is not None and owned:
+        raise InvalidArgument("Only a limit that is spent can have a cost.")
     return Slot(
         as_key(LIMIT + limit.key),
         as_integer(limit.capacity, "capacity"),
@@ -50,4 +58,5 @@ def slot_for(limit: Limit, *, owned: bool, waits: bool) -> Slot:
         owned,
         storable(limit.label),
         waits,
+        None if limit.cost is None else as_integer(limit.cost, "cost", least=0),
     )

@@ -26,9 +26,11 @@ from queuety_core.model.keys import FAILED_HOOK, UNKNOWN_JOB
 from queuety_core.model.meta import StoredMeta
 from queuety_core.model.outcomes import RESULT_NOT_STORED, UNFIT_RETRY, Failure, Outcome
 from queuety_core.model.rows import Claim
+from queuety_core.model.slots import Slot
 from queuety_core.protocols import Middleware
 from queuety_core.running.configured_middleware import resolve_layers
 from queuety_core.running.host import Host
+from queuety_core.running.limits import slot_for
 from queuety_core.running.middleware_chain import MiddlewareChain
 from queuety_core.running.run import Run, active_apps, active_run
 from queuety_core.running.stopper import Stopper
@@ -62,6 +64,13 @@ class Pipeline:
         The supervisor imports no job, so it cannot know a class's backoff or attempts.
         """
         return contextvars.copy_context().run(self._record_crash, claim, host, crash)
+
+    def expected_holds(self, claim: Claim, host: Host) -> list[Slot]:
+        """Return the locks that a job's middleware says it will take, without running it."""
+        try:
+            return contextvars.copy_context().run(self._expected_holds, claim, host)
+        except (Exception, Defer, Wait, Skip, Cancel, SystemExit):
+            return []  # The job meets the same trouble when it runs, and reports it then.
 
     def _enter(self, claim: Claim, host: Host, stopper: Stopper) -> Run:
         run = Run(self._app, claim, host, stopper)
@@ -114,13 +123,27 @@ class Pipeline:
         except PayloadError as error:
             note = storable(f"Its payload does not fit, so it waits for newer code. {error}")
             return Outcome("unfit", note=note, failure=Failure.of(error))
-        layers = self._layers(claim.name, claim.queue) + kind.middleware
-        if own := getattr(job, "middleware", None):
-            layers += _as_layers(kind, own)
+        layers = self._layers_of(kind, claim, job)
         if claim.meta and run.options:
             layers = self._option_layers(run.options) + layers
         chain.through(layers, job)
         return None
+
+    def _layers_of(self, kind: Registration, claim: Claim, job: Any) -> tuple[Middleware, ...]:
+        layers = self._layers(claim.name, claim.queue) + kind.middleware
+        own = getattr(job, "middleware", None)
+        return layers + _as_layers(kind, own) if own else layers
+
+    def _expected_holds(self, claim: Claim, host: Host) -> list[Slot]:
+        self._enter(claim, host, Stopper())
+        kind = by_name[claim.name]
+        job = kind.build(kind.codec.decode(claim.payload))
+        return [
+            slot_for(limit, owned=True, has_begun=bool(claim.begun))
+            for layer in self._layers_of(kind, claim, job)
+            if hasattr(layer, "expected_holds")
+            for limit in layer.expected_holds(job)
+        ]
 
     def _option_layers(self, names: Iterable[str]) -> tuple[Middleware, ...]:
         options = self._app.plugins._options

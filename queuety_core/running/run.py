@@ -2,11 +2,13 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from queuety_core.base.arguments import Duration, as_integer, as_name, as_seconds, storable
+from queuety_core.base.arguments import Duration, as_integer, as_key, as_name, as_seconds, storable
 from queuety_core.base.errors import (
     InvalidArgument,
     InvalidState,
@@ -14,10 +16,10 @@ from queuety_core.base.errors import (
 from queuety_core.hookspecs import OpenTransaction
 from queuety_core.model.control import Defer, Wait
 from queuety_core.model.meta import StoredMeta, group_in, options_in
-from queuety_core.model.rows import Claim
+from queuety_core.model.rows import Cell, Claim
 from queuety_core.running.deadline import Deadline
 from queuety_core.running.host import Host
-from queuety_core.running.limits import Limit, WhenBlocked
+from queuety_core.running.limits import Limit, WhenBlocked, slot_for
 from queuety_core.running.run_database import RunDatabase
 from queuety_core.running.run_slots import RunSlots
 from queuety_core.running.run_streams import RunStreams
@@ -113,9 +115,25 @@ class Run:
         """The database's time, in seconds since the epoch. Waits out a database outage."""
         return self._database.read(self.app.driver.now)
 
-    def read(self, key: str, default: Any = None) -> Any:
-        """Return a cell's value without locking it. Waits out a database outage."""
-        return self._database.read(lambda: self.app.read(key, default))
+    def read(self, key: str, default: Any = None, *, max_age: Duration = 0) -> Any:
+        """Return a cell's value without locking it. Waits out a database outage.
+
+        With `max_age`, jobs that were claimed together may share a reading for that long.
+        """
+        text = self._database.read_cell(as_key(key), as_seconds(max_age, "max_age"))
+        return default if text is None else json.loads(text)
+
+    def write(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Set cells that only this job writes, and return the values as they are stored.
+
+        As `transact`, but with nothing to read and lock first, so it takes one round trip.
+        """
+        from queuety_core.jobs.json_values import encode_value
+
+        limit = self.app.settings.max_payload_bytes
+        texts = {as_key(key): encode_value(v, "The value", limit) for key, v in values.items()}
+        self._database.write_cells([Cell(key, text) for key, text in sorted(texts.items())])
+        return {key: json.loads(text) for key, text in texts.items()}
 
     def transact(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` in a transaction that commits only while this run holds the job.
@@ -154,6 +172,20 @@ class Run:
     def spend(self, limit: Limit) -> None:
         """Take a slot that only lapses: just before `handle`, or at once if that has begun."""
         self._slots.spend(limit)
+
+    def adjust(self, key: str, cost: int) -> None:
+        """Replace the cost that this run last spent under a limit's key with the true one."""
+        if (spent := self._slots.spent.get(key)) is None or spent.limit.cost is None:
+            raise InvalidState(f'This run has spent no cost under the key "{key}".')
+        if difference := as_integer(cost, "cost", least=0) - spent.limit.cost:
+            slot = slot_for(spent.limit, owned=False)
+            self._database.edit_limit(slot.key, lambda it: it.adjust(spent.lapses_at, difference))
+            self._slots.spent[key] = spent._replace(limit=replace(spent.limit, cost=cost))
+
+    def close_limit(self, limit: Limit, seconds: Duration) -> None:
+        """Let no job spend under the limit's key for a while, on any worker."""
+        slot, length = slot_for(limit, owned=False), as_seconds(seconds, "seconds")
+        self._database.edit_limit(slot.key, lambda it: it.close(slot, length))
 
     def block(
         self,

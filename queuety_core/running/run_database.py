@@ -5,15 +5,18 @@ import math
 import secrets
 import threading
 import time
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar, cast
 
 from queuety_core.base.errors import ClaimLost, DatabaseError, DatabaseTimeout, DatabaseUnavailable
 from queuety_core.model.keys import LAST_COMMIT
 from queuety_core.model.outcomes import Outcome
-from queuety_core.model.rows import Claim, ClaimKey
+from queuety_core.model.rows import Cell, Claim, ClaimKey
+from queuety_core.protocols import ClaimedWriter
 from queuety_core.running.stopper import Stopper
+from queuety_core.storage.cells import read_live
 from queuety_core.storage.database import Database
+from queuety_core.storage.limit_state import LimitState
 from queuety_core.storage.settling import settle
 from queuety_core.storage.unit_of_work import UnitOfWork
 
@@ -24,6 +27,19 @@ log = logging.getLogger("queuety")
 _FIRST_PAUSE = 0.05
 _MOST_TIMEOUTS = 3
 _RECEIPT_SECONDS = 60.0
+_MOST_READINGS = 1000
+
+
+class _Reading(NamedTuple):
+    """A cell's JSON, as a job of the claim with this token read it."""
+
+    token: int
+    at: float
+    text: str | None
+
+
+_readings: dict[str, _Reading] = {}
+"""Shared by the jobs of this process, and dropped whenever one of them writes."""
 
 
 def claim_lost(claim: Claim) -> ClaimLost:
@@ -45,6 +61,41 @@ class RunDatabase:
     def read(self, call: Callable[[], T]) -> T:
         with self._stopper.setup_wait():
             return self._until_available(call)
+
+    def read_cell(self, key: str, max_age: float) -> str | None:
+        """Return a cell's JSON, or None if it is absent or has expired."""
+        token, reading = self._claim.token, _readings.get(key)
+        if reading and reading.token == token and time.monotonic() - reading.at < max_age:
+            return reading.text
+        text = self.read(lambda: read_live(self._database.driver, key))
+        if max_age:
+            if len(_readings) >= _MOST_READINGS:
+                _readings.clear()
+            _readings[key] = _Reading(token, time.monotonic(), text)
+        return text
+
+    def write_cells(self, cells: Sequence[Cell]) -> None:
+        """Writing the same cells twice does no harm, so this needs no receipt."""
+        claim, driver = self._claim, self._database.driver
+
+        def in_a_transaction(unit: UnitOfWork) -> None:
+            self._check_claim(unit)
+            unit.store.write_cells(cells)
+
+        def write() -> None:
+            if not hasattr(driver, "write_cells_if_claimed"):
+                self._database.transact(in_a_transaction)
+            elif not cast(ClaimedWriter, driver).write_cells_if_claimed(
+                claim.id, claim.token, cells
+            ):
+                raise claim_lost(claim)
+
+        if cells:
+            self._until_available(write)
+            _readings.clear()
+
+    def edit_limit(self, key: str, edit: Callable[[LimitState], None]) -> None:
+        self.transact(lambda unit: unit.edit_limit(key, edit))
 
     def transact(self, work: Callable[[UnitOfWork], T]) -> T:
         """Commit `work` once, even if the reply to a commit is lost.
@@ -70,7 +121,9 @@ class RunDatabase:
             return value
 
         with self._transacting:  # The job has one receipt, whatever threads it runs.
-            return self._until_available(lambda: self._database.transact(checked))
+            value = self._until_available(lambda: self._database.transact(checked))
+        _readings.clear()
+        return value
 
     def complete(self, connection: Any, result: str | None) -> None:
         """End the job as `done` in the caller's transaction, which only the caller can repeat."""

@@ -5,19 +5,32 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import NoReturn
+from dataclasses import dataclass, replace
+from typing import NamedTuple, NoReturn
 
-from queuety_core.model.control import Defer, Skip, Wait
+from queuety_core.model.control import Defer, Fail, Skip, Wait
 from queuety_core.model.rows import Claim
-from queuety_core.model.slots import NoRoom, NotClaimed, Release, Take
+from queuety_core.model.slots import Granted, NotClaimed, Release, Slot, Take, waiting_note
 from queuety_core.running.host import Host
-from queuety_core.running.limits import Limit, WhenBlocked, as_when_blocked, slot_for
+from queuety_core.running.limits import (
+    Limit,
+    WhenBlocked,
+    slot_for,
+    waits_for_room,
+)
 from queuety_core.running.run_database import claim_lost
 from queuety_core.running.stopper import Stopper
 from queuety_core.storage.why import held_by
 
 _SIBLING_PATIENCE = 60.0
+_RESERVATION_PAUSE = 0.1
+
+
+class Spent(NamedTuple):
+    """What the run last spent under a key, and when that lapses."""
+
+    limit: Limit
+    lapses_at: float
 
 
 @dataclass
@@ -54,6 +67,7 @@ class RunSlots:
         self._asked: tuple[str, ...] = ()
         self._holds: dict[str, _Hold] = {}
         self._quotas: dict[str, Limit] = {}
+        self.spent: dict[str, Spent] = {}
         self._lock = threading.RLock()
         """Requests go one at a time, because each lists all the keys asked for before it."""
 
@@ -74,15 +88,19 @@ class RunSlots:
     def spend(self, limit: Limit) -> None:
         if self._stopper.in_handle:
             self._quotas.pop(limit.key, None)
-            self._take([limit], owned=False)
-        # A start counts once under a key, and must satisfy the strictest who asked.
-        elif limit.key not in self._quotas or limit.capacity < self._quotas[limit.key].capacity:
+            self._spend([limit])
+        elif earlier := self._quotas.get(limit.key):
+            # A start counts once under a key, and must satisfy the strictest who asked.
+            costs = [each.cost for each in (earlier, limit) if each.cost is not None]
+            strictest = limit if limit.capacity < earlier.capacity else earlier
+            self._quotas[limit.key] = replace(strictest, cost=max(costs, default=None))
+        else:
             self._quotas[limit.key] = limit
 
     def take_quotas(self) -> None:
         """Take all that `spend` asked for in one request, so that none ever needs a refund."""
         if self._quotas:
-            self._take([*self._quotas.values()], owned=False)
+            self._spend([*self._quotas.values()])
 
     def block(
         self,
@@ -91,18 +109,19 @@ class RunSlots:
         error: Callable[[str], Exception],
         wait: Defer | Wait,
     ) -> NoReturn:
-        if self._waits(as_when_blocked(when_blocked)):
+        if waits_for_room(when_blocked, bool(self._claim.begun)):
             raise wait
         raise Skip(reason) if when_blocked == "skip" else error(reason)
 
     def _acquire(self, limit: Limit) -> _Hold:
-        key, thread = slot_for(limit, owned=True, waits=False).key, threading.get_ident()
+        slot = slot_for(limit, owned=True, has_begun=bool(self._claim.begun))
+        key, thread = slot.key, threading.get_ident()
         give_up_at = time.monotonic() + _SIBLING_PATIENCE
         while True:
             with self._lock:
                 if (hold := self._holds.get(key)) is None:
                     self._asked = tuple({*self._asked, key})
-                    self._take([limit], owned=True)
+                    self._request([limit], [slot])
                     return self._holds.setdefault(key, _Hold(key, thread))
                 if any(each.hold is hold and each.is_open for each in _enclosing.get()):
                     hold.blocks += 1
@@ -117,18 +136,27 @@ class RunSlots:
                 )
             time.sleep(0.002)
 
-    def _waits(self, when_blocked: WhenBlocked) -> bool:
-        # Skipping a job that has run in part would leave its work half done.
-        return when_blocked == "defer" or (when_blocked == "skip" and bool(self._claim.begun))
+    def _spend(self, limits: Sequence[Limit]) -> None:
+        begun = bool(self._claim.begun)
+        self._request(limits, [slot_for(limit, owned=False, has_begun=begun) for limit in limits])
 
-    def _take(self, limits: Sequence[Limit], *, owned: bool) -> None:
-        slots = [slot_for(lim, owned=owned, waits=self._waits(lim.when_blocked)) for lim in limits]
+    def _request(self, limits: Sequence[Limit], slots: Sequence[Slot]) -> None:
+        for limit in limits:
+            if limit.cost and limit.cost > limit.capacity:
+                raise Fail(f"Its cost of {limit.cost:,} can never fit {limit.label}.")
         with self._stopper.setup_wait(), self._stopper.shield(), self._lock:
             answer = self._host.take(Take(self._claim, slots, self._asked))
-        if isinstance(answer, NotClaimed):
+        if isinstance(answer, Granted):
+            for limit, lapses_at in zip(limits, answer.lapses_at, strict=False):
+                self.spent[limit.key] = Spent(limit, lapses_at)
+        elif isinstance(answer, NotClaimed):
             raise claim_lost(self._claim)
-        if isinstance(answer, NoRoom):
+        elif answer.is_reserved:
+            raise Defer(
+                _RESERVATION_PAUSE, "Its lock is reserved for a job that is about to start."
+            )
+        else:
             limit = limits[[slot.key for slot in slots].index(answer.key)]
-            wait = Wait(answer.key, f"It is waiting for {limit.label}.")
+            wait = Wait(answer.key, waiting_note(limit.label, limit.cost))
             reason = f"Blocked by {limit.label}{held_by(answer.holders)}."
             self.block(limit.when_blocked, reason, limit.error, wait)

@@ -1,7 +1,7 @@
 """One transaction's view of the cells: each is locked when first read, and written at the end."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from queuety_core.model.rows import Cell
@@ -21,11 +21,17 @@ class Cells:
 
     def lock(self, keys: Iterable[str]) -> None:
         """Lock several cells at once, in sorted order so that transactions do not deadlock."""
-        if new := sorted(set(keys).difference(self._seen)):
-            found = {cell.key: cell for cell in self._store.read_cells(new, lock=self._locking)}
-            self._seen |= {key: found.get(key) or Cell(key, None) for key in new}
-            # A driver may hold an absent key with a placeholder, which writing removes.
-            self._changed.update(key for key in new if key not in found)
+        if new := self.unlocked(keys):
+            self.note_locked(new, self._store.read_cells(new, lock=self._locking))
+
+    def unlocked(self, keys: Iterable[str]) -> list[str]:
+        return sorted(set(keys).difference(self._seen))
+
+    def note_locked(self, keys: Sequence[str], cells: Iterable[Cell]) -> None:
+        found = {cell.key: cell for cell in cells}
+        self._seen |= {key: found.get(key) or Cell(key, None) for key in keys}
+        # A driver may hold an absent key with a placeholder, which writing removes.
+        self._changed.update(key for key in keys if key not in found)
 
     def cell(self, key: str) -> Cell:
         """Return the cell even if it has expired."""
@@ -54,6 +60,14 @@ def is_live(cell: Cell, now: float) -> bool:
 
 def live_values(cells: Iterable[Cell], now: float) -> dict[str, Any]:
     return {cell.key: json.loads(cell.value or "") for cell in cells if is_live(cell, now)}
+
+
+def read_live(store: Store, key: str) -> str | None:
+    """Return a cell's JSON unless it has expired, without locking it."""
+    for cell in store.read_cells([key]):
+        if cell.expires_at is None or is_live(cell, store.now()):
+            return cell.value
+    return None
 
 
 def scan(store: Store, prefix: str, after: str = "", limit: int | None = None) -> list[Cell]:

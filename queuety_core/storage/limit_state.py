@@ -1,93 +1,117 @@
-"""The slots of one lock or rate limit, kept in a cell.
+"""The rules of one lock or rate limit: who may take a slot, and which waiting jobs to wake.
 
-A lock's slots belong to claims, and are listed in the cell. A rate limit's slots belong to nobody:
-each is just the time at which it lapses. A limit of a million an hour has too many of those to
-rewrite on each job, so only the oldest and the newest lie in the cell. The others lie in chunks,
-in cells of their own, and taking a slot costs the same under any limit.
+A lock's slots belong to claims. A rate limit's belong to nobody, and only lapse.
 """
 
-import bisect
-import json
-from dataclasses import dataclass, field
-
-from queuety_core.model.keys import lapse_chunk_key
-from queuety_core.model.slots import Slot
+from queuety_core.model.keys import costs_key
+from queuety_core.model.rows import PARKED, Claim, Query
+from queuety_core.model.slots import BLOCK_SECONDS, Refund, Slot
+from queuety_core.protocols import Store
 from queuety_core.storage.cells import Cells
+from queuety_core.storage.lapse_times import LapseTimes
+from queuety_core.storage.limit_costs import Costs, rank_of
+from queuety_core.storage.stored_limit import HAS_COSTS, StoredCosts, StoredLimit
 
-_CHUNK = 32
 _PROMISE_SECONDS = 1.0
 _MOST_WOKEN = 1000
+_MOST_WOKEN_BY_COST = 100
 
-
-@dataclass
-class StoredLimit:
-    """The value of a limit's cell.
-
-    Add no field: version 0.1.0 raises on one that it does not know. Use a new key.
-    """
-
-    label: str = ""
-    capacity: int = 1
-    holders: dict[str, tuple[int, float | None]] = field(default_factory=dict)
-    """Per job id, the claim's token and when the slot lapses."""
-    oldest: list[float] = field(default_factory=list)
-    newest: list[float] = field(default_factory=list)
-    first_chunk: int = 0
-    next_chunk: int = 0
-    last_lapse: float = 0.0
-    waiting: bool = False
-    promised: int = 0
-    """Jobs that were woken and have not come yet. Their room is kept until `promised_until`."""
-    promised_until: float = 0.0
-
-    @classmethod
-    def parse(cls, text: str | None) -> "StoredLimit":
-        """Read a cell, ignoring fields that a later version may have added."""
-        stored = json.loads(text) if text else {}
-        return cls(**{name: stored[name] for name in stored.keys() & cls.__annotations__})
+_LEAST_ROOM_AFTER_EXTRAS = 1000
+"""Unused extra slots come back within a moment, in which single jobs could not fill this room."""
 
 
 class LimitState:
     """One transaction's working copy of a limit. `save` writes it back."""
+
+    may_wake = False
+    """Whether room appeared or a job parked, so that waiters must be considered."""
+    successors = 0
+    """How many waiters to wake for a free lock, if a runner can run that many in a row."""
 
     def __init__(self, cells: Cells, key: str, now: float) -> None:
         self._cells = cells
         self._now = now
         self.key = key
         self.state = state = StoredLimit.parse(cells.cell(key).value)
-        self.may_wake = False
-        """Whether room appeared or a job parked, so that waiters must be considered."""
+        self._lapses = LapseTimes(cells, key, state, now)
+        self._costs: Costs | None = None
+        if state.holders.pop(HAS_COSTS, None):
+            self._open_costs()
         state.holders = {
             job: held for job, held in state.holders.items() if held[1] is None or held[1] > now
         }
-        if state.last_lapse <= now:
-            state.oldest, state.newest, state.first_chunk = [], [], state.next_chunk
         if state.promised_until <= now:
             state.promised = 0
+            if self._costs:
+                self._costs.state.promised = {}
 
-    def admits(self, slot: Slot, job_id: int, woken: bool) -> bool:
-        """Whether the job may take the slot. Only a `woken` job may pass those that wait."""
-        state = self.state
+    @property
+    def closed_until(self) -> float | None:
+        return self._costs.state.closed_until if self._costs and self._costs.is_closed else None
+
+    def room(self, wanted: int) -> int:
+        """Return the free room. Past `wanted`, it may be more than this says."""
+        rest = self.state.capacity - len(self.state.holders)
+        rest -= self._costs.used if self._costs else 0
+        return rest - self._lapses.count(rest - wanted)
+
+    def admits(self, slot: Slot, claim: Claim, follows: int | None = None) -> bool:
+        state, cost = self.state, 1 if slot.cost is None else slot.cost
         state.capacity, state.label = slot.capacity, slot.label
-        if slot.owned and str(job_id) in state.holders:
+        if slot.owned and str(claim.id) in state.holders:
             return True
-        if slot.waits and not woken:
-            return not state.waiting and self.room(state.promised + 1) > state.promised
-        return self.room(1) > 0
+        # If a woken job had to queue again at its other limits, two limits could pass it to and
+        # fro for ever. So a job that any key has woken may pass the waiters of all.
+        must_queue = slot.waits and claim.wait_key is None
+        if must_queue and state.waiting:
+            return False
+        if str(follows) in state.holders:
+            return True
+        if self._costs:
+            if self._costs.is_closed:
+                return False
+            cost += self._costs.kept_for_others(rank_of(claim.priority, claim.id), claim.id)
+        cost += state.promised * must_queue
+        return self.room(cost) >= cost
 
-    def take(self, slot: Slot, job_id: int, token: int) -> None:
+    def hold(self, slot: Slot, claim: Claim, grace: float) -> None:
+        """Give the claim a lock's slot. It may begin to use it `grace` seconds from now."""
+        lapses_at = None if slot.lapse is None else self._now + slot.lapse + grace
+        self.state.holders[str(claim.id)] = (claim.token, lapses_at)
+
+    def spend(self, slot: Slot) -> float:
+        """Take a rate limit's slot, and return when it lapses."""
+        if slot.cost is None:
+            return self._lapses.add(self._now + (slot.lapse or 0))
+        return self._open_costs().spend(slot.cost, slot.lapse or 0)
+
+    def spare(self, wanted: int) -> int:
+        """Return how many extra slots a runner may have. They must be missed by no other job."""
         state = self.state
-        lapse = None if slot.lapse is None else self._now + slot.lapse
-        if slot.owned or lapse is None:
-            state.holders[str(job_id)] = (token, lapse)
-            return
-        state.last_lapse = max(state.last_lapse, lapse)
-        state.newest.append(state.last_lapse)
-        if len(state.newest) == _CHUNK:
-            chunk = lapse_chunk_key(self.key, state.next_chunk)
-            self._cells.write(chunk, json.dumps(state.newest), state.last_lapse)
-            state.newest = []
-            state.next_chunk += 1
+        if state.waiting or state.promised or self._costs:
+            return 0
+        kept = max(state.capacity // 2, _LEAST_ROOM_AFTER_EXTRAS)
+        return max(0, min(wanted, self.room(kept + wanted) - kept))
+
+    def spend_extra(self, slot: Slot, slots: int) -> Refund:
+        lapses_at = self._lapses.add(self._now + (slot.lapse or 0) + BLOCK_SECONDS, slots)
+        return Refund(self.key, lapses_at, slots)
+
+    def refund(self, refund: Refund) -> None:
+        if refund.lapses_at > self._now:
+            self._lapses.remove(refund.lapses_at, refund.slots)
+            self.may_wake = True
+
+    def adjust(self, lapses_at: float, difference: int) -> None:
+        """Correct a cost that was spent earlier."""
+        self._open_costs().change(lapses_at, difference)
+        self.may_wake = True
+
+    def close(self, slot: Slot, seconds: float) -> None:
+        """Admit no job for a while."""
+        self.state.capacity, self.state.label = slot.capacity, slot.label
+        costs = self._open_costs().state
+        costs.closed_until = max(costs.closed_until, self._now + seconds)
 
     def release(self, job_id: int, token: int | None) -> None:
         held = self.state.holders.get(str(job_id))
@@ -95,65 +119,79 @@ class LimitState:
             del self.state.holders[str(job_id)]
             self.may_wake = True
 
-    def keep_promise(self) -> None:
+    def keep_promise(self, job_id: int) -> None:
         """Note that a woken job has come, or never will."""
-        self.state.promised = max(0, self.state.promised - 1)
+        if not (self._costs and self._costs.state.promised.pop(str(job_id), None) is not None):
+            self.state.promised = max(0, self.state.promised - 1)
 
-    def give_up_turn(self) -> None:
+    def give_up_turn(self, job_id: int) -> None:
         """Note that a woken job has left without its slot, which the next waiter can have."""
-        self.keep_promise()
+        self.keep_promise(job_id)
         self.may_wake = True
 
-    def add_waiter(self) -> None:
+    def add_waiter(self, has_cost: bool) -> None:
         self.state.waiting = self.may_wake = True
+        if has_cost:
+            self._open_costs()
 
-    def room(self, wanted: int) -> int:
-        """Return the free slots, dropping lapsed ones only until `wanted` are free."""
-        state = self.state
-        while True:
-            for times in (state.oldest, state.newest):
-                del times[: bisect.bisect_right(times, self._now)]
-            chunks = state.next_chunk - state.first_chunk
-            used = len(state.holders) + len(state.oldest) + chunks * _CHUNK + len(state.newest)
-            if state.capacity - used >= wanted or state.oldest or not chunks:
-                return state.capacity - used
-            # A chunk's cell expires with its last slot, so a missing one has lapsed whole.
-            chunk = self._cells.cell(lapse_chunk_key(self.key, state.first_chunk))
-            state.oldest = json.loads(chunk.value or "[]")
-            state.first_chunk += 1
-
-    def to_wake(self) -> int:
-        """Return how many waiting jobs there is room for. Any more would only park again."""
+    def wake_waiters(self, store: Store) -> None:
+        """Wake as many jobs as there is room for. Any more would only park again."""
         state = self.state
         if not (state.waiting and self.may_wake):
-            return 0
-        free = self.room(state.promised + _MOST_WOKEN) - state.promised
-        return max(0, min(free, _MOST_WOKEN))
-
-    def woke(self, count: int, wanted: int) -> None:
-        state = self.state
-        if not state.promised:
+            return
+        if not self._promised:
             state.promised_until = self._now + _PROMISE_SECONDS
-        state.promised += count
-        state.waiting = count == wanted
+        if self._costs:
+            rows = store.select(self._waiters(_MOST_WOKEN_BY_COST), bodies=False)
+            room = self.room(state.capacity) - state.promised
+            if chosen := self._costs.choose(rows, room, state.capacity):
+                store.wake(Query(ids=chosen, statuses=PARKED, wait_keys=[self.key]))
+            state.waiting = len(chosen) < len(rows) or len(rows) == _MOST_WOKEN_BY_COST
+        elif (room := self.room(state.promised + _MOST_WOKEN) - state.promised) > 0:
+            wanted = min(max(room, self.successors), _MOST_WOKEN)
+            woken = store.wake(self._waiters(wanted))
+            state.promised += woken
+            state.waiting = woken == wanted
 
     def save(self) -> None:
         """Write the cell. Its expiry is the key's timer: when it next needs looking at."""
-        state = self.state
-        if state.waiting or state.holders or state.promised or state.last_lapse > self._now:
-            timer = self._timer()
-            self._cells.write(self.key, json.dumps(vars(state)), timer)
-        else:
-            self._cells.write(self.key, None)
+        state, costs = self.state, self._costs
+        needed_until = max(state.last_lapse, state.promised_until if self._promised else 0)
+        needed_until = max(needed_until, costs.needed_until if costs else 0)
+        is_needed = bool(state.waiting or state.holders or needed_until > self._now)
+        timer = self._timer() if state.waiting else None if state.holders else needed_until
+        if costs:
+            self._cells.write(costs_key(self.key), costs.state.text() if is_needed else None)
+            state.holders[HAS_COSTS] = (0, None if state.waiting else needed_until)
+        self._cells.write(
+            self.key, state.text() if is_needed else None, timer if is_needed else None
+        )
+
+    @property
+    def _promised(self) -> int:
+        return self.state.promised + (
+            sum(self._costs.state.promised.values()) if self._costs else 0
+        )
+
+    def _open_costs(self) -> Costs:
+        if self._costs is None:
+            stored = StoredCosts.parse(self._cells.cell(costs_key(self.key)).value)
+            self._costs = Costs(stored, self._now)
+        return self._costs
+
+    def _waiters(self, most: int) -> Query:
+        return Query(statuses=PARKED, wait_keys=[self.key], order="priority", limit=most)
 
     def _timer(self) -> float | None:
-        state = self.state
-        if not state.waiting:
-            return None if state.holders else max(state.last_lapse, state.promised_until)
-        if self.room(state.promised + 1) > state.promised:
+        """Return when the first waiter may next fit."""
+        state, costs = self.state, self._costs
+        if self.closed_until:
+            return self.closed_until
+        wanted = self._promised + (costs.state.next_cost if costs else 1)
+        if (lacking := wanted - self.room(wanted)) <= 0:
             return self._now
-        times = [lapse for _, lapse in state.holders.values() if lapse]
-        times += (state.oldest or state.newest)[:1]
+        times = [lapse for _, lapse in state.holders.values()]
+        times += [self._lapses.first, costs.time_to_free(lacking) if costs else None]
         # A woken job may be cancelled, or sit in a queue that nobody serves.
-        times += [state.promised_until] if state.promised else []
-        return min(times, default=None)
+        times += [state.promised_until] if self._promised else []
+        return min(filter(None, times), default=None)

@@ -96,13 +96,16 @@ def limit_of(store: Store, key: str) -> LimitInfo:
     limit = LimitState(Cells(store, locking=False), key, store.now())
     state = limit.state
     waiting = store.count(Query(statuses=PARKED, wait_keys=[limit.key]), ["wait_key"])
+    room = limit.room(state.capacity)
     return LimitInfo(
         limit.key.removeprefix(LIMIT),
         state.label,
         state.capacity,
-        used=state.capacity - limit.room(state.capacity),
+        # Jobs that share a lock in turn are all among its holders.
+        used=state.capacity - max(room, 0) if state.holders else state.capacity - room,
         holders=tuple(map(int, state.holders)),
         waiting=sum(waiting.values()),
+        closed_until=moment(limit.closed_until) if limit.closed_until else None,
     )
 
 

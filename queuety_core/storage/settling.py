@@ -22,6 +22,7 @@ from queuety_core.model.rows import (
     Query,
     Status,
 )
+from queuety_core.model.slots import cost_in
 from queuety_core.storage.cells import is_live
 from queuety_core.storage.limit_state import LimitState
 from queuety_core.storage.streams import remove_streams
@@ -159,13 +160,13 @@ def _apply(unit: UnitOfWork, runs: Sequence[tuple[JobRow, Outcome]]) -> list[Job
     hooks = [failed_hook_job(row, run[1]) for row, run in zip(rows, runs, strict=True)]
     store.insert([job for job in hooks if job])
     parked = {row.wait_key for row in rows if row.wait_key and row.status in PARKED}
-    for key in parked:
-        if is_limit_key(key):
-            unit.edit_limit(key, LimitState.add_waiter)
+    with_costs = {row.wait_key for row in rows if row.wait_key and cost_in(row.note) is not None}
+    for key in filter(is_limit_key, parked):
+        unit.edit_limit(key, functools.partial(LimitState.add_waiter, has_cost=key in with_costs))
     for (old, outcome), new in zip(runs, rows, strict=True):
         left_unstarted = new.status != "ready" and not outcome.begun
         if left_unstarted and old.wait_key and is_limit_key(old.wait_key):
-            unit.edit_limit(old.wait_key, LimitState.give_up_turn)
+            unit.edit_limit(old.wait_key, functools.partial(LimitState.give_up_turn, job_id=old.id))
     _release(unit, {ClaimKey(row.id, row.token or 0): row.holds for row, _ in runs if row.holds})
     _wake_if_present(
         unit, [key for key in parked if not (is_limit_key(key) or is_unknown_job_key(key))]

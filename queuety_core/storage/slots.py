@@ -3,38 +3,75 @@
 import json
 from collections.abc import Sequence
 
-from queuety_core.model.rows import ClaimKey
-from queuety_core.model.slots import Answer, Granted, NoRoom, NotClaimed, Release, Take
+from queuety_core.model.rows import ClaimKey, Query
+from queuety_core.model.slots import (
+    RESERVATION_SECONDS,
+    Answer,
+    Granted,
+    NoRoom,
+    NotClaimed,
+    Refund,
+    Release,
+    Take,
+)
 from queuety_core.storage.limit_state import LimitState
 from queuety_core.storage.unit_of_work import UnitOfWork
 
 
-def exchange(unit: UnitOfWork, releases: Sequence[Release], takes: Sequence[Take]) -> list[Answer]:
-    """Apply the releases, then answer each take in turn."""
-    rows = [(t.claim.id, t.claim.token, json.dumps(t.holds) if t.holds else None) for t in takes]
+def exchange(
+    unit: UnitOfWork,
+    releases: Sequence[Release],
+    takes: Sequence[Take],
+    refunds: Sequence[Refund] = (),
+) -> list[Answer]:
+    """Apply the releases and refunds, then answer each take in turn."""
+    keys = [slot.key for take in takes for slot in take.slots]
+    keys += [release.key for release in releases] + [refund.key for refund in refunds]
     stale = unit.superseded([take.claim for take in takes])
-    claimed = unit.store.amend(["holds"], rows, {}) if rows else {}
-    keys = [release.key for release in releases] + [s.key for take in takes for s in take.slots]
+    rows = [(take.claim.id, take.claim.token, _holds_column(take)) for take in takes]
+    claimed = unit.amend_and_lock(["holds"], rows, keys) if rows else {}
     limits = unit.limits(keys)
-    for claim, key in releases:
-        limits[key].release(claim.id, claim.token)
+    for release in releases:
+        limit = limits[release.key]
+        limit.release(release.claim.id, release.claim.token)
+        limit.successors = release.successors
+    for refund in refunds:
+        limits[refund.key].refund(refund)
     return [
-        _take(limits, take)
-        if take.claim.id in claimed and ClaimKey.of(take.claim) not in stale
+        _take(unit, limits, take)
+        if take.claim.id in claimed and not (stale and ClaimKey.of(take.claim) in stale)
         else NotClaimed()
         for take in takes
     ]
 
 
-def _take(limits: dict[str, LimitState], take: Take) -> Answer:
+def _holds_column(take: Take) -> str | None:
+    """List the keys. Those of a job that has not started are an object's, which reads alike."""
+    if not take.holds:
+        return None
+    return json.dumps(dict.fromkeys(take.holds, "reserved") if take.is_early else take.holds)
+
+
+def _take(unit: UnitOfWork, limits: dict[str, LimitState], take: Take) -> Answer:
     claim = take.claim
     for slot in take.slots:
-        # If a woken job had to queue again at its other limits, two limits could pass it to and
-        # fro for ever. So a job that any key has woken may pass the waiters of all.
-        if not limits[slot.key].admits(slot, claim.id, woken=claim.wait_key is not None):
-            return NoRoom(slot.key, tuple(map(int, limits[slot.key].state.holders)))
+        if not limits[slot.key].admits(slot, claim, take.follows):
+            holders = tuple(map(int, limits[slot.key].state.holders))
+            matters = not (slot.waits or take.is_early)
+            return NoRoom(slot.key, holders, matters and _any_is_reserved(unit, holders))
+    lapses_at, spent = [], [slot for slot in take.slots if not slot.owned]
     for slot in take.slots:
-        limits[slot.key].take(slot, claim.id, claim.token)
+        if slot.owned:
+            limits[slot.key].hold(slot, claim, RESERVATION_SECONDS * take.is_early)
+        else:
+            lapses_at.append(limits[slot.key].spend(slot))
         if slot.key == claim.wait_key:
-            limits[slot.key].keep_promise()
-    return Granted()
+            limits[slot.key].keep_promise(claim.id)
+    extra = take.extra and min(limits[slot.key].spare(take.extra) for slot in spent)
+    extras = [limits[slot.key].spend_extra(slot, extra) for slot in spent] if extra else []
+    return Granted(tuple(lapses_at), tuple(extras))
+
+
+def _any_is_reserved(unit: UnitOfWork, holders: Sequence[int]) -> bool:
+    rows = unit.store.select(Query(ids=holders), bodies=False) if holders else []
+    return any(row.holds and row.holds.startswith("{") for row in rows)

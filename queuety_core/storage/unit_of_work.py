@@ -2,11 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 from queuety_core.model.records import Change
-from queuety_core.model.rows import PARKED, Claim, ClaimKey, Query
-from queuety_core.protocols import Store
+from queuety_core.model.rows import Claim, ClaimKey, Query
+from queuety_core.protocols import PipelinedStore, Store
 from queuety_core.storage.cells import Cells
 from queuety_core.storage.limit_state import LimitState
 
@@ -57,6 +57,17 @@ class UnitOfWork:
             edit.apply(self._limits[edit.key])
         return {key: self._limits[key] for key in wanted}
 
+    def amend_and_lock(
+        self, columns: Sequence[str], rows: Sequence[Sequence[Any]], keys: Iterable[str]
+    ) -> dict[int, str | None]:
+        """As `Store.amend`, and then lock cells: in one round trip, if the driver can."""
+        wanted = self.cells.unlocked([*keys, *(edit.key for edit in self._limit_edits)])
+        if not (wanted and hasattr(self.store, "amend_and_lock")):
+            return self.store.amend(columns, rows, {})
+        changed, found = cast(PipelinedStore, self.store).amend_and_lock(columns, rows, wanted)
+        self.cells.note_locked(wanted, found)
+        return changed
+
     def superseded(self, claims: Sequence[Claim]) -> set[ClaimKey]:
         """Return the stale claims, if the batch has two claims on one job.
 
@@ -83,9 +94,7 @@ class UnitOfWork:
         self.limits(())
         self.call_hooks()
         self.limits(())
-        for key, limit in sorted(self._limits.items()):
-            if wanted := limit.to_wake():
-                waiters = Query(statuses=PARKED, wait_keys=[key], order="priority", limit=wanted)
-                limit.woke(self.store.wake(waiters), wanted)
+        for _, limit in sorted(self._limits.items()):
+            limit.wake_waiters(self.store)
             limit.save()
         self.cells.flush()

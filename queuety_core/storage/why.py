@@ -31,6 +31,9 @@ def _own_wait(store: Store, row: JobRow, now: float) -> str | None:
     if row.status == "waiting":
         if row.wait_key and is_limit_key(row.wait_key):
             limit = reports.limit_of(store, row.wait_key)
+            if limit.closed_until:
+                until = f"{limit.closed_until:%Y-%m-%d %H:%M:%S} UTC"
+                return f"It is waiting for {limit.label}, which is closed until {until}."
             return f"It is waiting for {limit.label}{held_by(limit.holders)}."
         return _sentence(row.note or "It is waiting to be woken")
     if row.status == "ready" or row.available_at <= now:

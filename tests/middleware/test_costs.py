@@ -1,0 +1,139 @@
+"""Rate limits whose jobs have costs, and that a job can correct or close."""
+
+import json
+import random
+
+import pytest
+
+from queuety_core import InvalidArgument, current
+from queuety_rate_limited import RateLimited, RetryAfter, adjust_cost
+from support.scripted import drain, nothing, push, raising, run
+
+STEP = 60 / 200
+"""How much later than exactly a cost may lapse."""
+
+
+def tokens(cost, **options):
+    return RateLimited(100, 60, key="tokens", cost=cost, **options)
+
+
+def states(app):
+    return [job.state for job in reversed(app.jobs())]
+
+
+def test_costs_and_plain_starts_share_a_window(app):
+    layers = [tokens(60), tokens(lambda: 38.2), tokens(None), tokens(None, when_blocked="skip")]
+
+    assert [run(app, nothing, layer).state for layer in layers] == ["done"] * 3 + ["skipped"]
+    assert [(limit.used, limit.holders) for limit in app.limits()] == [(100, ())]
+
+
+def test_a_cost_above_the_maximum_fails_the_job_at_once(memory):
+    job = run(memory, nothing, tokens(101), max_attempts=5)
+
+    assert (job.state, job.attempts) == ("failed", 1)
+    assert "Its cost of 101 can never fit" in job.error
+
+
+@pytest.mark.parametrize("cost", [-1, "3", True, float("nan")])
+def test_a_cost_that_is_no_amount_is_refused(cost):
+    with pytest.raises(InvalidArgument, match="A cost must be"):
+        tokens(cost)
+
+
+def test_cheap_jobs_cannot_starve_a_costly_one(memory, clock):
+    run(memory, nothing, tokens(30))
+    clock.now += 30
+    costly = run(memory, nothing, tokens(90))
+    run(memory, nothing, tokens(1))
+    run(memory, nothing, tokens(1, when_blocked="skip"))
+    assert states(memory) == ["done", "pending", "pending", "skipped"]
+    assert memory.why(costly.id).startswith('It is waiting for the rate limit "tokens"')
+
+    clock.now += 30 + STEP
+    assert drain(memory) == 2
+
+
+def test_a_corrected_cost_frees_room_at_once_or_uses_more(app):
+    def overestimated():
+        waiting = push(app, lambda: adjust_cost(85), tokens(50))
+        assert app.process_next().state == "pending"
+        adjust_cost(10)
+        return waiting
+
+    waiting = run(app, overestimated, RateLimited(9, 60), tokens(80)).result
+
+    assert (app.process_next().id, app.get(waiting).state) == (waiting, "done")
+    assert [limit.used for limit in app.limits() if "tokens" in limit.key] == [95]
+
+
+@pytest.mark.parametrize(
+    ("layers", "key", "error"),
+    [
+        ([RateLimited(9, 60)], None, "needs a RateLimited with a cost"),
+        ([tokens(1), RateLimited(9, 60, "out", cost=1)], None, "costs under out and tokens"),
+        ([tokens(1)], "token", 'Did you mean "tokens"?'),
+    ],
+)
+def test_a_correction_that_names_no_one_limit_is_refused(memory, layers, key, error):
+    assert error in run(memory, lambda: adjust_cost(5, key), *layers).error
+
+
+def test_retry_after_closes_the_named_limit_for_all_and_uses_no_attempt(memory, clock):
+    api, other, calls = RateLimited(99, 60, "api"), RateLimited(99, 60, "other"), []
+
+    def call():
+        calls.append(current().id)
+        if len(calls) == 1:
+            raise RetryAfter(30, key="api")
+
+    first, second = run(memory, call, api, other), run(memory, call, api)
+    assert run(memory, nothing, other).state == "done"
+    assert (first.state, first.attempts, second.state) == ("pending", 0, "pending")
+    assert "which is closed until" in memory.why(second.id)
+    clock.now += 29
+    assert drain(memory) == 0
+
+    clock.now += 1
+    drain(memory)
+    assert states(memory) == ["done"] * 3
+
+
+def test_retry_after_without_a_limit_only_defers(memory, clock):
+    job = run(memory, raising(RetryAfter(30)))
+
+    assert (job.state, job.attempts, job.available_at.timestamp()) == ("pending", 0, clock.now + 30)
+
+
+def test_the_cell_of_a_limit_with_costs_has_only_the_first_versions_fields(memory):
+    run(memory, nothing, tokens(5))
+    run(memory, nothing, RateLimited(5, 60))
+
+    with_costs, plain = memory.driver.scan_cells("queuety:gate:", limit=9)[::-1]
+    assert json.loads(with_costs.value).keys() == json.loads(plain.value).keys()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_backlog_under_three_limits_uses_the_quota_and_never_exceeds_it(memory, clock, seed):
+    chance, starts, claims = random.Random(seed), [], 0
+    capacities = (20, 1000, 700)
+    for _ in range(150):
+        costs = (1, chance.choice([5, 20, 300]), chance.choice([0, 10, 100]))
+        layers = [
+            RateLimited(capacities[n], 60, str(n), cost=costs[n] if n else None) for n in range(3)
+        ]
+        push(memory, lambda costs=costs: starts.append((clock.now, costs)), *layers)
+    began = clock.now
+    while len(starts) < 150:
+        claims += drain(memory)
+        clock.now += max(memory.driver.next_due(), 0)
+
+    for n, capacity in enumerate(capacities):
+        sums = [sum(c[n] for t, c in starts if at - 60 < t <= at) for at, _ in starts]
+        assert max(sums) <= capacity
+    windows = max(sum(c[n] for _, c in starts) / most for n, most in enumerate(capacities))
+    assert (starts[-1][0] - began) / 60 < windows * 1.2
+    assert claims < 150 * 3
+    clock.now += 61
+    drain(memory)
+    assert memory.driver.scan_cells("", limit=1) == []
