@@ -3,6 +3,7 @@
 Async jobs take `step`, `sleep` and `wait_for` from `queuety_durable.aio`.
 """
 
+from queuety_durable.current_journal import is_replaying
 from queuety_durable.errors import SignalTimeout
 from queuety_durable.hooks import (  # noqa: F401 - pluggy finds hooks on this module.
     queuety_chores,
@@ -23,6 +24,7 @@ __all__ = [
     "SignalTimeout",
     "StepInfo",
     "idempotency_key",
+    "is_replaying",
     "signal",
     "sleep",
     "step",

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
-from queuety_core import Duration
+from queuety_core import Defer, Duration, Wait
 from queuety_durable.async_calls import call, run_undos, write_despite_cancel
 from queuety_durable.current_journal import check_functions, journal_for
 from queuety_durable.errors import Stop
@@ -33,12 +33,16 @@ async def step(
             raise Stop
         return value
     async with _after_concurrent_steps(journal), _in_flight(journal):
-        if not journal.is_open:
-            await asyncio.to_thread(journal.open)
+        if not journal.is_ready:
+            await asyncio.to_thread(journal.make_ready)
         if journal.has_step(name):
             return journal.value_of(name)
-        with journal.performing(name):
-            value = await call(function)
+        try:
+            with journal.performing(name):
+                value = await call(function)
+        except (Exception, Defer, Wait):
+            await asyncio.to_thread(journal.note_tried, name)
+            raise
         return await write_despite_cancel(lambda: journal.store(name, value, undo is not None))
 
 

@@ -1,6 +1,7 @@
 """The stored form of a job's steps: a header, and one cell per step, value, wait and signal.
 
-Whoever writes any of a job's cells holds the lock on its header.
+A running job stores its steps under its claim. Whoever else writes any of a job's cells holds the
+lock on its header.
 """
 
 import uuid
@@ -14,7 +15,11 @@ from queuety_core import Queuety, Transaction
 _HEADERS = "durable:job:"
 _SCAN_BYTES = 64 * 2**20
 
-CellKind = Literal["step", "value", "sleep", "wait", "signal", "undone"]
+CellKind = Literal["step", "value", "sleep", "wait", "signal", "undone", "tried"]
+
+
+def idempotency_key_of(seed: str, *parts: object) -> str:
+    return str(uuid.uuid5(uuid.UUID(seed), ":".join(map(str, parts))))
 
 
 def header_key(job_id: int) -> str:
@@ -58,9 +63,6 @@ class Header(_Stored):
     undo_misses: int = 0
     """How many undo jobs in a row middleware has ended with undos still owed."""
 
-    def idempotency_key(self, *parts: object) -> str:
-        return str(uuid.uuid5(uuid.UUID(self.seed), ":".join(map(str, parts))))
-
 
 @dataclass(frozen=True)
 class StepEntry(_Stored):
@@ -94,6 +96,8 @@ class Records:
     sleeps: dict[str, WaitEntry]
     waits: dict[str, WaitEntry]
     signals: dict[str, Any]
+    tried: dict[str, bool]
+    """Steps whose function has raised. They show how far a run has come."""
 
     @classmethod
     def of(cls, job_id: int, cells: Mapping[str, Any]) -> Self:
@@ -107,6 +111,7 @@ class Records:
             {name: WaitEntry.of(entry) for name, entry in parts["sleep"].items()},
             {name: WaitEntry.of(entry) for name, entry in parts["wait"].items()},
             parts["signal"],
+            parts["tried"],
         )
 
 

@@ -5,7 +5,7 @@ import weakref
 from queuety_core import Fail, InvalidState, Run, as_name, current
 from queuety_durable.journal import Journal
 from queuety_durable.replay import Replay
-from queuety_durable.step_context import refuse_nesting
+from queuety_durable.step_context import is_inside, refuse_nesting
 
 journals: "weakref.WeakKeyDictionary[Run, Journal | Replay]" = weakref.WeakKeyDictionary()
 
@@ -25,6 +25,15 @@ def journal_for(kind: str, name: str) -> Journal | Replay:
     journal = journals.get(run) or journals.setdefault(run, Journal(run.id))
     journal.use(kind, as_name(name, f"A {kind}'s name"))
     return journal
+
+
+def is_replaying() -> bool:
+    """Whether the running job is repeating code between steps that an earlier run has passed."""
+    run = current()
+    if is_inside() or not (run.ran_before or run in journals):
+        return False
+    journal = journals.get(run) or journals.setdefault(run, Journal(run.id))
+    return isinstance(journal, Replay) or journal.is_replaying
 
 
 def check_functions(name: str, function: object, undo: object) -> None:

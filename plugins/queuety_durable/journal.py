@@ -1,26 +1,50 @@
 """One run's view of its job's stored steps. The sync and async functions share it."""
 
 import contextlib
+import functools
 import threading
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from queuety_core import Defer, Duration, Fail, PayloadError, Transaction, Wait, current
+from queuety_core import (
+    Defer,
+    Duration,
+    Fail,
+    PayloadError,
+    QueuetyError,
+    Transaction,
+    Wait,
+    current,
+)
 from queuety_durable import writes
-from queuety_durable.cells import Header, Records, key_of, lock_header, read_records
+from queuety_durable.cells import (
+    Header,
+    Records,
+    StepEntry,
+    idempotency_key_of,
+    key_of,
+    lock_header,
+    read_records,
+)
 from queuety_durable.errors import Stop, timed_out
+from queuety_durable.header_writer import HeaderWriter, approximate_now
 from queuety_durable.step_context import UsedName, inside
 
 if TYPE_CHECKING:
     import asyncio
 
+T = TypeVar("T")
+
 
 class _Snapshot(NamedTuple):
     """What was stored, and the database's time, when the run first used a step."""
 
-    header: Header
     records: Records
     now: float
+
+
+_NOTHING = _Snapshot(Records.of(0, {}), 0)
 
 
 class Journal:
@@ -33,19 +57,44 @@ class Journal:
         self._pause: Defer | Wait | None = None
         self._snapshot: _Snapshot | None = None
         self._snapshot_lock = threading.Lock()
+        self._header = HeaderWriter(job_id)
+        self._reached: set[UsedName] = set()
+        self._has_left_the_record = False
 
     @property
-    def is_open(self) -> bool:
-        return self._snapshot is not None
+    def is_ready(self) -> bool:
+        """Whether `make_ready` has nothing left to do."""
+        return bool(self._snapshot and self._header.stored_seed)
+
+    def make_ready(self) -> None:
+        """Do now what a step might otherwise wait for on the event loop."""
+        self.open()
+        self._header.seed()
+
+    @property
+    def is_replaying(self) -> bool:
+        if self._has_left_the_record:
+            return False
+        return not self._reached.issuperset(self._stored_names)
+
+    @functools.cached_property
+    def _stored_names(self) -> set[UsedName]:
+        records = self.open().records
+        steps = [name for name, entry in records.steps.items() if not entry.undone]
+        steps += [name for name in records.tried if name not in records.steps]
+        names = {"step": steps, "sleep": records.sleeps, "signal": records.waits}
+        return {UsedName(kind, name) for kind in names for name in names[kind]}
 
     def open(self) -> _Snapshot:
-        """Return what was stored when this run first asked. It takes one transaction."""
+        """Return what was stored when this run first asked. For a new job, that takes one read."""
 
         def read(tx: Transaction) -> _Snapshot:
-            return _Snapshot(lock_header(tx, self._job_id), read_records(tx, self._job_id), tx.now)
+            lock_header(tx, self._job_id)
+            return _Snapshot(read_records(tx, self._job_id), tx.now)
 
         with self._snapshot_lock:
-            self._snapshot = self._snapshot or current().transact(read)
+            if self._snapshot is None:
+                self._snapshot = current().transact(read) if self._header.exists() else _NOTHING
             return self._snapshot
 
     def use(self, kind: str, name: str) -> None:
@@ -60,6 +109,7 @@ class Journal:
                 f'was stored for the first. In a loop, number them, as in f"{name}-{{index}}".'
             )
         self._used.add(UsedName(kind, name))
+        self._reached.add(UsedName(kind, name))
 
     @contextlib.contextmanager
     def pausing(self) -> Iterator[None]:
@@ -79,21 +129,40 @@ class Journal:
     @contextlib.contextmanager
     def performing(self, name: str) -> Iterator[None]:
         """Enclose the call of a step's function."""
-        header, records, _ = self.open()
-        # An undone step needs a new key, or the other side would answer with the undone effect.
-        times_undone = records.steps[name].times_undone if name in records.steps else 0
+        self._has_left_the_record = True
+
+        def key() -> str:
+            # An undone step needs a new key, or the other side would answer with the undone effect.
+            return idempotency_key_of(self._header.seed(), "step", self._times_undone(name), name)
+
         try:
-            with inside(f'the step "{name}"', header.idempotency_key("step", times_undone, name)):
+            with inside(f'the step "{name}"', key):
                 yield
         except BaseException:
             self._used.discard(UsedName("step", name))  # Nothing is stored, so it may be retried.
             raise
 
+    def note_tried(self, name: str) -> None:
+        """Record that the run came as far as a step that raised, for `is_replaying`."""
+        if name not in self.open().records.tried and not current().cancelled:
+            with contextlib.suppress(QueuetyError):  # The step's own error is the one to show.
+                self._header.write(lambda old: (old, {key_of(self._job_id, "tried", name): True}))
+
     def store(self, name: str, value: Any, owes_undo: bool) -> Any:
+        """Record a finished step, and return its value as later runs will get it."""
+        step_key, value_key = (
+            key_of(self._job_id, "step", name),
+            key_of(self._job_id, "value", name),
+        )
+        now, times_undone = approximate_now(), self._times_undone(name)
+
+        def change(old: Header) -> tuple[Header, dict[str, Any]]:
+            new = replace(old, entries=old.entries + 1, undos_owed=old.undos_owed + owes_undo)
+            entry = StepEntry(new.entries, now, owes_undo, times_undone=times_undone)
+            return new, {step_key: vars(entry), value_key: value}
+
         try:
-            return current().transact(
-                lambda tx: writes.store_step(tx, self._job_id, name, value, owes_undo)
-            )
+            return self._header.write(change)[value_key]
         except PayloadError as error:
             raise Fail(
                 f'The step "{name}" ran, but what it returned cannot be stored. {error} '
@@ -101,10 +170,10 @@ class Journal:
             ) from None
 
     def sleep(self, name: str, seconds: Duration) -> None:
-        _, records, opened_at = self.open()
+        records, opened_at = self.open()
         if name in records.sleeps and (records.sleeps[name].until or 0) <= opened_at:
             return
-        left = current().transact(lambda tx: writes.sleep_left(tx, self._job_id, name, seconds))
+        left = self._transact(lambda tx: writes.sleep_left(tx, self._job_id, name, seconds))
         if left > 0:
             raise Defer(left, f'It is sleeping at "{name}".')
 
@@ -112,7 +181,7 @@ class Journal:
         records = self.open().records
         if name in records.signals and name in records.waits and not records.waits[name].timed_out:
             return records.signals[name]
-        entry, arrived, value, now = current().transact(
+        entry, arrived, value, now = self._transact(
             lambda tx: writes.look_for_signal(tx, self._job_id, name, timeout)
         )
         if entry.timed_out:
@@ -122,3 +191,11 @@ class Journal:
         left = None if entry.until is None else entry.until - now
         key = key_of(self._job_id, "signal", name)
         raise Wait(key, f'It is waiting for the signal "{name}".', left)
+
+    def _times_undone(self, name: str) -> int:
+        entry = self.open().records.steps.get(name)
+        return entry.times_undone if entry else 0
+
+    def _transact(self, work: Callable[[Transaction], T]) -> T:
+        with self._header.changing():
+            return current().transact(work)

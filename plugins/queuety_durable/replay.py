@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from queuety_core import Fail, Skip, current
 from queuety_durable import writes
-from queuety_durable.cells import Header, Records
+from queuety_durable.cells import Header, Records, idempotency_key_of
 from queuety_durable.errors import CutShort, NotStored, Stop, timed_out
 from queuety_durable.step_context import UsedName, inside
 
@@ -37,7 +37,7 @@ class OwedUndo:
         if current().cancelled:
             raise Stop
         try:
-            with inside(f'the undo of "{self.name}"', self.key):
+            with inside(f'the undo of "{self.name}"', lambda: self.key):
                 yield
         except Exception as error:
             error.add_note(f'While undoing the step "{self.name}" of job {self.job_id}.')
@@ -96,7 +96,7 @@ class Replay:
         for name in self.owed:
             if name in self._found:
                 times_undone = self._records.steps[name].times_undone
-                key = self._header.idempotency_key("undo", times_undone, name)
+                key = idempotency_key_of(self._header.seed, "undo", times_undone, name)
                 value = self._records.values[name]
                 yield OwedUndo(self._job_id, name, self._found[name], value, key)
 

@@ -1,7 +1,7 @@
 """Tracks which step's function or undo is running, for its idempotency key."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class _Call(NamedTuple):
 
     run: Run
     label: str
-    key: str
+    key: Callable[[], str]
 
 
 _call: ContextVar[_Call | None] = ContextVar("queuety_durable_call", default=None)
@@ -29,17 +29,21 @@ _call: ContextVar[_Call | None] = ContextVar("queuety_durable_call", default=Non
 def idempotency_key() -> str:
     """Return a UUID for the running step or undo, which is the same each time that it is tried."""
     if call := _call_here():
-        return call.key
+        return call.key()
     raise InvalidState("idempotency_key() works only inside a step's function or its undo.")
 
 
 @contextlib.contextmanager
-def inside(label: str, key: str) -> Iterator[None]:
+def inside(label: str, key: Callable[[], str]) -> Iterator[None]:
     token = _call.set(_Call(current(), label, key))
     try:
         yield
     finally:
         _call.reset(token)
+
+
+def is_inside() -> bool:
+    return _call_here() is not None
 
 
 def refuse_nesting() -> None:

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from queuety_core import Duration, Fail
+from queuety_core import Defer, Duration, Fail, Wait
 from queuety_durable.current_journal import check_functions, journal_for
 from queuety_durable.errors import Stop
 from queuety_durable.journal import Journal
@@ -30,8 +30,12 @@ def step(name: str, function: Callable[[], object], *, undo: UndoFunction | None
         return value
     if journal.has_step(name):
         return journal.value_of(name)
-    with journal.performing(name):
-        value = _not_awaitable(function(), f'The step "{name}"')
+    try:
+        with journal.performing(name):
+            value = _not_awaitable(function(), f'The step "{name}"')
+    except (Exception, Defer, Wait):
+        journal.note_tried(name)
+        raise
     return journal.store(name, value, undo is not None)
 
 

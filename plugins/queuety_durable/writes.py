@@ -16,23 +16,6 @@ class WaitStatus(NamedTuple):
     now: float
 
 
-def store_step(tx: Transaction, job_id: int, name: str, value: Any, owes_undo: bool) -> Any:
-    """Record a finished step, and return its value as later runs will get it."""
-    step_key, value_key = key_of(job_id, "step", name), key_of(job_id, "value", name)
-    stored = tx.get_many([header_key(job_id), step_key, value_key]).get(step_key)
-    earlier = StepEntry.of(stored) if stored else None
-    if earlier is None or earlier.undone:
-        header = lock_header(tx, job_id)
-        header = replace(
-            header, entries=header.entries + 1, undos_owed=header.undos_owed + owes_undo
-        )
-        times_undone = earlier.times_undone if earlier else 0
-        tx.set(header_key(job_id), header)
-        tx.set(step_key, StepEntry(header.entries, tx.now, owes_undo, times_undone=times_undone))
-        tx.set(value_key, value)
-    return tx.get(value_key)
-
-
 def store_undo(tx: Transaction, job_id: int, name: str, *, undone: bool) -> None:
     """Record that a step owes no undo any more. It is not `undone` if the code has none now."""
     key = key_of(job_id, "step", name)

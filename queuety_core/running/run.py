@@ -82,6 +82,11 @@ class Run:
         return options_in(self._claim.meta)
 
     @property
+    def ran_before(self) -> bool:
+        """Whether an earlier run of the job may have entered `handle`."""
+        return bool(self._claim.begun)
+
+    @property
     def cancelled(self) -> bool:
         """Whether the job should stop: it was cancelled, or a deadline has passed."""
         if is_due := self._stopper.is_due():

@@ -8,8 +8,9 @@ from decimal import Decimal
 import pytest
 
 from queuety_core import InvalidState, JobNotFound, current, job
-from queuety_durable import aio, idempotency_key, sleep, step, steps_of, wait_for
+from queuety_durable import aio, idempotency_key, is_replaying, sleep, step, steps_of, wait_for
 from support.clocked import ClockedDatabase, drain
+from support.scripted import scripted
 
 
 def test_a_stored_step_does_not_run_again_and_gives_every_run_the_same_value(app):
@@ -224,3 +225,26 @@ def test_a_job_that_swallows_its_timeout_starts_no_further_step(clocked):
 
     order.dispatch()
     assert (clocked.process_next().error.split(":")[0], calls) == ("JobTimeout", [])
+
+
+def test_a_run_knows_when_it_is_repeating_what_an_earlier_run_has_passed(app):
+    seen, calls = [], []
+
+    def flaky():
+        calls.append(is_replaying())
+        if len(calls) == 1:
+            raise ValueError
+
+    def body():
+        seen.append([is_replaying()])
+        step("first", lambda: None)
+        seen[-1].append(is_replaying())
+        step("second", flaky)
+        seen[-1].append(is_replaying())
+
+    app.push(scripted(body, []), max_attempts=2)
+    app.process_next()
+
+    assert app.process_next().state == "done"
+    assert seen == [[False, False], [True, True, False]]
+    assert calls == [False, False]
