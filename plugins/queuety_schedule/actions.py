@@ -68,10 +68,11 @@ def set_schedule(
     definition = json.loads(stored.to_json())
 
     def work(tx: Transaction) -> bool:
-        cells = tx.get_many(StoredSchedule.keys(name))
-        if cells.get(DEFINITION + name) == definition:
+        # A scan takes no lock, so an equal call in a caller's long transaction holds up no tick.
+        if tx.scan(key := DEFINITION + name, limit=1).get(key) == definition:
             return False
-        tx.set(DEFINITION + name, definition)
+        cells = tx.get_many(StoredSchedule.keys(name))
+        tx.set(key, definition)
         state = ScheduleState.read(cells, name).following(str(schedule.timetable), tx.now)
         due_index.save_and_index(tx, schedule, state, stored.size)
         return True

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -324,3 +325,13 @@ def test_when_the_last_run_was_and_how_it_ended_outlast_its_job(database, in_fil
     [info] = schedules(app)
     assert (info.last_job, info.last_state, info.last_job_deleted) == (last, "done", True)
     assert info.last_run.isoformat() == "2030-01-01T09:00:10+09:00"
+
+
+def test_an_equal_call_in_an_open_transaction_holds_up_no_tick(postgres_url):
+    engine = sa.create_engine(postgres_url.replace("postgresql://", "postgresql+psycopg://"))
+    with Queuety(postgres_url) as app, ThreadPoolExecutor() as pool, engine.begin() as connection:
+        set_schedule(app, "sync", Sync(), every=0.02)
+        set_schedule(app, "sync", Sync(), every=0.02, connection=connection)
+        turn = scheduler_of(app)
+        until(lambda: (pool.submit(turn).result(30), app.jobs())[1], what="a tick")
+    engine.dispose()
