@@ -30,7 +30,15 @@ from queuety_core.base.errors import (
     UnknownJob,
     suggestion,
 )
-from queuety_core.hookspecs import Chore, OpenTransaction, Option, hookimpl, hookspec
+from queuety_core.hookspecs import (
+    AmbientTransaction,
+    Chore,
+    OpenTransaction,
+    Option,
+    SettingsSource,
+    hookimpl,
+    hookspec,
+)
 from queuety_core.model.control import Cancel, Defer, Fail, Skip, Wait
 from queuety_core.model.keys import PAUSED
 from queuety_core.model.options import JobOptions, PushOptions
@@ -73,6 +81,7 @@ from queuety_core.storage.transaction import Transaction
 if TYPE_CHECKING:
     from queuety_core.app.aio import AsyncQueuety
     from queuety_core.cli.global_options import pass_app
+    from queuety_core.cli.main import run_command
     from queuety_core.cli.options import NON_EMPTY, SECONDS
     from queuety_core.cli.output import json_option, print_json, print_table
     from queuety_core.config.plugins import PluginInfo, Plugins
@@ -93,6 +102,7 @@ _LAZY = {
     "pass_app": "cli.global_options",
     "print_json": "cli.output",
     "print_table": "cli.output",
+    "run_command": "cli.main",
 }
 
 if not TYPE_CHECKING:
@@ -109,6 +119,7 @@ __all__ = [
     "NON_EMPTY",
     "PAUSED",
     "SECONDS",
+    "AmbientTransaction",
     "AsyncQueuety",
     "Attempt",
     "AttemptRow",
@@ -166,6 +177,7 @@ __all__ = [
     "SchemaError",
     "Section",
     "Settings",
+    "SettingsSource",
     "Skip",
     "State",
     "Stats",
@@ -195,5 +207,6 @@ __all__ = [
     "pass_app",
     "print_json",
     "print_table",
+    "run_command",
     "suggestion",
 ]

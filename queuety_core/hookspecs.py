@@ -9,7 +9,8 @@ names. Keep a plugin's module light, and import inside its hooks: every command 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pluggy
@@ -67,6 +68,51 @@ class OpenTransaction:
 
     is_open: Callable[[], bool]
     rollback: Callable[[], object]
+
+
+@dataclass(frozen=True)
+class AmbientTransaction:
+    """A transaction that the calling code is inside, though it gave no `connection=`."""
+
+    connection: Any
+    """What to join. None if the transaction is on another database than the queue's."""
+    on_commit: Callable[[Callable[[], object]], None]
+    """Has a function called once the transaction has committed."""
+
+
+@dataclass(frozen=True)
+class SettingsSource:
+    """Settings that stand in for the config file, such as a web framework's.
+
+    Runners get a pickled copy. A subclass may override the two methods.
+    """
+
+    name: str
+    """What errors call it."""
+    values: Mapping[str, Any] = field(repr=False)
+    folder: Path
+    migrate_command: str = "queuety migrate"
+    """What the error about missing tables tells the user to run."""
+
+    def set_up(self) -> None:
+        """Make the application's modules importable. Called before each app loads its plugins."""
+
+    def redirect(self) -> str | None:
+        """Return a URL that replaces the configured one. Asked at an app's first connection."""
+        return None
+
+
+# Before an app is configured, and before its jobs are imported.
+
+
+@hookspec(firstresult=True)
+def queuety_settings_source() -> SettingsSource | None:
+    """Give settings to use instead of a config file. Not asked if a file or URL was named."""
+
+
+@hookspec
+def queuety_before_imports(app: Queuety) -> Iterable[str] | None:
+    """Prepare for the import of job modules, and name any to import besides `imports`."""
 
 
 # Registering things. Each of these is asked once.
@@ -138,6 +184,16 @@ def queuety_implicit_app(app: Queuety) -> None:
 
 # What a caller gives as `connection=`. The kernel knows no database library, so it asks plugins.
 # Each returns None for a connection that is not of its kind.
+
+
+@hookspec(firstresult=True)
+def queuety_adapt_connection(connection: Any) -> Any:
+    """Turn a library's own kind of connection into one that drivers take."""
+
+
+@hookspec(firstresult=True)
+def queuety_ambient_transaction(app: Queuety) -> Callable[[], AmbientTransaction | None] | None:
+    """Give a function that finds the caller's transaction, for pushes without `connection=`."""
 
 
 @hookspec(firstresult=True)

@@ -46,6 +46,11 @@ def _async_version(
     return async_method
 
 
+def _check_work(work: Callable[..., object]) -> None:
+    if inspect.iscoroutinefunction(work):
+        raise InvalidArgument("work must be a plain function, not an async one.")
+
+
 class AsyncQueuety:
     """`app.aio`. Each method is the app's own, run where it cannot block the event loop."""
 
@@ -78,9 +83,15 @@ class AsyncQueuety:
         self, work: Callable[[Transaction], R], *, connection: Any = None, exclusive: bool = False
     ) -> R:
         """Run the synchronous function `work` in a transaction, as `Queuety.transact` does."""
-        if inspect.iscoroutinefunction(work):
-            raise InvalidArgument("work must be a plain function, not an async one.")
+        _check_work(work)
         return await self.call(self._app.transact, work, connection=connection, exclusive=exclusive)
+
+    async def transact_or_defer(
+        self, work: Callable[[Transaction], R], *, connection: Any = None
+    ) -> R | None:
+        """Run the synchronous function `work` as `Queuety.transact_or_defer` does."""
+        _check_work(work)
+        return await self.call(self._app.transact_or_defer, work, connection=connection)
 
     push = _async_version(Queuety.push, "write")
     push_many = _async_version(Queuety.push_many, "write")

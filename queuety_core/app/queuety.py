@@ -9,9 +9,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
+from queuety_core.app.pushing import NO_ID_YET, AdaptingDatabase, with_callers_commit
 from queuety_core.base.arguments import Duration, as_integer, as_key, as_name, as_seconds, storable
 from queuety_core.base.errors import ConfigError, InvalidArgument
-from queuety_core.config.files import Sources, find_file, is_configured, read_sources
+from queuety_core.config.files import Sources, find_sources, read_sources
+from queuety_core.hookspecs import AmbientTransaction
 from queuety_core.jobs import registry
 from queuety_core.jobs.modules import import_modules
 from queuety_core.model.keys import PAUSED, is_internal_job
@@ -30,7 +32,6 @@ from queuety_core.protocols import Driver
 from queuety_core.running.run import active_apps
 from queuety_core.storage import job_actions, reports, settling
 from queuety_core.storage.cells import live_values, scan
-from queuety_core.storage.database import Database
 from queuety_core.storage.filters import Filters, as_id, in_batches, query_for
 from queuety_core.storage.streams import Streams
 from queuety_core.storage.timers import Timers
@@ -67,22 +68,29 @@ class Queuety:
         settings: Mapping[str, Any] | None = None,
         plugins: Collection[object] = (),
     ) -> None:
-        file = find_file(config) if url is None or config else None
         overrides = {**(settings or {}), **({} if url is None else {"url": url})}
-        self._configure(read_sources(file, overrides), plugins)
+        if url is None or config:
+            self._configure(find_sources(config, overrides), plugins)
+        else:
+            self._configure(read_sources(None, overrides), plugins)
 
     def _configure(self, sources: Sources, plugins: Collection[object] = ()) -> None:
         # These need pydantic, which is slow to import, and `queuety --help` should not wait.
-        from queuety_core.config.settings import scheme_of
         from queuety_core.config.validation import load
         from queuety_core.jobs.preparer import Preparer
 
         self.settings, self.plugins, self._sources = load(sources, plugins)
-        factory = self.plugins.resolve("queuety_drivers", "database", scheme_of(self.settings.url))
+        factory = self._driver_factory(self.settings.url)
+
+        def open_driver() -> Driver:
+            source = None if "url" in self._sources.overrides else self.settings.source
+            if url := source.redirect() if source else None:
+                return self._driver_factory(url)(url, self.settings)
+            return factory(self.settings.url, self.settings)
+
         timers = Timers(lambda: self.plugins.hook.queuety_timers(app=self))
-        self._database = Database(
-            lambda: factory(self.settings.url, self.settings), self._call_hook, timers
-        )
+        adapt = self.plugins.hook.queuety_adapt_connection
+        self._database = AdaptingDatabase(open_driver, self._call_hook, timers, adapt=adapt)
         self._make_preparer = Preparer
         self._imported = False
         self._prepare_in_runner: PrepareByName | None = None
@@ -167,7 +175,9 @@ class Queuety:
     def import_jobs(self) -> None:
         """Import the modules in the `imports` setting, which registers their jobs."""
         if not self._imported:
-            import_modules(self.settings.imports, self.settings.folder)
+            offers = self.plugins.hook.queuety_before_imports(app=self)
+            modules = [*self.settings.imports, *(name for offer in offers for name in offer)]
+            import_modules(modules, self.settings.folder)
             self._imported = True
 
     def job_names(self) -> list[str]:
@@ -328,11 +338,31 @@ class Queuety:
 
         Make the transaction `exclusive` if it cancels or deletes jobs, since that can cascade.
         """
+        if not exclusive and (ambient := self._ambient_transaction(connection)):
+            connection = ambient.connection
+        return self._transact(work, connection, exclusive)
+
+    def transact_or_defer(
+        self, work: Callable[[Transaction], T], *, connection: Any = None
+    ) -> T | None:
+        """Run `work` as `transact` does, but never ahead of the caller's commit, as for a push.
+
+        Inside a transaction on another database, return None, and run it after that commits.
+        """
+        ambient = self._ambient_transaction(connection)
+        return with_callers_commit(partial(self._transact, work), ambient, connection)
+
+    def _transact(
+        self, work: Callable[[Transaction], T], connection: Any, exclusive: bool = False
+    ) -> T:
         return self._database.transact(
-            lambda unit: work(Transaction(self, unit)),
-            connection=connection,
-            exclusive=exclusive,
+            lambda unit: work(Transaction(self, unit)), connection=connection, exclusive=exclusive
         )
+
+    def _driver_factory(self, url: str) -> Callable[..., Driver]:
+        from queuety_core.config.settings import scheme_of
+
+        return self.plugins.resolve("queuety_drivers", "database", scheme_of(url))  # type: ignore[no-any-return]
 
     def _check_plugins(self) -> None:
         """Raise `ConfigError` unless the plugins are fit to run jobs."""
@@ -351,11 +381,19 @@ class Queuety:
 
     def _insert(self, jobs: list[NewJob], connection: Any) -> list[int]:
         if options_of(jobs):
-            return self.transact(lambda tx: tx.insert(jobs), connection=connection)
-        if connection is None:
-            return self.driver.insert(jobs)
-        with self.driver.transaction(connection=connection) as store:
-            return store.insert(jobs)
+            ids = self.transact_or_defer(lambda tx: tx.insert(jobs), connection=connection)
+        elif ambient := self._ambient_transaction(connection):
+            ids = with_callers_commit(partial(self._database.insert, jobs), ambient, None)
+        else:
+            return self._database.insert(jobs, connection)
+        return [NO_ID_YET] * len(jobs) if ids is None else ids
+
+    def _ambient_transaction(self, connection: Any) -> AmbientTransaction | None:
+        return self._find_ambient() if connection is None and self._find_ambient else None
+
+    @cached_property
+    def _find_ambient(self) -> Callable[[], AmbientTransaction | None] | None:
+        return self.plugins.hook.queuety_ambient_transaction(app=self)  # type: ignore[no-any-return]
 
     def _preparer(self, options: PushOptions) -> "Preparer":
         if not options and not self._stampers:
@@ -388,12 +426,13 @@ def ambient_app() -> Queuety:
     if apps := active_apps.get():
         return apps[-1]
     if _default is None:
-        if not is_configured():
+        app = Queuety()
+        if not (app.settings.file or app.settings.source or os.environ.get("QUEUETY_URL")):
             raise ConfigError(
                 "dispatch() has no app. Add a queuety.toml, set QUEUETY_URL, or call "
                 "Queuety(url).set_default() at start-up."
             )
-        _default = _implicit = Queuety()
+        _default = _implicit = app
     if _default is _implicit:
         _default.plugins.hook.queuety_implicit_app(app=_default)
     return _default

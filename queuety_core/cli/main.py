@@ -2,7 +2,8 @@
 
 import io
 import sys
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NoReturn
 
 import click
 
@@ -97,7 +98,12 @@ for _command in (check, health, init, migrate, plugins, work):
     cli.add_command(_command)
 
 
-def main() -> None:
+def run_command(arguments: Sequence[str], *, name: str = "queuety") -> NoReturn:
+    """Run the command line, and exit with its status. `name` is what the help calls it."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Jobs' text may not fit its encoding.
-    cli(prog_name="queuety")
+    cli.main(list(arguments), prog_name=name)
+
+
+def main() -> None:
+    run_command(sys.argv[1:])

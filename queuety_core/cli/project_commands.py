@@ -13,6 +13,7 @@ from queuety_core.base.errors import QueuetyError
 from queuety_core.cli.global_options import GlobalOptions, pass_app
 from queuety_core.cli.output import json_option, print_json, print_table
 from queuety_core.config.files import find_file, plugins_for
+from queuety_core.config.plugins import Plugins
 
 _STARTER = ("queuety.toml", "jobs.py")
 
@@ -25,6 +26,8 @@ def init() -> None:
         raise QueuetyError(f"{existing[0]} already exists, so nothing was written.")
     if file := find_file(None):
         raise QueuetyError(f"{file} already configures Queuety, so nothing was written.")
+    if source := Plugins().hook.queuety_settings_source():
+        raise QueuetyError(f"{source.name} already configures Queuety, so nothing was written.")
     for name in _STARTER:
         template = resources.files("queuety_core.cli") / "starter" / f"{name}.txt"
         try:
@@ -107,8 +110,9 @@ def check(app: Queuety, as_json: bool) -> None:
     Pipeline(app)  # Builds the configured middleware, which checks its arguments.
     app._check_plugins()
     app.driver.now()
+    source = app.settings.source
     report = {
-        "config": app.settings.file and str(app.settings.file),
+        "config": source.name if source else app.settings.file and str(app.settings.file),
         "database": app.driver.location,
         "jobs": names,
         "middleware": [entry.use for entry in app.settings.middleware],

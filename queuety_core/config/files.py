@@ -5,12 +5,13 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from queuety_core.base.errors import ConfigError
 from queuety_core.config.plugins import Plugins
+from queuety_core.hookspecs import SettingsSource
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,26 @@ class Sources:
     """The top-level keys of a file whose settings are under `[tool.queuety]`."""
     variables: dict[str, Any] | None = None
     """None until the environment has been read."""
-    name: str = "The settings"
+    source: SettingsSource | None = None
+    """What a plugin gave instead of a file."""
+    asks_plugins: bool = False
+    """Whether a plugin may yet give a source, since the user named neither a file nor a URL."""
 
     @property
     def label(self) -> str:
         """Where `stored` came from, for errors."""
-        return str(self.file or self.name)
+        return self.source.name if self.source else str(self.file or "The settings")
+
+    def from_plugins(self, plugins: Plugins) -> "Sources | None":
+        """Return what replaces these sources, if a plugin has settings of its own."""
+        if not self.asks_plugins or not (source := plugins.hook.queuety_settings_source()):
+            return None
+        return Sources(None, source.folder, dict(source.values), self.overrides, source=source)
 
 
-def is_configured() -> bool:
-    return bool(os.environ.get("QUEUETY_URL")) or find_file(None) is not None
+def find_sources(named: str | os.PathLike[str] | None, overrides: Mapping[str, Any]) -> Sources:
+    is_named = bool(named or os.environ.get("QUEUETY_CONFIG"))
+    return replace(read_sources(find_file(named), overrides), asks_plugins=not is_named)
 
 
 def find_file(named: str | os.PathLike[str] | None) -> Path | None:
@@ -59,12 +70,18 @@ def read_sources(file: Path | None, overrides: Mapping[str, Any]) -> Sources:
 
 def plugins_for(config: str | os.PathLike[str] | None) -> Plugins:
     """Load the plugins that the config file chooses, without validating the rest of it."""
-    sources = read_sources(find_file(config), {})
+    sources = find_sources(config, {})
+    plugins = _plugins_in(sources)
+    return _plugins_in(other) if (other := sources.from_plugins(plugins)) else plugins
 
+
+def _plugins_in(sources: Sources) -> Plugins:
     def names(setting: str) -> list[str]:
         value = os.environ.get(f"QUEUETY_{setting.upper()}") or sources.stored.get(setting, "")
         return re.findall(r"[\w.-]+", str(value))
 
+    if sources.source:
+        sources.source.set_up()
     return Plugins(names("disable_plugins"), modules=names("load_plugins"), folder=sources.folder)
 
 

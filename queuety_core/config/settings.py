@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from queuety_core.base.arguments import MAX_INT, MAX_SECONDS, as_name
 from queuety_core.config.plugins import PluginInfo
+from queuety_core.hookspecs import SettingsSource
 
 DEFAULT_URL = "sqlite:///queuety.db"
 
@@ -115,6 +116,7 @@ class Settings(Section):
     middleware: Annotated[list[MiddlewareEntry], BeforeValidator(as_list)] = []
 
     _file: Path | None = PrivateAttr(None)
+    _source: SettingsSource | None = PrivateAttr(None)
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
     _sections: dict[str, Any] = PrivateAttr(default_factory=dict)
     _broken: list[PluginInfo] = PrivateAttr(default_factory=list)
@@ -124,6 +126,11 @@ class Settings(Section):
     def file(self) -> Path | None:
         """The config file that was read, if any."""
         return self._file
+
+    @property
+    def source(self) -> SettingsSource | None:
+        """What a plugin gave instead of a config file, if any did."""
+        return self._source
 
     @property
     def folder(self) -> Path:

@@ -28,11 +28,15 @@ def load(sources: Sources, extra: Collection[object]) -> tuple[Settings, Plugins
     merged = _merge(sources.stored, early, sources.overrides)
     core = {key: value for key, value in merged.items() if key in Settings.model_fields}
     settings: Settings = _validate(Settings, core, (), sources, early)
+    if sources.source:
+        sources.source.set_up()
     try:
         modules = settings.load_plugins
         plugins = Plugins(settings.disable_plugins, extra, modules=modules, folder=sources.folder)
     except ConfigError as error:
         raise ConfigError(f"{_origin(('disable_plugins',), sources, early)}: {error}") from None
+    if other := sources.from_plugins(plugins):
+        return load(other, extra)
     types = {
         name: plugins.resolve("queuety_settings", "config section", name)
         for name in plugins.offered("queuety_settings")
@@ -67,7 +71,8 @@ def load(sources: Sources, extra: Collection[object]) -> tuple[Settings, Plugins
         value = merged.get(name, empty)
         settings._sections[name] = _validate(kind, value, (name,), sources, variables)
     settings._file, settings._folder = sources.file, sources.folder
-    return settings, plugins, dataclasses.replace(sources, variables=variables)
+    settings._source = sources.source
+    return settings, plugins, dataclasses.replace(sources, variables=variables, asks_plugins=False)
 
 
 def refuse_broken_plugins(settings: Settings) -> None:
