@@ -152,6 +152,7 @@ def _found_by_json(
             found.setdefault(_json_at(stored[index], shared), []).append(index)
         return found
 
+    left_over, strays = dict.fromkeys(range(len(stored))), []
     for item in items:
         written = pydantic_core.to_jsonable_python(
             item, by_alias=by_alias, round_trip=True, bytes_mode="base64", serialize_unknown=True
@@ -159,8 +160,18 @@ def _found_by_json(
         for keys in sorted(indexes_by_keys, key=len, reverse=True):
             shared = tuple(key for key in keys if key in _keys_of(written))
             if indexes := unmatched(keys, shared).get(_json_at(written, shared)):
-                yield indexes.pop(), item
+                left_over.pop(index := indexes.pop(), None)
+                yield index, item
                 break
+        else:
+            strays.append(item)
+    # An item matches nothing if one of its keys was not read. Any object that is left over shows
+    # that key, but its marks may be another item's.
+    if len({type(item) for item in strays}) == 1:
+        for index, item in zip(left_over, strays, strict=False):
+            if len(strays) > 1 and isinstance(stored[index], MarkedFields):
+                stored[index].marks.clear()
+            yield index, item
 
 
 def _keys_of(entry: Any) -> tuple[str, ...]:

@@ -142,6 +142,15 @@ def test_a_job_can_be_built_from_the_record_of_a_model_with_one_way_aliases(memo
     assert memory.build(record.name, record.payload).value == sent
 
 
+def test_a_set_of_models_with_one_way_aliases_is_taken(memory):
+    class Tag(BaseModel, frozen=True):
+        label: str = Field("", validation_alias="Label")
+
+    sent = frozenset({Tag(Label="a"), Tag(Label="b"), Tag()})
+    received = arrival(memory, frozenset[Tag], sent)
+    assert {tag.label: len(tag.model_fields_set) for tag in received} == {"a": 1, "b": 1, "": 0}
+
+
 def test_a_default_that_was_stored_under_an_alias_that_is_never_read_still_decodes(memory):
     class Row(BaseModel):
         size: int = Field(3, serialization_alias="Size")
