@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from queuety_core.base.arguments import as_integer, as_name, moment
-from queuety_core.model.keys import STREAM, STREAM_CHUNK
+from queuety_core.model.keys import STREAM, STREAM_CHUNK, is_failed_hook
 from queuety_core.model.records import StreamEntry, StreamInfo
 from queuety_core.model.rows import Cell, Claim
 from queuety_core.model.streams import Append
@@ -52,15 +52,26 @@ class Streams:
     ) -> list[StreamEntry]:
         """Return the entries that follow number `after`, in order."""
         last = as_integer(after, "after", least=0) + as_integer(limit, "limit")
-        head = _head_key(as_id(job_id), as_name(name, "name"))
-        keys = [_chunk_key(head, number) for number in range(after // _CHUNK, _chunks(last))]
-        cells = {cell.key: cell.value for cell in self._database.driver.read_cells(keys)}
-        stored = [entry for key in keys for entry in json.loads(cells.get(key) or "[]")]
+        return self.read_many(name, [(job_id, range(after + 1, last + 1))])[0]
+
+    def read_many(self, name: str, wanted: Sequence[tuple[int, range]]) -> list[list[StreamEntry]]:
+        """For each job's id and range of numbers, return the entries that exist, in one read."""
+        name = as_name(name, "name")
+        chunks = [_chunks_with(_head_key(as_id(job), name), numbers) for job, numbers in wanted]
+        firsts = {key: first for keys in chunks for key, first in keys.items()}
+        stored = {
+            cell.key: _entries(cell, firsts[cell.key])
+            for cell in self._database.driver.read_cells(list(firsts))
+        }
         return [
-            StreamEntry(number, attempt, moment(at), value)
-            for number, (attempt, at, value, *_) in enumerate(stored, after - after % _CHUNK + 1)
-            if after < number <= last
+            [entry for key in keys for entry in stored.get(key, ()) if entry.number in numbers]
+            for keys, (_, numbers) in zip(chunks, wanted, strict=True)
         ]
+
+    def size(self, job_id: int, name: str) -> int:
+        """Return the bytes that count against a stream's cap: each value's JSON, and 24 more."""
+        key = _head_key(as_id(job_id), as_name(name, "name"))
+        return sum(_Head.parse(cell.value).size for cell in self._database.driver.read_cells([key]))
 
     def of_job(self, job_id: int) -> list[StreamInfo]:
         """Describe each stream that a job has, by name."""
@@ -79,7 +90,9 @@ def append(unit: UnitOfWork, appends: Mapping[Claim, Sequence[Append]]) -> None:
     claimed = unit.store.amend(["begun"], [(c.id, c.token, c.begun) for c in appends], {})
     by_head: dict[str, list[tuple[Claim, Append]]] = defaultdict(list)
     for claim, entries in appends.items():
-        if claim.id in claimed and (claim.id, claim.token) not in stale:
+        # The job that calls `failed()` is removed without a look for streams, so it gets none.
+        is_current = claim.id in claimed and (claim.id, claim.token) not in stale
+        if is_current and not is_failed_hook(claim.name):
             for entry in entries:
                 by_head[_head_key(claim.id, entry.stream)].append((claim, entry))
     unit.cells.lock(by_head)
@@ -134,6 +147,19 @@ def _info(cell: Cell) -> StreamInfo:
     job_id, _, name = cell.key.removeprefix(STREAM).partition(":")
     head = _Head.parse(cell.value)
     return StreamInfo(int(job_id), name, head.length, head.is_full)
+
+
+def _entries(chunk: Cell, first: int) -> list[StreamEntry]:
+    return [
+        StreamEntry(number, attempt, moment(at), value)
+        for number, (attempt, at, value, *_) in enumerate(json.loads(chunk.value or "[]"), first)
+    ]
+
+
+def _chunks_with(head_key: str, numbers: range) -> dict[str, int]:
+    """Return the keys of the cells that hold these entries, each with its first entry's number."""
+    chunks = range(max(numbers.start - 1, 0) // _CHUNK, _chunks(numbers.stop - 1))
+    return {_chunk_key(head_key, chunk): chunk * _CHUNK + 1 for chunk in chunks}
 
 
 def _chunks(length: int) -> int:

@@ -8,8 +8,8 @@ from queuety_core.hookspecs import Insert
 from queuety_core.model.meta import options_in
 from queuety_core.model.options import PushOptions
 from queuety_core.model.records import JobRecord
-from queuety_core.model.rows import PARKED, NewJob, Query
-from queuety_core.storage import settling
+from queuety_core.model.rows import PARKED, JobRow, NewJob, Query
+from queuety_core.storage import job_updates, settling
 from queuety_core.storage.cells import live_values, scan
 from queuety_core.storage.reports import records_of
 from queuety_core.storage.unit_of_work import UnitOfWork
@@ -70,7 +70,7 @@ class Transaction:
     def insert(self, jobs: Sequence[NewJob]) -> list[int]:
         """Store jobs made by `Queuety.prepare`, and return their ids."""
         insert: Insert = self._unit.store.insert
-        for name in sorted(options_of(jobs), reverse=True):
+        for name in sorted(options_of(jobs)):
             # Without its plugin the job is stored as it is, and waits for a worker that has it.
             if (option := self.app.plugins._options.get(name)) and option.around_push:
                 insert = _wrapped(option.around_push, self, insert)
@@ -79,6 +79,21 @@ class Transaction:
     def jobs(self, ids: Sequence[int]) -> list[JobRecord]:
         """Return those of the jobs that exist, by rising id."""
         return records_of(self._unit.store, Query(ids=ids, order="id"))
+
+    def select(self, query: Query, *, lock: bool = False) -> list[JobRow]:
+        """Return the matching jobs' rows, whose `payload` and `result` may be left empty.
+
+        To avoid deadlocks, lock the rows that you need before any cells.
+        """
+        return self._unit.store.select(query, lock="wait" if lock else "no", bodies=False)
+
+    def update(self, changes: Mapping[int, Mapping[str, Any]]) -> list[int]:
+        """Give jobs new values for columns, by id, and return the ids of those not yet ended.
+
+        A running job can get another `meta` and `unique_key`. A pending one can also get another
+        `payload`, `available_at`, `wait_key`, `note` and pending `status`.
+        """
+        return job_updates.update(self._unit.store, changes)
 
     def wake(self, keys: Sequence[str]) -> int:
         """Make ready every job that waits on one of the keys, and return how many there were."""
