@@ -150,7 +150,8 @@ def _prepare(
         raise
     # Plugins add `meta` about the present call, such as its trace. Each tick gets its own instead.
     meta = options.get("meta")
-    return prepared._replace(meta=json.dumps(dict(meta)) if meta else None)
+    unstamped = prepared._replace(meta=json.dumps(dict(meta)) if meta else None)
+    return unstamped.in_group(prepared.group).with_options(prepared.options)
 
 
 def _set_paused(app: Queuety, name: str, paused: bool, connection: Any) -> None:

@@ -14,6 +14,7 @@ from queuety_core import (
     Dispatchable,
     InvalidArgument,
     InvalidState,
+    Option,
     PayloadError,
     Queuety,
     current,
@@ -335,3 +336,28 @@ def test_an_equal_call_in_an_open_transaction_holds_up_no_tick(postgres_url):
         turn = scheduler_of(app)
         until(lambda: (pool.submit(turn).result(30), app.jobs())[1], what="a tick")
     engine.dispose()
+
+
+def test_each_tick_has_the_group_and_the_options_that_plugins_declare(database):
+    seen = []
+
+    def around_push(tx, jobs, insert):
+        seen.extend(job.options for job in jobs)
+        return insert(jobs)
+
+    class Colours:
+        @hookimpl
+        def queuety_options(self):
+            return {"colour": Option(str.upper, around_push=around_push)}
+
+    app = Queuety("clocked://", plugins=[database, Colours()])
+    set_schedule(app, "sync", Sync(), every=60, overlap="allow", group=7, colour="red")
+    database.now += 60
+    scheduler_of(app)()
+    run_now(app, "sync")
+    assert seen == [{"colour": "RED"}] * 2
+    assert [(job.group, list(job.meta)) for job in app.jobs()] == [
+        ("7", ["schedule", "scheduled_for"])
+    ] * 2
+    with pytest.raises(InvalidArgument, match='Did you mean "colour"'):
+        set_schedule(app, "sync", Sync(), every=60, color="red")

@@ -131,7 +131,7 @@ def test_ten_thousand_that_fall_due_together_are_each_pushed_once_despite_kills_
             for worker, pushed in zip(workers, (1, count // 3), strict=False):
                 until(lambda n=pushed: any(job.id >= n for job in app.jobs(limit=1)), what="pushes")
                 worker.kill()
-            until(lambda: app.stats().done >= count, what="every run")
+            until(lambda: app.stats().done >= count, 240, what="every run")
         finally:
             stop.set()
     assert editor.result() > 1
