@@ -69,7 +69,10 @@ def set_schedule(
 
     def work(tx: Transaction) -> bool:
         # A scan takes no lock, so an equal call in a caller's long transaction holds up no tick.
-        if tx.scan(key := DEFINITION + name, limit=1).get(key) == definition:
+        # A database in memory has no workers to hold up, and its scans read every cell.
+        key = DEFINITION + name
+        found = tx.scan(key, limit=1) if app.driver.shared else tx.get_many([key])
+        if found.get(key) == definition:
             return False
         cells = tx.get_many(StoredSchedule.keys(name))
         tx.set(key, definition)

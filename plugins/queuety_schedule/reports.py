@@ -15,6 +15,7 @@ from queuety_core import (
     as_name,
 )
 from queuety_schedule.entry import Entry, entries_of
+from queuety_schedule.runs import PENDING
 from queuety_schedule.schedule import Schedule
 from queuety_schedule.state import ScheduleState
 from queuety_schedule.stored import DEFINITION, StoredSchedule
@@ -141,4 +142,4 @@ def _next_tick(schedule: Schedule, state: ScheduleState, now: float) -> float:
 
 
 def _state_of(status: str) -> State:
-    return State.PENDING if status in ("ready", "delayed", "waiting") else State(status)
+    return State.PENDING if status in PENDING else State(status)

@@ -6,12 +6,15 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from queuety_core import InvalidState, JobRecord, NewJob, State, Transaction, one_line
+from queuety_core import InvalidState, JobRow, NewJob, Query, Transaction, one_line
 from queuety_schedule.schedule import Schedule
 from queuety_schedule.state import ScheduleState
 from queuety_schedule.timetable import latest_tick
 
 log = logging.getLogger("queuety")
+
+PENDING = ("ready", "delayed", "waiting")
+"""The statuses of a job that is pending."""
 
 _MOST_WARNINGS = 10
 
@@ -34,9 +37,9 @@ def push_due(tx: Transaction, schedules: Sequence[LockedSchedule]) -> list[str]:
             locked.state = replace(locked.state, handled_until=tick)
             if not locked.state.paused:
                 due.append(locked)
-    last_runs, pushed, jobs, warnings = _last_runs(tx, due), [], [], []
+    unended, pushed, jobs, warnings = _unended_runs(tx, due), [], [], []
     for locked in due:
-        if _would_overlap(locked, last_runs):
+        if _would_overlap(locked, unended):
             warnings.append(
                 f'The schedule "{locked.schedule.name}" skipped a tick: its last run, '
                 f"job {locked.state.last_job}, has not ended."
@@ -52,7 +55,7 @@ def push_due(tx: Transaction, schedules: Sequence[LockedSchedule]) -> list[str]:
 
 def push_now(tx: Transaction, locked: LockedSchedule) -> int:
     """Push a run that belongs to no tick, and return its id."""
-    if _would_overlap(locked, _last_runs(tx, [locked])):
+    if _would_overlap(locked, _unended_runs(tx, [locked])):
         raise InvalidState(
             f'The last run of "{locked.schedule.name}", job {locked.state.last_job}, has not '
             'ended, and the schedule has overlap = "skip". Wait for that job, or cancel it.'
@@ -71,20 +74,21 @@ def log_warnings(warnings: Sequence[str]) -> None:
         log.warning("%d more schedules pushed nothing.", len(warnings) - _MOST_WARNINGS)
 
 
-def _last_runs(tx: Transaction, schedules: Sequence[LockedSchedule]) -> dict[int, JobRecord]:
+def _unended_runs(tx: Transaction, schedules: Sequence[LockedSchedule]) -> dict[int, JobRow]:
     states = [locked.state for locked in schedules if locked.schedule.overlap == "skip"]
     ids = [state.last_job for state in states if state.last_job]
-    return {job.id: job for job in tx.jobs(ids)} if ids else {}
+    rows = tx.select(Query(ids=ids)) if ids else []
+    return {row.id: row for row in rows if row.status in (*PENDING, "processing")}
 
 
-def _would_overlap(locked: LockedSchedule, last_runs: dict[int, JobRecord]) -> bool:
-    last = last_runs.get(locked.state.last_job or 0)
-    if locked.schedule.overlap == "allow" or last is None or last.state.ended:
+def _would_overlap(locked: LockedSchedule, unended: dict[int, JobRow]) -> bool:
+    last = unended.get(locked.state.last_job or 0)
+    if locked.schedule.overlap == "allow" or last is None:
         return False
     # After a job or a queue is renamed, no worker may ever take a run that has the old name.
     # Waiting for it would stop the schedule for good.
     is_same_work = last.name == locked.job.name and last.queue == locked.job.queue
-    return is_same_work or last.state is State.PROCESSING
+    return is_same_work or last.status == "processing"
 
 
 def _job_for(locked: LockedSchedule, tick: float) -> NewJob:
