@@ -68,10 +68,19 @@ from queuety_core.model.rows import (
     JobRow,
     Lock,
     NewJob,
+    Opened,
     Query,
     Status,
 )
-from queuety_core.protocols import Driver, Job, Listener, Middleware, Store
+from queuety_core.protocols import (
+    ClaimedWriter,
+    Driver,
+    Job,
+    Listener,
+    LockingOpener,
+    Middleware,
+    Store,
+)
 from queuety_core.running.limits import Limit, WhenBlocked, as_when_blocked
 from queuety_core.running.run import Run, current
 from queuety_core.storage.filters import Filters
@@ -130,6 +139,7 @@ __all__ = [
     "Chore",
     "Claim",
     "ClaimLost",
+    "ClaimedWriter",
     "CommitUnknown",
     "ConfigError",
     "Conflict",
@@ -159,9 +169,11 @@ __all__ = [
     "Listener",
     "Lock",
     "Locked",
+    "LockingOpener",
     "Middleware",
     "NewJob",
     "OpenTransaction",
+    "Opened",
     "Option",
     "PayloadError",
     "PluginInfo",

@@ -4,7 +4,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol, runtime_checkable
 
-from queuety_core.model.rows import AttemptRow, Cell, Claim, Grouping, JobRow, Lock, NewJob, Query
+from queuety_core.model.rows import (
+    AttemptRow,
+    Cell,
+    Claim,
+    Grouping,
+    JobRow,
+    Lock,
+    NewJob,
+    Opened,
+    Query,
+)
 
 
 @runtime_checkable
@@ -143,13 +153,16 @@ class Driver(Store, Protocol):
 # What follows is optional. Without it, the kernel does the same work in more round trips.
 
 
-class PipelinedStore(Protocol):
-    """A transaction's store that can send two statements at once."""
+class LockingOpener(Protocol):
+    """A driver that can begin a transaction and take its first locks in one round trip."""
 
-    def amend_and_lock(
-        self, columns: Sequence[str], rows: Sequence[Sequence[Any]], keys: Sequence[str]
-    ) -> tuple[dict[int, str | None], list[Cell]]:
-        """Do `amend(columns, rows, {})` and then `read_cells(keys, lock=True)`."""
+    def transaction_locking(
+        self, holds: Sequence[Sequence[Any]], keys: Sequence[str]
+    ) -> AbstractContextManager[Opened]:
+        """Begin, do `amend(["holds"], holds, {})` and then `read_cells(keys, lock=True)`.
+
+        No job is in `holds` twice. The store may keep written cells back until the commit.
+        """
 
 
 class ClaimedWriter(Protocol):

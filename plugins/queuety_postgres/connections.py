@@ -73,6 +73,8 @@ class WatchedConnection(psycopg.Connection[Any]):
     backend: Backend | None = None
     """Behind a pooler, this is known only during a transaction."""
     is_direct = False
+    unsent = ""
+    """Statements whose results nobody needs, kept back to go with the commit."""
     opened_at = plans_since = 0.0
 
     def wait(self, gen: Any, *args: Any, **options: Any) -> Any:

@@ -6,14 +6,23 @@ import math
 import random
 import time
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
-from queuety_core import Conflict, DatabaseError, DatabaseUnavailable, Listener, Settings, Store
-from queuety_postgres import errors
-from queuety_postgres.connections import Backend, Connector
+from queuety_core import (
+    Cell,
+    Conflict,
+    DatabaseError,
+    DatabaseUnavailable,
+    Listener,
+    Opened,
+    Settings,
+    Store,
+)
+from queuety_postgres import errors, round_trips
+from queuety_postgres.connections import Connector
 from queuety_postgres.identity import IDENTITY, Identity
 from queuety_postgres.listener import COALESCE_SECONDS, NotifyListener
 from queuety_postgres.statements import PostgresStatements
@@ -92,6 +101,12 @@ class PostgresDriver(SqlDriver):
             connection.exec_driver_sql(f'NOTIFY "{self._channel}"')
 
     def send(self, cursor: Any, text: str, params: Mapping[str, Any] | None = None) -> list[Any]:
+        if unsent := cursor.connection.unsent:
+            cursor.connection.unsent = ""
+            if text == "COMMIT":
+                text = unsent + text
+            else:
+                cursor.execute(unsent, prepare=False)
         cursor.execute(text, params, prepare=None if params else False)
         return list(cursor.fetchall()) if cursor.pgresult.nfields else []
 
@@ -102,12 +117,49 @@ class PostgresDriver(SqlDriver):
             return self._exclusive_transaction()
         return super().transaction(connection=connection)
 
+    @contextlib.contextmanager
+    def transaction_locking(
+        self, holds: Sequence[Sequence[Any]], keys: Sequence[str]
+    ) -> Iterator[Opened]:
+        """Jobs stand still for this transaction, so it takes two round trips instead of five."""
+        results: list[list[Any]] = []
+        cursors: list[Any] = []
+
+        def text_of(statement: sa.Executable, params: Mapping[str, Any]) -> str:
+            text, defaults = self._compile(statement)
+            return round_trips.with_values(cursors[-1], text, {**defaults, **params})
+
+        def begin(cursor: Any) -> float:
+            cursors.append(cursor)
+            rows = round_trips.as_json({job: rest for job, *rest in holds})
+            statements = (
+                f"SELECT pg_advisory_xact_lock_shared({self._lock_key});"
+                + text_of(self._sql.for_amend(("token", "holds"), ()), {"p_rows": rows})
+                + text_of(self._sql.for_read_cells(True), {"p_keys": round_trips.as_json(keys)})
+            )
+            return round_trips.begin(cursor, statements, results)
+
+        def execute(statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
+            if statement in (self._sql.for_write_cells(), self._sql.for_remove_cells()):
+                cursors[-1].connection.unsent += text_of(statement, params)
+                return []
+            return self._execute_on(cursors[-1], statement, params)
+
+        self._stored_schema.check()
+        with self._own_transaction(begin) as store:
+            store._execute = execute
+            *_, claimed, cells = results
+            found = [Cell._make(row) for row in cells if row[1] is not None]
+            yield Opened(store, {row[0] for row in claimed}, found)
+
     def begin(self, cursor: Any, exclusive: bool) -> float:
         if not exclusive:
-            return _begin(cursor, f"SELECT pg_advisory_xact_lock_shared({self._lock_key});")
+            return round_trips.begin(
+                cursor, f"SELECT pg_advisory_xact_lock_shared({self._lock_key});"
+            )
         wait = _EXCLUSIVE_WAITS_MS[self._exclusive_tries % len(_EXCLUSIVE_WAITS_MS)]
         self._exclusive_tries += 1
-        now = _begin(
+        now = round_trips.begin(
             cursor,
             f"SET LOCAL lock_timeout = {wait};"
             f"SELECT pg_advisory_xact_lock({self._lock_key});"
@@ -117,7 +169,7 @@ class PostgresDriver(SqlDriver):
         return now
 
     def begin_independent(self, cursor: Any) -> float:
-        return _begin(cursor, "")
+        return round_trips.begin(cursor, "")
 
     def is_same_database(self, connection: sa.Connection) -> bool:
         return connection.dialect.name == "postgresql" and self._identity.matches(connection)
@@ -196,21 +248,3 @@ class PostgresDriver(SqlDriver):
                 has_logged = True
                 log.warning("%s: waiting for another transaction to end.", self.location)
             time.sleep(random.uniform(0.5, 1) * (pause := min(2 * pause, 2)))
-
-
-def _begin(cursor: Any, locking: str) -> float:
-    """Begin, lock, and learn the time and the server process, all in one round trip."""
-    cursor.execute(
-        "BEGIN ISOLATION LEVEL READ COMMITTED;"
-        # A frozen worker must not keep its locks from the others for long.
-        f"SET LOCAL idle_in_transaction_session_timeout = '10s';{locking}"
-        "SELECT date_part('epoch', clock_timestamp()), pg_backend_pid(), "
-        "extract(epoch FROM now())::text",
-        prepare=False,
-    )
-    while cursor.nextset():
-        pass
-    now, pid, since = cursor.fetchone()
-    if not cursor.connection.is_direct:
-        cursor.connection.backend = Backend(pid, since)
-    return float(now)

@@ -26,6 +26,7 @@ from queuety_core import (
     Settings,
     Store,
 )
+from queuety_sql.batches import as_json
 from queuety_sql.caller_connection import connection_of
 from queuety_sql.migrations import SCHEMA_VERSION, script
 from queuety_sql.schema import Schema
@@ -168,6 +169,12 @@ class SqlDriver(SqlStore, abc.ABC):
 
     def write_cells(self, cells: Sequence[Cell]) -> None:
         self._atomically(lambda store: store.write_cells(cells))
+
+    def write_cells_if_claimed(self, id: int, token: int, cells: Sequence[Cell]) -> bool:
+        rows = as_json([cell[:] for cell in cells])
+        return bool(
+            self._run(self._sql.for_write_cells_if_claimed(), id=id, token=token, rows=rows)
+        )
 
     def transaction(
         self, *, connection: Any = None, exclusive: bool = False

@@ -205,15 +205,28 @@ class Statements(Dialect):
         return found.order_by(c.expires_at if expired else c.key).limit(self.limit())
 
     def for_write_cells(self) -> sa.Executable:
-        names = ["key", "value", "expires_at"]
-        columns = self._rows([self._cells.c[name].type for name in names])
         # SQLite needs a WHERE to tell this ON CONFLICT from a join's ON.
-        insert = self.upsert(self._cells).from_select(names, sa.select(*columns).where(sa.true()))
-        new = {name: insert.excluded[name] for name in names[1:]}
-        return insert.on_conflict_do_update(index_elements=["key"], set_=new)  # type: ignore[no-any-return]
+        return self._write_cells_where(sa.true())  # type: ignore[no-any-return]
+
+    def for_write_cells_if_claimed(self) -> sa.Executable:
+        c = self._jobs.c
+        claim = sa.select(c.id).where(
+            c.id == param("id", sa.BigInteger),
+            c.token == param("token", sa.BigInteger),
+            c.status.concat(quoted("")) == quoted("processing"),  # As in `for_amend`.
+        )
+        written = self._write_cells_where(claim.with_for_update().exists())
+        return written.returning(self._cells.c.key)  # type: ignore[no-any-return]
 
     def for_remove_cells(self) -> sa.Executable:
         return sa.delete(self._cells).where(self.listed(self._cells.c.key, "keys"))
+
+    def _write_cells_where(self, condition: Element) -> Any:
+        names = ["key", "value", "expires_at"]
+        columns = self._rows([self._cells.c[name].type for name in names])
+        insert = self.upsert(self._cells).from_select(names, sa.select(*columns).where(condition))
+        new = {name: insert.excluded[name] for name in names[1:]}
+        return insert.on_conflict_do_update(index_elements=["key"], set_=new)
 
     def _rows(self, types: Sequence[Any]) -> list[Element]:
         return self.rows(param("rows", sa.Text), types)

@@ -6,7 +6,7 @@ tuples because tens of thousands are built each second, straight from database r
 
 import itertools
 import operator
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -169,6 +169,16 @@ class Cell(NamedTuple):
     key: str
     value: str | None
     expires_at: float | None = None
+
+
+class Opened(NamedTuple):
+    """A transaction that has begun by locking jobs and cells, and what it found."""
+
+    store: Any
+    """A `Store`."""
+    claimed: Collection[int]
+    """The ids of the jobs that were still under their claims."""
+    cells: Sequence[Cell]
 
 
 Grouping: TypeAlias = Literal["status", "queue", "name", "error_class", "wait_key", "minute"]

@@ -21,10 +21,6 @@ class Host(Protocol):
     def set_deadline(self, claim: Claim, deadline: TimeLimit | None) -> None:
         """Say when the job must next be stopped, if ever."""
 
-
-class StreamHost(Protocol):
-    """The part of a host that stores a job's streams."""
-
     def append(self, claim: Claim, entry: Append) -> None:
         """Store a stream's entry soon, and in any case before the run's outcome."""
 

@@ -96,10 +96,10 @@ class _InlineHost:
         self._thread.start()
 
     def take(self, request: Take) -> Answer:
-        return self._database.transact(lambda unit: exchange(unit, [], [request]))[0]
+        return exchange(self._database, [], [request])[0]
 
     def release(self, request: Release) -> None:
-        self._database.transact(lambda unit: exchange(unit, [request], []))
+        exchange(self._database, [request], [])
 
     def set_progress(self, claim: Claim, fraction: float, message: str) -> None:
         self._progress = (fraction, message)

@@ -52,6 +52,8 @@ class Pipeline:
         everywhere = [layer for offer in offers for layer in offer]
         self._layers = resolve_layers(app.settings, app.plugins, everywhere)
         self._timeout = app.settings.worker.timeout
+        self.declares_holds: dict[str, bool] = {}
+        """Per job name that has run, whether its middleware has `expected_holds`."""
         self._result_limit = app.settings.max_payload_bytes
 
     def run(self, claim: Claim, host: Host, stopper: Stopper) -> Outcome:
@@ -124,6 +126,8 @@ class Pipeline:
             note = storable(f"Its payload does not fit, so it waits for newer code. {error}")
             return Outcome("unfit", note=note, failure=Failure.of(error))
         layers = self._layers_of(kind, claim, job)
+        if layers and claim.name not in self.declares_holds:
+            self.declares_holds[claim.name] = any(hasattr(it, "expected_holds") for it in layers)
         if claim.meta and run.options:
             layers = self._option_layers(run.options) + layers
         chain.through(layers, job)

@@ -1,18 +1,18 @@
 """A running job's use of the queue's database."""
 
+import functools
 import logging
 import math
 import secrets
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 from queuety_core.base.errors import ClaimLost, DatabaseError, DatabaseTimeout, DatabaseUnavailable
 from queuety_core.model.keys import LAST_COMMIT
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Cell, Claim, ClaimKey
-from queuety_core.protocols import ClaimedWriter
 from queuety_core.running.stopper import Stopper
 from queuety_core.storage.cells import read_live
 from queuety_core.storage.database import Database
@@ -76,23 +76,10 @@ class RunDatabase:
 
     def write_cells(self, cells: Sequence[Cell]) -> None:
         """Writing the same cells twice does no harm, so this needs no receipt."""
-        claim, driver = self._claim, self._database.driver
-
-        def in_a_transaction(unit: UnitOfWork) -> None:
-            self._check_claim(unit)
-            unit.store.write_cells(cells)
-
-        def write() -> None:
-            if not hasattr(driver, "write_cells_if_claimed"):
-                self._database.transact(in_a_transaction)
-            elif not cast(ClaimedWriter, driver).write_cells_if_claimed(
-                claim.id, claim.token, cells
-            ):
-                raise claim_lost(claim)
-
-        if cells:
-            self._until_available(write)
-            _readings.clear()
+        write = functools.partial(self._database.write_cells_if_claimed, *ClaimKey.of(self._claim))
+        if cells and not self._until_available(lambda: write(cells)):
+            raise claim_lost(self._claim)
+        _readings.clear()
 
     def edit_limit(self, key: str, edit: Callable[[LimitState], None]) -> None:
         self.transact(lambda unit: unit.edit_limit(key, edit))

@@ -7,14 +7,14 @@ from collections import Counter
 
 from queuety_core.model.rows import Claim
 from queuety_core.model.streams import Append
-from queuety_core.running.host import StreamHost
+from queuety_core.running.host import Host
 from queuety_core.running.stopper import Stopper
 
 
 class RunStreams:
     """Numbers the entries, and stops sending them at the cap so that no buffer grows past it."""
 
-    def __init__(self, claim: Claim, host: StreamHost, stopper: Stopper) -> None:
+    def __init__(self, claim: Claim, host: Host, stopper: Stopper) -> None:
         self._claim = claim
         self._host = host
         self._stopper = stopper

@@ -1,17 +1,19 @@
 """How the kernel reaches its driver, and runs a transaction on it."""
 
-import itertools
 import random
 import threading
 import time
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar, cast
 
 from queuety_core.base.errors import CommitUnknown, Conflict, DatabaseUnavailable
-from queuety_core.protocols import Driver
+from queuety_core.model.rows import Cell, Opened
+from queuety_core.protocols import ClaimedWriter, Driver, LockingOpener, Store
 from queuety_core.storage.timers import Timers
 from queuety_core.storage.unit_of_work import CallHook, UnitOfWork
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 _TRIES = 10
@@ -50,32 +52,84 @@ class Database:
         self, work: Callable[[UnitOfWork], T], *, connection: Any = None, exclusive: bool = False
     ) -> T:
         """Run `work` in a transaction, and again if that loses a deadlock."""
-        give_up_at = time.monotonic() + _EXCLUSIVE_PATIENCE
-        for tries in itertools.count(1):
-            try:
-                value = self._try(work, connection, exclusive)
-                break
-            except Conflict:
-                # An exclusive transaction gives way instead of waiting for a lock, since all others
-                # would wait behind it. So it does its waiting here, where it holds up nobody.
-                is_last = time.monotonic() > give_up_at if exclusive else tries == _TRIES
-                # A caller's transaction has been rolled back whole, so only the caller can repeat.
-                if is_last or connection is not None:
-                    raise
-                time.sleep(random.uniform(0, min(0.01 * tries**2, _LONGEST_PAUSE)))
+
+        def once() -> T:
+            opening = self.driver.transaction(connection=connection, exclusive=exclusive)
+            return self._run(opening, lambda store: self._do(store, work), connection is None)
+
+        # A caller's transaction has been rolled back whole, so only the caller can repeat it.
+        return once() if connection is not None else _past_conflicts(once, exclusive)
+
+    def transact_locking(
+        self,
+        holds: Sequence[Sequence[Any]],
+        keys: Sequence[str],
+        work: Callable[[UnitOfWork, Collection[int]], T],
+    ) -> T:
+        """Set jobs' `holds` and lock cells, then run `work` with the ids of those jobs."""
+        driver, keys = self.driver, sorted(set(keys))
+
+        def separately(unit: UnitOfWork) -> T:
+            return work(unit, unit.store.amend(["holds"], holds, {}) if holds else ())
+
+        def together(opened: Opened) -> T:
+            def after_locks(unit: UnitOfWork) -> T:
+                unit.cells.note_locked(keys, opened.cells)
+                return work(unit, opened.claimed)
+
+            return self._do(opened.store, after_locks)
+
+        if len({row[0] for row in holds}) < len(holds) or not hasattr(
+            driver, "transaction_locking"
+        ):
+            return self.transact(separately)
+        opener = cast(LockingOpener, driver)
+        return _past_conflicts(
+            lambda: self._run(opener.transaction_locking(holds, keys), together, True), False
+        )
+
+    def write_cells_if_claimed(self, id: int, token: int, cells: Sequence[Cell]) -> bool:
+        """Write cells if the job is still under this claim, and return whether it is."""
+
+        def in_a_transaction(unit: UnitOfWork) -> bool:
+            # Only a write locks the row under its claim, so that no rescue can follow the check.
+            if is_claimed := bool(unit.store.amend([], [(id, token)], {"begun": True})):
+                unit.store.write_cells(cells)
+            return is_claimed
+
+        if hasattr(driver := self.driver, "write_cells_if_claimed"):
+            return cast(ClaimedWriter, driver).write_cells_if_claimed(id, token, cells)
+        return self.transact(in_a_transaction)
+
+    def _do(self, store: Store, work: Callable[[UnitOfWork], T]) -> T:
+        unit = UnitOfWork(store, self._call_hook)
+        value = work(unit)
+        unit.close()
         return value
 
-    def _try(self, work: Callable[[UnitOfWork], T], connection: Any, exclusive: bool) -> T:
+    def _run(self, opening: AbstractContextManager[S], body: Callable[[S], T], commits: bool) -> T:
         is_committing = False
         try:
-            with self.driver.transaction(connection=connection, exclusive=exclusive) as store:
-                unit = UnitOfWork(store, self._call_hook)
-                value = work(unit)
-                unit.close()
-                is_committing = connection is None
+            with opening as opened:
+                value = body(opened)
+                is_committing = commits
         except DatabaseUnavailable as error:
             # A driver need not tell a failed commit from a lost reply, so assume the worse.
             if is_committing and type(error) is DatabaseUnavailable:
                 raise CommitUnknown(*error.args) from None
             raise
         return value
+
+
+def _past_conflicts(once: Callable[[], T], exclusive: bool) -> T:
+    give_up_at, tries = time.monotonic() + _EXCLUSIVE_PATIENCE, 0
+    while True:
+        try:
+            return once()
+        except Conflict:
+            tries += 1
+            # An exclusive transaction gives way instead of waiting for a lock, since all others
+            # would wait behind it. So it does its waiting here, where it holds up nobody.
+            if time.monotonic() > give_up_at if exclusive else tries == _TRIES:
+                raise
+            time.sleep(random.uniform(0, min(0.01 * tries**2, _LONGEST_PAUSE)))

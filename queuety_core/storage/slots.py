@@ -1,7 +1,8 @@
 """Takes and releases slots for running jobs, many requests to a transaction."""
 
+import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from queuety_core.model.rows import ClaimKey, Query
 from queuety_core.model.slots import (
@@ -14,35 +15,46 @@ from queuety_core.model.slots import (
     Release,
     Take,
 )
+from queuety_core.storage.database import Database
 from queuety_core.storage.limit_state import LimitState
 from queuety_core.storage.unit_of_work import UnitOfWork
 
 
 def exchange(
-    unit: UnitOfWork,
+    database: Database,
     releases: Sequence[Release],
     takes: Sequence[Take],
     refunds: Sequence[Refund] = (),
 ) -> list[Answer]:
-    """Apply the releases and refunds, then answer each take in turn."""
+    """In one transaction, apply the releases and refunds, and then answer each take in turn."""
     keys = [slot.key for take in takes for slot in take.slots]
-    keys += [release.key for release in releases] + [refund.key for refund in refunds]
-    stale = unit.superseded([take.claim for take in takes])
-    rows = [(take.claim.id, take.claim.token, _holds_column(take)) for take in takes]
-    claimed = unit.amend_and_lock(["holds"], rows, keys) if rows else {}
-    limits = unit.limits(keys)
-    for release in releases:
-        limit = limits[release.key]
-        limit.release(release.claim.id, release.claim.token)
-        limit.successors = release.successors
-    for refund in refunds:
-        limits[refund.key].refund(refund)
-    return [
-        _take(unit, limits, take)
-        if take.claim.id in claimed and not (stale and ClaimKey.of(take.claim) in stale)
-        else NotClaimed()
-        for take in takes
-    ]
+    keys += [each.key for each in releases] + [refund.key for refund in refunds]
+    latest = {ClaimKey.of(take.claim): take for take in takes}
+    rows = [(*claim, _holds_column(take)) for claim, take in latest.items()]
+
+    def work(unit: UnitOfWork, claimed: Collection[int]) -> list[Answer]:
+        stale = unit.superseded([take.claim for take in latest.values()])
+        release(unit, releases)
+        limits = unit.limits(keys)
+        for refund in refunds:
+            limits[refund.key].refund(refund)
+        return [
+            _take(unit, limits, take)
+            if take.claim.id in claimed and not (stale and ClaimKey.of(take.claim) in stale)
+            else NotClaimed()
+            for take in takes
+        ]
+
+    return database.transact_locking(rows, keys, work)
+
+
+def release(unit: UnitOfWork, releases: Sequence[Release]) -> None:
+    def apply(each: Release, limit: LimitState) -> None:
+        limit.release(each.claim.id, each.claim.token)
+        limit.successors = each.successors
+
+    for each in releases:
+        unit.edit_limit(each.key, functools.partial(apply, each))
 
 
 def _holds_column(take: Take) -> str | None:

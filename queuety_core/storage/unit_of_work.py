@@ -2,11 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias, cast
+from typing import Literal, NamedTuple, TypeAlias
 
 from queuety_core.model.records import Change
 from queuety_core.model.rows import Claim, ClaimKey, Query
-from queuety_core.protocols import PipelinedStore, Store
+from queuety_core.protocols import Store
 from queuety_core.storage.cells import Cells
 from queuety_core.storage.limit_state import LimitState
 
@@ -56,17 +56,6 @@ class UnitOfWork:
         for edit in edits:
             edit.apply(self._limits[edit.key])
         return {key: self._limits[key] for key in wanted}
-
-    def amend_and_lock(
-        self, columns: Sequence[str], rows: Sequence[Sequence[Any]], keys: Iterable[str]
-    ) -> dict[int, str | None]:
-        """As `Store.amend`, and then lock cells: in one round trip, if the driver can."""
-        wanted = self.cells.unlocked([*keys, *(edit.key for edit in self._limit_edits)])
-        if not (wanted and hasattr(self.store, "amend_and_lock")):
-            return self.store.amend(columns, rows, {})
-        changed, found = cast(PipelinedStore, self.store).amend_and_lock(columns, rows, wanted)
-        self.cells.note_locked(wanted, found)
-        return changed
 
     def superseded(self, claims: Sequence[Claim]) -> set[ClaimKey]:
         """Return the stale claims, if the batch has two claims on one job.

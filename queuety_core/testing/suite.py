@@ -7,6 +7,7 @@ from queuety_core.testing.concurrency import ConcurrencyChecks
 from queuety_core.testing.endings import EndingChecks
 from queuety_core.testing.inserting import InsertChecks
 from queuety_core.testing.querying import QueryChecks
+from queuety_core.testing.round_trips import RoundTripChecks
 from queuety_core.testing.transactions import TransactionChecks
 from queuety_core.testing.waking import WakeChecks
 
@@ -21,6 +22,7 @@ class DriverSuite(
     ConcurrencyChecks,
     WakeChecks,
     EndingChecks,
+    RoundTripChecks,
 ):
     """Subclass this as `TestSomething`, with a fixture `driver` that gives each test a driver on
     an empty database. Its clock must run in real time.

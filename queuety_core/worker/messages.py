@@ -8,22 +8,23 @@ import importlib.metadata
 import os
 import pickle
 import struct
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from queuety_core.config.files import Sources
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Claim
+from queuety_core.model.slots import Slot
 
 TICKET = struct.Struct("q")
 """A job's serial number. Whoever reads it from the ticket socket decides the job's fate: a
 runner starts the job, and the supervisor takes it back."""
 
 # From a runner. REFUSED must stay 1: a supervisor of any version has to understand it.
-READY, REFUSED, OUTCOME, TAKE, RELEASE, PROGRESS, DEADLINE, ACKNOWLEDGED, RETIRE, PREPARED = range(
-    10
-)
+READY, REFUSED, OUTCOME, PROGRESS, DEADLINE, ACKNOWLEDGED, RETIRE, PREPARED = range(8)
+TAKE, RELEASE, REFUND, LOOKING_AHEAD, APPEND, FLUSH = range(8, 14)
 # To a runner's control thread.
-ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(10, 15)
+ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(14, 19)
 
 _LENGTH = struct.Struct("I")
 
@@ -36,6 +37,8 @@ class Startup(NamedTuple):
     log_level: int
     runs_jobs: bool = True
     """False for a runner that is started only to prepare one job."""
+    looks_ahead: bool = True
+    """Whether to reserve locks. That calls the `middleware()` of jobs that have not started."""
 
 
 class Ready(NamedTuple):
@@ -52,6 +55,17 @@ class RunJob(NamedTuple):
     claim: tuple[Any, ...]
     start_by: float
     """When the claim's lease may run out, on the monotonic clock."""
+
+
+class SlotRequest(NamedTuple):
+    """A `Take`, with the job's serial number in place of its claim."""
+
+    serial: int
+    slots: Sequence[Slot]
+    holds: Sequence[str]
+    extra: int = 0
+    is_early: bool = False
+    follows: int | None = None
 
 
 class RecordCrash(NamedTuple):

@@ -6,13 +6,14 @@ import functools
 import gc
 import logging
 import os
+import selectors
 import socket
 import sys
 import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from queuety_core.app.queuety import Queuety
@@ -21,7 +22,7 @@ from queuety_core.base.errors import QueuetyError
 from queuety_core.jobs import registry
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.rows import Claim
-from queuety_core.model.slots import Answer
+from queuety_core.model.slots import Slot
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
 from queuety_core.worker import messages
@@ -33,8 +34,11 @@ from queuety_core.worker.output import protect_output
 from queuety_core.worker.process_state import ProcessState
 from queuety_core.worker.remote_preparer import reply_to
 from queuety_core.worker.replies import Replies
+from queuety_core.worker.slots.client import SlotClient
 
 log = logging.getLogger("queuety")
+
+_TICK_SECONDS = 0.05
 
 
 class Runner:
@@ -64,8 +68,9 @@ class Runner:
         self._threads = self._most_threads = 1
         self._is_damaged = False
         self._may_exit = threading.Event()
-        self.answers: Replies[Answer] = Replies()
-        self.refused_until: dict[str, float] = {}
+        self.answers: Replies[Any] = Replies()
+        self.slots = SlotClient(self, self.answers, is_serial=False)
+        self._looks_ahead = False
 
     def run(self) -> None:
         _start_thread("queuety-control", self._read_commands)
@@ -82,6 +87,7 @@ class Runner:
             self.report((messages.READY, ready))
             self._serve(main_thread)
         self._may_exit.wait()
+        self.slots.close()
         self._app.plugins.hook.queuety_runner_stopped(app=self._app)
         self._app.close()
         if self._is_damaged and self._state.has_new_threads():
@@ -92,6 +98,22 @@ class Runner:
         with self._report_lock:
             while data:
                 data = data[os.write(self._reports, data) :]
+
+    def upcoming(self) -> list[messages.RunJob]:
+        """Return the jobs that were fed and have not started. Some may yet be taken back."""
+        return [each for each in list(self._fed) if not isinstance(each, messages.RecordCrash)]
+
+    def running(self) -> Collection[int]:
+        return self._running
+
+    def declares_holds(self, claim: Claim) -> bool:
+        return self._looks_ahead and self._pipeline.declares_holds.get(claim.name, False)
+
+    def expected_holds(self, claim: Claim) -> list[Slot]:
+        if not self.declares_holds(claim):
+            return []
+        # A thread without a job refuses whatever the job's `middleware()` may ask of it.
+        return self._pipeline.expected_holds(claim, JobThread(self))
 
     def _start(self) -> messages.Ready:
         while not self._fed:
@@ -111,6 +133,8 @@ class Runner:
         app._check_plugins()
         app.plugins.hook.queuety_runner_started(app=app)
         self._pipeline, self._most_threads = Pipeline(app), app.settings.worker.threads
+        self.slots = SlotClient(self, self.answers, is_serial=self._most_threads == 1)
+        self._looks_ahead = startup.looks_ahead
         try:
             warnings = app._warnings()
         except Exception as error:
@@ -189,8 +213,16 @@ class Runner:
             self._threads += 1
 
     def _read_commands(self) -> None:
+        commands, tick_at = selectors.PollSelector(), 0.0
+        commands.register(self._control.fd, selectors.EVENT_READ)
         try:
             while True:
+                if self.slots.needs_ticks:
+                    if time.monotonic() >= tick_at:
+                        tick_at = time.monotonic() + _TICK_SECONDS
+                        self.slots.tick()
+                    if not commands.select(_TICK_SECONDS):
+                        continue
                 for message in self._control.read():
                     self._on_command(*message)
         except EOFError:

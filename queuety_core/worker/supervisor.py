@@ -95,14 +95,18 @@ class Worker:
         with self._preparing_in_runners():
             chores = chores_of(app)
         # A burst must not end before the chores have had their chance to push jobs.
-        self._chores = Chores(chores, outage, on_first_round=lambda: self._on_settled([], {}))
+        self._chores = Chores(
+            chores, app._database.timers, outage, lambda: self._on_settled([], {})
+        )
 
     def run(self) -> None:
         """Work until stopped. On the main thread, SIGTERM and SIGINT call `stop`."""
         app, pulse = self._app, Pulse(self._app.driver.location)
+        timers = app._database.timers
         services: list[Service] = [self._settler, self._claimer, self._chores]
         with signals.on_shutdown(self.stop), _collecting_seldom(), self._preparing_in_runners():
             try:
+                timers.on_due = self._chores.add_timers
                 self._pool.turn()  # Runners start up while we reach the database.
                 if app.settings.migrate:
                     app.driver.migrate()
@@ -118,7 +122,7 @@ class Worker:
                 )
                 self._turn_until_stopped(pulse, heartbeat, Watchdog(services, self._settings.lease))
             finally:
-                self._preparer.ask_pool = None
+                self._preparer.ask_pool, timers.on_due = None, timers.fire
                 self._close(services)
                 pulse.stop()
             app.plugins.hook.queuety_worker_stopped(app=app)
@@ -202,7 +206,7 @@ class Worker:
         return len(self._held) <= self._settler.unwritable
 
     def _is_exhausted(self) -> bool:
-        settled = self._chores.has_run and self._is_settled()
+        settled = self._chores.is_caught_up and self._is_settled()
         return settled and self._claimer.exhausted_at > self._settled_at
 
     def _close(self, services: list[Service]) -> None:

@@ -18,6 +18,8 @@ def outcome_after_death(runner: RunnerProcess, serial: int) -> Outcome:
     death = f"Its process {signals.describe_exit(runner.process.returncode or 0)}"
     if serial in runner.cancelled_at:
         return ended._replace(kind="cancelled")
+    if runner.looking_ahead and runner.looking_ahead.serial == serial:
+        return ended._replace(note="Its process ended in a later job's middleware().")
     if serial in runner.unacknowledged and len(runner.tasks) > 1:
         note = "It ran past its limit while some job kept the GIL or the event loop to itself."
         return ended._replace(kind="suspect", note=note)

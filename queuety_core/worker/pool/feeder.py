@@ -1,10 +1,12 @@
 """Decides how many jobs to claim, and which runner gets each."""
 
+import itertools
 import time
 from collections import deque
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from queuety_core.model.keys import is_limit_key
 from queuety_core.model.rows import Claim, ClaimKey
 from queuety_core.worker.pool.prefetch import STALL_SECONDS, Prefetch
 from queuety_core.worker.pool.reactor import Reactor
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from queuety_core.config.settings import WorkerSettings
 
 _CRASH_PATIENCE = 10.0
+_QUICK = 8
+"""Jobs count as quick if this many are fed ahead."""
 
 
 class _WaitingCrash(NamedTuple):
@@ -43,6 +47,8 @@ class Feeder:
         self._suspects = Suspects(runners, settler, reactor)
         self._crashes: deque[_WaitingCrash] = deque()
         self._fed_at = self._start_by = 0.0
+        self._last_waiters_key: str | None = None
+        self._last_waiters_runner: RunnerProcess | None = None
         self.prefetch = Prefetch(settings.threads)
 
     @property
@@ -104,6 +110,7 @@ class Feeder:
             self.hand_back(self._suspects.remove())
         self._suspects.start_next(now)
         if self._backlog and not draining:
+            self._feed_waiters_together()
             self._feed()
         # What no runner can take soon goes back, for other workers to have.
         if self._backlog and (draining or now - self._fed_at > STALL_SECONDS):
@@ -124,6 +131,18 @@ class Feeder:
         if self._settings.max_jobs:
             window = min(window, self._settings.max_jobs - runner.served)
         return max(0, window - len(runner.tasks))
+
+    def _feed_waiters_together(self) -> None:
+        """Quick jobs that one lock woke can share it in turn, but only within one runner."""
+        key, available = self._backlog[0].wait_key, self._available()
+        if not (is_limit_key(key) and available and self.prefetch.ahead >= _QUICK):
+            return
+        if self._last_waiters_runner not in available or key != self._last_waiters_key:
+            self._last_waiters_runner = min(available, key=lambda runner: len(runner.tasks))
+        runner, self._last_waiters_key = self._last_waiters_runner, key
+        alike = itertools.takewhile(lambda claim: claim.wait_key == key, self._backlog)
+        if count := len([*itertools.islice(alike, self._room(runner))]):
+            runner.give([self._backlog.popleft() for _ in range(count)], self._start_by)
 
     def _feed(self) -> None:
         """Give the backlog to the runners, so as to leave them equally loaded."""

@@ -10,10 +10,10 @@ from queuety_core.base.errors import ConfigError
 from queuety_core.base.signals import describe_exit
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import ClaimKey
-from queuety_core.model.slots import Answer, NotClaimed, Release, Take
 from queuety_core.worker import messages
 from queuety_core.worker.pool.crashes import outcome_after_death
 from queuety_core.worker.pool.feeder import Feeder
+from queuety_core.worker.pool.job_requests import JobRequests
 from queuety_core.worker.pool.prefetch import MOST_AHEAD, STALL_SECONDS
 from queuety_core.worker.pool.reactor import Reactor
 from queuety_core.worker.pool.runner_process import Crash, RunnerProcess, RunnerState, claim_of
@@ -26,6 +26,7 @@ log = logging.getLogger("queuety")
 
 _EXIT_PATIENCE = 5.0
 _CHECK_SECONDS = 0.05
+_LOOK_AHEAD_PATIENCE = 10.0
 _SLOW_START_SECONDS = 60.0
 
 
@@ -51,7 +52,8 @@ class Pool:
         self._on_prepared = on_prepared
         self._runners: list[RunnerProcess] = []
         self.feeder = Feeder(settings, self._runners, settler, reactor)
-        self._has_started = self._draining = self._asked = False
+        self._requests = JobRequests(self._runners, reactor, settler)
+        self._has_started = self._draining = False
         self._spawn_at = self._checked_at = 0.0
 
     @property
@@ -64,7 +66,7 @@ class Pool:
 
     def is_streaming(self) -> bool:
         """Whether runners have plenty to do, and are waiting for no answer."""
-        asked, self._asked = self._asked, False
+        asked, self._requests.was_asked = self._requests.was_asked, False
         plenty = self._settings.threads + MOST_AHEAD // 5
         return not asked and any(len(runner.tasks) > plenty for runner in self._runners)
 
@@ -154,6 +156,9 @@ class Pool:
             self.feeder.hand_back(runner.take_back())
         if runner.kill_at:
             return
+        if runner.looking_ahead and now - runner.looking_ahead.since > _LOOK_AHEAD_PATIENCE:
+            runner.kill_soon()
+            return
         if stuck := runner.stuck(now):
             self._retire(runner)
             runner.stuck_since = runner.stuck_since or now
@@ -195,6 +200,8 @@ class Pool:
                 runs.append((task, outcome))
                 if outcome.started and outcome.finished:
                     seconds += outcome.finished - outcome.started
+                if runner.shared_waits:
+                    seconds -= runner.shared_waits.pop(message[1], 0)
             else:
                 self._on_message(runner, *message)
         if runs:
@@ -223,29 +230,8 @@ class Pool:
             self._retire(runner)
         elif kind == messages.PREPARED:
             self._on_prepared(subject, *details)
-        elif subject not in runner.tasks:
-            if kind == messages.TAKE:  # A thread that has outlived its job.
-                self._answer(runner, details[0], NotClaimed())
-            return
-        elif kind == messages.TAKE:
-            self._asked = True
-            answer = functools.partial(self._reactor.post, self._answer, runner, details[0])
-            self._settler.take(Take(claim_of(runner.tasks[subject]), *details[1:]), answer)
-        elif kind == messages.RELEASE:
-            self._settler.release(Release(claim_of(runner.tasks[subject]), *details))
-        elif kind == messages.PROGRESS:
-            self._settler.set_progress(claim_of(runner.tasks[subject]), *details)
-        elif kind == messages.ACKNOWLEDGED:
-            runner.unacknowledged.discard(subject)
-        elif details[0]:
-            runner.deadlines[subject] = details[0]
         else:
-            runner.deadlines.pop(subject, None)
-
-    def _answer(self, runner: RunnerProcess, number: int, answer: Answer) -> None:
-        self._asked = True
-        if runner in self._runners:
-            runner.control.send((messages.ANSWER, number, answer))
+            self._requests.handle(runner, kind, subject, *details)
 
     def _has_reached_limit(self, runner: RunnerProcess) -> bool:
         settings = self._settings
@@ -268,6 +254,10 @@ class Pool:
         try:
             self._receive(runner, runner.last_reports())
             self.feeder.hand_back(runner.take_back())
+            if runner.looking_ahead and not self._draining:
+                # Which job's code was at fault cannot be told, until it runs that code for itself.
+                log.warning("A job's middleware() ended a runner, so locks are taken singly now.")
+                self._startup = self._startup._replace(looks_ahead=False)
             for serial, task in runner.tasks.items():
                 if isinstance(task, Crash):
                     self._settler.settle([task])  # Recording it may be what ended this runner.

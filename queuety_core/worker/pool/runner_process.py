@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -48,6 +49,13 @@ Task: TypeAlias = Claim | Crash
 
 def claim_of(task: Task) -> Claim:
     return task.claim if isinstance(task, Crash) else task
+
+
+class LookAhead(NamedTuple):
+    """A job has begun to ask the jobs behind it which locks they will take."""
+
+    serial: int
+    since: float
 
 
 class RunnerState(enum.Enum):
@@ -102,6 +110,9 @@ class RunnerProcess:
         self.state = RunnerState.STARTING
         self.served = 0
         self.active_at = time.monotonic()
+        self.looking_ahead: LookAhead | None = None
+        self.shared_waits: defaultdict[int, float] = defaultdict(float)
+        """Per serial number, the seconds that a job waited for slots on behalf of a batch."""
         self.stuck_since: float | None = None
         self.kill_at: float | None = None
         self._serial = 0

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from queuety_core.model.outcomes import RESULT_NOT_STORED, Failure, Outcome
 from queuety_core.model.rows import Claim, ClaimKey
-from queuety_core.model.slots import Answer, Release, Take
+from queuety_core.model.slots import Answer, Refund, Release, Take
+from queuety_core.model.streams import Append
 
 Runs: TypeAlias = Sequence[tuple[Claim, Outcome]]
 
@@ -19,19 +20,32 @@ class Start(NamedTuple):
 
 
 class TakeRequest(NamedTuple):
-    """A request for slots, and where its answer goes."""
+    """A runner's requests for slots, and where the answers go."""
 
-    take: Take
-    reply: Callable[[Answer], None]
+    takes: Sequence[Take]
+    reply: Callable[[Sequence[Answer]], None]
+
+
+class Appended(NamedTuple):
+    """An entry for a stream, and whose it is."""
+
+    claim: Claim
+    entry: Append
 
 
 @dataclass
 class Batch:
-    """Reports of each kind, in the order in which they are applied."""
+    """Reports of each kind.
+
+    One with `takes` or `refunds` has only those and `releases`: jobs are waiting for it.
+    """
 
     runs: list[tuple[Claim, Outcome]] = field(default_factory=list)
+    appends: list[Appended] = field(default_factory=list)
+    flushes: list[Callable[[], None]] = field(default_factory=list)
     starts: list[Start] = field(default_factory=list)
     releases: list[Release] = field(default_factory=list)
+    refunds: list[Refund] = field(default_factory=list)
     takes: list[TakeRequest] = field(default_factory=list)
     progress: dict[ClaimKey, tuple[float, str]] = field(default_factory=dict)
     failures: int = 0
@@ -53,7 +67,15 @@ class Batch:
         return [half for half in (first, second) if half]
 
     def _reports(self) -> tuple[list[Any], ...]:
-        return self.runs, self.starts, self.releases, self.takes
+        about_slots = self.releases, self.refunds, self.takes
+        return self.appends, self.flushes, self.runs, self.starts, *about_slots
+
+
+def by_claim(appends: Sequence[Appended]) -> dict[Claim, list[Append]]:
+    grouped: dict[Claim, list[Append]] = {}
+    for claim, entry in appends:
+        grouped.setdefault(claim, []).append(entry)
+    return grouped
 
 
 def size_of(runs: Runs) -> int:

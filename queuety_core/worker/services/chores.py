@@ -2,13 +2,15 @@
 
 import logging
 import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections import deque
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from queuety_core.base.errors import DatabaseTimeout, DatabaseUnavailable
 from queuety_core.hookspecs import Chore
 from queuety_core.storage import maintenance
 from queuety_core.storage.database import Database
+from queuety_core.storage.timers import Timers
 from queuety_core.worker.services.service import MOST_BACKOFF, Outage, Service
 
 if TYPE_CHECKING:
@@ -59,26 +61,43 @@ def chores_of(app: "Queuety") -> list[Chore]:
 
 
 class Chores(Service):
-    """Runs each chore when it is due, one at a time."""
+    """Runs each chore when it is due, and the handlers of plugins' timers, one at a time."""
 
     def __init__(
-        self, chores: list[Chore], outage: Outage, on_first_round: Callable[[], None]
+        self, chores: list[Chore], timers: Timers, outage: Outage, on_caught_up: Callable[[], None]
     ) -> None:
         super().__init__(outage)
         self._chores = chores
         self._due = [0.0] * len(self._chores)
-        self._on_first_round = on_first_round
-        self.has_run = False
+        self._timers = timers
+        self._expired: deque[Mapping[str, Any]] = deque()
+        self._on_caught_up = on_caught_up
+        self._has_run = False
+
+    @property
+    def is_caught_up(self) -> bool:
+        """Whether each chore has run once, and no timer waits for its handler."""
+        return self._has_run and not self._expired
+
+    def add_timers(self, cells: Mapping[str, Any]) -> None:
+        self._expired.append(cells)
+        self.wake()
 
     def step(self) -> float:
         for index, chore in enumerate(self._chores):
             if self._due[index] <= time.monotonic():
                 pause = self._run_one(chore)
                 self._due[index] = time.monotonic() + pause
-        if not self.has_run:
-            self._on_first_round()
-            self.has_run = True
-        return min(self._due) - time.monotonic()
+        if not self._has_run:
+            self._on_caught_up()
+            self._has_run = True
+        if self._expired:
+            try:
+                self._timers.fire(self._expired[0])
+            finally:  # If it failed, its cells expire again.
+                self._on_caught_up()
+                self._expired.popleft()
+        return 0 if self._expired else min(self._due) - time.monotonic()
 
     def _run_one(self, chore: Chore) -> float:
         try:

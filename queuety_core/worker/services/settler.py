@@ -5,23 +5,31 @@ import math
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 
 from queuety_core.base.arguments import one_line
-from queuety_core.base.errors import DatabaseTimeout, DatabaseUnavailable, SchemaError
+from queuety_core.base.errors import (
+    CommitUnknown,
+    DatabaseTimeout,
+    DatabaseUnavailable,
+    SchemaError,
+)
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.records import State
 from queuety_core.model.rows import Claim, ClaimKey
-from queuety_core.model.slots import Answer, NotClaimed, Release, Take
+from queuety_core.model.slots import Answer, NotClaimed, Refund, Release, Take
+from queuety_core.model.streams import Append
+from queuety_core.storage import streams
 from queuety_core.storage.database import Database
 from queuety_core.storage.settling import settle
-from queuety_core.storage.slots import exchange
+from queuety_core.storage.slots import exchange, release
 from queuety_core.storage.unit_of_work import UnitOfWork
 from queuety_core.worker.services.batch import (
+    Appended,
     Batch,
     Runs,
     Start,
     TakeRequest,
+    by_claim,
     size_of,
     without_details,
 )
@@ -61,7 +69,7 @@ class Settler(Service):
         self._lease = lease
         self._on_commit = on_commit
         self._lock = threading.Lock()
-        self._waiting = Batch()
+        self._waiting, self._slots = Batch(), Batch()
         self._unwritten: list[Batch] = []
         self._postponed: list[Batch] = []
         """Single outcomes that could not be written. Their claims are kept, and renewed."""
@@ -106,21 +114,41 @@ class Settler(Service):
             self._waiting.progress[ClaimKey.of(claim)] = (fraction, message)
             self._runs_due = self._sooner(self._runs_due, _PROGRESS_LINGER)
 
-    def release(self, release: Release) -> None:
+    def append(self, claim: Claim, entry: Append) -> None:
         with self._lock:
-            self._waiting.releases.append(release)
+            self._waiting.appends.append(Appended(claim, entry))
+            self._runs_due = self._sooner(self._runs_due, _OUTCOME_LINGER)
+
+    def flush(self, then: Callable[[], None]) -> None:
+        """Call `then` once all that has been appended is stored."""
+        with self._lock:
+            self._waiting.flushes.append(then)
+            self._runs_due = self._sooner(self._runs_due, 0)
+
+    def release(self, request: Release, *, may_wait: bool) -> None:
+        """One that `may_wait` goes with the next outcomes, unless a job here asks for its key."""
+        with self._lock:
+            if may_wait:
+                self._waiting.releases.append(request)
+                self._runs_due = self._sooner(self._runs_due, _OUTCOME_LINGER)
+            else:
+                self._slots.releases.append(request)
+                self._slots_due = self._sooner(self._slots_due, _RELEASE_LINGER)
+
+    def refund(self, refunds: Sequence[Refund]) -> None:
+        with self._lock:
+            self._slots.refunds += refunds
             self._slots_due = self._sooner(self._slots_due, _RELEASE_LINGER)
 
-    def take(self, take: Take, answer: Callable[[Answer], None]) -> None:
+    def take(self, takes: Sequence[Take], reply: Callable[[Sequence[Answer]], None]) -> None:
         with self._lock:
-            self._waiting.takes.append(TakeRequest(take, answer))
-            more_soon = len(self._waiting.takes) < self._recent_takes
+            self._slots.takes.append(TakeRequest(takes, reply))
+            more_soon = len(self._slots.takes) < self._recent_takes
             self._slots_due = self._sooner(self._slots_due, _TAKE_LINGER * more_soon)
 
     def step(self) -> float:
         if not self._unwritten:
-            if batch := self._due_batch():
-                self._unwritten.append(batch)
+            self._unwritten += self._due_batches()
             now = time.monotonic()
             self._unwritten += [batch for batch in self._postponed if batch.retry_at <= now]
             self._postponed = [batch for batch in self._postponed if batch.retry_at > now]
@@ -157,44 +185,68 @@ class Settler(Service):
             self.wake()
         return min(due, wanted)
 
-    def _due_batch(self) -> Batch | None:
+    def _due_batches(self) -> list[Batch]:
+        """Requests for slots go first and by themselves, since runners stand still for them."""
         with self._lock:
-            batch, now = self._waiting, time.monotonic()
+            due, now, slots, waiting = [], time.monotonic(), self._slots, self._waiting
+            if self._runs_due <= now and not (slots.takes or slots.refunds):
+                waiting.releases += slots.releases
+                self._slots, self._slots_due = Batch(), math.inf
+            elif min(self._slots_due, self._runs_due) <= now:
+                asked = {slot.key for r in slots.takes for take in r.takes for slot in take.slots}
+                slots.releases += [each for each in waiting.releases if each.key in asked]
+                waiting.releases = [each for each in waiting.releases if each.key not in asked]
+                self._slots, self._slots_due = Batch(), math.inf
+                due.append(slots)
             if self._runs_due <= now:
-                self._waiting, self._runs_due, self._slots_due = Batch(), math.inf, math.inf
-                return batch
-            if self._slots_due <= now:
-                self._waiting, self._slots_due = replace(batch, releases=[], takes=[]), math.inf
-                return Batch(releases=batch.releases, takes=batch.takes)
-        return None
+                self._waiting, self._runs_due = Batch(), math.inf
+                due.append(waiting)
+            return due
 
     def _write(self, batch: Batch, size: int) -> None:
+        if batch.takes or batch.refunds:
+            self._write_slots(batch)
+            return
         began, started = time.monotonic(), set[int]()
 
-        def work(unit: UnitOfWork) -> tuple[dict[int, State], list[Answer]]:
+        def work(unit: UnitOfWork) -> dict[int, State]:
             if batch.progress:
                 rows = [(*claim, *progress) for claim, progress in batch.progress.items()]
                 unit.store.amend(["progress", "progress_message"], rows, {}, skip_locked=True)
+            if batch.appends:
+                streams.append(unit, by_claim(batch.appends))
             if batch.starts:
                 started.update(self._store_starts(unit, batch.starts))
             states = settle(unit, batch.runs) if batch.runs else {}
-            return states, exchange(unit, batch.releases, [take for take, _ in batch.takes])
+            release(unit, batch.releases)
+            return states
 
-        states, answers = self._database.transact(work)
+        states = self._database.transact(work)
         self._bytes_written += size
         for claim, then in batch.starts:
             then(began + self._lease if claim.id in started else -math.inf)
-        if batch.takes:
-            with self._lock:
-                # Two runners that ask in turn would never share a commit. So delay the next
-                # one by 1 ms, in which the runners answered now can ask again.
-                self._recent_takes = len(batch.takes) + len(self._waiting.takes)
-                if self._waiting.takes:
-                    self._slots_due = time.monotonic() + _TAKE_LINGER
-        for (_, reply), answer in zip(batch.takes, answers, strict=True):
-            reply(answer)
+        for flushed in batch.flushes:
+            flushed()
         if batch.runs:
             self._on_commit(batch.runs, states)
+
+    def _write_slots(self, batch: Batch) -> None:
+        takes = [take for request in batch.takes for take in request.takes]
+        try:
+            answers = iter(exchange(self._database, batch.releases, takes, batch.refunds))
+        except CommitUnknown:
+            batch.refunds.clear()  # Made twice, a refund would free slots that are in use.
+            raise
+        with self._lock:
+            # Two runners that ask in turn would never share a commit. So delay the next one by
+            # 1 ms, in which the runners answered now can ask again. A batch has shared already.
+            waiting, is_single = len(self._slots.takes), len(takes) == len(batch.takes)
+            is_single = is_single and not any(take.extra for take in takes)
+            self._recent_takes = len(takes) + waiting if is_single else 0
+            if waiting and is_single:
+                self._slots_due = time.monotonic() + _TAKE_LINGER
+        for request in batch.takes:
+            request.reply([next(answers) for _ in request.takes])
 
     def _store_starts(self, unit: UnitOfWork, starts: Sequence[Start]) -> Collection[int]:
         now, keys = unit.store.now(), [ClaimKey.of(start.claim) for start in starts]
@@ -205,7 +257,9 @@ class Settler(Service):
         if not batch.runs:
             log.error("A runner's report could not be stored.", exc_info=error)
             for request in batch.takes:
-                request.reply(NotClaimed())
+                request.reply([NotClaimed()] * len(request.takes))
+            for flushed in batch.flushes:
+                flushed()
             for start in batch.starts:
                 start.then(-math.inf)
             return []
