@@ -112,7 +112,8 @@ def check_the_circuit_is_shared(project):
     wait_for_all(project, project.push_many("breaks", [{}] * 6))
     jobs = wait_for_all(project, project.push_many("breaks", [{}] * 12))
     errors = {job.error for job in jobs}
-    assert errors == {'Throttled: The circuit "jobs.breaks" is open after 6 exceptions.'}
+    is_open = 'Throttled: The circuit "jobs.breaks" is open after 6 exceptions.'
+    assert errors == {f"{is_open} The last exception: [ValueError: down]"}
 
 
 def check_a_lock_ends_with_its_claim(project, way):
