@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from queuety_core import InvalidArgument, NewJob, PayloadError, Queuety, QueuetyError, Transaction
+from queuety_core import InvalidArgument, NewJob, PayloadError, Queuety, Transaction
 from queuety_schedule.entry import Entry, entries_of
 from queuety_schedule.runs import LockedSchedule, log_warnings, push_due
 from queuety_schedule.state import ScheduleState
@@ -60,7 +60,7 @@ class FileScheduler:
             except (PayloadError, InvalidArgument) as error:  # Another try would fail alike.
                 self._next_ticks[entry.name] = entry.schedule.timetable.next_tick(now)
                 warnings.append(f"{about} skipped a tick: {error}")
-            except QueuetyError as error:
+            except Exception as error:  # One entry's trouble must not hold up the others.
                 failing.add(entry.name)
                 if entry.name not in self._failing:
                     warnings.append(f"{about} is late, and the worker keeps trying: {error}")

@@ -231,14 +231,15 @@ def test_a_pending_run_under_an_old_name_does_not_stop_the_entry(old):
     assert (newest.name, newest.queue) == ("ticks.Report", "default")
 
 
-def test_a_tick_waits_for_a_runner_that_cannot_prepare_its_job_for_a_moment(monkeypatch, caplog):
+@pytest.mark.parametrize("error", [QueuetyError, OSError])
+def test_a_tick_waits_while_its_job_cannot_be_prepared(error, monkeypatch, caplog):
     database = ClockedDatabase()
     worker = Worker(database, {"every": 60, "priority": 1}, {"name": "other", "every": 60})
     prepare = worker.app.prepare
 
     def without_a_runner(job, payload, **options):
         if options["priority"]:
-            raise QueuetyError("No runner answered.")
+            raise error("No runner answered.")
         return prepare(job, payload, **options)
 
     database.now += 60

@@ -34,7 +34,7 @@ def ticks_of(app):
 
 def test_a_worker_pushes_and_runs_ticks_with_no_other_process(sqlite_project):
     project = sqlite_project
-    project.define(JOBS)
+    project.define(JOBS + '    note("imported")')
     project.configure(ENTRY)
     worker = project.work()
     until(lambda: project.app.stats().done >= 3, what="three runs")
@@ -43,6 +43,9 @@ def test_a_worker_pushes_and_runs_ticks_with_no_other_process(sqlite_project):
     ticks = ticks_of(project.app)
     assert ticks == sorted(set(ticks))
     assert {job.result for job in project.app.jobs(state="done")} == {"hello"}
+    importers = {event["pid"] for event in project.events("imported")}
+    assert importers
+    assert worker.pid not in importers
 
 
 def test_a_bad_entry_stops_the_workers_start_and_pushes_nothing(sqlite_project):
@@ -113,6 +116,13 @@ def keep_editing(app, tick, count, stop):
         for action in (pause_schedule, resume_schedule, remove_schedule):
             action(app, "other")
     return rounds
+
+
+def test_a_burst_pushes_and_runs_the_stored_schedules_that_are_due(sqlite_project):
+    sqlite_project.define(JOBS)
+    store_all_due_at(sqlite_project.app, int(time.time()) - 5, 40)
+    sqlite_project.burst()
+    assert sqlite_project.app.stats().done == 40
 
 
 @pytest.mark.slow
