@@ -106,7 +106,11 @@ class Counts:
     def _read_limits(self) -> list[LimitInfo]:
         others = self._app.plugins.hook.queuety_dashboard_limits(app=self._app)
         limits = [*self._app.limits(MOST_LIMITS + 1), *(info for found in others for info in found)]
-        return sorted(limits, key=lambda limit: (-limit.waiting, limit.used < limit.capacity))
+        return sorted(limits, key=lambda limit: (-limit.waiting, _has_room(limit)))
+
+
+def _has_room(limit: LimitInfo) -> bool:
+    return limit.used < limit.capacity and not limit.closed_until
 
 
 def total(queues: list[QueueInfo]) -> Stats:

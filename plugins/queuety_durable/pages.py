@@ -1,17 +1,33 @@
 """A job's steps on its page of the dashboard, with a form for each signal that it waits for."""
 
-from queuety_core import JobRecord, Queuety
-from queuety_dashboard import Page, Redirect, Route, Visit
-from queuety_durable.cells import Header, header_key
-from queuety_durable.reports import describe
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from queuety_core import CLAIM_BYTES, JobNotFound, JobRecord, PayloadError, Queuety
+from queuety_dashboard import FormError, Page, Redirect, Route, Visit
+from queuety_durable.cells import CellKind, Header, header_key, key_of
+from queuety_durable.reports import StepInfo, describe
 from queuety_durable.signals import parse_value, signal
 from queuety_durable.undo import job_undone_by
 
 _MOST_SHOWN = 200
+_LONGEST_INLINE = 4000
+_VALUE_CELLS: dict[str, CellKind] = {"signal": "signal", "sleep": "sleep"}
+
+
+@dataclass(frozen=True)
+class _Row:
+    """A step and the length of its value's JSON. A long value is left to a page of its own."""
+
+    step: StepInfo
+    length: int
+    value: Any
 
 
 def routes() -> list[Route]:
-    return [Route("/jobs/{id:int}/signal", _send, "POST")]
+    return [Route("/jobs/{id:int}/signal", _send, "POST"), Route("/jobs/{id:int}/value", _value)]
 
 
 def panel(app: Queuety, job: JobRecord) -> Page | None:
@@ -19,22 +35,55 @@ def panel(app: Queuety, job: JobRecord) -> Page | None:
     owner = job_undone_by(job) or job.id
     if not (stored := app.read(header_key(owner))):
         return None
-    steps = describe(app, owner, ended=owner != job.id or job.state.ended)
+    header = Header.of(stored)
+    steps = describe(app, owner, ended=owner != job.id or job.state.ended, values=False)
     awaited = [step.name for step in steps if (step.kind, step.state) == ("signal", "waiting")]
+    undo_jobs = app.jobs(ids=[header.undo_job]) if header.undo_job else []
     context = {
         "job": job,
         "owner": owner,
-        # Its payload has the secrets that the steps' values may repeat.
-        "stepped": job if owner == job.id else next(iter(app.jobs(ids=[owner])), None),
-        "header": Header.of(stored),
-        "steps": steps[-_MOST_SHOWN:],
+        "header": header,
+        "rows": list(_rows(app, owner, steps[-_MOST_SHOWN:])),
+        "longest": _LONGEST_INLINE,
         "count": len(steps),
+        "undone_by": undo_jobs[0].finished_at if undo_jobs else None,
         "awaited": awaited,
     }
     return Page("queuety_durable:steps.html", context)
 
 
-def _send(visit: Visit) -> Redirect:
-    name, value = visit.form.get("name", ""), parse_value(visit.form.get("value", ""))
-    signal(visit.app, visit.params["id"], name, value)
-    return Redirect(notice=f'Sent the signal "{name}".')
+def _rows(app: Queuety, owner: int, steps: Sequence[StepInfo]) -> Iterator[_Row]:
+    """Read a few values at a time, since each may be as large as a payload."""
+    size = max(1, CLAIM_BYTES // app.settings.max_payload_bytes)
+    for start in range(0, len(steps), size):
+        keys = {_value_key(owner, s.kind, s.name): s for s in steps[start : start + size]}
+        texts = {cell.key: cell.value for cell in app.driver.read_cells(list(keys))}
+        for key, step in keys.items():
+            text = texts.get(key) or "null"
+            is_inline = step.kind != "sleep" and len(text) <= _LONGEST_INLINE
+            yield _Row(step, len(text), json.loads(text) if is_inline else None)
+
+
+def _value_key(owner: int, kind: str, name: str) -> str:
+    return key_of(owner, _VALUE_CELLS.get(kind, "value"), name)
+
+
+def _value(visit: Visit) -> Page:
+    job, name = visit.app.get(visit.params["id"]), visit.query.get("name", "")
+    key = _value_key(job_undone_by(job) or job.id, visit.query.get("kind", ""), name)
+    if (value := visit.app.read(key)) is None:
+        raise JobNotFound(f'Job {job.id} has no stored value named "{name}".')
+    return Page("queuety_durable:value.html", {"job": job, "name": name, "value": value})
+
+
+def _send(visit: Visit) -> Page | Redirect:
+    job, name = visit.app.get(visit.params["id"]).id, visit.form.get("name", "")
+    text = visit.form.get("value", "")
+    warning = f'The field is empty, so "{name}" gets the value null. A signal cannot be changed.'
+    if question := visit.confirm("Send null", [] if text.strip() else [warning]):
+        return question
+    try:
+        signal(visit.app, job, name, parse_value(text))
+    except PayloadError as error:
+        raise FormError({"value": str(error)}, page=f"/jobs/{job}") from None
+    return Redirect(f"/jobs/{job}", f'Sent the signal "{name}".')

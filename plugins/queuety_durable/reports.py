@@ -1,11 +1,14 @@
 """Describes a job's steps, for the dashboard and programs."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from queuety_core import Queuety
-from queuety_durable.cells import Records, StepEntry, WaitEntry, records_prefix
+from queuety_durable.cells import CellKind, Records, StepEntry, WaitEntry, key_of, records_prefix
+
+_ENTRIES: tuple[CellKind, ...] = ("step", "sleep", "wait", "signal")
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class StepInfo:
     at: datetime | None = None
     """When the step was stored, or the wait began."""
     until: datetime | None = None
+    owes_undo: bool = False
+    """Whether the step has an undo that has not run."""
 
 
 def steps_of(app: Queuety, job_id: int) -> list[StepInfo]:
@@ -26,25 +31,45 @@ def steps_of(app: Queuety, job_id: int) -> list[StepInfo]:
     return describe(app, job_id, ended=app.get(job_id).state.ended)
 
 
-def describe(app: Queuety, job_id: int, *, ended: bool) -> list[StepInfo]:
-    records, now = Records.of(job_id, app.scan(records_prefix(job_id))), app.driver.now()
-    numbered = [
-        *((e.number, _step(name, e, records)) for name, e in records.steps.items()),
-        *((e.number, _sleep(name, e, now)) for name, e in records.sleeps.items()),
-        *((e.number, _wait(name, e, records)) for name, e in records.waits.items()),
-    ]
+def describe(app: Queuety, job_id: int, *, ended: bool, values: bool = True) -> list[StepInfo]:
+    """Without `values`, the steps' values, which may be large, are not read."""
+    prefixes = [records_prefix(job_id)] if values else [key_of(job_id, kind) for kind in _ENTRIES]
+    cells = {key: value for prefix in prefixes for key, value in app.scan(prefix).items()}
+    records, now = Records.of(job_id, cells), app.driver.now()
+    by_number = {
+        **{e.number: _step(name, e, records) for name, e in records.steps.items()},
+        **{e.number: _sleep(name, e, now) for name, e in records.sleeps.items()},
+        **{e.number: _wait(name, e, records) for name, e in records.waits.items()},
+    }
+    first = _first_numbers(records, by_number)
     early = [
         StepInfo("signal", name, "sent", value)
         for name, value in records.signals.items()
         if name not in records.waits
     ]
-    infos = [info for _, info in sorted(numbered, key=lambda pair: pair[0])] + early
+    infos = [by_number[n] for n in sorted(by_number, key=lambda n: first.get(n, n))] + early
     return [replace(i, state="cut short") if ended and i.state == "waiting" else i for i in infos]
+
+
+def _first_numbers(records: Records, taken: Collection[int]) -> dict[int, int]:
+    """Map the number of each entry that a retry made again to the number that it first had.
+
+    A step that runs again gets a new number, and so would be listed after the sleeps and steps
+    that follow it in the code. Its first number is among those that no entry has any more.
+    """
+    free = [number for number in range(1, max(taken, default=0)) if number not in taken]
+    repeats = {e.number: n for e in records.steps.values() if (n := e.times_undone - e.undone)}
+    # A wait that began in a retry may be new. It was repeated if that explains a free number.
+    waits = sorted((e.number, e.retries) for e in records.waits.values() if e.retries)
+    repeats |= waits[: max(0, len(free) - sum(repeats.values()))]
+    # A retry starts from the top, so what comes earlier in the code is repeated at least as often.
+    return dict(zip(sorted(repeats, key=lambda n: (-repeats[n], n)), free, strict=False))
 
 
 def _step(name: str, entry: StepEntry, records: Records) -> StepInfo:
     value, at = records.values.get(name), _moment(entry.at)
-    return StepInfo("step", name, "undone" if entry.undone else "done", value, at)
+    info = StepInfo("step", name, "undone" if entry.undone else "done", value, at)
+    return replace(info, owes_undo=entry.owes_undo)
 
 
 def _sleep(name: str, entry: WaitEntry, now: float) -> StepInfo:

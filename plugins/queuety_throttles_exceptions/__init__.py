@@ -168,10 +168,6 @@ def queuety_middleware() -> dict[str, Callable[..., Middleware]]:
 
 @hookimpl(optionalhook=True)
 def queuety_dashboard_limits(app: Queuety) -> list[LimitInfo]:
-    return [_describe(cell, circuit) for cell, circuit in app.scan(_PREFIX, limit=100).items()]
+    from queuety_throttles_exceptions.dashboard import describe
 
-
-def _describe(cell: str, circuit: dict[str, Any]) -> LimitInfo:
-    key, state = cell.split(":", 2)[2], "open" if circuit["count"] >= circuit["max"] else "closed"
-    label = f'the {state} circuit "{key}"'
-    return LimitInfo(cell, label, circuit["max"], circuit["count"], holders=(), waiting=0)
+    return describe(app, app.scan(_PREFIX))

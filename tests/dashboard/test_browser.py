@@ -1,14 +1,17 @@
 """What an operator does, in a real browser. Any console error fails the test."""
 
+import contextlib
 import shutil
+import types
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from starlette.responses import RedirectResponse
 
 from queuety_core import Dispatchable, Queuety
-from queuety_durable import step, wait_for
+from queuety_durable import signal, step, wait_for
 from queuety_flows import Batch, Chain
-from support.dashboard import Add, Echo, fail, mounted, serving
+from support.dashboard import Add, Echo, fail, mounted, proxied, serving
 from support.postgres import missing
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -32,9 +35,22 @@ def browser():
 
 
 @pytest.fixture
-def app(sqlite_url):
-    with Queuety(sqlite_url) as app:
+def app(request):
+    with Queuety(request.getfixturevalue(getattr(request, "param", "sqlite") + "_url")) as app:
         yield app
+
+
+@pytest.fixture
+def login():
+    return types.SimpleNamespace(decision=True)
+
+
+@pytest.fixture
+def url(request, app, login):
+    """The dashboard's server, or with the parameter "proxy" an nginx in front of it."""
+    with contextlib.ExitStack() as servers:
+        url = servers.enter_context(serving(mounted(app, "/ops", lambda _: login.decision)))
+        yield servers.enter_context(proxied(url)) if getattr(request, "param", None) else url
 
 
 @pytest.fixture
@@ -45,8 +61,8 @@ def errors():
 
 
 @pytest.fixture
-def page(browser, app, errors):
-    with serving(mounted(app, "/ops")) as url, browser.new_context(base_url=f"{url}/ops/") as tab:
+def page(browser, url, errors):
+    with browser.new_context(base_url=f"{url}/ops/") as tab:
         page = tab.new_page()
         page.set_default_timeout(60_000)
         page.on("console", lambda line: line.type == "error" and errors.append(line.text))
@@ -60,6 +76,11 @@ def expect_counts(page, **counts):
         expect(page.locator(f"#count-{state}")).to_have_text(str(count))
 
 
+@pytest.mark.parametrize(
+    ("app", "url"),
+    [("sqlite", None), pytest.param("postgres", "proxy", marks=pytest.mark.slow)],
+    indirect=True,
+)
 def test_push_process_watch_retry_and_reset(page, app):
     page.goto("./")
     page.get_by_role("link", name="Push a job").click()
@@ -130,6 +151,80 @@ def test_rows_can_be_walked_selected_and_opened_by_key(page, app):
     expect(page.get_by_text("2 selected")).to_be_visible()
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("web.Add #2")
+
+    page.goto("jobs?state=pending&name=web.Add")
+    page.get_by_label("Select all").check()
+    page.keyboard.press("Enter")
+    page.get_by_label("Select job 3").press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("web.Add #3")
+    assert app.stats().pending == 3
+
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_role("button", name="Delete").click()
+    expect(page).to_have_url("jobs?state=pending&name=web.Add")
+
+
+@pytest.mark.slow
+def test_the_push_form_keeps_its_options_and_pushes_the_job_that_it_shows(page, app):
+    page.goto("push?job=web.Stepping")
+    page.get_by_label("Queue").fill("mail")
+    page.get_by_label("Job type").select_option("web.Add")
+    expect(page.get_by_label("left")).to_be_visible()
+    expect(page.get_by_label("Queue")).to_have_value("mail")
+
+    page.go_back()
+    expect(page.get_by_label("Job type")).to_have_value("web.Stepping")
+    page.locator('[name="payload.label"]').fill("one\ntwo")
+    page.get_by_role("button", name="Push").click()
+    expect(page.get_by_role("status")).to_have_text("Pushed job 1, web.Stepping.")
+    assert app.get(1).payload == {"label": "one\ntwo"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("app", "url"), [("postgres", "proxy")], indirect=True)
+def test_a_signal_form_appears_by_itself_and_keeps_its_text_through_refreshes(page, app, errors):
+    def refreshed():
+        for _ in range(2):  # The second request follows the first one's update.
+            page.wait_for_event("request", lambda sent: "queuety-live" in sent.headers)
+
+    job = app.push(Stepping(label="go"))
+    page.goto(f"jobs/{job}")
+    app.process_next()
+    field = page.get_by_label("Value of")
+    field.fill("ye")
+    signal(app, job, "other", 1)
+    expect(page.locator("#steps")).to_contain_text("other")
+    page.keyboard.type("s\n")
+
+    expect(page.get_by_role("alert")).to_contain_text("not valid JSON")
+    refreshed()
+    expect(page).to_have_url(f"jobs/{job}")
+    expect(page.get_by_role("alert")).to_contain_text("not valid JSON")
+    expect(field).to_have_value("yes")
+    field.fill('"yes"')
+    field.press("Enter")
+    expect(page.get_by_role("status")).to_have_text('Sent the signal "go".')
+    errors[:] = [error for error in errors if "status of 400" not in error]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("url", ["proxy"], indirect=True)
+def test_the_live_button_tells_of_a_selection_and_of_an_ended_login(page, app, login):
+    page.goto("./")
+    page.locator("#queues h2").select_text()
+    expect(page.locator("#live")).to_have_text("Paused")
+    app.push(Add(left=1), queue="mail")
+    page.locator("#live").click()
+    expect_counts(page, pending=1)
+    expect(page.locator("#live")).to_have_text("Live")
+
+    page.get_by_label("The queue to take").select_option("mail")
+    app.push(Add(left=1), queue="earlier")
+    expect_counts(page, pending=2)
+    expect(page.get_by_label("The queue to take")).to_have_value("mail")
+
+    login.decision = RedirectResponse("/login")
+    expect(page.get_by_role("alert")).to_contain_text("Your login has ended")
 
 
 def test_a_page_that_cannot_refresh_says_so_and_recovers(page, app, errors):

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from queuety_core import LimitInfo, Queuety, hookimpl
+from queuety_core import Dispatchable, LimitInfo, Queuety, hookimpl
+from queuety_throttles_exceptions import ThrottlesExceptions
 from support.dashboard import Add, Break, client_for, fail, link, listed, submit, text
 
 
@@ -46,6 +47,23 @@ def test_a_filter_with_two_meanings_offers_both(web, memory):
     memory.push("shop.Charge"), memory.push("bank.Charge")
     page = web.get("/jobs?name=charge")
     assert (listed(page), listed(web.get(link(page, "bank.Charge")))) == ([], [2])
+
+
+@pytest.mark.parametrize("when_blocked", ["defer", "fail"])
+def test_an_open_circuit_shows_its_waiting_jobs_and_when_it_closes(web, memory, when_blocked):
+    class Call(Dispatchable, name=f"web.Call.{when_blocked}", backoff=300):
+        def middleware(self):
+            return [ThrottlesExceptions(1, 10.5, key="bank", when_blocked=when_blocked)]
+
+        def handle(self):
+            raise ConnectionError
+
+    memory.push(Add(left=1), delay=60)
+    for _ in memory.push_many([Call()] * 7):
+        memory.process_next()
+    limits = text(web.get("/workers"), "limits")
+    assert 'open circuit "bank" lets jobs through again in 10m 1 / 1 6' in limits
+    assert web.get("/api/limits").json()["limits"][0]["waiting"] == 6
 
 
 def test_limits_with_waiting_jobs_come_first_and_a_cut_list_says_so():

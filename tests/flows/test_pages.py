@@ -6,15 +6,22 @@ import re
 
 import pytest
 
-from queuety_flows import Batch, Chain, Graph, get_flow
+from queuety_core import Queuety
+from queuety_flows import Batch, Chain, Graph, dashboard, get_flow
 from queuety_flows.dashboard.layout import Size, arrange
-from support.dashboard import client_for, link, listed, text
+from support.dashboard import client_for, link, listed, submit, text
 from support.flow_jobs import drain, failing, ids, step, steps
 
 
 @pytest.fixture
 def web(memory):
     return client_for(memory, "/ops")
+
+
+@pytest.fixture
+def memory():
+    with Queuety("memory://", plugins=[dashboard]) as app:
+        yield app
 
 
 def follow(web, page, label):
@@ -53,6 +60,56 @@ def test_a_flow_is_drawn_with_each_members_state_and_retried_with_a_button(memor
     assert "Cancelled 2 jobs." in text(web.post(f"/flows/{id}/cancel"))
     assert get_flow(memory, id).state == "cancelled"
     assert web.post(f"/flows/{id}/cancel").status_code == 409
+
+
+def test_a_failure_far_into_a_batch_is_shown_first_with_its_error(memory, web):
+    failing.add("b")
+    id = Batch([*[step("a")] * 60, step("b")]).dispatch()
+    drain(memory)
+    assert "#61 flows.Step Fail: It broke." in text(web.get(f"/flows/{id}"), "flow-failures")
+
+
+def test_the_jobs_of_a_large_flow_are_listed_page_by_page(memory, web):
+    id = Batch([step("a")] * 201).dispatch()
+    page = web.get(f"/flows/{id}/jobs?state=pending")
+    assert "1 to 200 of 201" in text(page)
+    assert listed(follow(web, page, "Later"), "main") == [201]
+
+
+def test_cancelling_a_flow_counts_running_jobs_apart(memory, web):
+    id = Batch(steps("abc")).dispatch()
+    memory.driver.claim("default", 1, 1, "somewhere", 60)
+    assert "Cancelled 2 jobs. Asked 1 running job to stop." in text(web.post(f"/flows/{id}/cancel"))
+
+
+def test_a_retry_that_cannot_mend_the_flow_asks_first(memory, web):
+    failing.add("a")
+    id = Chain(*steps("ab")).dispatch()
+    drain(memory)
+    memory.delete(2)
+
+    question = submit(web, web.get(f"/flows/{id}"), "/retry")
+    assert (f"Flow {id} cannot succeed" in text(question), memory.stats().failed) == (True, 1)
+    assert "Retried 1 job." in text(submit(web, question, "/retry"))
+
+
+def test_every_button_warns_of_the_later_jobs_that_it_would_cancel(memory):
+    web = client_for(memory)
+    Chain(step("a"), memory.prepare(step("b"), queue="mail")).dispatch()
+    pages = [
+        web.get("/queues/reset?queue=default"),
+        web.get("/jobs/matching/delete?queue=default"),
+        web.post("/jobs/selected/cancel", data={"job-1": "on"}),
+        question := web.post("/jobs/1/cancel"),
+    ]
+    for page in pages:
+        assert 'also cancels 1 job later in a flow: 1 in the queue "mail"' in text(page)
+    assert "also cancels" not in text(web.get("/queues/reset?queue=mail"))
+    assert memory.stats().pending == 2
+
+    assert "Cancelled job 1." in text(submit(web, question, "/cancel"))
+    assert "1 job will stay cancelled" in text(web.post("/jobs/2/retry"))
+    assert "Retried job 1." in text(web.post("/jobs/1/retry"))
 
 
 def test_a_large_group_is_one_box_that_opens_page_by_page(memory, web):

@@ -6,8 +6,12 @@ import decimal
 import enum
 import html
 import re
+import shutil
 import socket
+import subprocess
+import tempfile
 import threading
+from pathlib import Path
 from typing import Any, Literal
 
 import pydantic
@@ -18,6 +22,7 @@ from starlette.testclient import TestClient
 
 from queuety_core import Dispatchable, Fail
 from queuety_dashboard import create_app
+from support.postgres import free_port, missing
 from support.waiting import until
 
 
@@ -133,3 +138,31 @@ def serving(asgi):
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextlib.contextmanager
+def proxied(url):
+    """Put nginx in front of a server, set up as the docs say, and yield nginx's address."""
+    if not (nginx := shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")):
+        missing("No nginx on PATH: install it (apt install nginx-light).")
+    port = free_port()
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    config = f"""
+        daemon off; master_process off; pid nginx.pid; events {{}}
+        http {{
+            access_log off;
+            {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
+            server {{
+                listen 127.0.0.1:{port};
+                location / {{ proxy_pass {url}; proxy_set_header Host $http_host; }}
+            }}
+        }}
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "nginx.conf").write_text(config)
+        with subprocess.Popen([nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as proxy:
+            try:
+                until(Path(folder, "nginx.pid").exists, what="nginx")  # Written once it listens.
+                yield f"http://127.0.0.1:{port}"
+            finally:
+                proxy.terminate()

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from queuety_core import JobRecord, Queuety
+from queuety_core import Queuety
 from queuety_flows.dashboard.layout import Layout, Size, arrange
+from queuety_flows.dashboard.members import state_of, stored_rows
 from queuety_flows.part_store import PartStore
 from queuety_flows.parts import Part
 
@@ -36,23 +37,25 @@ class Shape:
 
 
 class Drawing(NamedTuple):
+    """A group's shape, and the ids of the stored jobs in it."""
+
     shape: Shape
-    jobs: list[JobRecord]
+    ids: list[int]
 
 
 def draw(app: Queuety, store: PartStore, group: Part, start: int) -> Drawing:
     """Draw a page of a group's members, from the one at index `start`."""
     opened = _choose(store, group, start)
     ids = [part.job for members in opened.values() for part in members if part.job]
-    jobs = {job.id: job for job in reversed(app.jobs(ids=ids, limit=len(ids)))}
+    states = {row.id: state_of(row) for row in stored_rows(app, ids)}
 
     def shape_of(part: Part) -> Shape:
         if part.kind == "job":
-            return _job(part, jobs.get(part.job))
+            return _job(part, states.get(part.job, "pending"))
         members = opened.get(part, [])
         return _group(store, part, [shape_of(member) for member in members])
 
-    return Drawing(shape_of(group), list(jobs.values()))
+    return Drawing(shape_of(group), list(states))
 
 
 def _choose(store: PartStore, top: Part, start: int) -> dict[Part, list[Part]]:
@@ -67,8 +70,8 @@ def _choose(store: PartStore, top: Part, start: int) -> dict[Part, list[Part]]:
     return opened
 
 
-def _job(part: Part, job: JobRecord | None) -> Shape:
-    state = part.state or (job.state.value if job else "pending")
+def _job(part: Part, stored_state: str) -> Shape:
+    state = part.state or stored_state
     shown = "waiting" if state == "pending" and part.unmet else state
     detail = f"#{part.job} · {shown}{', deleted' * part.deleted}"
     return Shape(part, str(part.name).rpartition(".")[2], shown, detail)

@@ -1,15 +1,20 @@
 """The list of flows, one flow, its buttons, and the panel on a member's page."""
 
-from collections.abc import Callable
+import itertools
 
 from queuety_core import InvalidArgument, JobRecord, Queuety
 from queuety_dashboard import Page, Redirect, Route, Visit
 from queuety_flows.dashboard.drawing import PAGE, draw
-from queuety_flows.flow_actions import cancel_flow, flow_jobs, list_flows, record_of, retry_flow
+from queuety_flows.dashboard.members import job_parts, state_of, stored_rows
+from queuety_flows.dashboard.side_effects import jobs_in_words, of_retry
+from queuety_flows.flow_actions import cancel_flow, get_flow, list_flows, record_of, retry_flow
 from queuety_flows.part_store import FlowNotFound, PartStore
+from queuety_flows.parts import Part
 
 _LISTED = 50
 _MOST_JOBS = 200
+_FAILURES_SHOWN = 10
+_MOST_SEARCHED = 10_000  # Parts read for failures at each refresh. A link leads to the others.
 
 
 def panel(app: Queuety, job: JobRecord) -> Page | None:
@@ -48,25 +53,44 @@ def _show(visit: Visit) -> Page:
         "drawing": draw(visit.app, store, group, start),
         "start": start,
         "page": PAGE,
+        "failures": _first_failures(store, root),
     }
     return Page("queuety_flows:flow.html", context)
+
+
+def _first_failures(store: PartStore, root: Part) -> list[int]:
+    failed = (part for part in job_parts(store, root, _MOST_SEARCHED) if part.state == "failed")
+    return [part.job for part in itertools.islice(failed, min(root.failed, _FAILURES_SHOWN))]
 
 
 def _jobs(visit: Visit) -> Page:
     """This reads the whole flow, so it is a page of its own that does not refresh."""
     id, state = visit.params["id"], visit.query.get("state") or None
-    jobs = flow_jobs(visit.app, id, state=state, limit=_MOST_JOBS + 1)
-    context = {"id": id, "state": state, "jobs": jobs[:_MOST_JOBS], "more": len(jobs) > _MOST_JOBS}
+    visit.app.jobs(ids=[], state=state)  # Refuses a mistyped state.
+    store, start = PartStore.reading(visit.app), _number(visit, "start")
+    rows = stored_rows(visit.app, [part.job for part in job_parts(store, store.root(id))])
+    ids = [row.id for row in rows if state in (None, state_of(row))]
+    context = {"id": id, "state": state, "ids": ids, "start": start, "page": _MOST_JOBS}
     return Page("queuety_flows:jobs.html", context)
 
 
-def _change(action: Callable[[Queuety, str], int], verb: str) -> Callable[[Visit], Redirect]:
-    def handler(visit: Visit) -> Redirect:
-        count = action(visit.app, visit.params["id"])
-        notice = f"{verb} {count:,} job{'s' * (count != 1)}."
-        return Redirect(f"/flows/{visit.params['id']}", notice)
+def _cancel(visit: Visit) -> Redirect:
+    """Count afterwards, since a running job is only asked to stop and may still succeed."""
+    before = get_flow(visit.app, id := visit.params["id"])
+    cancel_flow(visit.app, id)
+    after = get_flow(visit.app, id)
+    notice = f"Cancelled {jobs_in_words(after.cancelled - before.cancelled)}."
+    if after.remaining:
+        notice += f" Asked {jobs_in_words(after.remaining, 'running job')} to stop."
+    return Redirect(f"/flows/{id}", notice)
 
-    return handler
+
+def _retry(visit: Visit) -> Page | Redirect:
+    store, id = PartStore.reading(visit.app), visit.params["id"]
+    warnings = of_retry(store, job_parts(store, store.root(id)))
+    if question := visit.confirm("Retry anyway", warnings):
+        return question
+    return Redirect(f"/flows/{id}", f"Retried {jobs_in_words(retry_flow(visit.app, id))}.")
 
 
 def _number(visit: Visit, name: str) -> int:
@@ -80,6 +104,6 @@ ROUTES = [
     Route("/flows", _list, nav="Flows"),
     Route("/flows/{id}", _show),
     Route("/flows/{id}/jobs", _jobs),
-    Route("/flows/{id}/cancel", _change(cancel_flow, "Cancelled"), "POST"),
-    Route("/flows/{id}/retry", _change(retry_flow, "Retried"), "POST"),
+    Route("/flows/{id}/cancel", _cancel, "POST"),
+    Route("/flows/{id}/retry", _retry, "POST"),
 ]
