@@ -63,6 +63,7 @@ class Responder:
             "preview": lambda value: formats.preview(masker.value(value)),
             "elided": formats.elided,
             "masked": masker.job,
+            "masked_summary": masker.summary,
             "records": functools.partial(matches.records, app),
         }
 

@@ -13,7 +13,7 @@ import pytest
 
 from queuety_core import Queuety
 from queuety_dashboard.masking import MASK, Masker
-from support.dashboard import Echo, client_for
+from support.dashboard import Echo, client_for, fail, text
 
 ESCAPES = [
     str,
@@ -40,8 +40,8 @@ def test_a_secret_is_hidden_under_any_two_escapes_and_its_surroundings_stay(clea
         secret = "Hun" + "".join(rng.choices("aZ9 +/@&=\"'\\\n<é€😀%", k=8)) + "ter"
         clean = cleaner({"password": secret})
         for inner, outer in itertools.product(ESCAPES, repeat=2):
-            text = f"at%20x {outer(inner(secret))} \\n end"
-            assert clean(text) == f"at%20x {MASK} \\n end", (secret, text)
+            error = f"at%20x {outer(inner(secret))} \\n end"
+            assert clean(error) == f"at%20x {MASK} \\n end", (secret, error)
 
 
 @pytest.mark.parametrize("user", ["a", "ab", "abc"])
@@ -103,6 +103,13 @@ def test_the_unmask_setting_shows_a_key():
         app.push(Echo(value={"cookie_flavour": "oat", "cookie": "abc"}))
         shown = client_for(app).get("/api/jobs/1").json()["payload"]["value"]
     assert shown == {"cookie_flavour": "oat", "cookie": MASK}
+
+
+def test_a_list_shows_the_length_of_a_long_text_and_hides_its_secrets_in_errors(web, memory):
+    fail(memory, api_key="x" * 20_000 + "?password=hunter2!", message="hunter2! is wrong")
+    memory.push(Echo(value="y" * 20_000))
+    shown = text(web.get("/jobs"), "jobs")
+    assert ('"(20,000 characters)"' in shown, f"{MASK} is wrong" in shown) == (True, True)
 
 
 def test_a_text_that_holds_very_deep_json_is_still_shown():

@@ -20,6 +20,8 @@ MASK = "••••••"
 
 _MOST_SECRETS = 1000
 _DEEPEST = 20
+_SUMMARY_ITEMS = 60
+_SUMMARY_TEXT = 10_000
 _LABEL = re.compile(r"[\w.-]{1,64}")
 
 
@@ -43,8 +45,9 @@ class Masker:
         return dict(zip(value, items, strict=True)) if isinstance(value, dict) else items
 
     def job(self, job: JobRecord) -> JobRecord:
-        clean = self.cleaner(job)
+        return self._job(job, self.cleaner(job))
 
+    def _job(self, job: JobRecord, clean: Cleaner) -> JobRecord:
         def masked(record: R, *names: str) -> R:
             changes = {name: self.value(getattr(record, name), clean) for name in names}
             return dataclasses.replace(record, **changes)
@@ -54,6 +57,11 @@ class Masker:
             progress=job.progress and masked(job.progress, "message"),
             history=tuple(masked(attempt, "message", "traceback") for attempt in job.history),
         )
+
+    def summary(self, job: JobRecord) -> JobRecord:
+        """Mask only as much of a job as a row of a list shows, since masking takes time."""
+        brief = dataclasses.replace(job, payload=_start_of(job.payload), meta={}, result=None)
+        return self._job(dataclasses.replace(brief, history=()), self.cleaner(job))
 
     def cleaner(self, job: JobRecord) -> Cleaner:
         """Return a function that takes this job's secrets out of a text."""
@@ -92,6 +100,16 @@ class Masker:
 
     def _is_label(self, label: Any) -> bool:
         return isinstance(label, str) and bool(_LABEL.fullmatch(label)) and self.is_secret(label)
+
+
+def _start_of(value: Any) -> Any:
+    """A long text is left out whole: cut in two, a secret in it might not be recognised."""
+    if isinstance(value, dict):
+        return {key: _start_of(value[key]) for key in itertools.islice(value, _SUMMARY_ITEMS)}
+    if isinstance(value, list):
+        return [_start_of(item) for item in value[:_SUMMARY_ITEMS]]
+    is_long = isinstance(value, str) and len(value) > _SUMMARY_TEXT
+    return f"({len(value):,} characters)" if is_long else value
 
 
 def _can_hide(value: Any) -> bool:

@@ -14,14 +14,16 @@ class Span(NamedTuple):
 
 _URL_PASSWORD = re.compile(r"://[^\s:/@]{0,200}:([^\s/]{1,200})@")
 _BEARER = re.compile(r"\b(?:Bearer|Basic) (?![a-z]+\b)([\w.~+/-]{8,}=*)")
-_KEY = re.compile(
-    r"""(?<![\w.-])(?P<key>[\w.-]{1,64}+)
-    (?: (?P<equals>\ ?=(?!=)\ ?)             # password=, in a URL or a connection string
-      | \\*+["'](?::\ *|,\ ?(?=b?\\*["']))   # "password": in JSON, or "password", in a pair
-    )""",
+# Searching for what follows a key is much faster than trying each word as one.
+_SEPARATOR = re.compile(
+    r"""=(?!=)\ ?                            # password=, in a URL or a connection string
+      | ["'](?::\ *|,\ ?(?=b?\\{0,8}["']))   # "password": in JSON, or "password", in a pair
+    """,
     re.VERBOSE,
 )
-_QUOTED = re.compile(r"""b?(\\*+["'])(?P<value>(?:(?!\1)\\.|(?!\1).)*+)""", re.DOTALL)
+_KEY_BACKWARDS = re.compile(r"(?: |\\*)(?P<key>[\w.-]+)(?P<in_url>[?&])?")
+_LONGEST_KEY = 80
+_QUOTED = re.compile(r"""b?(\\{0,8}["'])(?P<value>(?:(?!\1)\\.|(?!\1).)*+)""", re.DOTALL)
 _IN_URL = re.compile(r"""(?P<value>[^\s&#"]+)""")
 _IN_CONNECTION_STRING = re.compile(r"""(?P<value>\{[^}]{0,200}\}|[^;\n"]{1,200}(?=;)|[^\s;"]+)""")
 _NUMBER = re.compile(r"(?P<value>-?[0-9]+)")
@@ -33,25 +35,23 @@ def labelled_secrets(text: str, is_secret: Callable[[str], bool]) -> Iterator[Sp
     for pattern, hint in ((_URL_PASSWORD, "://"), (_BEARER, "B")):
         if hint in text:
             yield from (Span(*match.span(1)) for match in pattern.finditer(text))
-    if not any(sign in text for sign in "=\"'"):
-        return
     position = 0
-    while label := _KEY.search(text, position):
-        position = label.end()
-        if is_secret(label["key"]) and (span := _value_after(label)):
-            yield span
-            position = span.end
+    while separator := _SEPARATOR.search(text, position):
+        start, position = separator.span()
+        label = _KEY_BACKWARDS.match(text[max(0, start - _LONGEST_KEY) : start][::-1])
+        if label and is_secret(key := label["key"][::-1]):
+            unquoted = _IN_URL if label["in_url"] else _IN_CONNECTION_STRING
+            if span := _value(text, position, key, unquoted if text[start] == "=" else _NUMBER):
+                yield span
+                position = span.end
 
 
-def _value_after(label: re.Match[str]) -> Span | None:
-    text = label.string
-    if quoted := _QUOTED.match(text, label.end()):
+def _value(text: str, start: int, key: str, unquoted: re.Pattern[str]) -> Span | None:
+    if quoted := _QUOTED.match(text, start):
         return Span(*quoted.span("value")) if quoted["value"] else None
-    in_url = text[label.start() - 1 : label.start()] in ("?", "&")
-    pattern = _NUMBER if not label["equals"] else _IN_URL if in_url else _IN_CONNECTION_STRING
-    if not (match := pattern.match(text, label.end())):
+    if not (match := unquoted.match(text, start)):
         return None
     value = match["value"].rstrip("',)]")  # These belong to the sentence or the code around it.
-    if not value or value == label["key"] or _NOT_A_VALUE.fullmatch(value):
+    if not value or value == key or _NOT_A_VALUE.fullmatch(value):
         return None
     return Span(match.start(), match.start() + len(value))

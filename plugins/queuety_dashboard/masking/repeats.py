@@ -25,6 +25,7 @@ _ESCAPE = re.compile(
     | \\+(?P<letter>(?-i:[nrt]))?""",
     re.VERBOSE | re.IGNORECASE,
 )
+_PLAIN = re.compile(r"[A-Za-z0-9]+")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -36,9 +37,12 @@ class Repeats:
         unescaped = {_Unescaped(secret).text for secret in self._literal}
         encoded = {form for secret in self._literal for form in _base64_forms(secret)}
         self._unescaped = {form.replace("+", " ") for form in unescaped | encoded if form[3:]}
+        # Unescaping is slow. Escapes leave letters and digits alone, so look for those first.
+        forms = self._literal | self._unescaped
+        self._clues = {max(_PLAIN.findall(form), key=len, default="") for form in forms}
 
     def find(self, text: str) -> Iterator[Span]:
-        if not self._literal or len(text) < _SHORTEST:
+        if len(text) < _SHORTEST or not any(clue in text for clue in self._clues):
             return
         yield from _occurrences(self._literal, text)
         plain = _Unescaped(text)
