@@ -1,3 +1,41 @@
-"""The option `expires`."""
+"""The option `expires`: a job that is too late to be of use is cancelled instead of run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from queuety_core import Change, Option, Query, Queuety, Transaction, hookimpl
+from queuety_expiry import timers
+from queuety_expiry.deadlines import EXPIRES, as_pushed, parse, with_expiry
+from queuety_expiry.middleware import CancelIfExpired
+from queuety_expiry.pushes import around_push
 
 __all__: list[str] = []
+
+
+@hookimpl
+def queuety_options() -> dict[str, Option]:
+    return {EXPIRES: Option(parse, around_push=around_push, middleware=CancelIfExpired())}
+
+
+@hookimpl
+def queuety_timers(app: Queuety) -> dict[str, Callable[[Mapping[str, Any]], None]]:
+    return {timers.PREFIX: partial(timers.on_due, app)}
+
+
+@hookimpl
+def queuety_jobs_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
+    for job in _expiring(jobs):
+        tx.remove(timers.own_key(job.id))
+
+
+@hookimpl
+def queuety_jobs_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
+    """Clear the expiry: whoever retries a job wants it to run."""
+    if ids := [job.id for job in _expiring(jobs)]:
+        rows = tx.select(Query(ids=ids))
+        tx.update({row.id: {"meta": with_expiry(as_pushed(row), None).meta} for row in rows})
+
+
+def _expiring(jobs: Sequence[Change]) -> list[Change]:
+    return [job for job in jobs if job.meta and EXPIRES in job.options]

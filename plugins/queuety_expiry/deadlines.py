@@ -1,0 +1,77 @@
+"""The option's stored forms, and the moment that each stands for.
+
+A moment is stored as ISO 8601 text. A duration is stored as seconds, and counts from the job's
+`available_at`. That column changes after a run, so the duration is replaced by its moment at the
+push if that is known by then, and otherwise before the first run.
+"""
+
+import math
+from datetime import UTC, datetime, timedelta
+
+from queuety_core import Duration, InvalidArgument, JobRow, NewJob, as_seconds
+
+EXPIRES = "expires"
+
+LAST_MOMENT = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+
+_UNIX_TIME = 1e9
+
+
+def parse(value: Duration | datetime | str) -> float | str:
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value)
+        except ValueError:
+            raise InvalidArgument(
+                "expires must be seconds, a timedelta, a datetime or a time such as "
+                f'"2030-01-31T09:00:00Z", not {value!r:.60}.'
+            ) from None
+    if isinstance(value, datetime):
+        if value.utcoffset() is None:
+            raise InvalidArgument("expires has no time zone. Give it one, such as tzinfo=UTC or Z.")
+        return as_text(value.timestamp())
+    seconds = as_seconds(value, EXPIRES, positive=True)
+    if seconds >= _UNIX_TIME and not isinstance(value, timedelta):
+        raise InvalidArgument(
+            f"expires counts seconds from when the job is due, and {value!r} looks like a Unix "
+            "time. For a moment, give a datetime."
+        )
+    return seconds
+
+
+def as_text(moment: float) -> str:
+    return datetime.fromtimestamp(min(max(moment, 0), LAST_MOMENT), UTC).isoformat()
+
+
+def as_moment(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()
+
+
+def expiry_of(row: JobRow) -> float | str | None:
+    """Return the option's stored value."""
+    return as_pushed(row).options.get(EXPIRES)
+
+
+def deadline_of(row: JobRow) -> float:
+    """Return the moment from which no run of the job may start."""
+    match expiry_of(row):
+        case None:
+            return math.inf
+        case str(text):
+            return as_moment(text)
+        case seconds:
+            return row.available_at + seconds
+
+
+def reason(deadline: float) -> str:
+    return f"It expired at {datetime.fromtimestamp(deadline, UTC):%Y-%m-%d %H:%M:%S} UTC."
+
+
+def with_expiry(job: NewJob, value: str | None) -> NewJob:
+    others = {name: option for name, option in job.options.items() if name != EXPIRES}
+    return job.with_options(others if value is None else others | {EXPIRES: value})
+
+
+def as_pushed(row: JobRow) -> NewJob:
+    """Return a stored job's `meta` in the form that can read and change its options."""
+    return NewJob("", row.name, meta=row.meta)
