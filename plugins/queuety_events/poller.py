@@ -1,0 +1,164 @@
+"""One thread that reads for all the followers of an app, so that they share one connection."""
+
+import itertools
+import math
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from queuety_core import DatabaseUnavailable, Query, Queuety, State
+from queuety_events.stream import STREAM, Event, as_event
+
+_POLL_SECONDS = 0.025
+_IDLE_SECONDS = 1.0
+"""The thread ends when nobody has waited for this long."""
+_OUTAGE_SECONDS = 30.0
+_OUTAGE_POLL_SECONDS = 0.5
+_BATCH = 1000
+"""The most events that a follower is given at once."""
+_MOST_READ = 5 * _BATCH
+
+
+class Position(NamedTuple):
+    """How far a follower has read."""
+
+    job_id: int
+    after: int
+
+
+class Ending(NamedTuple):
+    """How a job's events came to an end."""
+
+    state: State | None
+    """None if the job does not exist."""
+    is_full: bool
+
+
+class News(NamedTuple):
+    """What follows a position. It has an `ending` if no event will come after these."""
+
+    events: Sequence[Event] = ()
+    ending: Ending | None = None
+
+
+class _Request(NamedTuple):
+    position: Position
+    answer_by: float
+    answer: Future[News]
+
+
+_lock = threading.Lock()
+_pollers: dict[Queuety, "_Poller"] = {}
+
+
+def ask(app: Queuety, position: Position, patience: float = math.inf) -> Future[News]:
+    """Ask for news. The answer comes when there is some, or empty after `patience` seconds."""
+    request = _Request(position, time.monotonic() + patience, Future())
+    with _lock:
+        if app not in _pollers:
+            _pollers[app] = _Poller(app)
+        _pollers[app].requests.append(request)
+    return request.answer
+
+
+class _Poller:
+    """Answers the requests for one app. However many there are, a round makes about three reads."""
+
+    def __init__(self, app: Queuety) -> None:
+        self.requests: list[_Request] = []
+        self._app = app
+        threading.Thread(target=self._run, name="queuety-events", daemon=True).start()
+
+    def _run(self) -> None:
+        waiting: list[_Request] = []
+        asked_at = reached_at = time.monotonic()
+        while True:
+            with _lock:
+                waiting = [r for r in (*waiting, *self.requests) if not r.answer.done()]
+                self.requests.clear()
+                began = time.monotonic()
+                asked_at = began if waiting else asked_at
+                if began - asked_at > _IDLE_SECONDS:
+                    del _pollers[self._app]
+                    return
+            try:
+                news = _news_at(self._app, {request.position for request in waiting})
+                reached_at = began
+            except Exception as error:
+                news = {}
+                if isinstance(error, DatabaseUnavailable) and began - reached_at < _OUTAGE_SECONDS:
+                    time.sleep(_OUTAGE_POLL_SECONDS)
+                else:
+                    _fail(waiting, error)
+            _answer(waiting, news)
+            time.sleep(max(began + _POLL_SECONDS - time.monotonic(), _POLL_SECONDS / 5))
+
+
+def _news_at(app: Queuety, positions: set[Position]) -> dict[Position, News]:
+    """Return the news for those positions that have any."""
+    if not (ids := list({position.job_id for position in positions})):
+        return {}
+    # States first: a job's events are stored before its ending, so the lengths are then final.
+    rows = app.driver.select(Query(ids=ids), bodies=False)
+    states = {row.id: State(row.status) if row.finished_at else State.PENDING for row in rows}
+    infos = {info.job_id: info for info in app.streams.named(STREAM, ids)}
+    lengths = defaultdict(int, {job_id: info.length for job_id, info in infos.items()})
+    unread = {
+        place: range(place.after + 1, min(lengths[place.job_id], place.after + _BATCH) + 1)
+        for place in positions
+    }
+    found = _read(app, {place: numbers for place, numbers in unread.items() if numbers})
+    news = {}
+    for place in positions:
+        events, state = found.get(place, []), states.get(place.job_id)
+        if state is not State.PENDING and place.after + len(events) >= lengths[place.job_id]:
+            is_full = place.job_id in infos and infos[place.job_id].is_full
+            news[place] = News(events, Ending(state, is_full))
+        elif events:
+            news[place] = News(events)
+    return news
+
+
+def _read(app: Queuety, wanted: dict[Position, range]) -> dict[Position, list[Event]]:
+    """Read the events, in several goes if many followers are far behind."""
+    places = sorted(wanted)
+    totals = itertools.accumulate(len(wanted[place]) for place in places)
+    goes: dict[int, list[Position]] = defaultdict(list)
+    for place, total in zip(places, totals, strict=True):
+        goes[total // _MOST_READ].append(place)
+    found: dict[Position, list[Event]] = {}
+    for some in goes.values():
+        read = app.streams.read_many(STREAM, [(place.job_id, wanted[place]) for place in some])
+        found |= {p: [*map(as_event, entries)] for p, entries in zip(some, read, strict=True)}
+    return found
+
+
+def _answer(requests: Sequence[_Request], news: dict[Position, News]) -> None:
+    now = time.monotonic()
+    for position, answer_by, answer in requests:
+        if (position in news or answer_by <= now) and _is_awaited(answer):
+            answer.set_result(news.get(position, News()))
+
+
+def _fail(requests: Sequence[_Request], error: Exception) -> None:
+    for request in requests:
+        if _is_awaited(request.answer):
+            request.answer.set_exception(error)
+
+
+def _is_awaited(answer: Future[News]) -> bool:
+    """Whether to answer. After this, the follower can no longer cancel its request."""
+    return not answer.done() and answer.set_running_or_notify_cancel()
+
+
+def _forget_threads() -> None:
+    global _lock
+    _lock = threading.Lock()
+    _pollers.clear()
+
+
+os.register_at_fork(after_in_child=_forget_threads)

@@ -1,0 +1,91 @@
+import asyncio
+
+import psutil
+import pytest
+
+from queuety_core import Queuety
+from queuety_events import aio, events_of, follow
+from support.databases import sql
+
+pytestmark = pytest.mark.slow
+
+JOBS = """
+    from queuety_events import emit
+
+    @job
+    def talk(count: int):
+        for number in range(count):
+            emit(number)
+            if number == count // 2:
+                gate("second half")
+"""
+
+
+def test_a_follower_resumes_without_a_gap_or_a_repeat_over_a_killed_worker(project):
+    project.define(JOBS)
+    project.configure(lease=2)
+    worker, job, seen = project.work(), project.push("talk", {"count": 20_000}), []
+
+    for event in follow(project.app, job):
+        seen.append(event)
+        if len(seen) == 3000:
+            break
+    worker.kill()
+    worker.wait()
+    project.open_gate("second half")
+    project.work()
+    with Queuety(project.url) as another:
+        seen += follow(another, job, after=seen[-1].number)
+
+    assert [event.number for event in seen] == list(range(1, len(seen) + 1))
+    assert [event.value for event in seen] == [*range(len(seen) - 20_000), *range(20_000)]
+
+
+def test_all_that_a_job_emitted_is_stored_before_its_ending(project):
+    project.define(JOBS)
+    project.configure(processes=2, threads=4)
+    project.open_gate("second half")
+    project.work()
+
+    for job in project.push_many("talk", [{"count": 500}] * 40):
+        project.wait(job)
+        assert [event.value for event in events_of(project.app, job)] == list(range(500))
+
+
+def test_a_thousand_followers_use_one_connection(project):
+    project.define(JOBS)
+    project.configure(threads=10, lease=2)
+    jobs = project.push_many("talk", [{"count": 200}] * 10)
+    worker, halfway = project.work(), []
+    is_postgres = project.url.startswith("postgres")
+    app = Queuety(f"{project.url}?application_name=followers" if is_postgres else project.url)
+
+    def connections():
+        if is_postgres:
+            ours = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'followers'"
+            return len(sql(project.url, ours))
+        return sum(file.path.endswith("jobs.db") for file in psutil.Process().open_files())
+
+    async def collect(job):
+        seen = []
+        async for event in aio.follow(app, job):
+            seen.append(event.value)
+            if event.number == 101:
+                halfway.append(job)
+        return seen
+
+    async def main():
+        followers = asyncio.gather(*map(collect, jobs * 100))
+        while len(halfway) < 1000:
+            await asyncio.sleep(0.02)
+        assert connections() == 1
+        worker.kill()
+        worker.wait()
+        project.open_gate("second half")
+        project.work()
+        return await followers
+
+    project.app.close()
+    with app:
+        seen = asyncio.run(asyncio.wait_for(main(), 90))
+    assert seen == [[*range(101), *range(200)]] * 1000
