@@ -13,8 +13,8 @@ __all__: list[str] = []
 # Scripts rely on these names, so another plugin's command must not displace one.
 @hookimpl(tryfirst=True)
 def queuety_commands() -> list["click.Command"]:
-    from queuety_operations.job_changes import cancel, delete, push, retry
+    from queuety_operations.job_changes import cancel, delete, push, retry, run_now
     from queuety_operations.job_reports import jobs, show, why
     from queuety_operations.queues import pause, resume, stats, workers
 
-    return [cancel, delete, jobs, pause, push, resume, retry, show, stats, why, workers]
+    return [cancel, delete, jobs, pause, push, resume, retry, run_now, show, stats, why, workers]

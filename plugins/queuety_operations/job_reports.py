@@ -58,6 +58,7 @@ def show(app: Queuety, id: int, as_json: bool) -> None:
     fields: dict[str, Any] = vars(job) | {
         "payload": _as_text(job.payload),
         "meta": _as_text(job.meta or None),
+        "options": _as_text(job.options or None),
         "result": _as_text(job.result),
         "progress": _progress(job),
         "history": None,

@@ -95,3 +95,53 @@ def test_an_ambiguous_selection_changes_nothing(shell, line, message):
 
 def test_a_database_error_is_told_once_for_many_ids(shell):
     assert "not a SQLite database" in shell.error("--url sqlite:///shop.py cancel 1 2 3", 1)
+
+
+def test_a_push_takes_a_group_and_plugins_options_and_show_shows_them(shell):
+    flags = "--group acme --unique k --debounce 5 --debounce-max 2m --expires '2090-01-31 14:00'"
+    shell(f"""push shop.crash {flags} --option max-attempts=3 --option 'meta={{"a": 1}}'""")
+
+    job = shell.app.get(1)
+    assert (job.group, job.max_attempts, job.meta) == ("acme", 3, {"a": 1})
+    assert job.options == {
+        "debounce": {"seconds": 5, "key": "k"},
+        "debounce_max": 120,
+        "expires": "2090-01-31T14:00:00+00:00",
+    }
+    rows = shell.rows("show 1")
+    assert "group acme" in rows
+    assert any(row.startswith("options {") and '"debounce_max": 120' in row for row in rows)
+    assert "options" not in shell(f"show {shell('push shop.crash')}")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--option expirs=5", 'Did you mean "expires"'),
+        ("--option expires", "takes NAME=VALUE"),
+        ("--option connection=x", 'no option "connection"'),
+        ("--queue a --option queue=b", "given twice"),
+        ("--debounce 5", "needs a key"),
+    ],
+)
+def test_a_push_with_a_bad_option_stores_nothing(shell, flags, message):
+    assert message in shell.error(f"push shop.crash {flags}", 2)
+    assert states(shell) == []
+
+
+def test_a_push_works_without_the_plugins_whose_flags_it_has(shell):
+    shell.configure('disable_plugins = ["debounce", "expiry"]')
+
+    assert shell("push shop.crash") == "1\n"
+    assert 'no option "expires"' in shell.error("push shop.crash --expires 5", 2)
+
+
+def test_run_now_makes_delayed_jobs_ready_and_tells_of_the_others(shell):
+    failed, delayed = shell.crashed(), shell.app.push("shop.crash", delay=3600)
+
+    result = shell.run(f"run-now {failed} {delayed}", 1)
+
+    assert result.stdout == "1 job made ready.\n"
+    assert "Job 1 is failed. Only a pending job" in result.stderr
+    assert shell.app.stats().ready == 1
+    assert shell.json(f"run-now {delayed}") == {"ready": 1}
