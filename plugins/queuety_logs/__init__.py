@@ -30,9 +30,10 @@ def queuety_global_middleware(app: Queuety) -> list[Middleware]:
 
 @hookimpl
 def queuety_runner_started(app: Queuety) -> None:
-    from queuety_logs.console import name_jobs_on_console
+    if app.settings.section("logs").store:
+        from queuety_logs.console import name_jobs_on_console
 
-    name_jobs_on_console(is_json=app.settings.worker.log_format == "json")
+        name_jobs_on_console(is_json=app.settings.worker.log_format == "json")
 
 
 @hookimpl
