@@ -28,16 +28,19 @@ _MAX_ATTEMPTS = 10
 _UNKNOWN_JOB_RETRY = 15
 _FIRST_PAUSE = 2
 _LONGEST_PAUSE = 3600
+_PAYLOAD_FIRST = '{"payload":'
 
 
 def undo_job_for(job: JobRecord) -> NewJob:
     """Carry the job's own payload, since it may be deleted before its steps are undone.
 
     This bypasses `prepare`, whose size limit would raise in the transaction that ends the job.
+    The payload is copied as text, to keep the marks in its white space.
     """
-    payload = {"job_id": job.id, "name": job.name, "payload": job.payload, "meta": job.meta}
+    others = json.dumps({"job_id": job.id, "name": job.name, "meta": job.meta})
+    payload = f"{_PAYLOAD_FIRST}{job.payload_json},{others.removeprefix('{')}"
     meta = json.dumps({**job.meta, "undoes": job.id})
-    return NewJob(json.dumps(payload), UNDO, job.queue, job.priority, _MAX_ATTEMPTS, meta)
+    return NewJob(payload, UNDO, job.queue, job.priority, _MAX_ATTEMPTS, meta).in_group(job.group)
 
 
 def undo_job_after(missed: JobRecord, misses: int) -> NewJob:
@@ -46,8 +49,10 @@ def undo_job_after(missed: JobRecord, misses: int) -> NewJob:
     Undo jobs that collided at a lock would collide again after equal delays, so add jitter.
     """
     longest = min(_FIRST_PAUSE * 2 ** min(misses, 20), _LONGEST_PAUSE)
-    payload, meta = json.dumps(missed.payload), json.dumps(missed.meta)
-    job = NewJob(payload, UNDO, missed.queue, missed.priority, _MAX_ATTEMPTS, meta)
+    payload, meta = missed.payload_json, json.dumps(missed.meta)
+    job = NewJob(payload, UNDO, missed.queue, missed.priority, _MAX_ATTEMPTS, meta).in_group(
+        missed.group
+    )
     note = f"Job {missed.id} ended as {missed.state} before all steps were undone."
     return job._replace(status="delayed", delay=random.uniform(longest / 2, longest), note=note)
 
@@ -71,7 +76,7 @@ class Undo(Dispatchable, name=UNDO):
         if not replay.owed:
             return self._report(replay)
         try:
-            job = run.app.build(self.name, self.payload)
+            job = run.app.build(self.name, run.transact(self._payload_text))
         except UnknownJob:
             reason = f"It needs a worker that knows the job {self.name!r}."
             raise Defer(_UNKNOWN_JOB_RETRY, reason) from None
@@ -90,6 +95,14 @@ class Undo(Dispatchable, name=UNDO):
         if header is None or header.undo_job != current().id:
             raise Skip(f"Job {self.job_id} has run again since, or has a later undo job.")
         return Replay(self.job_id, header, read_records(tx, self.job_id))
+
+    def _payload_text(self, tx: Transaction) -> str:
+        """Cut the stopped job's payload out of our own, unless version 0.1.0 wrote that."""
+        text = tx.jobs([current().id])[0].payload_json
+        if not text.startswith(_PAYLOAD_FIRST + "{"):
+            return json.dumps(self.payload)
+        _, end = json.JSONDecoder().raw_decode(text, len(_PAYLOAD_FIRST))
+        return text[len(_PAYLOAD_FIRST) : end]
 
     async def _finish(self, replay: Replay, handling: Awaitable[object] | None) -> object:
         from queuety_durable.async_calls import (

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import json
 import os
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -26,6 +25,7 @@ from queuety_core.model.records import (
     QueueInfo,
     Stats,
     WorkerInfo,
+    payload_text,
 )
 from queuety_core.model.rows import ENDED, LIVE, Cell, NewJob, Query
 from queuety_core.protocols import Driver
@@ -191,11 +191,12 @@ class Queuety:
         kind = registry.registration_named(job) if isinstance(job, str) else registry.kind_of(job)
         return JobType(kind.name, kind.defaults.queue, kind.codec.schema())
 
-    def build(self, name: str, payload: Mapping[str, Any]) -> Any:
-        """Make the job object that a `JobRecord`'s name and payload stand for."""
+    def build(self, name: str, payload: Mapping[str, Any] | str) -> Any:
+        """Make the job object that a `JobRecord`'s name and payload, or `payload_json`, stand for."""
         self.import_jobs()
         kind = registry.registration_named(name)
-        return kind.build(kind.codec.decode(json.dumps(payload)))
+        text = payload if isinstance(payload, str) else payload_text(payload)
+        return kind.build(kind.codec.decode(text))
 
     def process_next(self, queue: str = "default") -> JobRecord | None:
         """Run one due job in this process, and return it as it is afterwards."""

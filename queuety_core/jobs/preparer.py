@@ -12,6 +12,7 @@ from queuety_core.jobs.json_values import check_size, encode_exact, fingerprint
 from queuety_core.jobs.registry import Registration, by_name, kind_of, registration_of
 from queuety_core.model.keys import GROUP, OPTIONS
 from queuety_core.model.options import Defaults, PushOptions, as_group, check_option_names
+from queuety_core.model.records import marked_text
 from queuety_core.model.rows import NewJob
 
 _OVERRIDES = ("queue", "priority", "max_attempts", "unique", "unique_until")
@@ -55,7 +56,10 @@ class Preparer:
             kind = by_name.get(as_name(job, "name")) if isinstance(job, str) else kind_of(job)
             if not isinstance(payload := {} if payload is None else payload, Mapping):
                 raise PayloadError(f"A payload is a mapping, not a {type(payload).__name__}.")
-            job = kind.build(kind.codec.coerce(payload)) if kind else job
+            stored = marked_text(payload)
+            if kind:
+                codec = kind.codec
+                job = kind.build(codec.decode(stored) if stored else codec.coerce(payload))
         elif payload is not None:
             raise InvalidArgument("Give a payload with a job's class or name, not with an object.")
         else:
@@ -67,6 +71,7 @@ class Preparer:
         else:
             name, values = as_name(job, "name"), dict(payload or {})
             text = encode_exact(values, f"The payload of {name}", self._limit)
+            text = stored or text
         template = self._templates.get(kind or name) or self._template(name, kind)
         row = NewJob._make((text, *template.job[1:]))
         return row if template.is_complete else _completed(row, template, values)

@@ -1,5 +1,7 @@
 """What the app reports: jobs, their attempts, queues, workers and limits."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -49,6 +51,30 @@ class UnstoredResult:
     """Why it could not be stored."""
 
 
+class MarkedPayload(dict[str, Any]):
+    """A payload that remembers its text, because parsing drops the marks in its white space."""
+
+    text: str | None = None
+
+
+def parse_payload(text: str) -> dict[str, Any]:
+    payload: dict[str, Any] = json.loads(text)
+    if "\t" in text:
+        payload = MarkedPayload(payload)
+        payload.text = text
+    return payload
+
+
+def marked_text(payload: object) -> str | None:
+    """Return the stored text of a record's payload, if it has marks and has not been changed."""
+    text = payload.text if isinstance(payload, MarkedPayload) else None
+    return text if text and repr(json.loads(text)) == repr(payload) else None
+
+
+def payload_text(payload: Mapping[str, Any]) -> str:
+    return marked_text(payload) or json.dumps(payload)
+
+
 @dataclass(frozen=True)
 class JobRecord:
     """A stored job as it was when it was read."""
@@ -75,6 +101,11 @@ class JobRecord:
     group: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     """Its values for the options that plugins declare, in their JSON form."""
+
+    @property
+    def payload_json(self) -> str:
+        """The payload as text, which also says which fields were unset or given by position."""
+        return payload_text(self.payload)
 
 
 @dataclass(frozen=True)

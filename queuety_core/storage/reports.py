@@ -17,6 +17,7 @@ from queuety_core.model.records import (
     Stats,
     UnstoredResult,
     WorkerInfo,
+    parse_payload,
 )
 from queuety_core.model.rows import ENDED, LIVE, PARKED, AttemptRow, JobRow, Query
 from queuety_core.protocols import Store
@@ -135,7 +136,7 @@ def _record(row: JobRow, earlier: list[AttemptRow]) -> JobRecord:
         id=row.id,
         name=row.name,
         queue=row.queue,
-        payload=json.loads(row.payload),
+        payload=parse_payload(row.payload),
         meta=meta.values,
         group=meta.group,
         options=meta.options or {},
