@@ -1,3 +1,135 @@
-"""Queuety in a Django project."""
+"""Queuety in a Django project: a Django app, a `django.tasks` backend and a Queuety plugin.
 
-__all__: list[str] = []
+Every Queuety process loads this module, so it imports Django only where the project uses it.
+"""
+
+import importlib
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from queuety_core import (
+    AmbientTransaction,
+    JobFailed,
+    Middleware,
+    OpenTransaction,
+    Queuety,
+    SettingsSource,
+    hookimpl,
+)
+
+if TYPE_CHECKING:
+    from queuety_django.backend import Backend
+    from queuety_django.task_jobs import as_job
+    from queuety_django.task_options import job_options
+    from queuety_django.testcases import QueuetyMixin
+
+__all__ = ["Backend", "QueuetyMixin", "as_job", "job_options"]
+
+_MODULES = {
+    "Backend": "backend",
+    "QueuetyMixin": "testcases",
+    "as_job": "task_jobs",
+    "job_options": "task_options",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def _is_djangos(app: Queuety) -> bool:
+    """Whether the app has its settings from Django. Any other app is left alone."""
+    module = sys.modules.get(f"{__name__}.source")
+    return module is not None and isinstance(app.settings.source, module.DjangoSource)
+
+
+@hookimpl
+def queuety_settings_source() -> SettingsSource | None:
+    if "django.conf" not in sys.modules and not os.environ.get("DJANGO_SETTINGS_MODULE"):
+        return None
+    from queuety_django.project import has_our_app
+
+    if not has_our_app():
+        return None
+    from queuety_django.source import read_source
+
+    return read_source()
+
+
+@hookimpl
+def queuety_before_imports(app: Queuety) -> list[str] | None:
+    if not _is_djangos(app):
+        return None
+    from queuety_django.discovery import job_modules
+
+    return job_modules()
+
+
+@hookimpl
+def queuety_ambient_transaction(app: Queuety) -> Callable[[], AmbientTransaction | None] | None:
+    if not _is_djangos(app):
+        return None
+    from queuety_django.transactions import TransactionFinder
+
+    return TransactionFinder(app.settings).find
+
+
+@hookimpl
+def queuety_adapt_connection(connection: Any) -> Any:
+    if not (hasattr(connection, "in_atomic_block") and hasattr(connection, "settings_dict")):
+        return None
+    from queuety_django.transactions import DjangoConnection
+
+    return DjangoConnection(connection)
+
+
+@hookimpl
+def queuety_open_transaction(connection: Any) -> OpenTransaction | None:
+    adapted = queuety_adapt_connection(connection)
+    return adapted and adapted.open_transaction()  # type: ignore[no-any-return]
+
+
+@hookimpl
+def queuety_global_middleware(app: Queuety) -> list[Middleware]:
+    if not _is_djangos(app):
+        return []
+    from queuety_django.recycling import RecycleConnections
+
+    return [RecycleConnections()]
+
+
+@hookimpl
+def queuety_check(app: Queuety) -> None:
+    if _is_djangos(app):
+        from queuety_django.discovery import register_other_tasks
+
+        register_other_tasks()
+
+
+@hookimpl
+def queuety_worker_started(app: Queuety) -> None:
+    if _is_djangos(app):
+        from queuety_django import logs, project
+
+        project.require_settings_module()
+        logs.print_once()
+
+
+@hookimpl
+def queuety_runner_started(app: Queuety) -> None:
+    if _is_djangos(app):
+        from queuety_django import logs, recycling
+
+        logs.print_once()
+        recycling.check_health_before_reuse()
+
+
+@hookimpl
+def queuety_attempt_failed(error: JobFailed, exception: BaseException | None) -> None:
+    if tasks := sys.modules.get(f"{__name__}.task_jobs"):
+        tasks.signal_failure(error)

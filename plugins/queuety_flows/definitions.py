@@ -44,11 +44,14 @@ class Flow:
     def dispatch(
         self, *, app: Queuety | None = None, connection: Any = None, **options: Unpack[FlowOptions]
     ) -> str:
-        """Store the whole flow or none of it, and return its id."""
+        """Store the whole flow or none of it, and return its id.
+
+        The id is empty while the flow waits for the caller's commit on another database.
+        """
         from queuety_flows.plan import Plan
 
         app = app or ambient_app()
-        return app.transact(Plan(app, self, options).store, connection=connection)
+        return app.transact_or_defer(Plan(app, self, options).store, connection=connection) or ""
 
     async def dispatch_async(
         self, *, app: Queuety | None = None, connection: Any = None, **options: Unpack[FlowOptions]

@@ -21,6 +21,7 @@ from queuety_core import (
     Settings,
     Store,
 )
+from queuety_dbapi import DbapiConnection
 from queuety_postgres import errors, round_trips
 from queuety_postgres.connections import Connector
 from queuety_postgres.identity import IDENTITY, Identity
@@ -100,6 +101,11 @@ class PostgresDriver(SqlDriver):
         if self._channel and not isinstance(connection.get_transaction(), sa.TwoPhaseTransaction):
             connection.exec_driver_sql(f'NOTIFY "{self._channel}"')
 
+    def announce_on_dbapi_commit(self, connection: DbapiConnection) -> None:
+        is_two_phase = getattr(connection.native, "_tpc", None)
+        if self._channel and not is_two_phase:
+            connection.execute(f'NOTIFY "{self._channel}"')
+
     def send(self, cursor: Any, text: str, params: Mapping[str, Any] | None = None) -> list[Any]:
         if unsent := cursor.connection.unsent:
             cursor.connection.unsent = ""
@@ -173,6 +179,9 @@ class PostgresDriver(SqlDriver):
 
     def is_same_database(self, connection: sa.Connection) -> bool:
         return connection.dialect.name == "postgresql" and self._identity.matches(connection)
+
+    def is_same_dbapi_database(self, connection: DbapiConnection) -> bool:
+        return connection.vendor == "postgresql" and self._identity.matches_dbapi(connection)
 
     def join(self, connection: sa.Connection) -> bool:
         native: Any = connection.connection.dbapi_connection

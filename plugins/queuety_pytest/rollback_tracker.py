@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from queuety_core import InvalidArgument
+from queuety_dbapi import DbapiConnection
 
 
 class RollbackTracker:
@@ -36,15 +37,18 @@ class RollbackTracker:
 _trackers: weakref.WeakKeyDictionary[sa.Connection, RollbackTracker] = weakref.WeakKeyDictionary()
 
 
-def tracker_of(given: Any) -> RollbackTracker:
+def tracker_of(given: Any) -> RollbackTracker | DbapiConnection:
     """Take only what a SQL driver takes, so that a test fails where production would."""
+    if bare := DbapiConnection.of(given):
+        return bare  # Django's connection hears of rollbacks, but psycopg's and sqlite3's do not.
     if hasattr(given, "run_sync"):
         raise InvalidArgument("An async connection or session goes to app.aio, not to app.")
     connect = None if isinstance(given, sa.Connection) else getattr(given, "connection", None)
     connection = connect() if callable(connect) else given
     if not isinstance(connection, sa.Connection):
         raise InvalidArgument(
-            f"connection must be a SQLAlchemy Session or Connection, not {type(given).__name__}."
+            "connection must be a SQLAlchemy Session or Connection, or a connection of Django, "
+            f"psycopg or sqlite3, not {type(given).__name__}."
         )
     if not connection.in_transaction():
         connection.exec_driver_sql("SELECT 1")  # Begins one, as a real push's statement would.

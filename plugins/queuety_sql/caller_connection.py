@@ -1,4 +1,4 @@
-"""Finds the SQLAlchemy connection behind what a caller gave as `connection=`."""
+"""Finds the SQLAlchemy connection behind what a caller gave as `connection=`, or refuses it."""
 
 from typing import Any
 
@@ -13,10 +13,27 @@ def connection_of(given: Any) -> sa.Connection:
     found = given if isinstance(given, sa.Connection) else _of_session(given)
     if not isinstance(found, sa.Connection):
         kind = f"{type(given).__module__}.{type(given).__name__}"
-        raise InvalidArgument(f"connection must be a SQLAlchemy Session or Connection, not {kind}.")
+        raise InvalidArgument(
+            "connection must be a SQLAlchemy Session or Connection, or a connection of Django, "
+            f"psycopg or sqlite3, not {kind}."
+        )
     if found.closed:
         raise InvalidArgument("connection is closed.")
     return found
+
+
+def other_database_error(location: str) -> InvalidArgument:
+    return InvalidArgument(
+        f"connection is to another database than the queue's, {location}. "
+        "Jobs can only commit with data in the same one."
+    )
+
+
+def autocommit_error() -> InvalidArgument:
+    return InvalidArgument(
+        "connection is in autocommit mode, so nothing could roll back with it. "
+        "Use one with a transaction, or leave connection= out."
+    )
 
 
 def _of_session(session: Any) -> object:

@@ -26,8 +26,9 @@ from queuety_core import (
     Settings,
     Store,
 )
+from queuety_dbapi import DbapiConnection
 from queuety_sql.batches import as_json
-from queuety_sql.caller_connection import connection_of
+from queuety_sql.caller_connection import autocommit_error, connection_of, other_database_error
 from queuety_sql.migrations import SCHEMA_VERSION, script
 from queuety_sql.schema import Schema
 from queuety_sql.statements import Execute, Statements
@@ -65,8 +66,14 @@ class SqlDriver(SqlStore, abc.ABC):
     def __init__(
         self, engine: sa.Engine, sql: Statements, settings: Settings, *, row_locks: bool
     ) -> None:
+        command = settings.source.migrate_command if settings.source else "queuety migrate"
         schema = Schema(
-            self, sql, self._execute_unchecked, self._migration, may_create=settings.migrate
+            self,
+            sql,
+            self._execute_unchecked,
+            self._migration,
+            may_create=settings.migrate,
+            command=command,
         )
         super().__init__(sql, self._execute_alone, schema, row_locks=row_locks)
         self.engine = engine
@@ -112,6 +119,17 @@ class SqlDriver(SqlStore, abc.ABC):
 
     def announce_on_commit(self, connection: sa.Connection) -> None:
         """Tell listeners when the caller's transaction commits, if the database can."""
+
+    def is_same_dbapi_database(self, connection: DbapiConnection) -> bool:
+        """Do as `is_same_database` does for a bare connection, if the driver takes those."""
+        raise InvalidArgument("connection must be a SQLAlchemy Session or Connection here.")
+
+    def join_dbapi(self, connection: DbapiConnection) -> bool:
+        """Do as `join` does for a bare connection."""
+        return connection.in_transaction()
+
+    def announce_on_dbapi_commit(self, connection: DbapiConnection) -> None:
+        """Do as `announce_on_commit` does for a bare connection."""
 
     def before_migrating(self, execute: Execute) -> None:
         """Keep other migrations out until this transaction ends."""
@@ -180,6 +198,8 @@ class SqlDriver(SqlStore, abc.ABC):
         self, *, connection: Any = None, exclusive: bool = False
     ) -> contextlib.AbstractContextManager[Store]:
         if connection is not None:
+            if bare := DbapiConnection.of(connection):
+                return self._borrow_dbapi(bare)
             return self._borrow(self._guarded(connection_of, connection))
         self._stored_schema.check()
         return self._own_transaction(lambda cursor: self.begin(cursor, exclusive))
@@ -253,20 +273,36 @@ class SqlDriver(SqlStore, abc.ABC):
             return [tuple(row) for row in result] if result.returns_rows else []
 
         if not self._guarded(self.is_same_database, connection):
-            raise InvalidArgument(
-                f"connection is to another database than the queue's, {self.location}. "
-                "Jobs can only commit with data in the same one."
-            )
+            raise other_database_error(self.location)
         if not self._guarded(self.join, connection):
-            raise InvalidArgument(
-                "connection is in autocommit mode, so nothing could roll back with it. "
-                "Use one with a transaction, or leave connection= out."
-            )
+            raise autocommit_error()
         self.check_schema_within(execute)
         store = self._store_on(execute)
         yield store
         if store.has_news:
             self._guarded(self.announce_on_commit, connection)
+
+    @contextlib.contextmanager
+    def _borrow_dbapi(self, connection: DbapiConnection) -> Iterator[Store]:
+        def guarded(call: Callable[..., T], *args: Any) -> T:
+            try:
+                return call(*args)
+            except connection.native.Error as error:  # Its library need not be the engine's.
+                raise self.translate(error) from None
+
+        def execute(statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
+            text, defaults = self._compile(statement)
+            return guarded(connection.execute, text, defaults | params)
+
+        if not guarded(self.is_same_dbapi_database, connection):
+            raise other_database_error(self.location)
+        if not guarded(self.join_dbapi, connection):
+            raise autocommit_error()
+        self.check_schema_within(execute)
+        store = self._store_on(execute)
+        yield store
+        if store.has_news and not connection.on_commit(self.announce):
+            guarded(self.announce_on_dbapi_commit, connection)
 
     def _store_on(self, execute: Execute) -> SqlStore:
         return SqlStore(self._sql, execute, self._stored_schema, row_locks=self._row_locks)

@@ -48,12 +48,14 @@ class Schema:
         transaction: Callable[[], AbstractContextManager[Execute]],
         *,
         may_create: bool,
+        command: str,
     ) -> None:
         self._database = database
         self._sql = sql
         self._execute = execute
         self._transaction = transaction
         self._may_create = may_create
+        self._command = command
         self._lock = threading.Lock()
         self._is_usable = False
         self._may_be_uncommitted = False
@@ -155,7 +157,7 @@ class Schema:
     def _require_permission(self) -> None:
         if not self._may_create:
             location = self._database.location
-            raise SchemaError(f'{location} has no Queuety tables. Run "queuety migrate".')
+            raise SchemaError(f'{location} has no Queuety tables. Run "{self._command}".')
 
     def _read(self, execute: Execute) -> Stored:
         has_table = self._database.has_version_table(execute)

@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from queuety_core import (
     Listener,
     Settings,
 )
+from queuety_dbapi import DbapiConnection
 from queuety_sql import Execute, SqlDriver
 from queuety_sqlite import checkpoints
 from queuety_sqlite.forks import disconnect_at_forks
@@ -93,22 +94,19 @@ class SqliteDriver(SqlDriver):
     def is_same_database(self, connection: sa.Connection) -> bool:
         if connection.dialect.name != "sqlite":
             return False
-        file = connection.exec_driver_sql("PRAGMA database_list").all()[0][2]
-        return bool(file) and Path(file).resolve() == self._path
+        return self._is_our_file(connection.exec_driver_sql("PRAGMA database_list").all()[0][2])
+
+    def is_same_dbapi_database(self, connection: DbapiConnection) -> bool:
+        if connection.vendor != "sqlite":
+            return False
+        return self._is_our_file(connection.execute("PRAGMA database_list")[0][2])
 
     def join(self, connection: sa.Connection) -> bool:
-        # Write before any read: SQLite does not wait for the lock in a transaction that has read.
-        try:
-            connection.exec_driver_sql(_TAKE_WRITE_LOCK)
-        except sa.exc.OperationalError as error:
-            if "no such table" not in str(error.orig):
-                raise
-            if not self._may_create:
-                return True  # The check of the schema, which comes next, says what is wrong.
-            connection.exec_driver_sql(self.schema_sql(0)[0])
-            connection.exec_driver_sql(_TAKE_WRITE_LOCK)
         native: Any = connection.connection.driver_connection
-        return bool(native.in_transaction)
+        return not self._take_write_lock(connection.exec_driver_sql) or native.in_transaction
+
+    def join_dbapi(self, connection: DbapiConnection) -> bool:
+        return not self._take_write_lock(connection.execute) or connection.in_transaction()
 
     def check_schema_within(self, execute: Execute) -> None:
         self.create_schema_within(execute)  # Our own connection would wait for the caller's lock.
@@ -208,6 +206,23 @@ class SqliteDriver(SqlDriver):
             return DatabaseUnavailable(f"{self._path}: {error}. Is its disk full?")
         kind = DatabaseUnavailable if code in _TEMPORARY else DatabaseError
         return kind(f"{self._path}: {error}.")
+
+    def _is_our_file(self, file: str) -> bool:
+        return file == str(self._path) or (bool(file) and Path(file).resolve() == self._path)
+
+    def _take_write_lock(self, run: Callable[[str], object]) -> bool:
+        """Return False if the tables are missing, which the check of the schema then reports."""
+        # Write before any read: SQLite does not wait for the lock in a transaction that has read.
+        try:
+            run(_TAKE_WRITE_LOCK)
+        except (sa.exc.OperationalError, sqlite3.OperationalError) as error:
+            if "no such table" not in str(error):
+                raise
+            if not self._may_create:
+                return False
+            run(self.schema_sql(0)[0])
+            run(_TAKE_WRITE_LOCK)
+        return True
 
     def _locked(self) -> DatabaseUnavailable:
         return DatabaseUnavailable(

@@ -41,6 +41,15 @@ SIDES = {
     "bare-sqlite": SideEntry("bare", "sqlite"),
     "celery": SideEntry("celery", "redis", drain_jobs=1_500, single_jobs=500),
 }
+_PLAIN_SIDES = tuple(SIDES)
+
+_DJANGO_SIDES = {
+    "queuety-django-postgres": SideEntry("django_queuety", "postgres", drain_jobs=10_000),
+    "django-tasks-db-postgres": SideEntry("django_tasks_db", "postgres", drain_jobs=500),
+    "queuety-django-sqlite": SideEntry("django_queuety", "sqlite", drain_jobs=10_000),
+    "django-tasks-db-sqlite": SideEntry("django_tasks_db", "sqlite", drain_jobs=500),
+}
+SIDES |= _DJANGO_SIDES
 
 QUEUETY = ("queuety-postgres", "queuety-sqlite")
 LIMIT_CASES = ("rate-2x1", "rate-2x2", "rate-1x16", "lock-2x1", "lock-2x2", "lock-1x16")
@@ -48,9 +57,9 @@ GROWTH_CASES = ("empty", "ended-and-delayed", "paused-queue", "other-queue")
 
 _BESIDE_PEERS = (
     Workload("drain", tuple(SIDES), cases=("1-process", "2-processes")),
-    Workload("bulk", tuple(side for side in SIDES if side not in ("huey", "celery"))),
+    Workload("bulk", tuple(side for side in _PLAIN_SIDES if side not in ("huey", "celery"))),
     Workload("push", tuple(SIDES)),
-    Workload("latency", tuple(SIDES)),
+    Workload("latency", _PLAIN_SIDES),
 )
 _QUEUETY_ALONE = (
     Workload("limits", QUEUETY, cases=LIMIT_CASES),

@@ -45,6 +45,10 @@ def _on_either_database(side: str) -> Iterator[Target]:
     yield Target("idle", "PSS, MiB", side, "≤", 100)
     yield Target("dashboard", "slowest page, ms", side, "≤", 1000)
     yield Target("dashboard", "retry, s", side, "≤", 10)
+    database = side.removeprefix("queuety-")
+    in_django = f"queuety-django-{database}"
+    yield Target("drain", "jobs/s", in_django, "≥", 10, versus_side=f"django-tasks-db-{database}")
+    yield Target("push", "jobs/s", in_django, "≥", 0.67, versus_side=side)
 
 
 TARGETS = (

@@ -1,0 +1,116 @@
+"""One front to the connections of psycopg, psycopg2 and sqlite3. None of them is imported here."""
+
+import contextlib
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from queuety_core import InvalidArgument, OpenTransaction
+
+_VENDORS = {
+    ("psycopg", "BaseConnection"): "postgresql",
+    ("psycopg2.extensions", "connection"): "postgresql",
+    ("sqlite3", "Connection"): "sqlite",
+}
+# libpq's states of a connection.
+_IDLE, _IN_TRANSACTION = 0, 2
+
+
+def vendor_of(given: object) -> str | None:
+    for (module, name), vendor in _VENDORS.items():
+        if (kind := getattr(sys.modules.get(module), name, None)) and isinstance(given, kind):
+            return vendor
+    return None
+
+
+class DbapiConnection:
+    """A caller's DB-API connection, as the SQL drivers use it. A framework may subclass it."""
+
+    def __init__(self, native: Any, vendor: str) -> None:
+        self.native = native
+        self.vendor = vendor
+
+    @staticmethod
+    def is_async(given: object) -> bool:
+        return bool(vendor_of(given)) and inspect.iscoroutinefunction(given.commit)  # type: ignore[attr-defined]
+
+    @classmethod
+    def of(cls, given: object) -> "DbapiConnection | None":
+        """Wrap a bare connection. Return None for anything else."""
+        if isinstance(given, DbapiConnection):
+            return given
+        if not (vendor := vendor_of(given)):
+            return None
+        if cls.is_async(given):
+            raise InvalidArgument("An async connection goes to app.aio, not to app.")
+        if _is_closed(given):
+            raise InvalidArgument("connection is closed.")
+        return DbapiConnection(given, vendor)
+
+    def execute(self, text: str, params: Mapping[str, Any] | None = None) -> list[Any]:
+        """Run a statement, and return its rows as tuples."""
+        with contextlib.closing(self._cursor()) as cursor:
+            cursor.execute(*(text, params) if params else (text,))
+            return list(cursor.fetchall()) if self._has_rows(cursor) else []
+
+    def in_transaction(self) -> bool:
+        """Whether a write that was made just now can still be rolled back."""
+        if self.vendor == "sqlite":
+            return bool(self.native.in_transaction)
+        return not self.native.autocommit or self.native.info.transaction_status != _IDLE
+
+    def on_commit(self, callback: Callable[[], object]) -> bool:
+        """Have a function called after the commit. Return False if that cannot be done."""
+        return False
+
+    def on_rollback(self, callback: Callable[[], object]) -> bool:
+        """Likewise for a rollback of what was written just now. Only tests ask for this."""
+        return False
+
+    def open_transaction(self) -> OpenTransaction | None:
+        """Give the present transaction, unless a later one could not be told from it."""
+        native = self.native
+        if self.vendor == "sqlite":
+            if getattr(native, "autocommit", None) is False:  # It is never outside a transaction.
+                return None
+            return OpenTransaction(
+                lambda: not _is_closed(native) and native.in_transaction, native.rollback
+            )
+        if not hasattr(native, "pgconn"):
+            return None
+        # Any query begins a transaction, so an open one need not be ours. libpq is asked directly
+        # because that works for an async connection too, from whichever thread ends the job.
+        ours = self.execute("SELECT txid_current()::text")[0][0].encode()
+
+        def is_open() -> bool:
+            if native.closed or native.pgconn.transaction_status != _IN_TRANSACTION:
+                return False  # After an error, too, nothing stays locked.
+            return bool(native.pgconn.exec_(b"SELECT txid_current()").get_value(0, 0) == ours)
+
+        return OpenTransaction(is_open, lambda: native.pgconn.exec_(b"ROLLBACK"))
+
+    def _cursor(self) -> Any:
+        """Make a plain cursor, whatever rows and placeholders the caller has chosen for its own."""
+        if self.vendor == "sqlite":
+            cursor = self.native.cursor()
+            cursor.row_factory = None
+            return cursor
+        if not hasattr(self.native, "pgconn"):
+            return sys.modules["psycopg2.extensions"].cursor(self.native)
+        psycopg = sys.modules["psycopg"]
+        kind = psycopg.AsyncCursor if self.is_async(self.native) else psycopg.Cursor
+        return kind(self.native, row_factory=psycopg.rows.tuple_row)
+
+    @staticmethod
+    def _has_rows(cursor: Any) -> bool:
+        # psycopg builds `description` anew at each use, which is slow.
+        result = getattr(cursor, "pgresult", None)
+        return bool(cursor.description if result is None else result.nfields)
+
+
+def _is_closed(native: Any) -> bool:
+    try:
+        return bool(native.closed) if hasattr(native, "closed") else native.in_transaction is None
+    except native.ProgrammingError:  # sqlite3 has no other way to tell.
+        return True

@@ -1,0 +1,95 @@
+"""Lets pushes commit and roll back with `transaction.atomic()`."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, cast
+
+from django.db import connections
+
+from queuety_core import AmbientTransaction, ConfigError, InvalidArgument, OpenTransaction, Settings
+from queuety_dbapi import DbapiConnection
+from queuety_django.project import is_testing
+from queuety_django.rollbacks import rollbacks_of
+from queuety_django.source import DjangoSource
+
+
+class DjangoConnection(DbapiConnection):
+    """The connection behind one of Django's, with Django's view of its transaction."""
+
+    def __init__(self, given: Any) -> None:
+        # `django.db.connection` is a proxy, which would mean another connection in another thread.
+        self._django = given.cursor.__self__ if hasattr(given.cursor, "__self__") else given
+        if not _in_transaction(self._django):
+            raise InvalidArgument(
+                "connection is in autocommit mode, so nothing could roll back with it. "
+                "Use it inside transaction.atomic(), or leave connection= out."
+            )
+        self._django.validate_no_broken_transaction()
+        super().__init__(self._django.connection, self._django.vendor)
+
+    def execute(self, text: str, params: Mapping[str, Any] | None = None) -> list[Any]:
+        try:
+            return super().execute(text, params)
+        except self.native.Error:
+            # As after a failed query of the ORM's. PostgreSQL would turn a commit into a rollback.
+            self._django.errors_occurred = True
+            self._django.needs_rollback = self._django.in_atomic_block
+            raise
+
+    def in_transaction(self) -> bool:
+        return super().in_transaction() or _in_transaction(self._django)
+
+    def on_commit(self, callback: Callable[[], object]) -> bool:
+        if not self._django.in_atomic_block or not self._django.commit_on_exit:
+            return False
+        if not any(entry[1] == callback for entry in self._django.run_on_commit):
+            self._django.on_commit(callback, robust=True)
+        return True
+
+    def on_rollback(self, callback: Callable[[], object]) -> bool:
+        rollbacks_of(self._django).add(callback)
+        return True
+
+    def open_transaction(self) -> OpenTransaction | None:
+        django = self._django
+        if not django.in_atomic_block:
+            return super().open_transaction()
+        depth = sum(block._from_testcase for block in django.atomic_blocks)
+        return OpenTransaction(lambda: len(django.atomic_blocks) > depth, django.close)
+
+
+class TransactionFinder:
+    """Finds the `atomic()` block that the calling thread is in, for one app's pushes."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._source = cast(DjangoSource, settings.source)
+        self._is_fixture = settings.url.startswith("pytest:")
+        self._shares_database = settings.url == self._source.database_url
+
+    def find(self) -> AmbientTransaction | None:
+        if not self._is_fixture and is_testing():
+            self._refuse_real_queue()
+            return None  # A TestCase never commits, so a push that waited would never be made.
+        active = {c.alias: c for c in connections.all(initialized_only=True) if _in_transaction(c)}
+        if not active:
+            return None
+        ours = active.get(self._source.alias)
+        if self._is_fixture or (ours and self._shares_database):
+            joined = ours or next(iter(active.values()))
+            return AmbientTransaction(joined, joined.on_commit)
+        blocks = (
+            AmbientTransaction(None, c.on_commit) for c in active.values() if c.in_atomic_block
+        )
+        return next(blocks, None)
+
+    def _refuse_real_queue(self) -> None:
+        if self._source.used_outside_tests:
+            raise ConfigError(
+                "The real queue was opened before the tests were set up, so this push would reach "
+                "it. Use no queue at import or in AppConfig.ready(), or give this test "
+                "QueuetyMixin or the queuety fixture."
+            )
+
+
+def _in_transaction(connection: Any) -> bool:
+    is_manual = connection.connection is not None and not connection.autocommit
+    return bool(connection.in_atomic_block or is_manual)

@@ -1,0 +1,119 @@
+"""Settings, migrations and commands. Each case starts Django anew, which is slow."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from queuety_core import Queuety
+from support.databases import layout, run_script, sql
+
+pytestmark = pytest.mark.slow
+
+STORED = Path(__file__).parent.parent / "drivers" / "stored"
+MISTAKES = {
+    "QUEUETY = {'worker': {'thread': 4}}": 'has no setting "thread". Did you mean "threads"?',
+    "QUEUETY = {'WORKER': {}}": 'keys are in lower case. Write "worker".',
+    "QUEUETY = {'databse': 'default'}": 'Did you mean "database"?',
+    "QUEUETY = {'database': 'postgresql://u:secret@h/d'}": "key of DATABASES: default. For a URL",
+    "QUEUETY = {'middleware': [{'use': 'timeot'}]}": 'Did you mean "timeout"?',
+    "QUEUETY = 'threads=4'": "settings.QUEUETY must be a dict",
+    "DATABASES = {}": "only a PostgreSQL or SQLite database with Django. Set QUEUETY",
+    "DATABASES['default']['NAME'] = ':memory:'": "has no file for a worker to open",
+}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_check_names_a_mistake_and_its_fix(sqlite_site, mistake):
+    sqlite_site.configure(mistake)
+    output = sqlite_site.manage("check", status=1)
+    assert "(queuety_django.E001)" in output and MISTAKES[mistake] in output
+    assert "secret" not in output
+
+
+def test_the_backend_asks_for_the_app(sqlite_site):
+    sqlite_site.configure("INSTALLED_APPS.remove('queuety_django')")
+    output = sqlite_site.shell("from shop.tasks import echo; echo.enqueue()", status=1)
+    assert 'Add "queuety_django" to INSTALLED_APPS' in output
+
+
+def test_migrate_makes_the_tables_that_queuety_would(site, url):
+    assert 'Run "python manage.py migrate".' in site.manage("queuety", "stats", status=1)
+    site.migrate()
+    assert "No changes" in site.manage("makemigrations", "--check")
+    json.loads(site.manage("dumpdata", "queuety_django"))
+    made = layout(url)
+    assert "queuety_jobs" in made
+    with Queuety(url) as app:
+        app.driver.migrate()
+    assert layout(url) == made
+
+
+def test_migrate_brings_a_later_versions_additions(site, url):
+    site.migrate()
+    newest = sql(url, "SELECT * FROM queuety_schema")
+    for table in ("jobs", "attempts", "cells", "schema"):
+        sql(url, f"DROP TABLE queuety_{table}")
+    run_script(url, (STORED / f"{url.partition(':')[0]}-1.sql").read_text())
+    assert sql(url, "SELECT * FROM queuety_schema") != newest
+    site.migrate()
+    assert sql(url, "SELECT * FROM queuety_schema") == newest
+
+
+def test_the_queue_can_live_in_another_alias(sqlite_site, sqlite_url, tmp_path):
+    sqlite_site.configure(f"""
+        DATABASES["queue"] = DATABASES["default"] | {{"NAME": "{tmp_path}/other.db"}}
+        QUEUETY["database"] = "queue"
+    """)
+    sqlite_site.migrate()
+    assert "migrate --database queue" in sqlite_site.manage("queuety", "stats", status=1)
+    sqlite_site.manage("migrate", "--database", "queue")
+    output = sqlite_site.shell("""
+        from django.core.management import call_command
+        from django.db import transaction
+        from queuety_core import ambient_app
+        with transaction.atomic():
+            print(ambient_app().push("deferred"))
+        with transaction.atomic("queue"):
+            ambient_app().push("undone")
+            transaction.set_rollback(True, "queue")
+        call_command("queuety", "jobs", "--json")
+    """)
+    first, _, listing = output.partition("\n")
+    assert (first, [job["name"] for job in json.loads(listing)]) == ("0", ["deferred"])
+    assert "queuety_jobs" not in layout(sqlite_url)
+
+
+def test_a_router_is_obeyed_and_its_effect_is_explained(sqlite_site, sqlite_url):
+    sqlite_site.configure("""
+        class Router:
+            def allow_migrate(self, db, app_label, **hints):
+                return app_label != "queuety_django"
+        DATABASE_ROUTERS = [Router()]
+    """)
+    assert "queuety_django.W003" in sqlite_site.migrate()
+    assert "queuety_jobs" not in layout(sqlite_url)
+
+
+def test_postgres_options_reach_the_queue(site_on, postgres_url):
+    sql(postgres_url, "CREATE SCHEMA shop")
+    site = site_on(postgres_url)
+    site.configure("""
+        DATABASES["default"]["PASSWORD"] = DATABASES["default"]["PASSWORD"] or "p@ss/w?rd#%41"
+        DATABASES["default"]["OPTIONS"] = {
+            "options": "-c search_path=shop",
+            "assume_role": DATABASES["default"]["USER"],
+            "server_side_binding": True,
+        }
+    """)
+    assert "p@ss" not in site.migrate()
+    assert "queuety_jobs" in layout(postgres_url, "shop")
+
+
+def test_the_plain_command_finds_the_project_through_its_variable(sqlite_site):
+    sqlite_site.migrate()
+    output = sqlite_site.python(
+        "-I", "-m", "queuety_core", "check", DJANGO_SETTINGS_MODULE="config.settings"
+    )
+    assert "settings.QUEUETY" in output and "shop.tasks.echo" in output
+    assert "Warning" not in output
