@@ -47,8 +47,8 @@ def tracker_of(given: Any) -> RollbackTracker | DbapiConnection:
     connection = connect() if callable(connect) else given
     if not isinstance(connection, sa.Connection):
         raise InvalidArgument(
-            "connection must be a SQLAlchemy Session or Connection, or a connection of Django, "
-            f"psycopg or sqlite3, not {type(given).__name__}."
+            "connection must be one of Django, psycopg or sqlite3, or a SQLAlchemy "
+            f"Session or Connection, not {type(given).__name__}."
         )
     if not connection.in_transaction():
         connection.exec_driver_sql("SELECT 1")  # Begins one, as a real push's statement would.

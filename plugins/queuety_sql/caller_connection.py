@@ -14,8 +14,8 @@ def connection_of(given: Any) -> sa.Connection:
     if not isinstance(found, sa.Connection):
         kind = f"{type(given).__module__}.{type(given).__name__}"
         raise InvalidArgument(
-            "connection must be a SQLAlchemy Session or Connection, or a connection of Django, "
-            f"psycopg or sqlite3, not {kind}."
+            "connection must be one of Django, psycopg or sqlite3, or a SQLAlchemy "
+            f"Session or Connection, not {kind}."
         )
     if found.closed:
         raise InvalidArgument("connection is closed.")
