@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 from django.db import transaction
-
 from readers.jobs import send_digests
 from readers.models import Reader
 from readers.tasks import welcome
