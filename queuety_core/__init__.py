@@ -40,7 +40,9 @@ from queuety_core.hookspecs import (
     hookspec,
 )
 from queuety_core.model.control import Cancel, Defer, Fail, Skip, Wait
+from queuety_core.model.groups import Caps, GroupInfo, GroupQuery
 from queuety_core.model.keys import PAUSED
+from queuety_core.model.meta import group_in
 from queuety_core.model.options import JobOptions, PushOptions
 from queuety_core.model.records import (
     Attempt,
@@ -75,10 +77,12 @@ from queuety_core.model.rows import (
 from queuety_core.protocols import (
     ClaimedWriter,
     Driver,
+    GroupClaimer,
     Job,
     Listener,
     LockingOpener,
     Middleware,
+    QueueFinder,
     Store,
 )
 from queuety_core.running.limits import Limit, WhenBlocked, as_when_blocked
@@ -134,6 +138,7 @@ __all__ = [
     "AttemptRow",
     "Blocked",
     "Cancel",
+    "Caps",
     "Cell",
     "Change",
     "Chore",
@@ -152,6 +157,9 @@ __all__ = [
     "Duration",
     "Fail",
     "Filters",
+    "GroupClaimer",
+    "GroupInfo",
+    "GroupQuery",
     "Grouping",
     "InvalidArgument",
     "InvalidState",
@@ -181,6 +189,7 @@ __all__ = [
     "Progress",
     "PushOptions",
     "Query",
+    "QueueFinder",
     "QueueInfo",
     "Queuety",
     "QueuetyError",
@@ -211,6 +220,7 @@ __all__ = [
     "as_seconds",
     "as_when_blocked",
     "current",
+    "group_in",
     "hookimpl",
     "hookspec",
     "job",

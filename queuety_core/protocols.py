@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol, runtime_checkable
 
+from queuety_core.model.groups import Caps, GroupInfo
 from queuety_core.model.rows import (
     AttemptRow,
     Cell,
@@ -150,7 +151,42 @@ class Driver(Store, Protocol):
         """Release connections. The driver opens new ones if it is used again."""
 
 
-# What follows is optional. Without it, the kernel does the same work in more round trips.
+# What follows is optional.
+
+
+class GroupClaimer(Protocol):
+    """A driver that knows each job's group. Without it, jobs go in order and caps are refused.
+
+    Its `claim` gives the groups of each priority equal turns, oldest first within a group. Jobs
+    without a group share one turn. Its `select` and `count` take a `GroupQuery`.
+    """
+
+    def supports_groups(self) -> bool:
+        """Whether all this holds now. It may not until the schema is upgraded."""
+
+    def claim_capped(
+        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps
+    ) -> list[Claim]:
+        """Claim as `claim` does, passing over each job that would exceed a cap.
+
+        Every `processing` job of the queue counts, even one that a concurrent call is claiming.
+        """
+
+    def count_groups(self, queue: str, limit: int) -> list[GroupInfo]:
+        """Count ready and running jobs by group: most running first, then most ready."""
+
+    def announce(self) -> None:
+        """Wake the listeners, since a cap has room again."""
+
+
+# Without any of the rest, the kernel does the same work in more round trips.
+
+
+class QueueFinder(Protocol):
+    """A driver that can tell where there is work, so that empty queues cost a worker nothing."""
+
+    def ready_queues(self) -> list[str]:
+        """Return the queues that have a `ready` job and are not paused."""
 
 
 class LockingOpener(Protocol):

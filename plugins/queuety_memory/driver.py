@@ -14,8 +14,10 @@ from queuety_core import (
     MUTABLE,
     PAUSED,
     AttemptRow,
+    Caps,
     Cell,
     Claim,
+    GroupInfo,
     Grouping,
     InvalidArgument,
     JobRow,
@@ -25,8 +27,10 @@ from queuety_core import (
     Query,
     Status,
     Store,
+    group_in,
 )
 from queuety_memory.matching import group_of, in_order, matching
+from queuety_memory.turns import in_turns
 
 _LIVE: tuple[Status, ...] = ("ready", "delayed", "waiting", "processing")
 
@@ -50,6 +54,7 @@ class MemoryDriver:
         self._cells: dict[str, Cell] = {}
         self._undo: list[tuple[dict[Any, Any], Any, Any]] = []
         self._depth = 0
+        self._last_served: dict[str, dict[int, str]] = defaultdict(dict)
         self._listeners: set[threading.Event] = set()
 
     @contextlib.contextmanager
@@ -69,8 +74,11 @@ class MemoryDriver:
                 self._depth -= 1
             if self._undo and not self._depth:
                 self._undo.clear()
-                for event in list(self._listeners):
-                    event.set()
+                self.announce()
+
+    def announce(self) -> None:
+        for event in list(self._listeners):
+            event.set()
 
     def listen(self) -> Listener:
         return _Listener(self._listeners)
@@ -92,9 +100,23 @@ class MemoryDriver:
             return [self._insert(job) for job in jobs]
 
     def claim(self, queue: str, limit: int, token: int, worker: str, lease: float) -> list[Claim]:
+        return self.claim_capped(queue, limit, token, worker, lease, Caps())
+
+    def supports_groups(self) -> bool:
+        return True
+
+    def claim_capped(
+        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps
+    ) -> list[Claim]:
         with self.transaction():
-            first = Query(statuses=["ready"], queue=queue, order="priority", limit=limit)
-            rows = [] if PAUSED + queue in self._cells else _within_bytes(self.select(first))
+            if PAUSED + queue in self._cells:
+                return []
+            ready = self.select(Query(statuses=["ready"], queue=queue, order="priority"))
+            running = self._by_group(queue, "processing")
+            if caps.concurrency:
+                limit = max(0, min(limit, caps.concurrency - running.total()))
+            turns = in_turns(ready, self._last_served[queue], running, caps.group_concurrency)
+            rows = _within_bytes(itertools.islice(turns, limit))
             now = self.now()
             claim = {
                 "token": token,
@@ -104,6 +126,17 @@ class MemoryDriver:
             }
             claimed = [self._change(row.id, claim | {"status": "processing"}) for row in rows]
             return [Claim._make(getattr(row, name) for name in Claim._fields) for row in claimed]
+
+    def count_groups(self, queue: str, limit: int) -> list[GroupInfo]:
+        with self._lock:
+            ready, running = self._by_group(queue, "ready"), self._by_group(queue, "processing")
+        found = [GroupInfo(name, ready[name], running[name]) for name in ready | running]
+        return sorted(found, key=lambda info: (-info.running, -info.ready, info.name or ""))[:limit]
+
+    def ready_queues(self) -> list[str]:
+        with self._lock:
+            queues = {row.queue for row in self._by_status["ready"].values()}
+            return [queue for queue in queues if PAUSED + queue not in self._cells]
 
     def amend(
         self,
@@ -201,6 +234,10 @@ class MemoryDriver:
             rows = [row for name in set(query.statuses) for row in self._by_status[name].values()]
         return matching(rows, query)
 
+    def _by_group(self, queue: str, status: Status) -> Counter[str | None]:
+        rows = self._by_status[status].values()
+        return Counter(group_in(row.meta) for row in rows if row.queue == queue)
+
     def _change(self, job: int, changes: Mapping[str, Any]) -> JobRow:
         old = self._jobs[job]
         row = old._replace(**changes)
@@ -231,14 +268,15 @@ class _Listener:
         self._listeners.discard(self._event)
 
 
-def _within_bytes(rows: list[JobRow]) -> list[JobRow]:
+def _within_bytes(rows: Iterable[JobRow]) -> list[JobRow]:
     """Return the first rows, up to and including the one that reaches `CLAIM_BYTES`."""
-    size = 0
-    for count, row in enumerate(rows, 1):
+    first, size = [], 0
+    for row in rows:
+        first.append(row)
         size += len(row.payload.encode()) + len((row.meta or "").encode())
         if size >= CLAIM_BYTES:
-            return rows[:count]
-    return rows
+            break
+    return first
 
 
 def _assign(table: dict[Any, Any], key: Any, value: Any) -> None:

@@ -1,5 +1,6 @@
 """Where PostgreSQL's SQL differs."""
 
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,10 +15,14 @@ _AUTOVACUUM = (
     "autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000, "
     "autovacuum_analyze_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 1"
 )
+_LARGE_BYTES = 16 * 2**20
+"""Indexing a table of this size takes some tens of milliseconds."""
 
 
 class PostgresStatements(Statements):
     """The statements in PostgreSQL's dialect."""
+
+    takes_turns = True
 
     def now(self) -> sa.ColumnElement[float]:
         # A subquery, so that it is worked out once and not for each row.
@@ -43,7 +48,7 @@ class PostgresStatements(Statements):
         return column == sa.any_(sa.func.array(values.scalar_subquery()))
 
     def contains(self, text: Any, part: Any) -> sa.ColumnElement[bool]:
-        return sa.func.strpos(text, part) > 0
+        return sa.func.strpos(text, part) > sa.literal_column("0")
 
     def floor(self, number: Any) -> sa.ColumnElement[int]:
         return sa.cast(sa.func.floor(number), sa.BigInteger)
@@ -63,11 +68,61 @@ class PostgresStatements(Statements):
     def short_lock_timeout(self) -> Sequence[sa.Executable]:
         return [sa.text("SET LOCAL lock_timeout = '200ms'")]
 
+    def json_member(self, json: Any, key: str) -> sa.ColumnElement[str]:
+        # PostgreSQL refuses a document that has a NUL anywhere, even in another member.
+        readable = sa.func.replace(json, _text(r"E'\\u0000'"), _text(r"E'\\u0001'"))
+        return sa.cast(readable, postgresql.JSON).op("->>", return_type=sa.Text)(_text(f"'{key}'"))
+
+    def for_each(
+        self, rows: sa.Subquery, select: sa.Select[Any], table: sa.Table
+    ) -> sa.Select[Any]:
+        found = select.lateral()
+        return sa.select(found).select_from(rows.join(found, sa.true()))
+
+    def for_lock_queue(self) -> Sequence[sa.Executable]:
+        key = sa.cast(sa.bindparam("p_key", type_=sa.Integer), sa.Integer)
+        return [sa.select(sa.func.pg_advisory_xact_lock(_text(self._lock_class("caps")), key))]
+
+    def for_usable_index(self, index: sa.Index) -> sa.Executable:
+        found = f"to_regclass('{self._qualified(index.name)}')"
+        return sa.text(f"SELECT 1 FROM pg_index WHERE indexrelid = {found} AND indisvalid")
+
+    def for_is_large(self) -> sa.Executable:
+        jobs = self._qualified(self.tables.jobs.name)
+        return sa.text(f"SELECT pg_relation_size('{jobs}') > {_LARGE_BYTES}")
+
+    def try_index_lock(self) -> Sequence[sa.Executable]:
+        return [
+            sa.text("BEGIN ISOLATION LEVEL READ COMMITTED"),  # A build waits for any snapshot.
+            sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"),
+            sa.text(f"SELECT pg_try_advisory_xact_lock({self._lock_class('indexes')}, 0)"),
+        ]
+
+    def build_concurrently(self, index: sa.Index) -> Sequence[sa.Executable]:
+        dialect = sa.make_url("postgresql+psycopg://").get_dialect()()
+        create = str(sa.schema.CreateIndex(index).compile(dialect=dialect))
+        return [
+            sa.text(f"DROP INDEX CONCURRENTLY IF EXISTS {self._qualified(index.name)}"),
+            sa.text(create.replace("CREATE INDEX", "CREATE INDEX CONCURRENTLY", 1)),
+        ]
+
     def for_version_row(self) -> sa.Executable:
         # A prepared `SELECT *` would fail once the table gains a column.
         table = self.tables.version.alias("stored")
         additions = "coalesce(CAST(to_jsonb(stored) ->> 'additions' AS integer), 0)"
         return sa.select(table.c.version, sa.literal_column(additions))
+
+    def _qualified(self, name: str | None) -> str:
+        schema = self.tables.metadata.schema
+        return f'"{schema}".{name}' if schema else str(name)
+
+    def _lock_class(self, purpose: str) -> str:
+        """The first half of an advisory lock's key, which differs between schemas."""
+        return str(zlib.crc32(self._qualified(f"queuety {purpose}").encode()) >> 1)
+
+
+def _text(sql: str) -> sa.ColumnElement[str]:
+    return sa.literal_column(sql, sa.Text)
 
 
 def _alter(table: sa.Table, change: str) -> sa.Executable:

@@ -23,6 +23,9 @@ def quoted(value: str) -> Element:
 class Dialect(abc.ABC):
     """The pieces of SQL that each database spells in its own way."""
 
+    takes_turns = False
+    """Whether the subclass has what groups need: `json_member`, `for_each` and `for_lock_queue`."""
+
     @abc.abstractmethod
     def now(self) -> Element:
         """The database's time in seconds since the epoch, fixed for the statement."""
@@ -74,6 +77,26 @@ class Dialect(abc.ABC):
     def short_lock_timeout(self) -> Sequence[sa.Executable]:
         """Statements after which this transaction fails rather than queue long for a lock."""
         return []
+
+    def try_index_lock(self) -> Sequence[sa.Executable]:
+        """Statements that begin a transaction, and select whether it alone may build indexes."""
+        return []
+
+    def build_concurrently(self, index: sa.Index) -> Sequence[sa.Executable]:
+        """Statements that build an index beside writers, in place of any unfinished one."""
+        return []
+
+    def json_member(self, json: Element, key: str) -> Element:
+        """The text under a key of a JSON object."""
+        return sa.func.json_extract(json, quoted(f'$."{key}"'), type_=sa.Text)
+
+    def for_each(
+        self, rows: sa.Subquery, select: sa.Select[Any], table: sa.Table
+    ) -> sa.Select[Any]:
+        """All that `select` finds in `table`, when it is run once for each of the rows."""
+        ids = select.with_only_columns(table.c.id)
+        joined = rows.join(table, self.among(table.c.id, ids))
+        return sa.select(*select.selected_columns).select_from(joined)
 
     def listed(self, column: Element, name: str) -> Element:
         return self.among(column, self.values(param(name, sa.Text), column.type))

@@ -6,6 +6,9 @@ version stays 1, the schema grows only by additions that older code can ignore, 
 
 To add something, put it in `Tables` and append a function to `ADDITIONS`. Never change a released
 one. Code that needs the addition asks `SqlStore.additions()` whether the database has it.
+
+Each addition runs in one transaction. Only its `CreateIndex` steps come before that, by themselves,
+so that an upgrade can build them without keeping writers out.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,6 +18,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import DDLCompiler
 
+from queuety_sql.dialect import quoted
 from queuety_sql.first_version import FirstTables
 from queuety_sql.statements import Statements
 
@@ -42,7 +46,23 @@ def _count_additions(sql: Statements) -> Sequence[sa.Executable]:
     return [AddColumn(table.c.additions), *sql.replica_identity(table)]
 
 
-ADDITIONS: list[Addition] = [_count_additions]
+def _add_group_column(sql: Statements) -> Sequence[sa.Executable]:
+    return [AddColumn(sql.tables.jobs.c.group_key)] if sql.takes_turns else []
+
+
+def _index_groups(sql: Statements) -> Sequence[sa.Executable]:
+    """Also fill the column for the jobs that were pushed in a group before it existed."""
+    if not sql.takes_turns:
+        return []
+    jobs, key = sql.tables.jobs, "queuety:group"
+    unfilled = sql.contains(jobs.c.meta, quoted(key)) & jobs.c.group_key.is_(None)
+    fill = sa.update(jobs).where(unfilled).values(group_key=sql.json_member(jobs.c.meta, key))
+    return [sa.schema.CreateIndex(sql.tables.grouped), fill]
+
+
+ADDITIONS: list[Addition] = [_count_additions, _add_group_column, _index_groups]
+WITH_GROUP_COLUMN = ADDITIONS.index(_add_group_column) + 1
+WITH_GROUP_INDEX = ADDITIONS.index(_index_groups) + 1
 
 
 def version_table(sql: Statements) -> sa.Executable:

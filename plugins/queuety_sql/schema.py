@@ -1,17 +1,22 @@
 """Checks, creates and upgrades one database's schema."""
 
+import functools
 import logging
 import math
 import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
+
+import sqlalchemy as sa
 
 from queuety_core import DatabaseError, DatabaseUnavailable, SchemaError
 from queuety_sql import migrations
-from queuety_sql.migrations import ADDITIONS, SCHEMA_VERSION
+from queuety_sql.indexes import Database, IndexBuilder, IndexOnDemand
+from queuety_sql.migrations import ADDITIONS, SCHEMA_VERSION, WITH_GROUP_INDEX
 from queuety_sql.statements import Execute, Statements
+from queuety_sql.tables import ungrouped_index
 
 log = logging.getLogger("queuety")
 
@@ -29,20 +34,12 @@ class Stored(NamedTuple):
     additions: int = 0
 
 
-class _Database(Protocol):
-    location: str
-
-    def has_version_table(self, execute: Execute) -> bool: ...
-
-    def before_migrating(self, execute: Execute) -> None: ...
-
-
 class Schema:
     """What a driver knows of its schema. `execute` and `transaction` use its own connections."""
 
     def __init__(
         self,
-        database: _Database,
+        database: Database,
         sql: Statements,
         execute: Execute,
         transaction: Callable[[], AbstractContextManager[Execute]],
@@ -61,6 +58,16 @@ class Schema:
         self._may_be_uncommitted = False
         self._additions = 0
         self._counted_at = -math.inf
+        self._indexes = IndexBuilder(database, sql, execute, transaction)
+
+    @functools.cached_property
+    def ungrouped_index(self) -> IndexOnDemand:
+        refusal = (
+            "Groups are in use, and claims will slow down as their backlogs grow. "
+            f'Run "{self._command}" to build the index that prevents it.'
+        )
+        index = ungrouped_index(self._sql.tables.metadata.schema)
+        return IndexOnDemand(index, self._indexes, None if self._may_create else refusal)
 
     def check(self) -> None:
         """Make sure that the tables exist. Missing additions are left to `migrate`."""
@@ -104,6 +111,8 @@ class Schema:
         try:
             for number in range(stored.additions + 1, len(ADDITIONS) + 1):
                 self._add_when_free(number)
+            if self._has_used_groups():
+                self.ungrouped_index.build()
         except DatabaseError as error:
             # Every worker migrates as it starts, and one that may not alter tables must still run.
             log.warning(
@@ -120,6 +129,17 @@ class Schema:
             self._additions = self._read(execute).additions
             self._counted_at = time.monotonic()
         return self._additions
+
+    def has(self, addition: int, execute: Execute) -> bool:
+        """Whether the addition is there. Unlike `additions`, this trusts no earlier "no"."""
+        if self._additions < addition and self._sql.takes_turns:
+            self._additions = self._read(execute).additions
+        return self._additions >= addition and self._sql.takes_turns
+
+    def _has_used_groups(self) -> bool:
+        if not self.has(WITH_GROUP_INDEX, self._execute):
+            return False
+        return bool(self._execute(self._sql.turns.for_any_group(), {})[0][0])
 
     def _create(self, execute: Execute) -> None:
         self._database.before_migrating(execute)
@@ -146,11 +166,16 @@ class Schema:
                 time.sleep(pause := min(2 * pause, 1))
 
     def _add(self, number: int) -> None:
+        # While ALTER TABLE waits for its lock, all other use of the table waits behind it.
+        steps = [*self._sql.short_lock_timeout()]
+        for step in migrations.addition(self._sql, number):
+            if isinstance(step, sa.schema.CreateIndex):
+                self._indexes.build(step.element)
+            else:
+                steps.append(step)
         with self._transaction() as execute:
             self._database.before_migrating(execute)
             if self._read(execute).additions < number:
-                # While ALTER TABLE waits for its lock, all other use of the table waits behind it.
-                steps = [*self._sql.short_lock_timeout(), *migrations.addition(self._sql, number)]
                 for statement in steps:
                     execute(statement, {})
 

@@ -123,7 +123,7 @@ class Searches:
         if statuses == ("waiting",) or {"wait_key", "wait_keys"}.intersection(names):
             where += [HAS_WAIT_KEY, *[status_in(*PARKED)] * (statuses == ("waiting",))]
         if status := _by_time(shape):
-            where.append(self._dialect.among(c.queue, self._queues_with(status)))
+            where.append(self._dialect.among(c.queue, self.queues_with(status)))
         return where
 
     def _newest_by_status(self, shape: Shape) -> sa.Select[Any]:
@@ -139,7 +139,7 @@ class Searches:
 
     def _oldest_by_queue(self, shape: Shape, status: str, lock: str) -> sa.Select[Any]:
         """Search queue by queue: over several, PostgreSQL reads every match before the limit."""
-        c, queues = self._jobs.c, self._queues_with(status).subquery()
+        c, queues = self._jobs.c, self.queues_with(status).subquery()
         oldest = (
             sa.select(c.id)
             .where(*self._conditions(shape), status_in(status), c.queue == queues.c.name)
@@ -151,7 +151,7 @@ class Searches:
         joined = queues.join(job.table, self._dialect.among(job, _locking(oldest, lock)))
         return sa.select(job).select_from(joined).limit(self._dialect.limit())
 
-    def _queues_with(self, status: str) -> sa.Select[Any]:
+    def queues_with(self, status: str) -> sa.Select[Any]:
         """List the queues by a skip scan. The index can search by time only within a queue."""
         queue = self._jobs.c.queue
 

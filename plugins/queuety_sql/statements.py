@@ -14,6 +14,7 @@ from queuety_sql.dialect import Dialect, Element, param, quoted
 from queuety_sql.first_version import HOLDS_KEY, status_in
 from queuety_sql.searches import Searches, Shape
 from queuety_sql.tables import Tables
+from queuety_sql.turn_statements import TurnStatements
 
 Execute: TypeAlias = Callable[[sa.Executable, dict[str, Any]], list[Any]]
 
@@ -28,6 +29,22 @@ class Statements(Dialect):
         for name in vars(Statements):
             if name.startswith("for_"):
                 setattr(self, name, functools.cache(getattr(self, name)))
+
+    @functools.cached_property
+    def turns(self) -> TurnStatements:
+        return TurnStatements(self.tables, self, self.job_size())
+
+    def for_usable_index(self, index: sa.Index) -> sa.Executable | None:
+        """Select a row if the index exists, and its build has finished."""
+        return None
+
+    def for_is_large(self) -> sa.Executable | None:
+        """Select whether an index of the jobs should be built concurrently, if that can be done."""
+        return None
+
+    def for_lock_queue(self) -> Sequence[sa.Executable]:
+        """Keep other capped claims out of a queue, given as the 32-bit number `key`."""
+        return []
 
     def for_now(self) -> sa.Executable:
         return sa.select(self.now())
@@ -60,7 +77,7 @@ class Statements(Dialect):
     ) -> sa.Executable:
         """Insert jobs, leaving out those whose key is held. Returns each id with its key."""
         c = self._jobs.c
-        kinds = {name: c[name].type if name in c else sa.Double() for name in NewJob._fields}
+        kinds = {name: c[name].type if name in c else sa.Double() for name in (*shared, *varying)}
         fields = dict(zip(varying, self._rows([kinds[name] for name in varying]), strict=True))
         values = self._new_job(fields | {name: param(name, kinds[name]) for name in shared})
         # SQLite needs a WHERE to tell an ON CONFLICT from a join's ON.
@@ -89,29 +106,27 @@ class Statements(Dialect):
         return self.size(c.payload) + sa.func.coalesce(self.size(c.meta), sa.literal_column("0"))
 
     def for_claim(self) -> sa.Executable:
-        c, cells = self._jobs.c, self._cells.c
-        paused = sa.exists().where(cells.key == param("paused", sa.Text))
-        # As a condition on the rows, the pause would be tested against a whole backlog.
-        limit = sa.case((paused, sa.literal_column("0")), else_=param("limit", sa.BigInteger))
-        ready = (
-            sa.select(c.id)
-            .where(status_in("ready"), c.queue == param("queue", sa.Text))
-            .order_by(c.priority.desc(), c.id)
-            .correlate(None)
+        return self._claim(self._first_ready(), self._jobs.c.token)
+
+    def for_claim_watching_groups(self) -> sa.Executable:
+        """Claim as `for_claim` does, unless the queue has a ready job in a group.
+
+        Then claim only the first job, and say so by returning it without its token. That way,
+        those who use no groups need no query to learn that there are none.
+        """
+        c, has_groups = self._jobs.c, self.turns.has_groups()
+        token = sa.case((c.group_key.is_(None) & ~has_groups, c.token))
+        return self._claim(self._first_ready((has_groups, sa.literal_column("1"))), token)
+
+    def for_claim_chosen(self) -> sa.Executable:
+        return self._claim(self.listed(self._jobs.c.id, "ids"), self._jobs.c.token)
+
+    def for_ready_queues(self) -> sa.Executable:
+        name = self._searches.queues_with("ready").subquery().c.name
+        paused = sa.select(self._cells.c.key).where(
+            self._cells.c.key == param("paused", sa.Text).concat(name)
         )
-        first = self.claimable(ready, sa.select(limit).scalar_subquery())
-        return (
-            sa.update(self._jobs)
-            .where(self.among(c.id, first.correlate(None)))
-            .values(
-                status=quoted("processing"),
-                token=param("token", sa.BigInteger),
-                worker=param("worker", sa.Text),
-                started_at=self.now(),
-                lease_until=self.now() + param("lease", sa.Double),
-            )
-            .returning(*(c[name] for name in Claim._fields))
-        )
+        return sa.select(name).where(name.is_not(None), paused.scalar_subquery().is_(None))
 
     def for_amend(self, columns: tuple[str, ...], shared: tuple[str, ...]) -> sa.Executable:
         c = self._jobs.c
@@ -220,6 +235,36 @@ class Statements(Dialect):
 
     def for_remove_cells(self) -> sa.Executable:
         return sa.delete(self._cells).where(self.listed(self._cells.c.key, "keys"))
+
+    def _first_ready(self, *other_limits: tuple[Element, Element]) -> Element:
+        """Whether a job is among the queue's first. Each other limit comes with its condition."""
+        c = self._jobs.c
+        # As a condition on the rows, the pause would be tested against a whole backlog.
+        paused: tuple[Element, Element] = (self.turns.is_paused(), sa.literal_column("0"))
+        limit = sa.case(paused, *other_limits, else_=param("limit", sa.BigInteger))
+        ready = (
+            sa.select(c.id)
+            .where(status_in("ready"), c.queue == param("queue", sa.Text))
+            .order_by(c.priority.desc(), c.id)
+            .correlate(None)
+        )
+        first = self.claimable(ready, sa.select(limit).scalar_subquery())
+        return self.among(c.id, first.correlate(None))
+
+    def _claim(self, chosen: Element, returned_token: Element) -> sa.Executable:
+        c = self._jobs.c
+        return (
+            sa.update(self._jobs)
+            .where(chosen)
+            .values(
+                status=quoted("processing"),
+                token=param("token", sa.BigInteger),
+                worker=param("worker", sa.Text),
+                started_at=self.now(),
+                lease_until=self.now() + param("lease", sa.Double),
+            )
+            .returning(*(returned_token if name == "token" else c[name] for name in Claim._fields))
+        )
 
     def _write_cells_where(self, condition: Element) -> Any:
         names = ["key", "value", "expires_at"]

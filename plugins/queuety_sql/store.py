@@ -1,29 +1,28 @@
 """The `Store` protocol, on any way to execute a statement."""
 
-import functools
 import itertools
 import operator
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
-
-import sqlalchemy as sa
 
 from queuety_core import (
     MUTABLE,
     PAUSED,
     AttemptRow,
     Cell,
-    Claim,
     Grouping,
     JobRow,
     Lock,
     NewJob,
     Query,
+    group_in,
 )
 from queuety_sql.batches import Columns, as_json, job_parts, json_parts
+from queuety_sql.claims import SqlClaims
 from queuety_sql.first_version import ENDED, LIVE
+from queuety_sql.migrations import WITH_GROUP_COLUMN
 from queuety_sql.schema import Schema
 from queuety_sql.searches import Shape
 from queuety_sql.statements import Execute, Statements
@@ -31,10 +30,9 @@ from queuety_sql.statements import Execute, Statements
 _ALL = (*LIVE, *ENDED)
 _SAVED = operator.itemgetter(*map(JobRow._fields.index, MUTABLE))
 _PARAMS = tuple(f"p_{name}" for name in NewJob._fields)
-_as_claim: Callable[[Any], Claim] = functools.partial(tuple.__new__, Claim)  # `_make`, in C.
 
 
-class SqlStore:
+class SqlStore(SqlClaims):
     """Turns each `Store` call into statements, and hands them to `execute`."""
 
     def __init__(
@@ -68,20 +66,6 @@ class SqlStore:
             return [self._insert_one(jobs[0])]
         return [job for part in job_parts(jobs) for job in self._insert_many(part)]
 
-    def claim(self, queue: str, limit: int, token: int, worker: str, lease: float) -> list[Claim]:
-        rows = self._run(
-            self._sql.for_claim(),
-            queue=queue,
-            paused=PAUSED + queue,
-            limit=limit,
-            token=token,
-            worker=worker,
-            lease=float(lease),
-        )
-        claims = sorted(map(_as_claim, rows))  # RETURNING keeps no order.
-        claims.sort(key=operator.attrgetter("priority"), reverse=True)
-        return claims
-
     def amend(
         self,
         columns: Sequence[str],
@@ -103,6 +87,8 @@ class SqlStore:
             return {job: holds for changed in singly for job, holds in changed.items()}
         same, varying = Columns.of(("token", *columns), others)
         same = {**shared, **same}
+        if ("meta" in same or "meta" in varying) and self._has_group_column():
+            _add_groups(same, varying)
         statement = self._sql.for_amend(tuple(varying), tuple(same))
         table = list(itertools.zip_longest(ids, zip(*varying.values(), strict=True)))
         changed: dict[int, str | None] = {}
@@ -176,9 +162,6 @@ class SqlStore:
             self._run(self._sql.for_remove_cells(), keys=as_json(removed))
             self.has_news |= any(key.startswith(PAUSED) for key in removed)
 
-    def _run(self, statement: sa.Executable, **params: Any) -> list[Any]:
-        return self._execute(statement, {f"p_{name}": value for name, value in params.items()})
-
     def _insert_one(self, job: NewJob) -> int:
         # The holder of the job's key may end between the two statements.
         while not (rows := self._insert_like(job, many=False)):
@@ -195,6 +178,8 @@ class SqlStore:
         if not varying:
             return [self._insert_one(jobs[0])] * len(jobs)
         self.has_news = True
+        if any(map(group_in, varying.get("meta") or [same["meta"]])) and self._has_group_column():
+            _add_groups(same, varying)
         filled = {name: value for name, value in same.items() if value or name == "at"}
         statement = self._sql.for_insert_mixed(tuple(filled), tuple(varying))
         rows = self._run(statement, rows=as_json([*zip(*varying.values(), strict=True)]), **filled)
@@ -216,8 +201,21 @@ class SqlStore:
         """Send only the fields that are set, since the rest have defaults."""
         self.has_news = True
         filled = (*itertools.compress(_PARAMS, job), *["p_at"] * (job.at == 0))
-        statement = self._sql.for_insert(filled, many)
-        return self._execute(statement, dict(zip(_PARAMS, job, strict=True)))
+        params: dict[str, Any] = dict(zip(_PARAMS, job, strict=True))
+        if job.meta and (group := job.group) and self._has_group_column():
+            filled, params["p_group_key"] = (*filled, "p_group_key"), group
+        return self._execute(self._sql.for_insert(filled, many), params)
+
+    def _has_group_column(self) -> bool:
+        """Without it, the group stays in `meta` alone, and the upgrade copies it from there."""
+        return self._stored_schema.has(WITH_GROUP_COLUMN, self._execute)
+
+
+def _add_groups(same: dict[str, Any], varying: dict[str, Sequence[Any]]) -> None:
+    if "meta" in same:
+        same["group_key"] = group_in(same["meta"])
+    else:
+        varying["group_key"] = [*map(group_in, varying["meta"])]
 
 
 def _shape(query: Query) -> tuple[Shape, dict[str, Any]]:
@@ -227,6 +225,8 @@ def _shape(query: Query) -> tuple[Shape, dict[str, Any]]:
         statuses = tuple(status for status in _ALL if status in statuses)
     if len(params.get("wait_keys", ())) == 1:
         params["wait_key"] = params.pop("wait_keys")[0]  # Lets the index give the order.
+    if "group" in params:
+        params["group_key"] = params.pop("group")
     for name in params.keys() & {"ids", "wait_keys"}:
         params[name] = as_json(list(params[name]))
     conditions = tuple(name for name in params if name != "limit")

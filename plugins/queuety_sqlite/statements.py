@@ -13,6 +13,8 @@ from queuety_sql import Statements
 class SqliteStatements(Statements):
     """The statements in SQLite's dialect."""
 
+    takes_turns = True
+
     def now(self) -> sa.ColumnElement[float]:
         # julianday counts whole milliseconds; rounding removes the error of its float.
         return sa.literal_column("round((julianday('now') - 2440587.5) * 86400, 3)", sa.Double)
@@ -60,6 +62,9 @@ class SqliteStatements(Statements):
         full = sa.select(so_far.jobs).where((so_far.size >= most) | (so_far.jobs >= limit))
         fitting = sa.func.coalesce(full.limit(one).scalar_subquery(), limit)
         return ready.limit(sa.case((has_large, fitting), else_=limit))
+
+    def for_usable_index(self, index: sa.Index) -> sa.Executable:
+        return sa.text(f"SELECT 1 FROM sqlite_master WHERE name = '{index.name}'")
 
     def common_status(self, statuses: Sequence[str]) -> sa.ColumnElement[bool]:
         # SQLite keeps no statistics, and takes any index that matches. A unary + matches none.

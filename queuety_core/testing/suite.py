@@ -5,6 +5,7 @@ from queuety_core.testing.changing import ChangeChecks
 from queuety_core.testing.claiming import ClaimChecks
 from queuety_core.testing.concurrency import ConcurrencyChecks
 from queuety_core.testing.endings import EndingChecks
+from queuety_core.testing.groups import GroupChecks
 from queuety_core.testing.inserting import InsertChecks
 from queuety_core.testing.querying import QueryChecks
 from queuety_core.testing.round_trips import RoundTripChecks
@@ -23,6 +24,7 @@ class DriverSuite(
     WakeChecks,
     EndingChecks,
     RoundTripChecks,
+    GroupChecks,
 ):
     """Subclass this as `TestSomething`, with a fixture `driver` that gives each test a driver on
     an empty database. Its clock must run in real time.

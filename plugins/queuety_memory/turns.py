@@ -1,0 +1,37 @@
+"""The order in which a queue's jobs are claimed, for rows in a list."""
+
+import functools
+import itertools
+import operator
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+
+from queuety_core import JobRow, group_in
+
+# Each claim looks at every ready job, and most have the same `meta` as at the claim before.
+_group_in = functools.lru_cache(4096)(group_in)
+
+
+def in_turns(
+    ready: Sequence[JobRow],
+    last_served: dict[int, str],
+    running: Counter[str | None],
+    group_cap: int | None,
+) -> Iterator[JobRow]:
+    """Yield jobs, given in priority order, so that the groups of each priority take turns.
+
+    Each job that is yielded is noted in `last_served` and `running`.
+    """
+    for priority, rows in itertools.groupby(ready, operator.attrgetter("priority")):
+        jobs: dict[str, deque[JobRow]] = defaultdict(deque)
+        for row in rows:
+            jobs[(row.meta and _group_in(row.meta)) or ""].append(row)
+        last = last_served.get(priority, "")
+        turns = deque(sorted(jobs, key=lambda name: (name <= last, name)))
+        while turns:
+            group = turns.popleft()
+            if jobs[group] and not (group and group_cap and running[group] >= group_cap):
+                last_served[priority] = group
+                running[group or None] += 1
+                turns.append(group)
+                yield jobs[group].popleft()
