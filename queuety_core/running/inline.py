@@ -1,6 +1,7 @@
 """`process_next`: claims, runs and settles one job in the calling process."""
 
 import contextlib
+import functools
 import logging
 import math
 import os
@@ -8,20 +9,24 @@ import secrets
 import socket
 import threading
 import time
+from collections.abc import Callable
+from typing import cast
 
 from queuety_core.base import signals
 from queuety_core.base.errors import DatabaseError
 from queuety_core.jobs.registry import by_name
+from queuety_core.model.groups import Caps
 from queuety_core.model.keys import is_failed_hook, is_unknown_job_key
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.records import JobRecord, State
 from queuety_core.model.rows import Claim, ClaimKey, Query
 from queuety_core.model.slots import Answer, Release, Take
 from queuety_core.model.streams import Append
+from queuety_core.protocols import GroupClaimer
 from queuety_core.running.deadline import TimeLimit
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
-from queuety_core.storage import maintenance, streams
+from queuety_core.storage import groups, maintenance, streams
 from queuety_core.storage.database import Database
 from queuety_core.storage.reports import records_of
 from queuety_core.storage.settling import settle
@@ -33,36 +38,45 @@ _WATCH_SECONDS = 0.25
 
 
 def process_next(
-    database: Database, pipeline: Pipeline, queue: str, lease: float
+    database: Database, pipeline: Pipeline, queue: str, lease: float, caps: Caps | None = None
 ) -> JobRecord | None:
     """Run one job that this process knows, and the `failed()` calls that are due."""
     maintenance.rescue(database, database.driver.now())
     maintenance.wake_known(database, by_name)
     if (due := database.driver.next_due()) is not None and due <= 0:
         maintenance.run_timers(database)
-    while claim := _claim(database, queue, lease):
+    claim_next = functools.partial(_claim, database, queue, lease, caps)
+    while claim := claim_next():
         outcome = _process(database, pipeline, claim, lease)
+        if caps:
+            cast(GroupClaimer, database.driver).announce()
         if is_failed_hook(claim.name) or is_unknown_job_key(outcome.wait_key):
             continue
         records = records_of(database.driver, Query(ids=[claim.id]))
         if records and records[0].state is State.FAILED and outcome.has_failed_hook:
-            _process_failed_hook(database, pipeline, queue, lease)
+            _process_failed_hook(database, pipeline, claim_next, lease)
         return records[0] if records else None
     return None
 
 
-def _process_failed_hook(database: Database, pipeline: Pipeline, queue: str, lease: float) -> None:
+def _process_failed_hook(
+    database: Database, pipeline: Pipeline, claim_next: Callable[[], Claim | None], lease: float
+) -> None:
     """Run the job that calls `failed()`. It heads its queue, unless a worker was quicker."""
-    if claim := _claim(database, queue, lease):
+    if claim := claim_next():
         if is_failed_hook(claim.name):
             _process(database, pipeline, claim, lease)
         else:
             database.transact(lambda unit: settle(unit, [(claim, Outcome("returned"))]))
 
 
-def _claim(database: Database, queue: str, lease: float) -> Claim | None:
+def _claim(database: Database, queue: str, lease: float, caps: Caps | None) -> Claim | None:
     worker = f"{socket.gethostname()}:{os.getpid()}"
-    claims = database.driver.claim(queue, 1, secrets.randbits(62), worker, lease)
+    driver, token = database.driver, secrets.randbits(62)
+    if caps:
+        claims = groups.claim_capped(driver, queue, 1, token, worker, lease, caps)
+    else:
+        claims = driver.claim(queue, 1, token, worker, lease)
     return claims[0] if claims else None
 
 

@@ -1,13 +1,17 @@
 """Says in a sentence what a job is waiting for."""
 
+from collections.abc import Mapping
+
 from queuety_core.base.arguments import moment
+from queuety_core.model.groups import Caps
 from queuety_core.model.keys import PAUSED, is_limit_key
 from queuety_core.model.rows import ENDED, JobRow
 from queuety_core.protocols import Store
-from queuety_core.storage import reports
+from queuety_core.storage import groups, reports
 
 
-def explain(store: Store, row: JobRow) -> str:
+def explain(store: Store, row: JobRow, caps: Mapping[str, Caps] | None = None) -> str:
+    """`caps` are those configured in this process. Workers' own are read from the store."""
     if row.status in ENDED:
         detail = row.error if row.status == "failed" else row.note
         return f"It has ended as {row.status}{f': {detail}' if detail else '.'}"
@@ -16,7 +20,8 @@ def explain(store: Store, row: JobRow) -> str:
         if (row.lease_until or now) < now:
             return f"Its worker {row.worker} was lost. It runs again when a worker rescues it."
         return f"It is {'being cancelled' if row.cancelling else 'running'} on worker {row.worker}."
-    sentences = [_own_wait(store, row, now), _queue_trouble(store, row.queue)]
+    wait = _own_wait(store, row, now) or groups.full_cap(store, row, caps or {})
+    sentences = [wait, _queue_trouble(store, row.queue)]
     return " ".join(filter(None, sentences)) or "It is ready, and waits for a free worker."
 
 

@@ -5,15 +5,18 @@ import secrets
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from queuety_core.base.errors import DatabaseError, DatabaseTimeout
+from queuety_core.model.keys import PAUSED
 from queuety_core.model.outcomes import ISOLATED_AFTER_LOSSES, Outcome
 from queuety_core.model.rows import CLAIM_BYTES, Claim, ClaimKey, Query
-from queuety_core.storage import maintenance
+from queuety_core.protocols import GroupClaimer, QueueFinder
+from queuety_core.storage import groups, maintenance
 from queuety_core.storage.database import Database
 from queuety_core.storage.settling import settle
+from queuety_core.worker.services.capped_claims import CappedClaims
 from queuety_core.worker.services.held_claims import HeldClaims
 from queuety_core.worker.services.service import Outage, Service
 
@@ -24,6 +27,8 @@ _LOOK_AHEAD_SECONDS = 0.02
 _HEAD_START_SECONDS = 0.005
 """A job just claimed gets this long to reach its runner before the look ahead takes the CPU."""
 _LEAST_TIMER_SECONDS = 0.005
+_FEW_QUEUES = 4
+"""With more than these, asking which have jobs is cheaper than trying each."""
 _MOST_HELD_BYTES = 2 * CLAIM_BYTES
 """Beyond this, jobs are claimed only for threads that have none."""
 
@@ -49,6 +54,7 @@ class Claimer(Service):
         worker_id: str,
         held: HeldClaims,
         deliver: Callable[[Claimed], None],
+        capped: CappedClaims | None = None,
     ) -> None:
         super().__init__(outage)
         self._database = database
@@ -57,7 +63,10 @@ class Claimer(Service):
         self._held = held
         self._deliver = deliver
         self._queues = deque(dict.fromkeys(self._settings.queues))
+        self._capped = capped or CappedClaims({}, 0)
         self._empty: set[str] = set()
+        """The queues that had nothing to claim, since the last news."""
+        self._has_found_queues = False
         self._claimed = self._allowed = self._needed = 0
         self._most = sys.maxsize
         """The most to claim at once, after large payloads or a timeout."""
@@ -69,6 +78,7 @@ class Claimer(Service):
         """When to ask what falls due next; never, while the last answer holds."""
         self._is_behind = False
         self.known_names: Collection[str] = ()
+        self.is_burst = False
         self.exhausted_at = -math.inf
         """When a search last began that found nothing to run."""
 
@@ -90,6 +100,17 @@ class Claimer(Service):
         self._has_news = True
         self.wake()
 
+    def on_settled(self, claims: Iterable[Claim]) -> None:
+        """Say that jobs have ended, which may have made room under a cap."""
+        if self._capped.caps:
+            self._capped.remove(claims)
+        self.tell()
+        if self._stopped.is_set():
+            self.finish()
+
+    def finish(self) -> None:
+        self._announce_room()
+
     def step(self) -> float:
         began = time.monotonic()
         if not self.known_names and not self._allowed:
@@ -98,6 +119,7 @@ class Claimer(Service):
         if self._has_news or polling or timers_due:
             self._has_news, self._searched_at = False, began
             self._empty.clear()
+            self._has_found_queues = False
             soonest = max(self._looked_at + _LOOK_AHEAD_SECONDS, began + _HEAD_START_SECONDS)
             self._look_at = min(self._look_at, soonest)
         if polling and self._unanswered:
@@ -109,13 +131,29 @@ class Claimer(Service):
             maintenance.run_timers(self._database)
             self._timers_at = math.inf
         self._claim()
+        if not self._has_news:
+            self._announce_room(self._empty)
         if began >= self._look_at:
             self._look_ahead()
         is_current = self._look_at == math.inf and not self._is_behind
-        if is_current and len(self._empty) == len(self._queues):
+        if is_current and len(self._empty) == len(self._queues) and not self._is_held_back():
             self.exhausted_at = self._searched_at
             self._deliver(Claimed((), math.inf))
         return min(self._poll_at, self._timers_at, self._look_at) - time.monotonic()
+
+    def _announce_room(self, exhausted: Collection[str] = ()) -> None:
+        if self._capped.caps and self._capped.take_freed(exhausted):
+            cast(GroupClaimer, self._database.driver).announce()
+
+    def _is_held_back(self) -> bool:
+        """Whether ready jobs wait only for room under a cap. A burst stays for them."""
+        driver = self._database.driver
+        return any(
+            driver.select(Query(statuses=["ready"], queue=queue, limit=1), bodies=False)
+            and not driver.read_cells([PAUSED + queue])
+            for queue in self._capped.caps
+            if self.is_burst and queue in self._queues
+        )
 
     def _look_ahead(self) -> None:
         due = self._database.driver.next_due()
@@ -127,11 +165,13 @@ class Claimer(Service):
         """Serve the queues in turn with equal shares, or in strict order."""
         settings = self._settings
         while (wanted := self._wanted()) > 0 and not self._stopped.is_set():
-            live = [queue for queue in self._queues if queue not in self._empty]
-            if not live:
+            capped_room = max(self._capped.room, self._needed - self._claimed)
+            if not (live := self._live_queues(with_capped=capped_room > 0)):
                 return
             queue = live[0]
             limit = wanted if settings.strict_order else math.ceil(wanted / len(live))
+            if queue in self._capped.caps:
+                limit = min(limit, capped_room)
             limit, lapses_at = min(limit, self._most), time.monotonic() + settings.lease
             claims = self._claim_from(queue, limit)
             size = self._held.add(claims)
@@ -148,19 +188,33 @@ class Claimer(Service):
                     self.wake()  # A busy queue must not hide news of the others, or timers.
                     return
 
+    def _live_queues(self, *, with_capped: bool) -> list[str]:
+        """Return the queues that may have a job to claim, in the order in which to try them."""
+        if not self._has_found_queues and len(self._queues) > _FEW_QUEUES:
+            if hasattr(driver := self._database.driver, "ready_queues"):
+                self._empty = set(self._queues).difference(cast(QueueFinder, driver).ready_queues())
+            self._has_found_queues = True
+        live = [queue for queue in self._queues if queue not in self._empty]
+        return live if with_capped else [queue for queue in live if queue not in self._capped.caps]
+
     def _wanted(self) -> int:
         is_full = self._held.bytes > _MOST_HELD_BYTES
         return (min(self._needed, self._allowed) if is_full else self._allowed) - self._claimed
 
     def _claim_from(self, queue: str, limit: int) -> list[Claim]:
         token, lease = secrets.randbits(62), self._settings.lease
+        driver, worker = self._database.driver, self._worker_id
         try:
-            return self._database.driver.claim(queue, limit, token, self._worker_id, lease)
+            if not (caps := self._capped.caps.get(queue)):
+                return driver.claim(queue, limit, token, worker, lease)
+            claims = groups.claim_capped(driver, queue, limit, token, worker, lease, caps)
         except DatabaseError as error:
             if isinstance(error, DatabaseTimeout):
                 self._most = max(1, limit // 2)
             self._unanswered[token], self._poll_at = time.monotonic() + lease, 0
             raise
+        self._capped.add(queue, len(claims))
+        return claims
 
     def _hand_back_unanswered(self) -> None:
         """A claim whose reply was lost may have been stored, and its jobs would count as lost."""

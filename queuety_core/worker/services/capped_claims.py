@@ -1,0 +1,42 @@
+"""Counts a worker's claims on queues that have caps."""
+
+import threading
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+
+from queuety_core.model.groups import Caps
+from queuety_core.model.rows import Claim
+
+
+class CappedClaims:
+    """A claimed job fills a slot of its cap even before it starts. So a worker holds no more of
+    these than it has threads, and tells the others of each slot that it frees and does not refill.
+    """
+
+    def __init__(self, caps: Mapping[str, Caps], threads: int) -> None:
+        self.caps = caps
+        self._threads = threads
+        self._held = 0
+        self._freed: Counter[str] = Counter()
+        self._lock = threading.Lock()
+
+    @property
+    def room(self) -> int:
+        return self._threads - self._held
+
+    def add(self, queue: str, count: int) -> None:
+        with self._lock:
+            self._held += count
+            self._freed -= Counter({queue: count})
+
+    def remove(self, claims: Iterable[Claim]) -> None:
+        ended = Counter(claim.queue for claim in claims if claim.queue in self.caps)
+        with self._lock:
+            self._held -= ended.total()
+            self._freed += ended
+
+    def take_freed(self, exhausted: Collection[str] = ()) -> bool:
+        """Return whether slots came free since the last call that another worker could fill."""
+        with self._lock:
+            freed, self._freed = self._freed, Counter()
+        return any(queue not in exhausted for queue in freed)
