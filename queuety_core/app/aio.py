@@ -102,6 +102,7 @@ class AsyncQueuety:
     queues = _async_version(Queuety.queues, "read")
     workers = _async_version(Queuety.workers, "read")
     limits = _async_version(Queuety.limits, "read")
+    groups = _async_version(Queuety.groups, "read")
     why = _async_version(Queuety.why, "read")
     retry = _async_version(Queuety.retry, "write")
     run_now = _async_version(Queuety.run_now, "write")

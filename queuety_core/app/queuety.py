@@ -15,6 +15,7 @@ from queuety_core.config.files import Sources, find_sources, read_sources
 from queuety_core.hookspecs import AmbientTransaction
 from queuety_core.jobs import registry
 from queuety_core.jobs.modules import import_modules
+from queuety_core.model.groups import GroupInfo
 from queuety_core.model.keys import PAUSED, is_internal_job
 from queuety_core.model.options import PushOptions
 from queuety_core.model.records import (
@@ -30,7 +31,7 @@ from queuety_core.model.records import (
 from queuety_core.model.rows import ENDED, LIVE, Cell, NewJob, Query
 from queuety_core.protocols import Driver
 from queuety_core.running.run import active_apps
-from queuety_core.storage import job_actions, reports, settling
+from queuety_core.storage import groups, job_actions, reports, settling
 from queuety_core.storage.cells import live_values, scan
 from queuety_core.storage.filters import Filters, as_id, in_batches, query_for
 from queuety_core.storage.streams import Streams
@@ -247,6 +248,10 @@ class Queuety:
     def limits(self, limit: int = 100) -> list[LimitInfo]:
         """Describe the locks and rate limits that have slots in use or jobs waiting."""
         return reports.limits(self.driver, as_integer(limit, "limit"))
+
+    def groups(self, queue: str = "default", limit: int = 100) -> list[GroupInfo]:
+        """Describe a queue's groups that have ready or running jobs, the busiest first."""
+        return groups.describe(self.driver, queue, limit, self.settings)
 
     def why(self, id: int) -> str:
         """Say what a job is waiting for."""
