@@ -193,7 +193,7 @@ class Queuety:
         return JobType(kind.name, kind.defaults.queue, kind.codec.schema())
 
     def build(self, name: str, payload: Mapping[str, Any] | str) -> Any:
-        """Make the job object that a `JobRecord`'s name and payload, or `payload_json`, stand for."""
+        """Make the job object that a `JobRecord`'s name and payload, or its JSON, stand for."""
         self.import_jobs()
         kind = registry.registration_named(name)
         text = payload if isinstance(payload, str) else payload_text(payload)
