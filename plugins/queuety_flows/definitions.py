@@ -3,22 +3,31 @@
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, ClassVar, TypedDict, Unpack
+from uuid import UUID
 
-from queuety_core import InvalidArgument, NewJob, Queuety, ambient_app, as_name
+from queuety_core import Duration, InvalidArgument, NewJob, Queuety, ambient_app, as_name
 from queuety_flows.parts import Kind, Role
 
 MAX_MEMBERS = 250_000
 
 
-class FlowOptions(TypedDict, total=False):
-    """The options of `dispatch`. `unique` is the flow's; the others go to each of its jobs."""
+class CommonOptions(TypedDict, total=False):
+    """`unique` is the flow's. The others go to each of its members and callbacks."""
 
     unique: bool | str | None
     queue: str | None
     priority: int | None
     max_attempts: int | None
     meta: Mapping[str, Any] | None
+    group: str | int | UUID | None
+
+
+class FlowOptions(CommonOptions, total=False):
+    """The options of `dispatch`. Those that plugins declare go to members only."""
+
+    expires: Duration | datetime | None
 
 
 class Flow:
