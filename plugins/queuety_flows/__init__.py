@@ -29,6 +29,7 @@ from queuety_flows.flow_actions import (
     retry_flow,
     wait_flow,
 )
+from queuety_flows.owned_flow import OwnedFlow
 from queuety_flows.part_store import FlowNotFound
 from queuety_flows.parts import PART
 
@@ -45,6 +46,7 @@ __all__ = [
     "FlowRecord",
     "Graph",
     "Node",
+    "OwnedFlow",
     "cancel_flow",
     "flow_jobs",
     "get_flow",

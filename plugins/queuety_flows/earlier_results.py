@@ -1,6 +1,6 @@
 """Lets a job read the results of those that it waited for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from queuety_core import (
@@ -18,6 +18,8 @@ from queuety_flows.parts import ROOTS, Part, describe, result_key, unstored_key
 
 _MOST_OUTAGES = 10
 
+_FindJobs = Callable[[PartStore], list[Part]]
+
 
 def results(*, indirect: bool = False) -> list[Any]:
     """Return the results of the jobs that the running job waited for.
@@ -27,20 +29,33 @@ def results(*, indirect: bool = False) -> list[Any]:
     could not be stored, this raises `Fail`.
     """
     run = current()
+
+    def earlier(store: PartStore) -> list[Part]:
+        if not (part := store.part_of(run.id, run.meta)):
+            raise InvalidState(f"results() works only in a flow, and job {run.id} is in none.")
+        return _all_before(store, part) if indirect else _just_before(store, part)
+
+    return _past_outages(run, earlier)
+
+
+def results_of_flow(flow: str) -> list[Any]:
+    """Return to the running job the results of a flow's last jobs."""
+    return _past_outages(current(), lambda store: _last_jobs(store, [store.root(flow)]))
+
+
+def _past_outages(run: Run, find_jobs: _FindJobs) -> list[Any]:
     for _ in range(_MOST_OUTAGES):
         try:
-            return _results_for(run, indirect)
+            return _read(run, find_jobs)
         except DatabaseUnavailable:
             run.read(ROOTS)  # `run.read` waits out the outage, so it costs the job no attempt.
     # Small reads work and this one never does, so waiting longer will not help.
-    return _results_for(run, indirect)
+    return _read(run, find_jobs)
 
 
-def _results_for(run: Run, indirect: bool) -> list[Any]:
+def _read(run: Run, find_jobs: _FindJobs) -> list[Any]:
     store = PartStore.reading(run.app)
-    if not (part := store.part_of(run.id, run.meta)):
-        raise InvalidState(f"results() works only in a flow, and job {run.id} is in none.")
-    jobs = _all_before(store, part) if indirect else _just_before(store, part)
+    jobs = find_jobs(store)
     keys = [result_key(job) for job in jobs]
     found: dict[str, Any] = {}
     for chunk in chunks(keys, large_chunk_size(run.app)):
@@ -74,10 +89,14 @@ def _unstored(job: Part, reason: str) -> Fail:
 
 def _just_before(store: PartStore, part: Part) -> list[Part]:
     if part.kind == "callback":
-        return list(_jobs_in(store, [store.parent(part)], only_last=True))
+        return _last_jobs(store, [store.parent(part)])
     dependent = store.nearest_dependent(part)
     earlier = store.linked([dependent], "after")[dependent] if dependent else []
-    return list(_jobs_in(store, earlier, only_last=True))
+    return _last_jobs(store, earlier)
+
+
+def _last_jobs(store: PartStore, parts: Sequence[Part]) -> list[Part]:
+    return list(_jobs_in(store, parts, only_last=True))
 
 
 def _all_before(store: PartStore, part: Part) -> list[Part]:

@@ -83,7 +83,7 @@ def flow_jobs(
     """Return a flow's stored jobs, without its callbacks, in the order they were written."""
     most = None if limit is None else as_integer(limit, "limit", least=0)
     found: list[JobRecord] = app.jobs(ids=[], state=state)  # Refuses a mistyped state.
-    ids = sorted(part.job for part in _jobs_of(PartStore.reading(app), id))
+    ids = sorted(part.job for part in jobs_of(PartStore.reading(app), id))
     for chunk in chunks(ids, large_chunk_size(app)):
         if most is not None and len(found) >= most:
             break
@@ -96,7 +96,7 @@ def cancel_flow(app: Queuety, id: str) -> int:
     store = PartStore.reading(app)
     if state := store.root(id).state:
         raise InvalidState(f"Flow {id} is {state}. It has already ended.")
-    live = [part for part in _jobs_of(store, id) if not part.state]
+    live = [part for part in jobs_of(store, id) if not part.state]
     # An exclusive transaction holds up every worker, so a large flow takes several. Cancelling a
     # job also cancels all that wait for it, so start from the end to keep each one small.
     jobs = sorted((part.job for part in live if part.unmet), reverse=True)
@@ -111,26 +111,25 @@ def cancel_flow(app: Queuety, id: str) -> int:
 
 def retry_flow(app: Queuety, id: str) -> int:
     """Retry the flow's failed and cancelled jobs, each in its turn, and return how many."""
+    return app.transact(lambda tx: retry_in(tx, PartStore.locking(tx), id), exclusive=True)
 
-    def work(tx: Transaction) -> int:
-        store = PartStore.locking(tx)
-        root = store.root(id)
-        if root.unique and (holder := tx.get(UNIQUE + root.unique, id)) != id:
-            raise InvalidState(f"Flow {id} cannot be retried: flow {holder} holds its key.")
-        asked = [part for part in _jobs_of(store, id) if part.state in UNSUCCESSFUL]
-        if not asked:
-            raise InvalidState(f"Flow {id} has no failed or cancelled job to retry.")
-        found = Propagation(store).retry(asked)
-        if not found.retried:
-            raise InvalidState(
-                f"Flow {id} cannot be retried: its unsuccessful jobs were deleted, or wait for "
-                "one that was. Dispatch it again."
-            )
-        apply(tx, store, found)
-        store.save(tx)
-        return len(found.retried)
 
-    return app.transact(work, exclusive=True)
+def retry_in(tx: Transaction, store: PartStore, id: str) -> int:
+    root = store.root(id)
+    if root.unique and (holder := tx.get(UNIQUE + root.unique, id)) != id:
+        raise InvalidState(f"Flow {id} cannot be retried: flow {holder} holds its key.")
+    asked = [part for part in jobs_of(store, id) if part.state in UNSUCCESSFUL]
+    if not asked:
+        raise InvalidState(f"Flow {id} has no failed or cancelled job to retry.")
+    found = Propagation(store).retry(asked)
+    if not found.retried:
+        raise InvalidState(
+            f"Flow {id} cannot be retried: its unsuccessful jobs were deleted, or wait for "
+            "one that was. Dispatch it again."
+        )
+    apply(tx, store, found)
+    store.save(tx)
+    return len(found.retried)
 
 
 def record_of(root: Part) -> FlowRecord:
@@ -152,6 +151,6 @@ def record_of(root: Part) -> FlowRecord:
     )
 
 
-def _jobs_of(store: PartStore, id: str) -> list[Part]:
+def jobs_of(store: PartStore, id: str) -> list[Part]:
     parts = store.parts(id, range(1, store.root(id).parts))
     return [part for part in parts if part.kind == "job"]

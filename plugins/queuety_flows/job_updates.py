@@ -55,12 +55,27 @@ def apply(tx: Transaction, store: PartStore, changes: JobChanges) -> None:
         if not group.number:
             group.finished_at = tx.now if group.state else None
             _update_key(tx, group)
+            if group.owner and group.state and tx.get(group.owner) is None:
+                tx.set(group.owner, ending_of(group))
+                tx.wake([group.owner])
+
+
+def ending_of(root: Part) -> dict[str, str]:
+    """Return what the owner of a flow that has ended is told."""
+    reason = (
+        f"Of its {root.jobs:,} jobs, {root.failed:,} failed and {root.cancelled:,} were cancelled."
+    )
+    return {"state": str(root.state), "reason": "" if root.state == "done" else reason}
 
 
 def with_flow_meta(job: NewJob, part: Part) -> NewJob:
     """Return the job with its place in the flow added to its `meta`."""
-    meta = json.loads(job.meta) if job.meta else {}
-    return job._replace(meta=json.dumps(meta | {FLOW: part.flow, PART: part.number}))
+    return with_meta(job, {FLOW: part.flow, PART: part.number})
+
+
+def with_meta(job: NewJob, values: Mapping[str, Any]) -> NewJob:
+    """Add to the stored `meta`, which also holds the job's group and its plugins' options."""
+    return job._replace(meta=json.dumps({**json.loads(job.meta or "{}"), **values}))
 
 
 def _keep_results(tx: Transaction, parts: Sequence[Part]) -> None:

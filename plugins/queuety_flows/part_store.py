@@ -56,7 +56,7 @@ def large_chunk_size(app: Queuety) -> int:
 class PartStore:
     """A cache of the parts that one transaction or one reader has loaded.
 
-    Each part is loaded once, so every caller sees the same object and changes it in part_id.
+    Each part is loaded once, so every caller sees the same object and changes it in place.
     """
 
     def __init__(self, read: Callable[[Sequence[str]], dict[str, Any]]) -> None:

@@ -94,7 +94,9 @@ class Part:
     # The flow itself.
     parts: int = 0
     stored: int = 0
-    """Jobs and callbacks that have not been deleted."""
+    """Jobs and callbacks that have not been deleted, and one more while the flow has an owner."""
+    owner: str | None = None
+    """The key of the cell to set when the flow ends."""
     unique: str | None = None
     created_at: float = 0
     finished_at: float | None = None
@@ -148,8 +150,12 @@ def prefix_of(flow: str) -> str:
     return f"flows:{flow}:"
 
 
+def part_prefix(flow: str) -> str:
+    return f"flows:{flow}:part:"
+
+
 def part_key(flow: str, number: int) -> str:
-    return f"flows:{flow}:part:{number:06}" if number else ROOTS + inverted_id(flow)
+    return f"{part_prefix(flow)}{number:06}" if number else ROOTS + inverted_id(flow)
 
 
 def result_key(part: Part) -> str:

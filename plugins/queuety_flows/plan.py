@@ -1,10 +1,12 @@
 """Checks and lays out a flow before any transaction begins, and then stores it."""
 
 import copy
+import functools
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum
 from typing import Any, NamedTuple
 
 from queuety_core import (
@@ -17,8 +19,8 @@ from queuety_core import (
     as_name,
     suggestion,
 )
-from queuety_flows.definitions import Flow, FlowOptions, check_count
-from queuety_flows.job_updates import apply, with_flow_meta
+from queuety_flows.definitions import CommonOptions, Flow, FlowOptions, check_count
+from queuety_flows.job_updates import apply, with_flow_meta, with_meta
 from queuety_flows.part_store import PartStore, chunk_size, chunks
 from queuety_flows.parts import (
     FLOW,
@@ -53,20 +55,35 @@ class _PlannedJob(NamedTuple):
     """The part whose turn the job waits for: itself or a group around it. 0 if it can start."""
 
 
+class Owner(NamedTuple):
+    """What `OwnedFlow` adds to a dispatch."""
+
+    key: str
+    meta: Mapping[str, Any]
+
+
 class Plan:
     """One dispatch of a flow: its parts, jobs, links and callbacks, ready to be stored."""
 
-    def __init__(self, app: Queuety, flow: Flow, options: FlowOptions) -> None:
-        for name in options.keys() - (known := FlowOptions.__annotations__):
-            raise InvalidArgument(f'A flow has no option "{name}".{suggestion(name, known)}')
+    def __init__(
+        self, app: Queuety, flow: Flow, options: FlowOptions, owner: Owner | None = None
+    ) -> None:
+        _check_option_names(app, options)
         unique = options.get("unique")
         key = None if unique is None or isinstance(unique, bool) else as_name(unique, "unique")
         _check_plugin(app)
         _check_size(flow)
         self._app = app
         self._options: dict[str, Any] = {**options, "unique": unique is True}
+        # A `catch` that expired with the members could not report that they had.
+        common = CommonOptions.__annotations__
+        self._callback_options = {k: v for k, v in self._options.items() if k in common}
+        self._owner = owner
+        self._option = functools.cache(
+            functools.partial(app.plugins.resolve, "queuety_options", "option")
+        )
         self._digest = hashlib.sha256() if unique is True else None
-        self._parts = [Part("", 0)]
+        self._parts = [Part("", 0, is_read=owner is not None, owner=owner.key if owner else None)]
         self._jobs: list[_PlannedJob] = []
         self._links: dict[tuple[int, Side], list[int]] = defaultdict(list)
         self._callbacks: dict[tuple[int, str], NewJob] = {}
@@ -82,7 +99,7 @@ class Plan:
         for part in parts:
             part.flow = flow
         root = parts[0]
-        root.parts, root.stored = len(parts), len(self._jobs)
+        root.parts, root.stored = len(parts), len(self._jobs) + bool(root.owner)
         root.unique, root.created_at = self._key, tx.now
         if self._key:
             tx.set(UNIQUE + self._key, flow)
@@ -106,7 +123,7 @@ class Plan:
         group.callbacks = dict.fromkeys(flow._callbacks) or None
         self._add_to_digest(group.kind, group.size, *flow._callbacks)
         for role, job in flow._callbacks.items():
-            self._callbacks[group.number, role] = self._prepare(job)
+            self._callbacks[group.number, role] = self._prepare(job, self._callback_options)
         members = [Part("", number, parent=group.number) for number in group.members]
         self._parts += members
         for index, part in enumerate(members):
@@ -132,7 +149,7 @@ class Plan:
                 self._links[other.number, "before"].append(part.number)
 
     def _add_job(self, part: Part, member: Any, dependent: int) -> None:
-        job = self._prepare(member)
+        job = self._prepare(member, self._options)
         if dependent and job.status != "ready":
             raise InvalidArgument(
                 f"{job.name} waits for other members, so it cannot also have a delay. "
@@ -141,9 +158,9 @@ class Plan:
         part.name = job.name
         self._jobs.append(_PlannedJob(part.number, job, dependent))
 
-    def _prepare(self, member: Any) -> NewJob:
+    def _prepare(self, member: Any, options: Mapping[str, Any]) -> NewJob:
         if isinstance(member, NewJob):
-            job = member
+            job = member.in_group(self._group) if self._group and not member.group else member
             self._add_to_digest(job.name, job.payload)
         elif isinstance(member, list | tuple | Iterator) or member is None:
             raise InvalidArgument(
@@ -151,11 +168,28 @@ class Plan:
                 "For several jobs, write Chain(*jobs) or Batch(jobs)."
             )
         else:
-            job = self._app.prepare(member, **self._options)
+            job = self._app.prepare(member, **options)
             self._add_to_digest(job.unique_key)
         _check_meta(job)
-        # With a unique key, the insert could return an existing job, which is not in this flow.
-        return job._replace(unique_key=None, unique_until_started=False) if job.unique_key else job
+        if self._owner:
+            job = with_meta(job, self._owner.meta)
+        return self._without_key(job) if job.unique_key else job
+
+    @functools.cached_property
+    def _group(self) -> str | None:
+        """The name that a push makes of the option `group`, which may be a number or a UUID."""
+        group = self._options.get("group")
+        group = group.value if isinstance(group, Enum) else group
+        return None if group is None else str(group)
+
+    def _without_key(self, job: NewJob) -> NewJob:
+        """With a unique key, the insert could return an existing job, which is not in this flow."""
+        job = job._replace(unique_key=None, unique_until_started=False)
+        # An option may need the key. For a callback, the insert would find that out too late.
+        for name in job.options:
+            if check := self._option(name).check:
+                check(job)
+        return job
 
     def _add_to_digest(self, *facts: object) -> None:
         """Add to what tells this flow from others under `unique=True`."""
@@ -199,6 +233,13 @@ def _unused_id(tx: Transaction) -> str:
     while tx.get(part_key(flow := new_id(moment), 0)):
         moment += 1e-6
     return flow
+
+
+def _check_option_names(app: Queuety, options: FlowOptions) -> None:
+    if others := options.keys() - CommonOptions.__annotations__.keys():
+        known = [*CommonOptions.__annotations__, *app.plugins.offered("queuety_options")]
+        for name in others.difference(known):
+            raise InvalidArgument(f'A flow has no option "{name}".{suggestion(name, known)}')
 
 
 def _check_plugin(app: Queuety) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from queuety_core import Change, Queuety, Transaction
 from queuety_flows.part_store import PartStore, large_chunk_size
-from queuety_flows.parts import TRASH, part_key, prefix_of
+from queuety_flows.parts import TRASH, Part, part_key, prefix_of
 
 _SWEEP = 2000
 _PAUSE = 0.1
@@ -18,10 +18,15 @@ def on_deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
         roots[part.flow] = root = store.part(part.flow, 0)
         root.stored -= 1
     store.save(tx)
-    for flow in [flow for flow, root in roots.items() if not root.stored]:
-        tx.remove(part_key(flow, 0))
-        if _sweep(tx, flow):
-            tx.set(TRASH + flow, True)
+    for root in roots.values():
+        remove_if_unused(tx, root)
+
+
+def remove_if_unused(tx: Transaction, root: Part) -> None:
+    if not root.stored:
+        tx.remove(part_key(root.flow, 0))
+        if _sweep(tx, root.flow):
+            tx.set(TRASH + root.flow, True)
 
 
 def empty_trash(app: Queuety) -> float | None:
