@@ -1,4 +1,4 @@
-"""Steps, sleeps and waits for an async job. Each is awaited, and none blocks the event loop."""
+"""Steps, sleeps, waits and children for an async job. Each is awaited, and none blocks the loop."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ from queuety_durable.errors import Stop
 from queuety_durable.journal import Journal
 from queuety_durable.replay import Replay, UndoFunction
 
-__all__ = ["sleep", "step", "wait_for"]
+__all__ = ["child", "sleep", "step", "wait_for"]
 
 
 async def step(
@@ -63,6 +63,16 @@ async def wait_for(name: str, timeout: Duration | None = None) -> Any:
     with journal.pausing():
         async with _after_concurrent_steps(journal):
             return await asyncio.to_thread(journal.wait_for, name, timeout)
+
+
+async def child(name: str, job_or_flow: object, *, timeout: Duration | None = None) -> Any:
+    """As `queuety_durable.child`. Children that are awaited side by side are all pushed."""
+    journal = journal_for("child", name)
+    if isinstance(journal, Replay):
+        return journal.child(name)
+    with journal.pausing():
+        async with _after_concurrent_steps(journal), _in_flight(journal):
+            return await write_despite_cancel(lambda: journal.child(name, job_or_flow, timeout))
 
 
 @contextlib.asynccontextmanager

@@ -1,21 +1,32 @@
-"""The stored form of a job's steps: a header, and one cell per step, value, wait and signal.
+"""The stored form of a job's steps: a header, and cells for each step, wait, signal and child.
 
 A running job stores its steps under its claim. Whoever else writes any of a job's cells holds the
 lock on its header.
 """
 
+import contextlib
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
-from queuety_core import Queuety, Transaction
+from queuety_core import InvalidArgument, Queuety, Transaction, as_name
 
 _HEADERS = "durable:job:"
 _SCAN_BYTES = 64 * 2**20
 
-CellKind = Literal["step", "value", "sleep", "wait", "signal", "undone", "tried"]
+CellKind = Literal[
+    "step", "value", "sleep", "wait", "signal", "undone", "tried", "child", "ending", "result"
+]
+
+TIMERS = "durable:timeout:"
+
+PARENT = "durable:parent"
+"""The key of a child's `meta` that names its parent."""
+
+TIMED_OUT, UNSTORED = "timed out", "unstored"
+"""The ways for a child to end that are not states of a job."""
 
 
 def idempotency_key_of(seed: str, *parts: object) -> str:
@@ -35,6 +46,29 @@ def key_of(job_id: int, part: CellKind, name: str = "") -> str:
     return f"{records_prefix(job_id)}{part}:" + name  # Formatting would change a (str, Enum).
 
 
+class ChildId(NamedTuple):
+    """Identifies a child among those of all jobs."""
+
+    parent: int
+    name: str
+
+    @classmethod
+    def in_meta(cls, meta: Mapping[str, Any]) -> "ChildId | None":
+        """Return the child that a job's `meta` names. Anyone can push such `meta`."""
+        match meta.get(PARENT):
+            case {"job": int(parent), "name": str(name)} if 0 < parent < 2**63:
+                with contextlib.suppress(InvalidArgument):
+                    return cls(parent, as_name(name, "name"))
+        return None
+
+    def key(self, part: CellKind) -> str:
+        return key_of(self.parent, part, self.name)
+
+    @property
+    def timer_key(self) -> str:
+        return f"{TIMERS}{self.parent}:{self.name}"
+
+
 class _Stored:
     """Base of the records that are each stored in one cell."""
 
@@ -51,7 +85,7 @@ class Header(_Stored):
     seed: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Sets this job's idempotency keys apart from those of the same id in another database."""
     entries: int = 0
-    """How many steps and waits have been numbered."""
+    """How many steps, waits and children have been numbered."""
     undos_owed: int = 0
     retries: int = 0
     stopped: bool = False
@@ -62,6 +96,7 @@ class Header(_Stored):
     """Whether `undo_job` is pending or running."""
     undo_misses: int = 0
     """How many undo jobs in a row middleware has ended with undos still owed."""
+    has_children: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,6 +123,29 @@ class WaitEntry(_Stored):
 
 
 @dataclass(frozen=True)
+class ChildEntry(_Stored):
+    """A job or flow that was pushed as a child. Its ending and result have their own cells."""
+
+    number: int
+    at: float
+    until: float | None
+    retries: int
+    """The header's count when the wait began."""
+    job: int | None
+    flow: str | None
+    owes_retry: bool = False
+    """Whether the parent was retried before the child had ended, which put off its retry."""
+
+
+@dataclass(frozen=True)
+class ChildEnding(_Stored):
+    """How a child ended. It stands until the parent is retried, so that all runs see the same."""
+
+    state: str
+    reason: str = ""
+
+
+@dataclass(frozen=True)
 class Records:
     """All of a job's cells but the header, each kind by name."""
 
@@ -98,6 +156,9 @@ class Records:
     signals: dict[str, Any]
     tried: dict[str, bool]
     """Steps whose function has raised. They show how far a run has come."""
+    children: dict[str, ChildEntry]
+    endings: dict[str, ChildEnding]
+    results: dict[str, Any]
 
     @classmethod
     def of(cls, job_id: int, cells: Mapping[str, Any]) -> Self:
@@ -112,6 +173,9 @@ class Records:
             {name: WaitEntry.of(entry) for name, entry in parts["wait"].items()},
             parts["signal"],
             parts["tried"],
+            {name: ChildEntry.of(entry) for name, entry in parts["child"].items()},
+            {name: ChildEnding.of(ending) for name, ending in parts["ending"].items()},
+            parts["result"],
         )
 
 

@@ -16,8 +16,8 @@ def journal_for(kind: str, name: str) -> Journal | Replay:
         run = current()
     except InvalidState:
         raise InvalidState(
-            "step, sleep and wait_for work only inside a running job. Push the job, and run it "
-            "with a worker or process_next()."
+            "step, sleep, wait_for and child work only inside a running job. Push the job, and "
+            "run it with a worker or process_next()."
         ) from None
     if "durable" in run.app.settings.disable_plugins:
         raise Fail('Steps need the plugin "durable". Take it out of disable_plugins.')

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from queuety_core import Change, State, Transaction
+from queuety_durable import child_endings
 from queuety_durable.cells import Header, header_key, key_of, lock_headers, remove_all
 from queuety_durable.undo import job_undone_by, undo_job_after, undo_job_for
 
@@ -14,6 +15,7 @@ _ENDED = [state for state in State if state.ended]
 
 
 def ended(tx: Transaction, jobs: Sequence[Change]) -> None:
+    child_endings.on_ended(tx, jobs)
     concerned = [job for job in jobs if job.state in _STOPPED or job_undone_by(job)]
     _apply(tx, concerned, _undo_ended, _job_stopped)
 
@@ -39,7 +41,7 @@ def missed_rules(job_id: int, header: Header, statuses: Mapping[int, str]) -> li
             rules.append(_undo_retried)
     status = statuses.get(job_id)
     if status is None:
-        rules += [] if header.deleted else [_job_deleted]
+        rules += [] if header.deleted else [_job_vanished]
     elif status in _STOPPED and not header.stopped:
         rules.append(_job_stopped)
     elif status not in _STOPPED and header.stopped:
@@ -66,6 +68,9 @@ def save(tx: Transaction, headers: Mapping[int, Header]) -> None:
     gone = {
         job_id for job_id, header in headers.items() if header.deleted and not _undo_needs(header)
     }
+    for job_id in gone:
+        if headers[job_id].has_children:
+            child_endings.release_all(tx, job_id)
     remove_all(tx, gone)
     for job_id in headers.keys() - gone:
         tx.set(header_key(job_id), headers[job_id])
@@ -76,6 +81,8 @@ def _undo_needs(header: Header) -> bool:
 
 
 def _job_stopped(tx: Transaction, job_id: int, header: Header) -> Header:
+    if header.has_children:
+        child_endings.cancel_all(tx, job_id)
     if header.undoing or not header.undos_owed:
         return replace(header, stopped=True)
     [undo_job] = tx.insert([undo_job_for(job) for job in tx.jobs([job_id])])
@@ -95,6 +102,13 @@ def _wait_for_undo(tx: Transaction, job_id: int, header: Header) -> None:
 
 def _job_deleted(tx: Transaction, job_id: int, header: Header) -> Header:
     return replace(header, deleted=True)
+
+
+def _job_vanished(tx: Transaction, job_id: int, header: Header) -> Header:
+    """A job that was deleted unseen may have been pending, with children that are of no use now."""
+    if header.has_children:
+        child_endings.cancel_all(tx, job_id)
+    return _job_deleted(tx, job_id, header)
 
 
 def _undo_ended(tx: Transaction, job_id: int, header: Header) -> Header:

@@ -11,6 +11,20 @@ class SignalTimeout(Fail, TimeoutError):
     """
 
 
+class ChildFailed(Fail):
+    """A child ended without a result.
+
+    The ending is stored, so a further attempt could only meet it again. Left uncaught, it
+    therefore fails the job at once.
+    """
+
+    name: str = ""
+    state: str = "failed"
+    """One of "failed", "skipped", "cancelled", "timed out" and "unstored"."""
+    job_id: int | None = None
+    flow_id: str | None = None
+
+
 class NotStored(QueuetyError):
     """A replay came to a step that never finished. It stands in for that step's own error."""
 

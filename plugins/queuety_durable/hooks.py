@@ -1,7 +1,8 @@
 """What the plugin gives the kernel."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from queuety_core import (
     Change,
@@ -13,7 +14,8 @@ from queuety_core import (
     Transaction,
     hookimpl,
 )
-from queuety_durable import endings
+from queuety_durable import child_endings, endings
+from queuety_durable.cells import TIMERS
 
 if TYPE_CHECKING:
     import click
@@ -39,6 +41,11 @@ def queuety_chores(app: Queuety) -> list[Chore]:
     from queuety_durable.repair import Repair
 
     return [Chore("repair durable steps", 60, Repair(app).run)]
+
+
+@hookimpl
+def queuety_timers(app: Queuety) -> dict[str, Callable[[Mapping[str, Any]], None]]:
+    return {TIMERS: functools.partial(child_endings.on_timers, app)}
 
 
 @hookimpl

@@ -11,14 +11,18 @@ from queuety_core import (
     Defer,
     Duration,
     Fail,
+    InvalidArgument,
     PayloadError,
     QueuetyError,
     Transaction,
+    UnknownJob,
     Wait,
+    as_seconds,
     current,
 )
-from queuety_durable import writes
+from queuety_durable import child_work, children, writes
 from queuety_durable.cells import (
+    ChildId,
     Header,
     Records,
     StepEntry,
@@ -42,9 +46,10 @@ class _Snapshot(NamedTuple):
 
     records: Records
     now: float
+    retries: int
 
 
-_NOTHING = _Snapshot(Records.of(0, {}), 0)
+_NOTHING = _Snapshot(Records.of(0, {}), 0, 0)
 
 
 class Journal:
@@ -82,15 +87,20 @@ class Journal:
         records = self.open().records
         steps = [name for name, entry in records.steps.items() if not entry.undone]
         steps += [name for name in records.tried if name not in records.steps]
-        names = {"step": steps, "sleep": records.sleeps, "signal": records.waits}
+        names = {
+            "step": steps,
+            "sleep": records.sleeps,
+            "signal": records.waits,
+            "child": records.children,
+        }
         return {UsedName(kind, name) for kind in names for name in names[kind]}
 
     def open(self) -> _Snapshot:
         """Return what was stored when this run first asked. For a new job, that takes one read."""
 
         def read(tx: Transaction) -> _Snapshot:
-            lock_header(tx, self._job_id)
-            return _Snapshot(read_records(tx, self._job_id), tx.now)
+            header = lock_header(tx, self._job_id)
+            return _Snapshot(read_records(tx, self._job_id), tx.now, header.retries)
 
         with self._snapshot_lock:
             if self._snapshot is None:
@@ -98,7 +108,7 @@ class Journal:
             return self._snapshot
 
     def use(self, kind: str, name: str) -> None:
-        """Check that the run may go on to this step, sleep or wait."""
+        """Check that the run may go on to this step, sleep, wait or child."""
         if self._pause:
             raise self._pause  # Else a `finally` block would run its steps before the wait ends.
         if current().cancelled:
@@ -170,7 +180,7 @@ class Journal:
             ) from None
 
     def sleep(self, name: str, seconds: Duration) -> None:
-        records, opened_at = self.open()
+        records, opened_at, _ = self.open()
         if name in records.sleeps and (records.sleeps[name].until or 0) <= opened_at:
             return
         left = self._transact(lambda tx: writes.sleep_left(tx, self._job_id, name, seconds))
@@ -191,6 +201,27 @@ class Journal:
         left = None if entry.until is None else entry.until - now
         key = key_of(self._job_id, "signal", name)
         raise Wait(key, f'It is waiting for the signal "{name}".', left)
+
+    def child(self, name: str, work: object, timeout: Duration | None) -> Any:
+        records, now, retries = self.open()
+        child = ChildId(self._job_id, name)
+        status = children.status_in(records, child)
+        if status is None or status.must_restart(retries):
+            self._has_left_the_record = True
+            return self._start_child(child, work, timeout)
+        entry = status.entry
+        if status.ending is None and entry.until is not None and entry.until <= now:
+            status = self._transact(lambda tx: children.time_out(tx, child, entry))
+        return status.value(now)
+
+    def _start_child(self, child: ChildId, work: object, timeout: Duration | None) -> Any:
+        try:
+            seconds = None if timeout is None else as_seconds(timeout, "timeout")
+            push = child_work.prepare(child, work)
+            status = self._transact(lambda tx: children.start(tx, child, push, seconds))
+        except (InvalidArgument, PayloadError, UnknownJob) as error:
+            raise Fail(f'The child "{child.name}" cannot be pushed. {error}') from None
+        return status.value(now=status.entry.at)
 
     def _times_undone(self, name: str) -> int:
         entry = self.open().records.steps.get(name)

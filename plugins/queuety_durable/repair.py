@@ -1,16 +1,18 @@
-"""Starts the undos that were missed because a process without this plugin changed a job.
+"""Makes up for the changes to jobs that a process without this plugin has made.
 
-Such a process calls none of our hooks, so a job that it cancels would never be undone. Workers
-therefore compare headers with their jobs, a page at a time, and make the missed updates.
+Such a process calls none of our hooks, so a job that it cancels would never be undone, and the
+parent of a child that it ends would wait for ever. Workers therefore compare headers with their
+jobs, a page at a time, and make the missed updates.
 """
 
 import functools
+import json
 import logging
 from collections.abc import Mapping, Sequence
 
 from queuety_core import Query, Queuety, Transaction
-from queuety_durable import endings
-from queuety_durable.cells import Header, lock_headers, scan_headers
+from queuety_durable import child_endings, child_work, endings
+from queuety_durable.cells import ChildEntry, ChildId, Header, key_of, lock_headers, scan_headers
 
 log = logging.getLogger("queuety.durable")
 
@@ -39,6 +41,9 @@ class Repair:
                 log.warning(
                     "Repaired the steps of job %d, which missed a change. %s", job_id, _ADVICE
                 )
+        for child in _awaited_in_vain(self._app, headers):
+            if self._app.transact(functools.partial(child_endings.catch_up, child)):
+                log.warning("Job %d had missed the end of its child. %s", child.parent, _ADVICE)
         return _PAUSE if self._after else None
 
 
@@ -62,6 +67,22 @@ def _stale(app: Queuety, headers: Mapping[int, Header]) -> list[int]:
     rows = app.driver.select(Query(ids=_job_ids(headers)), bodies=False)
     statuses = {row.id: row.status for row in rows}
     return [job for job, header in headers.items() if endings.missed_rules(job, header, statuses)]
+
+
+def _awaited_in_vain(app: Queuety, headers: Mapping[int, Header]) -> list[ChildId]:
+    """Return the children that seem to have ended, though their parents still wait."""
+    parents = [job_id for job_id, header in headers.items() if header.has_children]
+    if not parents:
+        return []
+    parked = app.driver.select(Query(ids=parents, statuses=["waiting", "delayed"]), bodies=False)
+    awaited: dict[str, ChildId] = {}
+    for row in parked:
+        if row.wait_key and row.wait_key.startswith(prefix := key_of(row.id, "ending")):
+            child = ChildId(row.id, row.wait_key.removeprefix(prefix))
+            awaited[child.key("child")] = child
+    cells = app.driver.read_cells(list(awaited)) if awaited else []
+    entries = {awaited[c.key]: ChildEntry.of(json.loads(c.value)) for c in cells if c.value}
+    return child_work.ended_among(app, entries)
 
 
 def _repair(job_ids: Sequence[int], tx: Transaction) -> list[int]:

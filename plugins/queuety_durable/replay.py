@@ -1,7 +1,7 @@
 """Finds a stopped job's undo functions, which cannot be stored, by running `handle` again.
 
-Stored steps give their values, sleeps pass, and no step's function is called. The undos run where
-the last of them is found, so that what `handle` has opened by then is still open.
+Stored steps and children give their values, sleeps pass, and nothing is called or pushed. The undos
+run where the last of them is found, so that what `handle` has opened by then is still open.
 """
 
 import contextlib
@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from queuety_core import Fail, Skip, current
-from queuety_durable import writes
-from queuety_durable.cells import Header, Records, idempotency_key_of
+from queuety_durable import children, writes
+from queuety_durable.cells import ChildId, Header, Records, idempotency_key_of
 from queuety_durable.errors import CutShort, NotStored, Stop, timed_out
 from queuety_durable.step_context import UsedName, inside
 
@@ -90,6 +90,12 @@ class Replay:
         if name not in self._records.signals:
             raise Stop
         return self._records.signals[name]
+
+    def child(self, name: str) -> Any:
+        status = children.status_in(self._records, ChildId(self._job_id, name))
+        if status is None or status.ending is None:
+            raise Stop
+        return status.value(now=0)
 
     def undos(self) -> Iterator[OwedUndo]:
         """Yield the undos that were found, that of the latest step first."""

@@ -9,7 +9,7 @@ from queuety_core import Fail, InvalidState, Run, current
 
 
 class UsedName(NamedTuple):
-    """A name that a run has used. Steps, sleeps and signals each have their own names."""
+    """A name that a run has used. Steps, sleeps, signals and children each have their own names."""
 
     kind: str
     name: str
@@ -49,8 +49,8 @@ def is_inside() -> bool:
 def refuse_nesting() -> None:
     if call := _call_here():
         raise Fail(
-            f"step, sleep and wait_for cannot be used inside {call.label}, because later runs "
-            "do not enter it. Call them one after another."
+            f"step, sleep, wait_for and child cannot be used inside {call.label}, because later "
+            "runs do not enter it. Call them one after another."
         )
 
 

@@ -1,4 +1,4 @@
-"""Steps, sleeps and waits for a synchronous job."""
+"""Steps, sleeps, waits and children for a synchronous job."""
 
 import inspect
 from collections.abc import Callable
@@ -57,6 +57,18 @@ def wait_for(name: str, timeout: Duration | None = None) -> Any:
         return journal.wait_for(name)
     with journal.pausing():
         return journal.wait_for(name, timeout)
+
+
+def child(name: str, job_or_flow: object, *, timeout: Duration | None = None) -> Any:
+    """Push a job or a flow once, give up the worker until it has ended, and return its result.
+
+    Raises `ChildFailed` for any other ending, or if there is none `timeout` after the push.
+    """
+    journal = journal_for("child", name)
+    if isinstance(journal, Replay):
+        return journal.child(name)
+    with journal.pausing():
+        return journal.child(name, job_or_flow, timeout)
 
 
 def _run_undos(replay: Replay) -> None:

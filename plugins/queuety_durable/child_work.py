@@ -1,0 +1,123 @@
+"""What a child is made of, a job or a flow, behind one set of operations."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from queuety_core import (
+    InvalidArgument,
+    JobRecord,
+    NewJob,
+    Query,
+    Queuety,
+    State,
+    Transaction,
+    UnstoredResult,
+    current,
+)
+from queuety_durable.cells import PARENT, UNSTORED, ChildEnding, ChildEntry, ChildId
+
+if TYPE_CHECKING:
+    from queuety_flows import OwnedFlow
+
+
+class Pushed(NamedTuple):
+    """What a push stored. One of the two is set."""
+
+    job: int | None = None
+    flow: str | None = None
+
+
+Push = Callable[[Transaction], Pushed]
+
+
+def prepare(child: ChildId, work: object) -> Push:
+    """Check and encode the running job's child. It may be slow, so call it before `Push`."""
+    run = current()
+    parent = {"job": child.parent, "name": child.name}
+    flows = sys.modules.get("queuety_flows")  # Without that import, `work` cannot be a flow.
+    if flows and isinstance(work, flows.Flow):
+        meta = {PARENT: parent | {"in_flow": True}}
+        store = flows.OwnedFlow.prepare(
+            run.app, work, child.key("ending"), group=run.group, meta=meta
+        )
+        return lambda tx: Pushed(flow=store(tx))
+    if isinstance(work, NewJob):
+        job = work.in_group(work.group or run.group)
+    elif isinstance(work, list | tuple):
+        raise InvalidArgument("A child is one job or one flow. For several jobs, give Batch(jobs).")
+    else:
+        job = run.app.prepare(work, group=run.group)
+    # With a unique key, the insert could return an existing job, which is not this child.
+    meta_text = json.dumps(json.loads(job.meta or "{}") | {PARENT: parent})
+    job = job._replace(meta=meta_text, unique_key=None, unique_until_started=False)
+    return lambda tx: Pushed(job=tx.insert([job])[0])
+
+
+def flow_of(flow_id: str) -> "OwnedFlow":
+    from queuety_flows import OwnedFlow
+
+    return OwnedFlow(flow_id)
+
+
+class Outcome(NamedTuple):
+    """How a child has ended, and the result if it is a job that is done."""
+
+    ending: ChildEnding
+    result: Any = None
+
+
+def outcome_of_job(job: JobRecord) -> Outcome:
+    if job.state is not State.DONE:
+        reason = job.error if job.state is State.FAILED else job.reason
+        return Outcome(ChildEnding(job.state.value, reason or ""))
+    if isinstance(job.result, UnstoredResult):
+        return Outcome(ChildEnding(UNSTORED, job.result.unstored))
+    return Outcome(ChildEnding("done"), job.result)
+
+
+def outcome_now(tx: Transaction, entry: ChildEntry) -> Outcome | None:
+    """Look at the job or flow itself. Return None if it has not ended."""
+    if entry.flow:
+        ending = flow_of(entry.flow).ending(tx)
+        return Outcome(ChildEnding.of(ending)) if ending else None
+    for job in tx.jobs([entry.job or 0]):
+        return outcome_of_job(job) if job.state.ended else None
+    return Outcome(ChildEnding("cancelled", "It was deleted."))
+
+
+def ended_among(app: Queuety, entries: Mapping[ChildId, ChildEntry]) -> list[ChildId]:
+    """Return the children whose job or flow has ended, or is gone. This takes no lock."""
+    ids = [entry.job for entry in entries.values() if entry.job]
+    unended = Query(ids=ids, statuses=["ready", "delayed", "waiting", "processing"])
+    live = {row.id for row in app.driver.select(unended, bodies=False)} if ids else set()
+
+    def has_ended(entry: ChildEntry) -> bool:
+        if not entry.flow:
+            return entry.job not in live
+        from queuety_flows import get_flow
+
+        return get_flow(app, entry.flow).state.ended
+
+    return [child for child, entry in entries.items() if has_ended(entry)]
+
+
+def cancel(tx: Transaction, entries: Sequence[ChildEntry], reason: str) -> None:
+    tx.cancel([entry.job for entry in entries if entry.job], reason)
+    for entry in entries:
+        if entry.flow:
+            flow_of(entry.flow).cancel(tx, reason)
+
+
+def retry(tx: Transaction, entry: ChildEntry) -> bool:
+    """Run an unsuccessful child again. Return False if that cannot be done."""
+    if entry.flow:
+        return flow_of(entry.flow).retry(tx)
+    return bool(tx.retry([entry.job or 0]))
+
+
+def release(tx: Transaction, entry: ChildEntry) -> None:
+    """Let a flow's records be removed. A job needs nothing, since its result was copied."""
+    if entry.flow:
+        flow_of(entry.flow).release(tx)
