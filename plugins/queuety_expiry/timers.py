@@ -18,8 +18,10 @@ PREFIX = "expiry:"
 _BATCH = 500
 """The most jobs in one timer, and in one transaction."""
 _BATCHES_AT_ONCE = 2
-_SHARE_OF_TIME = 1 / 3
+_SHARE_OF_TIME = 0.5
 """How much of the time the database spends on a mass of expired jobs."""
+_LONGEST_PAUSE_SECONDS = 0.25
+"""One slow batch, as behind a lock, must not spread all the rest over hours."""
 _LEAST_RECHECK_SECONDS = 2.0
 _LONGEST_SECONDS = 100 * 365 * 86400.0
 
@@ -57,7 +59,7 @@ def on_due(app: Queuety, timers: Mapping[str, list[int]]) -> None:
         app.transact(partial(_expire, batch))
     pause = (time.monotonic() - started) / _BATCHES_AT_ONCE / _SHARE_OF_TIME
     if later := batches[_BATCHES_AT_ONCE:]:
-        app.transact(partial(_put_off, later, pause))
+        app.transact(partial(_put_off, later, min(pause, _LONGEST_PAUSE_SECONDS)))
 
 
 def _next_check(row: JobRow, now: float) -> float:

@@ -7,7 +7,7 @@ import pytest
 from support.waiting import until
 from support.workers import noted
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(400)]
 
 JOBS = """
     @job(debounce=0.05, debounce_max=0.3)

@@ -5,7 +5,7 @@ import pytest
 from queuety_core import Query
 from support.waiting import until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(400)]
 
 COUNT = 100_000
 
