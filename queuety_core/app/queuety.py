@@ -203,8 +203,9 @@ class Queuety:
         """Run one due job in this process, and return it as it is afterwards."""
         from queuety_core.running.inline import process_next
 
-        lease = self.settings.worker.lease
-        return process_next(self._database, self._pipeline, as_name(queue, "queue"), lease)
+        queue, lease = as_name(queue, "queue"), self.settings.worker.lease
+        caps = groups.caps_in(self.settings).get(queue)
+        return process_next(self._database, self._pipeline, queue, lease, caps)
 
     # Reading
 
@@ -255,7 +256,8 @@ class Queuety:
 
     def why(self, id: int) -> str:
         """Say what a job is waiting for."""
-        return explain(self.driver, job_actions.row_of(self.driver, id))
+        row = job_actions.row_of(self.driver, id)
+        return explain(self.driver, row, groups.caps_in(self.settings))
 
     # Changing
 
@@ -380,6 +382,7 @@ class Queuety:
     def _warnings(self) -> list[str]:
         """Return what works, but probably not as its author meant. Jobs must be imported."""
         offered = [text for found in self.plugins.hook.queuety_warnings(app=self) for text in found]
+        offered += groups.unserved_tables(self.driver, self.settings)
         return self.plugins._ignored_hooks(self.settings.imports) + offered
 
     def _call_hook(self, unit: UnitOfWork, hook: ChangeHook, changes: list[Change]) -> None:

@@ -103,6 +103,7 @@ def migrate(app: Queuety, sql: bool, since: int, as_json: bool) -> None:
 def check(app: Queuety, as_json: bool) -> None:
     """Validate the configuration, import the jobs and reach the database."""
     from queuety_core.running.pipeline import Pipeline
+    from queuety_core.storage import groups
 
     names = app.job_names()
     for name in names:
@@ -110,6 +111,7 @@ def check(app: Queuety, as_json: bool) -> None:
     Pipeline(app)  # Builds the configured middleware, which checks its arguments.
     app._check_plugins()
     app.driver.now()
+    groups.check_caps(app.driver, groups.caps_in(app.settings))
     source = app.settings.source
     report = {
         "config": source.name if source else app.settings.file and str(app.settings.file),

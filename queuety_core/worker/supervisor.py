@@ -20,7 +20,7 @@ from queuety_core.base.errors import ConfigError, DatabaseUnavailable
 from queuety_core.model.keys import is_internal_job
 from queuety_core.model.records import State
 from queuety_core.model.rows import Query
-from queuety_core.storage import reports
+from queuety_core.storage import groups, reports
 from queuety_core.worker import messages
 from queuety_core.worker.cpus import usable_cpus
 from queuety_core.worker.pool.prefetch import MOST_AHEAD
@@ -30,6 +30,7 @@ from queuety_core.worker.pulse import Pulse
 from queuety_core.worker.remote_preparer import RemotePreparer
 from queuety_core.worker.reporter import Reporter
 from queuety_core.worker.services.batch import Runs
+from queuety_core.worker.services.capped_claims import CappedClaims
 from queuety_core.worker.services.chores import Chores, chores_of
 from queuety_core.worker.services.claimer import Claimed, Claimer
 from queuety_core.worker.services.heartbeat import Heartbeat
@@ -80,7 +81,12 @@ class Worker:
         self._reporter = Reporter(app.plugins.hook.queuety_run_observer(app=app))
         self._settler = Settler(app._database, outage, settings.lease, self._on_settled)
         deliver = functools.partial(reactor.post, self._on_claimed)
-        self._claimer = Claimer(app._database, settings, outage, self._id, self._held, deliver)
+        self._caps = groups.caps_in(app.settings)
+        capped = CappedClaims(self._caps, self._processes * settings.threads)
+        self._claimer = Claimer(
+            app._database, settings, outage, self._id, self._held, deliver, capped
+        )
+        self._claimer.is_burst = burst
         startup = messages.Startup(sys.path, app._sources, log.getEffectiveLevel())
         self._preparer = RemotePreparer(startup)
         self._pool = Pool(
@@ -110,6 +116,7 @@ class Worker:
                 self._pool.turn()  # Runners start up while we reach the database.
                 if app.settings.migrate:
                     app.driver.migrate()
+                groups.check_caps(app.driver, self._caps)
                 heartbeat = self._start_heartbeat()
                 services += [heartbeat, Notifier(app.driver.listen(), self._outage, self._claimer)]
                 app.plugins.hook.queuety_worker_started(app=app)
@@ -158,6 +165,7 @@ class Worker:
             "threads": self._settings.threads,
             "started_at": now,
             "version": messages.version(),
+            **groups.for_heartbeat(self._caps),
         }
         stop_jobs = functools.partial(self._reactor.post, self._pool.stop_jobs)
         heartbeat = Heartbeat(
@@ -250,7 +258,7 @@ class Worker:
     def _on_settled(self, runs: Runs, states: dict[int, State]) -> None:
         """Called on the settler's thread."""
         self._settled_at = time.monotonic()
-        self._claimer.tell()
+        self._claimer.on_settled(claim for claim, _ in runs)
         self._reporter.report(runs, states)
         self._held.remove([claim for claim, _ in runs])
         self._reactor.post(lambda: None)  # The main loop may be waiting for just this.
