@@ -8,7 +8,7 @@ from harness import environment, options
 
 def main() -> None:
     chosen = options.parse()
-    python = environment.prepare(chosen.venv, with_queuety=chosen.needs_queuety)
+    python = environment.prepare(chosen.venv, chosen.sides_in_use)
     variables = {**os.environ, "PYTHONPATH": str(environment.BENCH)}
     # pip compiled the peers. Without bytecode, the checkout alone would be compiled at every start.
     variables.pop("PYTHONDONTWRITEBYTECODE", None)

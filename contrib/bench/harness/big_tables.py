@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Mapping
 
 from harness.database import Database
 from harness.stopwatch import payload
@@ -12,7 +13,13 @@ ROWS_PER_STATEMENT = 100_000
 
 
 def fill(
-    database: Database, count: int, status: str, *, queue: str = "default", age: float = 60
+    database: Database,
+    count: int,
+    status: str,
+    *,
+    queue: str = "default",
+    age: float = 60,
+    columns: Mapping[str, str] | None = None,
 ) -> None:
     """Add `count` jobs pushed `age` seconds ago. Delayed ones are due a day after that."""
     pushed = time.time() - age
@@ -24,6 +31,7 @@ def fill(
         "attempts": 0,
         "created_at": pushed,
         "available_at": pushed + DAY if status == "delayed" else pushed,
+        **(columns or {}),
     }
     if status in ("done", "failed"):
         row |= {"attempts": 1, "started_at": pushed, "finished_at": pushed}

@@ -1,6 +1,7 @@
 """What can be measured: the sides and the workloads."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 Backend = Literal["postgres", "sqlite", "redis"]
@@ -16,6 +17,8 @@ class SideEntry:
     drain_jobs: int = 20_000
     bulk_jobs: int = 20_000
     single_jobs: int = 1_000
+    released: bool = False
+    """Whether it runs version 0.1.0 of Queuety instead of this checkout."""
 
 
 @dataclass(frozen=True)
@@ -27,21 +30,29 @@ class Workload:
     cases: tuple[str, ...] = ("",)
     rounds: int = 5
     limit_seconds: float = 300
+    peer_cases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The cases of each side that cannot run them all."""
 
 
 SIDES = {
     "queuety-postgres": SideEntry("queuety", "postgres"),
+    "released-postgres": SideEntry("queuety", "postgres", released=True),
+    "graphile-worker": SideEntry("graphile", "postgres"),
+    # The first claim is not timed, so a longer local queue needs a longer backlog.
+    "graphile-worker-5000": SideEntry("graphile", "postgres", drain_jobs=60_000),
     "pgqueuer": SideEntry("pgqueuer", "postgres"),
+    "awa": SideEntry("awa", "postgres", drain_jobs=8_000, single_jobs=500),
+    "dbos": SideEntry("dbos", "postgres", drain_jobs=1_000, single_jobs=300),
     "bare-postgres": SideEntry("bare", "postgres"),
     "procrastinate": SideEntry(
         "procrastinate", "postgres", drain_jobs=500, bulk_jobs=4_000, single_jobs=300
     ),
     "queuety-sqlite": SideEntry("queuety", "sqlite"),
+    "released-sqlite": SideEntry("queuety", "sqlite", released=True),
     "huey": SideEntry("huey", "sqlite", drain_jobs=3_000),
     "bare-sqlite": SideEntry("bare", "sqlite"),
     "celery": SideEntry("celery", "redis", drain_jobs=1_500, single_jobs=500),
 }
-_PLAIN_SIDES = tuple(SIDES)
 
 _DJANGO_SIDES = {
     "queuety-django-postgres": SideEntry("django_queuety", "postgres", drain_jobs=10_000),
@@ -52,28 +63,53 @@ _DJANGO_SIDES = {
 SIDES |= _DJANGO_SIDES
 
 QUEUETY = ("queuety-postgres", "queuety-sqlite")
-LIMIT_CASES = ("rate-2x1", "rate-2x2", "rate-1x16", "lock-2x1", "lock-2x2", "lock-1x16")
+POSTGRES_ONLY = ("queuety-postgres",)
+FEATURE_CASES = ("plain", "rate", "circuit", "own-lock", "one-lock", "steps", "many-groups")
+THREADED_CASES = ("rate-threaded", "own-lock-threaded")
+CAP_CASES = ("queue-cap", "group-cap")
 GROWTH_CASES = ("empty", "ended-and-delayed", "paused-queue", "other-queue")
+
+_PEER_FEATURES = {"dbos": ("rate", "steps"), "procrastinate": ("own-lock",)}
+
+
+def _sides_except(*names: str) -> tuple[str, ...]:
+    # The two graphile-worker sides differ only in how they drain.
+    return tuple(side for side in SIDES if side not in (*names, "graphile-worker-5000"))
+
 
 _BESIDE_PEERS = (
     Workload("drain", tuple(SIDES), cases=("1-process", "2-processes")),
-    Workload("bulk", tuple(side for side in _PLAIN_SIDES if side not in ("huey", "celery"))),
-    Workload("push", tuple(SIDES)),
-    Workload("latency", _PLAIN_SIDES),
+    Workload("bulk", _sides_except("huey", "celery", "dbos", *_DJANGO_SIDES)),
+    Workload("push", _sides_except()),
+    Workload("latency", _sides_except(*_DJANGO_SIDES)),
 )
-_QUEUETY_ALONE = (
-    Workload("limits", QUEUETY, cases=LIMIT_CASES),
+_OTHERS = (
+    Workload(
+        "features",
+        (*QUEUETY, *_PEER_FEATURES),
+        cases=(*FEATURE_CASES, *THREADED_CASES),
+        peer_cases=_PEER_FEATURES,
+    ),
+    Workload("unique", QUEUETY),
+    Workload("quota", QUEUETY, rounds=1),
+    Workload("costs", QUEUETY, rounds=1),
+    Workload("fairness", QUEUETY, rounds=1),
+    Workload("caps", QUEUETY, cases=CAP_CASES, rounds=1),
+    Workload("remote", POSTGRES_ONLY, cases=("plain", "own-lock", "steps"), rounds=1),
+    Workload("trips", POSTGRES_ONLY, rounds=1),
+    Workload("vacuum", (*POSTGRES_ONLY, "pgqueuer"), rounds=1),
+    Workload("queues", POSTGRES_ONLY, rounds=1),
     Workload("threads", QUEUETY),
     Workload("straggler", QUEUETY),
     Workload("growth", QUEUETY, cases=GROWTH_CASES, rounds=1, limit_seconds=600),
     Workload("backlog", QUEUETY, cases=("1x", "10x"), rounds=1),
     Workload("flows", QUEUETY, cases=("1x", "10x"), rounds=1),
     Workload("prune", QUEUETY, rounds=1, limit_seconds=1200),
-    Workload("soak", ("queuety-postgres",), rounds=1),
+    Workload("soak", POSTGRES_ONLY, rounds=1),
     Workload("idle", QUEUETY, rounds=1),
-    Workload("startup", ("queuety-sqlite",)),
+    Workload("startup", ("queuety-sqlite", "released-sqlite")),
     Workload("dashboard", QUEUETY, rounds=1, limit_seconds=900),
 )
 
-WORKLOADS = {workload.name: workload for workload in (*_BESIDE_PEERS, *_QUEUETY_ALONE)}
+WORKLOADS = {workload.name: workload for workload in (*_BESIDE_PEERS, *_OTHERS)}
 GROUPS = {"peers": [workload.name for workload in _BESIDE_PEERS], "all": list(WORKLOADS)}

@@ -18,6 +18,8 @@ class Options:
     rounds: int | None
     scale: float
     minutes: float
+    window: float
+    hold: float
     venv: Path
     json: Path | None
 
@@ -27,17 +29,13 @@ class Options:
             (side, case)
             for side in workload.sides
             if side in self.sides
-            for case in workload.cases
+            for case in workload.peer_cases.get(side, workload.cases)
             if not case or self.cases is None or case in self.cases
         ]
 
     @property
     def sides_in_use(self) -> set[str]:
         return {side for workload in self.workloads for side, _ in self.lineup(workload)}
-
-    @property
-    def needs_queuety(self) -> bool:
-        return any(SIDES[side].module == "queuety" for side in self.sides_in_use)
 
 
 def parse() -> Options:
@@ -55,7 +53,7 @@ def parse() -> Options:
 
 def _parser() -> argparse.ArgumentParser:
     workloads = [*GROUPS, *WORKLOADS]
-    cases = [case for workload in WORKLOADS.values() for case in workload.cases if case]
+    cases = dict.fromkeys(case for each in WORKLOADS.values() for case in each.cases if case)
     parser = argparse.ArgumentParser(prog="run.py", description="Measure Queuety and its peers.")
     add = parser.add_argument
     add(
@@ -69,6 +67,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--rounds", type=_positive(int), help="trials of each side (default: 5; long workloads 1)")
     add("--scale", type=_positive(float), default=1.0, help="multiplies job and row counts")
     add("--minutes", type=_positive(float), default=10.0, help="length of the soak (default: 10)")
+    seconds = _positive(float)
+    add("--window", type=seconds, default=3.0, help="seconds of the costs API's limit (default: 3)")
+    add("--hold", type=seconds, default=10.0, help="seconds that vacuum is blocked (default: 10)")
     add("--venv", type=_path, default=DEFAULT_VENV, metavar="DIR", help="default: .bench/")
     add("--json", type=_path, metavar="FILE", help="also write every sample here")
     return parser

@@ -12,7 +12,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 
 from harness import scratch_postgres, scratch_redis
-from harness.catalog import SIDES, Backend, Workload
+from harness.catalog import SIDES, WORKLOADS, Backend, Workload
+from harness.environment import interpreter
 from harness.options import Options
 from harness.processes import Family
 from harness.samples import Sample
@@ -20,6 +21,8 @@ from harness.trial import Trial
 
 # A double for each job of the largest workload, at scale 1.
 STOPWATCH_BYTES = 8 * 400_000
+# The caller's own settings must not tune a trial, or point it at their database or a cloud service.
+WITHHELD = ("QUEUETY_", "DBOS_", "AWA_", "GRAPHILE_", "OTEL_")
 
 
 def run_rounds(options: Options) -> Generator[Sample, None, None]:
@@ -30,15 +33,19 @@ def run_rounds(options: Options) -> Generator[Sample, None, None]:
             for number in range(1, (options.rounds or workload.rounds) + 1):
                 for side, case in lineup:
                     with _set_up(workload, side, case, options, postgres) as (trial, folder):
-                        sample = _run(trial, folder, number, _time_limit(workload, options))
+                        sample = _run(trial, folder, number, options)
                     yield sample
                 # Going back and forth spreads a drift in the machine's speed over all sides.
                 lineup.reverse()
 
 
 def _time_limit(workload: Workload, options: Options) -> float:
-    soak_seconds = options.minutes * 60 if workload.name == "soak" else 0
-    return workload.limit_seconds * max(1, options.scale) + soak_seconds
+    chosen = {
+        "soak": options.minutes * 60,
+        "costs": options.window * 10,
+        "vacuum": options.hold * 2,
+    }
+    return workload.limit_seconds * max(1, options.scale) + chosen.get(workload.name, 0)
 
 
 @contextmanager
@@ -53,7 +60,15 @@ def _set_up(
     ):
         stopwatch.truncate(STOPWATCH_BYTES * math.ceil(options.scale))
         trial = Trial(
-            workload.name, side, case, url, stopwatch.name, options.scale, options.minutes
+            workload.name,
+            side,
+            case,
+            url,
+            stopwatch.name,
+            options.scale,
+            options.minutes,
+            options.window,
+            options.hold,
         )
         yield trial, Path(folder)
 
@@ -66,12 +81,12 @@ def _empty_store(backend: Backend, folder: str, postgres: str) -> AbstractContex
     return nullcontext(f"sqlite:///{folder}/jobs.db")
 
 
-def _run(trial: Trial, folder: Path, number: int, seconds: float) -> Sample:
-    # The caller's own Queuety settings must neither tune a trial nor point it at their database.
-    inherited = {key: value for key, value in os.environ.items() if not key.startswith("QUEUETY_")}
+def _run(trial: Trial, folder: Path, number: int, options: Options) -> Sample:
+    seconds = _time_limit(WORKLOADS[trial.workload], options)
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith(WITHHELD)}
     output = folder / "figures.json"
     process = subprocess.Popen(
-        [sys.executable, "-m", "harness.measure", str(output)],
+        [str(interpreter(options.venv, trial.side)), "-m", "harness.measure", str(output)],
         cwd=folder,
         env=inherited | trial.as_environment(),
         stdout=sys.stderr,

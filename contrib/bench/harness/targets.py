@@ -4,9 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.catalog import GROWTH_CASES, LIMIT_CASES, QUEUETY
+from harness.catalog import CAP_CASES, GROWTH_CASES, QUEUETY, THREADED_CASES
 
 POSTGRES, SQLITE = QUEUETY
+SHARES_OF_PLAIN_RATE = {
+    "rate": 0.25,
+    "circuit": 0.25,
+    "own-lock": 0.1,
+    "one-lock": 0.02,
+    "steps": 0.015,
+    "many-groups": 0.333,
+}
 
 
 @dataclass(frozen=True)
@@ -30,8 +38,19 @@ class Target:
 
 
 def _on_either_database(side: str) -> Iterator[Target]:
-    for case in LIMIT_CASES:
-        yield Target("limits", "jobs/s", side, "≥", 1000, case)
+    for case, share in SHARES_OF_PLAIN_RATE.items():
+        yield Target("features", "jobs/s", side, "≥", share, case, versus_case="plain")
+    for case in THREADED_CASES:
+        yield Target("features", "jobs/s", side, "≥", 1000, case)
+    yield Target("unique", "time, unique / plain", side, "≤", 3)
+    for workload in ("quota", "costs"):
+        yield Target(workload, "% of quota used", side, "≥", 90)
+        yield Target(workload, "claims per job", side, "≤", 2.5)
+    yield Target("quota", "peak, % of limit", side, "≤", 100)
+    yield Target("fairness", "worst wait, ms", side, "≤", 500)
+    for case in CAP_CASES:
+        yield Target("caps", "% full", side, "≥", 90, case)
+        yield Target("caps", "peak, % of cap", side, "≤", 100, case)
     yield Target("threads", "% of ideal", side, "≥", 90)
     yield Target("straggler", "worst delay, ms", side, "≤", 500)
     for case in GROWTH_CASES[1:]:
@@ -49,11 +68,17 @@ def _on_either_database(side: str) -> Iterator[Target]:
     in_django = f"queuety-django-{database}"
     yield Target("drain", "jobs/s", in_django, "≥", 10, versus_side=f"django-tasks-db-{database}")
     yield Target("push", "jobs/s", in_django, "≥", 0.67, versus_side=side)
+    released = f"released-{database}"
+    for workload in ("drain", "bulk", "push"):
+        yield Target(workload, "jobs/s", side, "≥", 0.95, versus_side=released)
+    yield Target("latency", "median, ms", side, "≤", 1.05, versus_side=released)
 
 
 TARGETS = (
     Target("drain", "jobs/s", POSTGRES, "≥", 1.5, versus_side="pgqueuer"),
-    Target("drain", "jobs/s", SQLITE, "≥", 8, versus_side="huey"),
+    Target("drain", "jobs/s", SQLITE, "≥", 15, versus_side="huey"),
+    Target("drain", "jobs/s", POSTGRES, "≥", 1.2, versus_side="graphile-worker"),
+    Target("drain", "jobs/s", POSTGRES, "≥", 1.2, versus_side="graphile-worker-5000"),
     Target("bulk", "jobs/s", POSTGRES, "≥", 1.3, versus_side="pgqueuer"),
     Target("push", "jobs/s", POSTGRES, "≥", 0.9, versus_side="pgqueuer"),
     Target("push", "jobs/s", SQLITE, "≥", 0.9, versus_side="huey"),
@@ -61,9 +86,14 @@ TARGETS = (
     Target("latency", "median, ms", SQLITE, "≤", 0.1, versus_side="huey"),
     *_on_either_database(POSTGRES),
     *_on_either_database(SQLITE),
+    Target("features", "jobs/s", POSTGRES, "≥", 3, "steps", "dbos", "steps"),
+    Target("trips", "round trips, a lock", POSTGRES, "≤", 2),
+    Target("trips", "round trips, a first step", POSTGRES, "≤", 2),
+    Target("trips", "round trips, a further step", POSTGRES, "≤", 2),
     Target("soak", "jobs/s, end / middle", POSTGRES, "≥", 0.8),
     Target("soak", "PSS MiB, end / middle", POSTGRES, "≤", 1.1),
     Target("soak", "rows, end / middle", POSTGRES, "≤", 1.25),
     Target("soak", "table MiB, end / middle", POSTGRES, "≤", 1.1),
     Target("startup", "ms", SQLITE, "≤", 300),
+    Target("startup", "ms", SQLITE, "≤", 1.05, versus_side="released-sqlite"),
 )

@@ -17,11 +17,14 @@ def batches(jobs: range) -> Iterator[list[Payload]]:
         yield [payload(n) for n in jobs[start : start + BATCH]]
 
 
-def preload(side: Side, jobs: range) -> None:
-    """Push a backlog of no-op jobs."""
+def preload(side: Side, jobs: range, feature: str | None = None) -> None:
+    """Push a backlog of no-op jobs, which may use a feature."""
     reset(jobs)
     for batch in batches(jobs):
-        side.push_batch(batch)
+        if feature:
+            side.push_with(feature, batch)
+        else:
+            side.push_batch(batch)
     if side.trial.on_postgres:
         side.database.analyze()
 

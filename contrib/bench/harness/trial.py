@@ -18,6 +18,8 @@ class Trial:
     stopwatch: str
     scale: float
     minutes: float
+    window: float
+    hold: float
 
     @classmethod
     def current(cls) -> "Trial":

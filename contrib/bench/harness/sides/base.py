@@ -39,6 +39,10 @@ class Side(ABC):
         """Push no-op jobs in one call, if the queue has one for that."""
         self.push_each(payloads)
 
+    def push_with(self, feature: str, payloads: Sequence[Payload]) -> None:
+        """Push no-op jobs that use a feature, such as a lock. The catalog lists each side's."""
+        raise NotImplementedError
+
     def work(self, *, tuned: bool) -> None:
         """Be a worker process until killed. A side defines this or overrides `workers`."""
         raise NotImplementedError

@@ -40,6 +40,14 @@ class ProcrastinateSide(Side):
     def push_batch(self, payloads: Sequence[Payload]) -> None:
         self._run(noop.batch_defer_async(*payloads))
 
+    def push_with(self, feature: str, payloads: Sequence[Payload]) -> None:
+        async def push() -> None:
+            # A batch takes one lock for all its jobs.
+            for payload in payloads:
+                await noop.configure(lock=f"account-{payload['n']}").defer_async(**payload)
+
+        self._run(push())
+
     def work(self, *, tuned: bool) -> None:
         async def serve() -> None:
             async with app.open_async():

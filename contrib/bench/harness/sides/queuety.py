@@ -15,6 +15,8 @@ from queuety_core import Queuety
 
 class QueuetySide(Side):
     unsettled_sql = "SELECT 1 FROM queuety_jobs WHERE status = 'processing' LIMIT 1"
+    imports = "harness.jobs"
+    """The module of jobs that workers load."""
 
     def open(self) -> None:
         self.app = Queuety(self.trial.url)
@@ -28,27 +30,37 @@ class QueuetySide(Side):
     def push_batch(self, payloads: Sequence[Payload]) -> None:
         self.app.push_many([Noop(**payload) for payload in payloads])
 
+    def push_with(self, feature: str, payloads: Sequence[Payload]) -> None:
+        from harness import feature_jobs  # Version 0.1.0 could not load it.
+
+        self.imports = feature_jobs.__name__
+        self.app.push_many([feature_jobs.job_with(feature, payload) for payload in payloads])
+
+    def check_all_done(self) -> None:
+        """Jobs that failed or were skipped would pass for quick ones."""
+        if status := self.database.value("SELECT status FROM queuety_jobs WHERE status <> 'done'"):
+            raise RuntimeError(f"a job was left {status}")
+
     def workers(
         self,
         processes: int | None = None,
         *,
         threads: int = 1,
         queues: Sequence[str] = (),
-        imports: str = "harness.jobs",
         retention: float | None = None,
+        url: str | None = None,
     ) -> AbstractContextManager[Family]:
         """Run one supervisor with that many runners. `retention` is in seconds."""
         size = ["--processes", str(processes), "--threads", str(threads)] if processes else []
         settings = {"QUEUETY_RETENTION": f"{retention:g}"} if retention else {}
-        return self.command("work", *queues, "--quiet", *size, imports=imports, **settings)
+        settings["QUEUETY_URL"] = url or self.trial.url
+        return self.command("work", *queues, "--quiet", *size, **settings)
 
-    def command(
-        self, *arguments: str, imports: str = "harness.jobs", **variables: str
-    ) -> AbstractContextManager[Family]:
+    def command(self, *arguments: str, **variables: str) -> AbstractContextManager[Family]:
         """Run a `queuety` command on this trial's database for the length of a block."""
-        variables |= {"QUEUETY_URL": self.trial.url, "QUEUETY_IMPORTS": json.dumps([imports])}
+        defaults = {"QUEUETY_URL": self.trial.url, "QUEUETY_IMPORTS": json.dumps([self.imports])}
         command = [sys.executable, "-m", "queuety_core", *arguments]
-        return running(command, env=os.environ | variables)
+        return running(command, env=os.environ | defaults | variables)
 
 
 SIDE = QueuetySide

@@ -1,0 +1,43 @@
+"""What a rate limit, a circuit, a lock, durable steps or groups cost jobs that do nothing else."""
+
+from contextlib import AbstractContextManager
+
+from harness import feature_jobs
+from harness.processes import Family
+from harness.sides.base import Side
+from harness.sides.queuety import QueuetySide
+from harness.timing import drain_seconds, preload
+from harness.trial import Figures
+
+# Each backlog lasts a second or two.
+JOBS = {
+    "plain": 40_000,
+    "rate": 25_000,
+    "circuit": 25_000,
+    "own-lock": 10_000,
+    "one-lock": 4_000,
+    "steps": 1_200,
+    "many-groups": 30_000,
+}
+PEER_JOBS = {"rate": 1_000, "own-lock": 700, "steps": 300}
+THREADS = 16
+
+
+def measure(side: Side) -> Figures:
+    feature = side.trial.case.removesuffix("-threaded")
+    if not isinstance(side, QueuetySide):
+        return _drain(side, feature, PEER_JOBS[feature], side.workers(2))
+    side.imports = feature_jobs.__name__
+    workers = side.workers(2) if feature == side.trial.case else side.workers(1, threads=THREADS)
+    figures = _drain(side, feature, JOBS[feature], workers)
+    side.check_all_done()
+    return figures
+
+
+def _drain(
+    side: Side, feature: str, count: int, workers: AbstractContextManager[Family]
+) -> Figures:
+    jobs = range(side.trial.scaled(count))
+    preload(side, jobs, feature)
+    with workers as started:
+        return {"jobs/s": len(jobs) / drain_seconds(side, started, jobs)}
