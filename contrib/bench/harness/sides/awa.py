@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import uvloop
-from awa import AsyncClient, Client
+from awa import AsyncClient, Client  # type: ignore[import-not-found, unused-ignore]
 
 from harness.sides.base import Side
 from harness.stopwatch import Payload, note_start
@@ -34,6 +34,8 @@ class AwaSide(Side):
     def open(self) -> None:
         self._client = self.resources.enter_context(Client(self.trial.url))
         self._client.migrate()
+        # The first worker would do this, but the backlog is pushed before one starts.
+        self._client.install_queue_storage()
 
     def push_each(self, payloads: Iterable[Payload]) -> None:
         for payload in payloads:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient
+from dbos import DBOS, DBOSClient  # type: ignore[import-not-found, unused-ignore]
 
 from harness.sides.base import Side
 from harness.stopwatch import Payload, note_start
