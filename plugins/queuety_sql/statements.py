@@ -115,7 +115,9 @@ class Statements(Dialect):
         those who use no groups need no query to learn that there are none.
         """
         c, has_groups = self._jobs.c, self.turns.has_groups()
-        token = sa.case((c.group_key.is_(None) & ~has_groups, c.token))
+        # Not "IS NULL": in a RETURNING clause, SQLite 3.40 finds that false of a NULL.
+        is_ungrouped = sa.func.coalesce(c.group_key, quoted("")) == quoted("")
+        token = sa.case((is_ungrouped & ~has_groups, c.token))
         return self._claim(self._first_ready((has_groups, sa.literal_column("1"))), token)
 
     def for_claim_chosen(self) -> sa.Executable:
