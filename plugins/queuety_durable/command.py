@@ -1,11 +1,12 @@
-"""`queuety signal`."""
+"""`queuety signal` and `queuety steps`."""
 
+import json
 import sys
 
 import click
 
-from queuety_core import Queuety, json_option, pass_app, print_json
-from queuety_durable.reports import steps_of
+from queuety_core import Queuety, json_option, pass_app, print_json, print_table
+from queuety_durable.reports import StepInfo, steps_of
 from queuety_durable.signals import parse_value, signal
 
 
@@ -31,3 +32,25 @@ def signal_command(app: Queuety, job_id: int, name: str, value: str, as_json: bo
             f' It is waiting for "{n}".' for n, state in signals.items() if state == "waiting"
         ]
         click.echo(f'Kept "{name}" until job {job_id} waits for it.{"".join(others)}')
+
+
+@click.command("steps")
+@click.argument("job_id", metavar="ID", type=int)
+@json_option
+@pass_app
+def steps_command(app: Queuety, job_id: int, as_json: bool) -> None:
+    """List a job's steps, sleeps, signals and children."""
+    steps = steps_of(app, job_id)
+    if as_json:
+        print_json(steps)
+    elif not steps:
+        click.echo(f"Job {job_id} has stored no step.")
+    else:
+        rows = [[step.name, step.kind, step.state, step.at, _detail(step)] for step in steps]
+        print_table(["Name", "Kind", "State", "At", "Detail"], rows, clip=True)
+
+
+def _detail(step: StepInfo) -> str:
+    value = None if step.value is None else json.dumps(step.value, ensure_ascii=False)[:200]
+    work = f"job {step.job_id}" if step.job_id else step.flow_id and f"flow {step.flow_id}"
+    return ": ".join(filter(None, [work, step.reason or value]))

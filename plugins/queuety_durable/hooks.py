@@ -60,16 +60,16 @@ def queuety_warnings(app: Queuety) -> list[str]:
 
 @hookimpl
 def queuety_commands() -> list["click.Command"]:
-    from queuety_durable.command import signal_command
+    from queuety_durable.command import signal_command, steps_command
 
-    return [signal_command]
+    return [signal_command, steps_command]
 
 
 @hookimpl(optionalhook=True)
 def queuety_dashboard_routes() -> Sequence[object]:
-    from queuety_durable.pages import routes
+    from queuety_durable import api, pages
 
-    return routes()
+    return [*pages.routes(), *api.routes()]
 
 
 @hookimpl(optionalhook=True)

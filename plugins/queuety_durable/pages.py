@@ -1,4 +1,4 @@
-"""A job's steps on its page of the dashboard, with a form for each signal that it waits for."""
+"""A job's steps, children and parent on its page, with a form for each signal that it awaits."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -7,14 +7,14 @@ from typing import Any
 
 from queuety_core import CLAIM_BYTES, JobNotFound, JobRecord, PayloadError, Queuety
 from queuety_dashboard import FormError, Page, Redirect, Route, Visit
-from queuety_durable.cells import CellKind, Header, header_key, key_of
+from queuety_durable.cells import CellKind, ChildId, Header, header_key, key_of
 from queuety_durable.reports import StepInfo, describe
 from queuety_durable.signals import parse_value, signal
 from queuety_durable.undo import job_undone_by
 
 _MOST_SHOWN = 200
 _LONGEST_INLINE = 4000
-_VALUE_CELLS: dict[str, CellKind] = {"signal": "signal", "sleep": "sleep"}
+_VALUE_CELLS: dict[str, CellKind] = {"signal": "signal", "sleep": "sleep", "child": "result"}
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,9 @@ def routes() -> list[Route]:
 def panel(app: Queuety, job: JobRecord) -> Page | None:
     """An undo job's page shows the steps of the job that it undoes."""
     owner = job_undone_by(job) or job.id
+    child = _as_child(app, job)
     if not (stored := app.read(header_key(owner))):
-        return None
+        return Page("queuety_durable:parent.html", {"child": child}) if child else None
     header = Header.of(stored)
     steps = describe(app, owner, ended=owner != job.id or job.state.ended, values=False)
     awaited = [step.name for step in steps if (step.kind, step.state) == ("signal", "waiting")]
@@ -42,6 +43,7 @@ def panel(app: Queuety, job: JobRecord) -> Page | None:
     context = {
         "job": job,
         "owner": owner,
+        "child": child,
         "header": header,
         "rows": list(_rows(app, owner, steps[-_MOST_SHOWN:])),
         "longest": _LONGEST_INLINE,
@@ -50,6 +52,14 @@ def panel(app: Queuety, job: JobRecord) -> Page | None:
         "awaited": awaited,
     }
     return Page("queuety_durable:steps.html", context)
+
+
+def _as_child(app: Queuety, job: JobRecord) -> ChildId | None:
+    """Return the child that a job is, or is part of. A job may only carry a copy of such `meta`."""
+    if (child := ChildId.in_meta(job.meta)) and (entry := app.read(child.key("child"))):
+        in_flow = entry["flow"] and entry["flow"] == job.meta.get("flow")
+        return child if in_flow or entry["job"] == job.id else None
+    return None
 
 
 def _rows(app: Queuety, owner: int, steps: Sequence[StepInfo]) -> Iterator[_Row]:

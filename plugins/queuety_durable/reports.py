@@ -3,27 +3,55 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from queuety_core import Queuety
-from queuety_durable.cells import CellKind, Records, StepEntry, WaitEntry, key_of, records_prefix
+from queuety_durable.cells import (
+    CellKind,
+    ChildEnding,
+    ChildEntry,
+    Records,
+    StepEntry,
+    WaitEntry,
+    key_of,
+    records_prefix,
+)
 
-_ENTRIES: tuple[CellKind, ...] = ("step", "sleep", "wait", "signal")
+_ENTRIES: tuple[CellKind, ...] = ("step", "sleep", "wait", "signal", "child", "ending")
+
+
+StepState = Literal[
+    "done",
+    "undone",
+    "waiting",
+    "timed out",
+    "cut short",
+    "sent",
+    "failed",
+    "skipped",
+    "cancelled",
+    "unstored",
+]
 
 
 @dataclass(frozen=True)
 class StepInfo:
-    """A stored step, a sleep, or a signal that was waited for or sent."""
+    """A stored step, a sleep, a child, or a signal that was waited for or sent."""
 
-    kind: Literal["step", "sleep", "signal"]
+    kind: Literal["step", "sleep", "signal", "child"]
     name: str
-    state: Literal["done", "undone", "waiting", "timed out", "cut short", "sent"]
+    state: StepState
     value: Any = None
     at: datetime | None = None
     """When the step was stored, or the wait began."""
     until: datetime | None = None
     owes_undo: bool = False
     """Whether the step has an undo that has not run."""
+    job_id: int | None = None
+    flow_id: str | None = None
+    """A child has one of these two ids."""
+    reason: str | None = None
+    """Why a child gave no result."""
 
 
 def steps_of(app: Queuety, job_id: int) -> list[StepInfo]:
@@ -40,6 +68,7 @@ def describe(app: Queuety, job_id: int, *, ended: bool, values: bool = True) -> 
         **{e.number: _step(name, e, records) for name, e in records.steps.items()},
         **{e.number: _sleep(name, e, now) for name, e in records.sleeps.items()},
         **{e.number: _wait(name, e, records) for name, e in records.waits.items()},
+        **{e.number: _child(name, e, records) for name, e in records.children.items()},
     }
     first = _first_numbers(records, by_number)
     early = [
@@ -83,6 +112,13 @@ def _wait(name: str, entry: WaitEntry, records: Records) -> StepInfo:
         value = records.signals[name]
         return StepInfo("signal", name, "sent" if entry.timed_out else "done", value, *times)
     return StepInfo("signal", name, "timed out" if entry.timed_out else "waiting", None, *times)
+
+
+def _child(name: str, entry: ChildEntry, records: Records) -> StepInfo:
+    ending = records.endings.get(name, ChildEnding("waiting"))
+    times = _moment(entry.at), _moment(entry.until)
+    info = StepInfo("child", name, cast(StepState, ending.state), records.results.get(name), *times)
+    return replace(info, job_id=entry.job, flow_id=entry.flow, reason=ending.reason or None)
 
 
 def _moment(timestamp: float | None) -> datetime | None:
