@@ -381,9 +381,14 @@ class Queuety:
 
     def _warnings(self) -> list[str]:
         """Return what works, but probably not as its author meant. Jobs must be imported."""
-        offered = [text for found in self.plugins.hook.queuety_warnings(app=self) for text in found]
-        offered += groups.unserved_tables(self.driver, self.settings)
-        return self.plugins._ignored_hooks(self.settings.imports) + offered
+        from queuety_core.jobs.definition_warnings import definition_warnings
+
+        return [
+            *definition_warnings(self.settings.imports),
+            *self.plugins._ignored_hooks(self.settings.imports),
+            *(text for found in self.plugins.hook.queuety_warnings(app=self) for text in found),
+            *groups.unserved_tables(self.driver, self.settings),
+        ]
 
     def _call_hook(self, unit: UnitOfWork, hook: ChangeHook, changes: list[Change]) -> None:
         self.plugins._call(hook, tx=Transaction(self, unit), jobs=changes)

@@ -75,7 +75,7 @@ def plugins(given: GlobalOptions, as_json: bool) -> None:
     default=0,
     type=click.IntRange(0),
     metavar="N",
-    help="With --sql: the version you have.",
+    help="With --sql: your schema's version plus its additions.",
 )
 @json_option
 @pass_app
@@ -104,7 +104,9 @@ def check(app: Queuety, as_json: bool) -> None:
     """Validate the configuration, import the jobs and reach the database."""
     from queuety_core.running.pipeline import Pipeline
     from queuety_core.storage import groups
+    from queuety_core.worker.compatibility import import_jobs_for_worker
 
+    import_jobs_for_worker(app)
     names = app.job_names()
     for name in names:
         app.job_type(name)

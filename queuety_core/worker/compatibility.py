@@ -2,10 +2,18 @@
 
 import sys
 
+from queuety_core.app.queuety import Queuety
 from queuety_core.base.errors import ConfigError
 
 
-def refuse_green_threads() -> None:
+def import_jobs_for_worker(app: Queuety) -> None:
+    try:
+        app.import_jobs()
+    finally:
+        _refuse_green_threads()  # Patching may also be why the import failed.
+
+
+def _refuse_green_threads() -> None:
     """Raise if importing the jobs made gevent patch `threading`. A runner needs real threads."""
     monkey = sys.modules.get("gevent.monkey")
     if monkey and monkey.is_module_patched("threading"):

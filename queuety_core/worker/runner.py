@@ -26,7 +26,7 @@ from queuety_core.model.slots import Slot
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
 from queuety_core.worker import messages
-from queuety_core.worker.compatibility import refuse_green_threads
+from queuety_core.worker.compatibility import import_jobs_for_worker
 from queuety_core.worker.damage_control import DamageControl
 from queuety_core.worker.job_thread import JobThread
 from queuety_core.worker.log_formats import log_to_stdout
@@ -123,10 +123,7 @@ class Runner:
         self._app = app = Queuety.__new__(Queuety)
         app._configure(startup.sources)
         app.set_default()
-        try:
-            app.import_jobs()
-        finally:
-            refuse_green_threads()  # Patching may also be why the import failed.
+        import_jobs_for_worker(app)
         log_to_stdout(app.settings.worker.log_format, startup.log_level)
         if not startup.runs_jobs:
             return messages.Ready([], [])
