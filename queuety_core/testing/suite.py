@@ -6,7 +6,10 @@ from queuety_core.testing.claiming import ClaimChecks
 from queuety_core.testing.concurrency import ConcurrencyChecks
 from queuety_core.testing.endings import EndingChecks
 from queuety_core.testing.groups import GroupChecks
+from queuety_core.testing.hosts import HostChecks
 from queuety_core.testing.inserting import InsertChecks
+from queuety_core.testing.locks import LockChecks
+from queuety_core.testing.own_writes import OwnWriteChecks
 from queuety_core.testing.querying import QueryChecks
 from queuety_core.testing.round_trips import RoundTripChecks
 from queuety_core.testing.transactions import TransactionChecks
@@ -20,7 +23,10 @@ class DriverSuite(
     ChangeChecks,
     CellChecks,
     TransactionChecks,
+    OwnWriteChecks,
     ConcurrencyChecks,
+    LockChecks,
+    HostChecks,
     WakeChecks,
     EndingChecks,
     RoundTripChecks,

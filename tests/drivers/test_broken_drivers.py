@@ -1,8 +1,11 @@
 """The suite can fail: each of these drivers has one fault, and a check finds it."""
 
 import contextlib
+import copy
 import dataclasses
 import itertools
+import socket
+import threading
 import time
 
 import pytest
@@ -111,7 +114,88 @@ class KeysWithoutCase(MemoryDriver):
         super().write_cells([Cell(cell.key.lower(), *cell[1:]) for cell in cells])
 
 
+def ignoring_locks(method):
+    """Return a driver with one method that does not wait for an open transaction."""
+
+    def call(self, *arguments, **options):
+        intruder = copy.copy(self)
+        intruder._lock, intruder._undo, intruder._depth = threading.RLock(), [], 0
+        return getattr(MemoryDriver, method)(intruder, *arguments, **options)
+
+    return type(f"{method}_ignores_locks", (MemoryDriver,), {method: call})
+
+
+class Lease:
+    """A lock that a rival takes over after a short wait. Its holder never learns of that."""
+
+    def __init__(self):
+        self.lock, self.taken = threading.RLock(), threading.local()
+
+    def __enter__(self):
+        if not getattr(self.taken, "over", False):
+            self.taken.over = not self.lock.acquire(timeout=0.15)
+
+    def __exit__(self, *error):
+        if not self.taken.over:
+            self.lock.release()
+
+
+class UnfencedCommit(MemoryDriver):
+    def __init__(self):
+        super().__init__()
+        self._lock = Lease()
+
+
+class StaleReads(MemoryDriver):
+    """Keeps the state from before its transaction, for a subclass to read by mistake."""
+
+    @contextlib.contextmanager
+    def transaction(self, **options):
+        if not self._depth:
+            self.committed = MemoryDriver()
+            for name in ("_cells", "_jobs", "_by_status"):
+                setattr(self.committed, name, copy.deepcopy(getattr(self, name)))
+        with super().transaction(**options) as store:
+            yield store
+
+
+class MissesOwnCells(StaleReads):
+    def read_cells(self, keys, **options):
+        return MemoryDriver.read_cells(self.committed if self._depth else self, keys)
+
+
+class MissesOwnWaiters(StaleReads):
+    def _matching(self, query):
+        is_stale = self._depth and query.wait_keys
+        return MemoryDriver._matching(self.committed if is_stale else self, query)
+
+
+class LeaksErrors(MemoryDriver):
+    def next_due(self):
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            ours.sendall(b"next_due")
+        return super().next_due()
+
+
+class HostClock(MemoryDriver):
+    location = "remote://server/jobs"
+
+    def now(self):
+        return time.time()
+
+
 CAUGHT = [
+    (ignoring_locks("claim"), "a_claim_does_not_take_a_locked_job"),
+    (ignoring_locks("amend"), "an_amend_outside_a_transaction_respects_a_lock"),
+    (ignoring_locks("wake"), "a_wake_outside_a_transaction_respects_a_lock"),
+    (ignoring_locks("write_cells"), "a_write_outside_a_transaction_respects_a_locked_key"),
+    (UnfencedCommit, "a_transaction_that_lost_a_key_does_not_commit"),
+    (UnfencedCommit, "a_transaction_that_lost_a_job_does_not_commit"),
+    (MissesOwnCells, "a_transaction_reads_its_own_cells"),
+    (MissesOwnWaiters, "a_transaction_finds_its_own_waiters"),
+    (LeaksErrors, "an_outage_raises_our_error_and_then_passes"),
+    (HostClock, "times_do_not_come_from_the_hosts_clock"),
     (NoTokenCheck, "a_stale_token_changes_nothing"),
     (NoTokenCheck, "a_run_that_lost_its_claim_changes_nothing"),
     (DoubleClaim, "no_job_goes_to_two_claimers"),

@@ -1,0 +1,71 @@
+"""Every read in a transaction sees the transaction's own writes, and others' earlier commits."""
+
+from collections import Counter
+from typing import Any
+
+from queuety_core.model.rows import LIVE, PARKED, Cell, Query
+from queuety_core.protocols import Driver
+from queuety_core.testing.tools import TOKEN, Checks, add, claim, ids, locked, matching, new, row
+
+
+class OwnWriteChecks(Checks):
+    def test_a_transaction_reads_its_own_cells(self, driver: Driver) -> None:
+        driver.write_cells([Cell(key, "1", 5.0) for key in "abcd"])
+        expected = [Cell("b", "2"), Cell("c", "1", 5.0), Cell("d", "1", 5.0), Cell("e", "3", 4.0)]
+        with driver.transaction() as store:
+            store.write_cells([Cell("a", None), expected[0], expected[3]])
+            for lock in (False, True):
+                assert sorted(store.read_cells(list("abcde"), lock=lock)) == expected
+            assert store.scan_cells("", limit=2) == expected[:2]
+            assert store.scan_cells("", after="c", limit=9) == expected[2:]
+            assert store.scan_cells("", limit=1, expired_by=9.0) == expected[3:]
+
+    def test_a_transaction_finds_its_own_waiters(self, driver: Driver) -> None:
+        left, stays = driver.insert([new(priority=9).parked("key", "why")] * 2)
+        parked = add(driver, priority=5)
+        waiters: dict[str, Any] = {"statuses": PARKED, "wait_keys": ["key"]}
+        with driver.transaction() as store:
+            store.save([locked(store, left)._replace(status="cancelled")])
+            store.save([locked(store, parked)._replace(status="waiting", wait_key="key")])
+            (pushed,) = store.insert([new(priority=7).parked("key", "why")])
+            assert matching(store, **waiters) == [stays, parked, pushed]
+            assert matching(store, **waiters, order="priority", limit=1) == [stays]
+            assert store.count(Query(**waiters), ["wait_key"]) == {("key",): 3}
+            assert store.wake(Query(**waiters, order="priority", limit=2)) == 2
+            assert matching(store, **waiters) == [parked]
+            assert store.wake(Query(**waiters)) == 1
+        assert matching(driver, statuses=["ready"]) == [stays, parked, pushed]
+
+    def test_a_transaction_counts_and_claims_its_own_jobs(self, driver: Driver) -> None:
+        gone, old = driver.insert([new(), new()])
+        with driver.transaction() as store:
+            store.delete([gone])
+            urgent = add(store, priority=1)
+            add(store, status="delayed", delay=3600)
+            assert 3000 < (store.next_due() or 0) <= 3600.002
+            assert ids(claim(store, 9)) == [urgent, old]
+            assert store.amend([], [(urgent, TOKEN)], {"status": "done"}) == {urgent: None}
+            counts = Counter([("done",), ("processing",), ("delayed",)])
+            assert store.count(Query(), ["status"]) == counts
+        assert driver.count(Query(), ["status"]) == counts
+
+    def test_a_transaction_sees_the_unique_keys_that_it_took_and_freed(
+        self, driver: Driver
+    ) -> None:
+        old = add(driver, unique_key="key")
+        with driver.transaction() as store:
+            assert add(store, unique_key="key") == old
+            store.save([locked(store, old)._replace(status="cancelled")])
+            holder = add(store, unique_key="key")
+            assert add(store, unique_key="key") == holder != old
+            assert matching(store, statuses=LIVE, unique_key="key") == [holder]
+        assert add(driver, unique_key="key") == holder
+
+    def test_a_transaction_can_rewrite_a_payload_and_meta(self, driver: Driver) -> None:
+        job = add(driver, payload="[1]")
+        before = row(driver, job)
+        with driver.transaction() as store:
+            store.save([locked(store, job)._replace(status="processing", token=1)])
+            store.amend(["payload", "meta"], [(job, 1, "[2]", '{"a": 1}')], {})
+            store.save([before])
+        assert row(driver, job) == before._replace(payload="[2]", meta='{"a": 1}')
