@@ -3,8 +3,9 @@
 Async jobs take `step`, `sleep`, `wait_for` and `child` from `queuety_durable.aio`.
 """
 
-from queuety_durable.current_journal import is_replaying
-from queuety_durable.errors import ChildFailed, SignalTimeout
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from queuety_durable.hooks import (  # noqa: F401 - pluggy finds hooks on this module.
     queuety_chores,
     queuety_commands,
@@ -16,10 +17,14 @@ from queuety_durable.hooks import (  # noqa: F401 - pluggy finds hooks on this m
     queuety_timers,
     queuety_warnings,
 )
-from queuety_durable.reports import StepInfo, steps_of
-from queuety_durable.signals import signal
-from queuety_durable.step_context import idempotency_key
-from queuety_durable.steps import child, sleep, step, wait_for
+
+if TYPE_CHECKING:
+    from queuety_durable.current_journal import is_replaying
+    from queuety_durable.errors import ChildFailed, SignalTimeout
+    from queuety_durable.reports import StepInfo, steps_of
+    from queuety_durable.signals import signal
+    from queuety_durable.step_context import idempotency_key
+    from queuety_durable.steps import child, sleep, step, wait_for
 
 __all__ = [
     "ChildFailed",
@@ -34,3 +39,20 @@ __all__ = [
     "steps_of",
     "wait_for",
 ]
+
+_NAMES_BY_MODULE = {
+    "current_journal": ("is_replaying",),
+    "errors": ("ChildFailed", "SignalTimeout"),
+    "reports": ("StepInfo", "steps_of"),
+    "signals": ("signal",),
+    "step_context": ("idempotency_key",),
+    "steps": ("child", "sleep", "step", "wait_for"),
+}
+
+if not TYPE_CHECKING:
+    # Every command loads this module, so each public name is imported when it is first asked for.
+    def __getattr__(name: str) -> Any:
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,12 +2,14 @@
 
 import json
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from queuety_core import Queuety, json_option, pass_app, print_json, print_table
-from queuety_durable.reports import StepInfo, steps_of
-from queuety_durable.signals import parse_value, signal
+
+if TYPE_CHECKING:
+    from queuety_durable.reports import StepInfo
 
 
 @click.command("signal")
@@ -18,6 +20,9 @@ from queuety_durable.signals import parse_value, signal
 @pass_app
 def signal_command(app: Queuety, job_id: int, name: str, value: str, as_json: bool) -> None:
     """Send a job a signal. Give - as JSON to read it from standard input."""
+    from queuety_durable.reports import steps_of
+    from queuety_durable.signals import parse_value, signal
+
     text = sys.stdin.buffer.read() if value == "-" else value
     signal(app, job_id, name, parse_value(text))
     signals = {info.name: info.state for info in steps_of(app, job_id) if info.kind == "signal"}
@@ -40,6 +45,8 @@ def signal_command(app: Queuety, job_id: int, name: str, value: str, as_json: bo
 @pass_app
 def steps_command(app: Queuety, job_id: int, as_json: bool) -> None:
     """List a job's steps, sleeps, signals and children."""
+    from queuety_durable.reports import steps_of
+
     steps = steps_of(app, job_id)
     if as_json:
         print_json(steps)
@@ -50,7 +57,7 @@ def steps_command(app: Queuety, job_id: int, as_json: bool) -> None:
         print_table(["Name", "Kind", "State", "At", "Detail"], rows, clip=True)
 
 
-def _detail(step: StepInfo) -> str:
+def _detail(step: "StepInfo") -> str:
     value = None if step.value is None else json.dumps(step.value, ensure_ascii=False)[:200]
     work = f"job {step.job_id}" if step.job_id else step.flow_id and f"flow {step.flow_id}"
     return ": ".join(filter(None, [work, step.reason or value]))

@@ -1,4 +1,4 @@
-"""What the plugin gives the kernel."""
+"""What the plugin gives the kernel. Every command loads this, so each hook imports for itself."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -14,8 +14,7 @@ from queuety_core import (
     Transaction,
     hookimpl,
 )
-from queuety_durable import child_endings, endings
-from queuety_durable.cells import TIMERS
+from queuety_durable import undo  # noqa: F401 - registers the undo job, which any worker may get.
 
 if TYPE_CHECKING:
     import click
@@ -23,16 +22,22 @@ if TYPE_CHECKING:
 
 @hookimpl
 def queuety_jobs_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
+    from queuety_durable import endings
+
     endings.ended(tx, jobs)
 
 
 @hookimpl
 def queuety_jobs_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
+    from queuety_durable import endings
+
     endings.retried(tx, jobs)
 
 
 @hookimpl
 def queuety_jobs_deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
+    from queuety_durable import endings
+
     endings.deleted(tx, jobs)
 
 
@@ -45,6 +50,9 @@ def queuety_chores(app: Queuety) -> list[Chore]:
 
 @hookimpl
 def queuety_timers(app: Queuety) -> dict[str, Callable[[Mapping[str, Any]], None]]:
+    from queuety_durable import child_endings
+    from queuety_durable.cells import TIMERS
+
     return {TIMERS: functools.partial(child_endings.on_timers, app)}
 
 

@@ -1,10 +1,13 @@
-"""The job that undoes the steps of another, which has failed for good or been cancelled."""
+"""The job that undoes the steps of another, which has failed for good or been cancelled.
+
+Every process loads this module to register that job, so the job imports the rest when it runs.
+"""
 
 import inspect
 import json
 import random
 from collections.abc import Awaitable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from queuety_core import (
     Change,
@@ -18,9 +21,9 @@ from queuety_core import (
     UnknownJob,
     current,
 )
-from queuety_durable.cells import lock_headers, read_records
-from queuety_durable.current_journal import journals
-from queuety_durable.replay import Replay
+
+if TYPE_CHECKING:
+    from queuety_durable.replay import Replay
 
 UNDO = "queuety:undo"
 
@@ -71,6 +74,8 @@ class Undo(Dispatchable, name=UNDO):
     meta: dict[str, Any]
 
     def handle(self) -> object:
+        from queuety_durable.current_journal import journals
+
         run = current()
         replay = run.transact(self._open)
         if not replay.owed:
@@ -90,7 +95,10 @@ class Undo(Dispatchable, name=UNDO):
             return self._finish(replay, returned)
         return self._report(replay) if replay.has_found_all else self._finish(replay, None)
 
-    def _open(self, tx: Transaction) -> Replay:
+    def _open(self, tx: Transaction) -> "Replay":
+        from queuety_durable.cells import lock_headers, read_records
+        from queuety_durable.replay import Replay
+
         header = lock_headers(tx, [self.job_id]).get(self.job_id)
         if header is None or header.undo_job != current().id:
             raise Skip(f"Job {self.job_id} has run again since, or has a later undo job.")
@@ -104,10 +112,8 @@ class Undo(Dispatchable, name=UNDO):
         _, end = json.JSONDecoder().raw_decode(text, len(_PAYLOAD_FIRST))
         return text[len(_PAYLOAD_FIRST) : end]
 
-    async def _finish(self, replay: Replay, handling: Awaitable[object] | None) -> object:
-        from queuety_durable.async_calls import (
-            run_undos,
-        )  # It needs asyncio, which is slow to import.
+    async def _finish(self, replay: "Replay", handling: Awaitable[object] | None) -> object:
+        from queuety_durable.async_calls import run_undos
 
         try:
             if handling:
@@ -122,7 +128,7 @@ class Undo(Dispatchable, name=UNDO):
                 replay.undo_task.cancel()
         return self._report(replay)
 
-    def _report(self, replay: Replay) -> object:
+    def _report(self, replay: "Replay") -> object:
         if replay.error:
             raise replay.error
         if replay.missing:

@@ -5,28 +5,33 @@ from functools import partial
 from typing import Any
 
 from queuety_core import Change, Option, Query, Queuety, Transaction, hookimpl
-from queuety_expiry import timers
 from queuety_expiry.deadlines import EXPIRES, as_pushed, parse, with_expiry
-from queuety_expiry.middleware import CancelIfExpired
-from queuety_expiry.pushes import around_push
 
 __all__: list[str] = []
 
 
 @hookimpl
 def queuety_options() -> dict[str, Option]:
+    from queuety_expiry.middleware import CancelIfExpired
+    from queuety_expiry.pushes import around_push
+
     return {EXPIRES: Option(parse, around_push=around_push, middleware=CancelIfExpired())}
 
 
 @hookimpl
 def queuety_timers(app: Queuety) -> dict[str, Callable[[Mapping[str, Any]], None]]:
+    from queuety_expiry import timers
+
     return {timers.PREFIX: partial(timers.on_due, app)}
 
 
 @hookimpl
 def queuety_jobs_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
-    for job in _expiring(jobs):
-        tx.remove(timers.own_key(job.id))
+    if ours := _expiring(jobs):
+        from queuety_expiry.timers import own_key
+
+        for job in ours:
+            tx.remove(own_key(job.id))
 
 
 @hookimpl

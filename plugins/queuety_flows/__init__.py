@@ -4,8 +4,9 @@ Every member is stored at dispatch, parked if it must wait. The transaction that
 updates its flow, wakes or cancels what waited, and pushes callbacks, so no crash falls in between.
 """
 
+import importlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from queuety_core import (
     Change,
@@ -17,26 +18,25 @@ from queuety_core import (
     Transaction,
     hookimpl,
 )
-from queuety_flows import job_updates, pruning
-from queuety_flows.definitions import Batch, Chain, Flow, Graph, Node
-from queuety_flows.earlier_results import results
-from queuety_flows.flow_actions import (
-    FlowRecord,
-    cancel_flow,
-    flow_jobs,
-    get_flow,
-    list_flows,
-    retry_flow,
-    wait_flow,
-)
-from queuety_flows.owned_flow import OwnedFlow
-from queuety_flows.part_store import FlowNotFound
-from queuety_flows.parts import PART
+from queuety_flows.meta_keys import PART
 
 if TYPE_CHECKING:
     import click
 
     from queuety_dashboard import Page, Route
+    from queuety_flows.definitions import Batch, Chain, Flow, Graph, Node
+    from queuety_flows.earlier_results import results
+    from queuety_flows.flow_actions import (
+        FlowRecord,
+        cancel_flow,
+        flow_jobs,
+        get_flow,
+        list_flows,
+        retry_flow,
+        wait_flow,
+    )
+    from queuety_flows.owned_flow import OwnedFlow
+    from queuety_flows.part_store import FlowNotFound
 
 __all__ = [
     "Batch",
@@ -56,22 +56,52 @@ __all__ = [
     "wait_flow",
 ]
 
+_NAMES_BY_MODULE = {
+    "definitions": ("Batch", "Chain", "Flow", "Graph", "Node"),
+    "earlier_results": ("results",),
+    "flow_actions": (
+        "FlowRecord",
+        "cancel_flow",
+        "flow_jobs",
+        "get_flow",
+        "list_flows",
+        "retry_flow",
+        "wait_flow",
+    ),
+    "owned_flow": ("OwnedFlow",),
+    "part_store": ("FlowNotFound",),
+}
+
+if not TYPE_CHECKING:
+    # Every command loads this module, so each public name is imported when it is first asked for.
+    def __getattr__(name: str) -> Any:
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 @hookimpl
 def queuety_jobs_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
     if members := _members(jobs):
+        from queuety_flows import job_updates
+
         job_updates.on_ended(tx, members)
 
 
 @hookimpl
 def queuety_jobs_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
     if members := _members(jobs):
+        from queuety_flows import job_updates
+
         job_updates.on_retried(tx, members)
 
 
 @hookimpl
 def queuety_jobs_deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
     if members := _members(jobs):
+        from queuety_flows import pruning
+
         pruning.on_deleted(tx, members)
 
 

@@ -2,8 +2,8 @@
 
 import click
 
+import queuety_flows  # Its names load at first use, so `--help` loads none of them.
 from queuety_core import Queuety, State, json_option, pass_app, print_json, print_table
-from queuety_flows.flow_actions import cancel_flow, flow_jobs, get_flow, list_flows, retry_flow
 
 _limit = click.option("--limit", type=click.IntRange(min=0), default=50, show_default=True)
 _before = click.option("--before", metavar="ID", help="Only flows older than this one.")
@@ -24,7 +24,7 @@ def flows(ctx: click.Context, limit: int, before: str | None, as_json: bool) -> 
 
 @pass_app
 def _list(app: Queuety, limit: int, before: str | None, as_json: bool) -> None:
-    found = list_flows(app, limit=limit, before=before)
+    found = queuety_flows.list_flows(app, limit=limit, before=before)
     if as_json:
         print_json(found)
     elif not found:
@@ -46,7 +46,10 @@ def _list(app: Queuety, limit: int, before: str | None, as_json: bool) -> None:
 @pass_app
 def show(app: Queuety, id: str, state: str | None, limit: int, as_json: bool) -> None:
     """Show a flow's progress and its jobs."""
-    flow, jobs = get_flow(app, id), flow_jobs(app, id, state=state, limit=limit + 1)
+    flow, jobs = (
+        queuety_flows.get_flow(app, id),
+        queuety_flows.flow_jobs(app, id, state=state, limit=limit + 1),
+    )
     if as_json:
         print_json({**vars(flow), "jobs": jobs[:limit]})
         return
@@ -76,7 +79,7 @@ def show(app: Queuety, id: str, state: str | None, limit: int, as_json: bool) ->
 @pass_app
 def cancel(app: Queuety, id: str, as_json: bool) -> None:
     """Cancel a flow's jobs that have not ended."""
-    _report("cancelled", cancel_flow(app, id), as_json)
+    _report("cancelled", queuety_flows.cancel_flow(app, id), as_json)
 
 
 @flows.command()
@@ -85,7 +88,7 @@ def cancel(app: Queuety, id: str, as_json: bool) -> None:
 @pass_app
 def retry(app: Queuety, id: str, as_json: bool) -> None:
     """Retry a flow's failed and cancelled jobs."""
-    _report("retried", retry_flow(app, id), as_json)
+    _report("retried", queuety_flows.retry_flow(app, id), as_json)
 
 
 def _report(verb: str, count: int, as_json: bool) -> None:

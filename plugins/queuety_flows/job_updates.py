@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from queuety_core import Change, NewJob, PayloadError, State, Transaction, UnstoredResult
+from queuety_flows.meta_keys import FLOW, PART
 from queuety_flows.part_store import PartStore, chunks, large_chunk_size
 from queuety_flows.parts import (
-    FLOW,
-    PART,
     UNIQUE,
     UNSUCCESSFUL,
     Part,

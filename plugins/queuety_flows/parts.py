@@ -11,6 +11,8 @@ import secrets
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeGuard
 
+from queuety_flows.meta_keys import FLOW, PART
+
 Kind: TypeAlias = Literal["job", "callback", "chain", "batch", "graph"]
 Role: TypeAlias = Literal["then", "catch", "always"]
 Side: TypeAlias = Literal["after", "before"]
@@ -18,8 +20,6 @@ Side: TypeAlias = Literal["after", "before"]
 SUCCESSFUL = ("done", "skipped")
 UNSUCCESSFUL = ("failed", "cancelled")
 
-FLOW, PART = "flow", "flow_part"
-"""The keys of a job's `meta` that say where it belongs."""
 
 ALL_CELLS = "flows:"
 ROOTS = "flows:root:"

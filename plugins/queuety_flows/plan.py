@@ -21,11 +21,10 @@ from queuety_core import (
 )
 from queuety_flows.definitions import CommonOptions, Flow, FlowOptions, check_count
 from queuety_flows.job_updates import apply, with_flow_meta, with_meta
+from queuety_flows.meta_keys import FLOW, PART
 from queuety_flows.part_store import PartStore, chunk_size, chunks
 from queuety_flows.parts import (
-    FLOW,
     LINKS_PER_CELL,
-    PART,
     UNIQUE,
     Part,
     Side,

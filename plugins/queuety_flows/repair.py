@@ -10,17 +10,9 @@ from typing import NamedTuple
 
 from queuety_core import Change, Query, Queuety, State, Transaction
 from queuety_flows import job_updates, pruning
+from queuety_flows.meta_keys import FLOW, PART
 from queuety_flows.part_store import PartStore, chunks, large_chunk_size
-from queuety_flows.parts import (
-    ALL_CELLS,
-    FLOW,
-    PART,
-    ROOTS,
-    UNSUCCESSFUL,
-    Part,
-    PartId,
-    inverted_id,
-)
+from queuety_flows.parts import ALL_CELLS, ROOTS, UNSUCCESSFUL, Part, PartId, inverted_id
 from queuety_flows.rules import Propagation
 
 log = logging.getLogger("queuety.flows")

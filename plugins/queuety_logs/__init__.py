@@ -1,15 +1,29 @@
 """Keeps what jobs log, and names the job in each line that it logs to a worker's console."""
 
+import importlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from queuety_core import JobRecord, Middleware, Queuety, hookimpl
-from queuety_logs.stream import LogLine, logs_of
 
 if TYPE_CHECKING:
     import click
 
+    from queuety_logs.stream import LogLine, logs_of
+
 __all__ = ["LogLine", "logs_of"]
+
+_NAMES_BY_MODULE = {
+    "stream": ("LogLine", "logs_of"),
+}
+
+if not TYPE_CHECKING:
+    # Every command loads this module, so each public name is imported when it is first asked for.
+    def __getattr__(name: str) -> Any:
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 @hookimpl

@@ -3,12 +3,14 @@
 import itertools
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
 from queuety_core import Query, Queuety, json_option, one_line, pass_app, print_json
-from queuety_logs.masking import line_masker
-from queuety_logs.stream import LogLine, is_full, logs_of
+
+if TYPE_CHECKING:
+    from queuety_logs.stream import LogLine
 
 _POLL_SECONDS = 0.2
 
@@ -20,6 +22,9 @@ _POLL_SECONDS = 0.2
 @pass_app
 def logs(app: Queuety, id: int, follow: bool, as_json: bool) -> None:
     """Print what a job has logged. Its workers need [logs] store = true."""
+    from queuety_logs.masking import line_masker
+    from queuety_logs.stream import is_full
+
     lines = map(line_masker(app, app.get(id)), _lines(app, id, follow))
     if not as_json:
         _print_text(app, id, lines)
@@ -32,7 +37,9 @@ def logs(app: Queuety, id: int, follow: bool, as_json: bool) -> None:
         click.echo("The job's log reached its cap, and later lines were dropped.", err=True)
 
 
-def _lines(app: Queuety, job_id: int, follow: bool) -> Iterator[LogLine]:
+def _lines(app: Queuety, job_id: int, follow: bool) -> Iterator["LogLine"]:
+    from queuety_logs.stream import logs_of
+
     after = 0
     while True:
         # The state first: a job's lines are stored before its ending is.
@@ -45,7 +52,7 @@ def _lines(app: Queuety, job_id: int, follow: bool) -> Iterator[LogLine]:
         time.sleep(_POLL_SECONDS)
 
 
-def _print_text(app: Queuety, job_id: int, lines: Iterator[LogLine]) -> None:
+def _print_text(app: Queuety, job_id: int, lines: Iterator["LogLine"]) -> None:
     is_empty = True
     for attempt, its_lines in itertools.groupby(lines, lambda line: line.attempt):
         is_empty = False

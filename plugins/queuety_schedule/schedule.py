@@ -3,11 +3,13 @@
 import zoneinfo
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from queuety_core import Duration, InvalidArgument, as_name, as_seconds, suggestion
-from queuety_schedule.cron_line import check_cron
-from queuety_schedule.timetable import Cron, Interval, Timetable
+
+# Reading any settings loads this module, so the cron library is imported where it is used.
+if TYPE_CHECKING:
+    from queuety_schedule.timetable import Timetable
 
 Overlap: TypeAlias = Literal["skip", "allow"]
 
@@ -26,7 +28,9 @@ class Schedule:
     jitter: float = 0.0
 
     @property
-    def timetable(self) -> Timetable:
+    def timetable(self) -> "Timetable":
+        from queuety_schedule.timetable import Cron, Interval
+
         if self.every:
             return Interval(self.every)
         return Cron(self.cron or "", zoneinfo.ZoneInfo(self.timezone), self.name)
@@ -41,6 +45,8 @@ class Schedule:
         if self.cron is not None and self.every is not None:
             raise InvalidArgument('give "cron" or "every", not both.')
         if self.cron is not None:
+            from queuety_schedule.cron_line import check_cron
+
             check_cron(self.cron, self.name)
         if self.overlap not in ("skip", "allow"):
             raise InvalidArgument(f'overlap must be "skip" or "allow", not {self.overlap!r:.100}.')

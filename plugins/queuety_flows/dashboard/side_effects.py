@@ -8,8 +8,9 @@ from collections.abc import Iterable
 
 from queuety_core import Change, Queuety
 from queuety_flows.dashboard.members import job_parts, stored_rows
+from queuety_flows.meta_keys import PART
 from queuety_flows.part_store import PartStore
-from queuety_flows.parts import PART, UNSUCCESSFUL, Part
+from queuety_flows.parts import UNSUCCESSFUL, Part
 from queuety_flows.rules import Ending, Propagation
 
 _QUEUES_NAMED = 5

@@ -1,0 +1,62 @@
+"""A job that uses none of these plugins pays for none of them."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import sqlalchemy as sa
+
+from queuety_core import Queuety, job
+
+PLUGINS = ["debounce", "durable", "events", "expiry", "flows", "logs", "schedule"]
+
+# What declares hooks, settings, commands and the undo job, or tells whether a job is concerned.
+DECLARATIONS = {
+    *("hooks", "settings", "command", "commands"),
+    *("options", "deadlines", "undo", "meta_keys", "entry", "schedule"),
+}
+
+PUSH = "from queuety_core import Queuety; Queuety('memory://').push('any')"
+HELP = "import runpy; sys.argv[1:] = ['--help']; runpy.run_module('queuety_core', None, '__main__')"
+
+
+@pytest.mark.parametrize("program", [PUSH, HELP], ids=["push", "help"])
+def test_only_their_declarations_are_imported(tmp_path, program):
+    report = "import atexit, json, sys; atexit.register(lambda: print(json.dumps([*sys.modules])))"
+    command = [sys.executable, "-c", f"{report}\n{program}"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+
+    modules = set(json.loads(done.stdout.splitlines()[-1]))
+    packages = {f"queuety_{name}" for name in PLUGINS}
+    ours = {name for name in modules - packages if name.partition(".")[0] in packages}
+    assert packages <= modules
+    assert {name for name in ours if name.partition(".")[2] not in DECLARATIONS} == set()
+    assert not modules & {"cronsim", "starlette", "queuety_dashboard.masking"}
+
+
+@job
+def plain():
+    pass
+
+
+def test_a_push_and_a_run_make_no_further_query(tmp_path):
+    statements = []
+
+    def trace(connection, record):
+        connection.set_trace_callback(statements.append)
+
+    def count(name, disabled):
+        url = f"sqlite:///{tmp_path}/{name}.db"
+        with Queuety(url, settings={"disable_plugins": disabled}) as app:
+            for _ in range(2):  # The first round also makes the schema.
+                statements.clear()
+                app.push(plain.job(), unique="key")
+                assert app.process_next().state == "done"
+            return len(statements)
+
+    sa.event.listen(sa.pool.Pool, "connect", trace)
+    try:
+        assert count("with", []) == count("without", PLUGINS) > 0
+    finally:
+        sa.event.remove(sa.pool.Pool, "connect", trace)
