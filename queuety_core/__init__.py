@@ -27,6 +27,7 @@ from queuety_core.base.errors import (
     PayloadError,
     QueuetyError,
     SchemaError,
+    UnfinishedCopy,
     UnknownJob,
     suggestion,
 )
@@ -76,6 +77,7 @@ from queuety_core.model.rows import (
 )
 from queuety_core.protocols import (
     ClaimedWriter,
+    Copyable,
     Driver,
     GroupClaimer,
     Job,
@@ -148,6 +150,7 @@ __all__ = [
     "CommitUnknown",
     "ConfigError",
     "Conflict",
+    "Copyable",
     "DatabaseError",
     "DatabaseTimeout",
     "DatabaseUnavailable",
@@ -208,6 +211,7 @@ __all__ = [
     "StreamInfo",
     "Streams",
     "Transaction",
+    "UnfinishedCopy",
     "UnknownJob",
     "UnstoredResult",
     "Wait",

@@ -179,6 +179,26 @@ class GroupClaimer(Protocol):
         """Wake the listeners, since a cap has room again."""
 
 
+class Copyable(Protocol):
+    """A driver that `queuety copy` can fill. It writes and checks the rest with `Store`'s calls."""
+
+    def last_id(self) -> int:
+        """Return a number no lower than any id given out, even a deleted job's. At first, 0."""
+
+    def begin_copy(self) -> None:
+        """Durably mark the database as an unfinished copy. It may be marked already.
+
+        Until `finish_copy`, a driver that opens it raises `UnfinishedCopy` from each call, even
+        `migrate`. Only this driver can use it, and only until it is closed.
+        """
+
+    def insert_copies(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow]) -> None:
+        """Store jobs exactly as given, ids included, and their history. No id is in use."""
+
+    def finish_copy(self, last_id: int) -> None:
+        """See that every new id is above `last_id`, and then remove the mark."""
+
+
 # Without any of the rest, the kernel does the same work in more round trips.
 
 

@@ -48,6 +48,7 @@ class MemoryDriver:
         self._clock = clock
         self._lock = threading.RLock()
         self._ids = itertools.count(1)
+        self._last_id = 0
         self._jobs: dict[int, JobRow] = {}
         self._by_status: dict[str, dict[int, JobRow]] = defaultdict(dict)
         self._attempts: dict[int, tuple[AttemptRow, ...]] = {}
@@ -214,6 +215,23 @@ class MemoryDriver:
             for cell in cells:
                 self._put(self._cells, cell.key, None if cell.value is None else cell)
 
+    def last_id(self) -> int:
+        return self._last_id
+
+    def begin_copy(self) -> None:
+        """Mark nothing, since no other driver can open these jobs."""
+
+    def insert_copies(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow]) -> None:
+        with self.transaction():
+            for row in rows:
+                self._add(row)
+            self.save([], attempts)
+
+    def finish_copy(self, last_id: int) -> None:
+        with self._lock:
+            self._last_id = max(self._last_id, last_id)
+            self._ids = itertools.count(self._last_id + 1)
+
     def _insert(self, job: NewJob) -> int:
         if job.unique_key:
             for holder in self._matching(Query(statuses=_LIVE, unique_key=job.unique_key)):
@@ -222,9 +240,13 @@ class MemoryDriver:
         delay, at = fields.pop("delay"), fields.pop("at")
         available = now + delay if at is None else at
         row = JobRow(next(self._ids), created_at=now, available_at=available, **fields)
+        self._add(row)
+        return row.id
+
+    def _add(self, row: JobRow) -> None:
+        self._last_id = max(self._last_id, row.id)
         self._put(self._jobs, row.id, row)
         self._put(self._by_status[row.status], row.id, row)
-        return row.id
 
     def _matching(self, query: Query) -> list[JobRow]:
         rows: Iterable[JobRow] = self._jobs.values()

@@ -28,7 +28,7 @@ from queuety_postgres.identity import IDENTITY, Identity
 from queuety_postgres.listener import COALESCE_SECONDS, NotifyListener
 from queuety_postgres.statements import PostgresStatements
 from queuety_postgres.urls import read_url
-from queuety_sql import Execute, SqlDriver
+from queuety_sql import CopyableSqlDriver, Execute
 
 log = logging.getLogger("queuety")
 
@@ -43,12 +43,17 @@ _HAS_TABLE = sa.text(
     "ANY(CASE WHEN :schema = '' THEN current_schemas(false) ELSE ARRAY[CAST(:schema AS name)] END)"
 ).bindparams(schema="")
 _HAS_SCHEMA = sa.text("SELECT 1 FROM pg_namespace WHERE nspname = :schema").bindparams(schema="")
+_JOB_IDS = "pg_get_serial_sequence(:jobs, 'id')"
+_LAST_ID = sa.text(f"SELECT coalesce(pg_sequence_last_value({_JOB_IDS}), 0)").bindparams(jobs="")
+_SET_LAST_ID = sa.text(f"SELECT setval({_JOB_IDS}, :id)").bindparams(
+    sa.bindparam("id", 0, sa.BigInteger), jobs=""
+)
 _HAS_OWN_SEARCH_PATH = sa.text(
     "SELECT 1 FROM pg_settings WHERE name = 'search_path' AND source IN ('session', 'client')"
 )
 
 
-class PostgresDriver(SqlDriver):
+class PostgresDriver(CopyableSqlDriver):
     """Keeps jobs in PostgreSQL.
 
     Each transaction that changes stored jobs shares one advisory lock, which an exclusive
@@ -204,6 +209,12 @@ class PostgresDriver(SqlDriver):
     def has_version_table(self, execute: Execute) -> bool:
         return bool(execute(_HAS_TABLE, {"schema": self._schema}))
 
+    def read_last_id(self, execute: Execute) -> int:
+        return int(execute(_LAST_ID, {"jobs": self._jobs_table()})[0][0])
+
+    def skip_ids(self, execute: Execute, last_id: int) -> None:
+        execute(_SET_LAST_ID, {"jobs": self._jobs_table(), "id": last_id})
+
     def before_migrating(self, execute: Execute) -> None:
         # Poll, since a statement that blocks on the lock would deadlock with a migration that
         # builds an index concurrently: that waits for all running statements.
@@ -232,6 +243,9 @@ class PostgresDriver(SqlDriver):
 
     def is_disconnect(self, error: BaseException) -> bool:
         return errors.is_disconnect(error)
+
+    def _jobs_table(self) -> str:
+        return self.engine.dialect.identifier_preparer.format_table(self._sql.tables.jobs)
 
     @contextlib.contextmanager
     def _exclusive_transaction(self) -> Iterator[Store]:

@@ -23,6 +23,8 @@ from queuety_sql.first_version import FirstTables
 from queuety_sql.statements import Statements
 
 SCHEMA_VERSION = 1
+VERSION_DURING_COPY = 1_000_000
+"""Marks an unfinished copy. It is so high that version 0.1.0 refuses the database too."""
 
 Addition: TypeAlias = Callable[[Statements], Sequence[sa.Executable]]
 

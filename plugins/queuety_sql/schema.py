@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from queuety_core import DatabaseError, DatabaseUnavailable, SchemaError
+from queuety_core import DatabaseError, DatabaseUnavailable, SchemaError, UnfinishedCopy
 from queuety_sql import migrations
 from queuety_sql.indexes import Database, IndexBuilder, IndexOnDemand
-from queuety_sql.migrations import ADDITIONS, SCHEMA_VERSION, WITH_GROUP_INDEX
+from queuety_sql.migrations import ADDITIONS, SCHEMA_VERSION, VERSION_DURING_COPY, WITH_GROUP_INDEX
 from queuety_sql.statements import Execute, Statements
 from queuety_sql.tables import ungrouped_index
 
@@ -56,6 +56,7 @@ class Schema:
         self._lock = threading.Lock()
         self._is_usable = False
         self._may_be_uncommitted = False
+        self._is_copying = False
         self._additions = 0
         self._counted_at = -math.inf
         self._indexes = IndexBuilder(database, sql, execute, transaction)
@@ -136,6 +137,13 @@ class Schema:
             self._additions = self._read(execute).additions
         return self._additions >= addition and self._sql.takes_turns
 
+    def allow_unfinished_copy(self) -> None:
+        self._is_copying = True
+
+    def refuse_unfinished_copy(self) -> None:
+        if self._is_copying:
+            self._is_copying = self._is_usable = False
+
     def _has_used_groups(self) -> bool:
         if not self.has(WITH_GROUP_INDEX, self._execute):
             return False
@@ -188,7 +196,10 @@ class Schema:
         has_table = self._database.has_version_table(execute)
         rows = execute(self._sql.for_version_row(), {}) if has_table else []
         stored = Stored(*rows[0][: len(Stored._fields)]) if rows else Stored()
-        if stored.version > SCHEMA_VERSION:
+        if stored.version == VERSION_DURING_COPY:
+            if not self._is_copying:
+                raise UnfinishedCopy.at(self._database.location)
+        elif stored.version > SCHEMA_VERSION:
             raise SchemaError(
                 f"{self._database.location} has schema version {stored.version}, but this Queuety "
                 f"knows versions up to {SCHEMA_VERSION}. Upgrade Queuety."

@@ -23,7 +23,7 @@ from queuety_core import (
     Settings,
 )
 from queuety_dbapi import DbapiConnection
-from queuety_sql import Execute, SqlDriver
+from queuety_sql import CopyableSqlDriver, Execute
 from queuety_sqlite import checkpoints
 from queuety_sqlite.forks import disconnect_at_forks
 from queuety_sqlite.listener import PipeListener, wake_listeners
@@ -35,6 +35,9 @@ log = logging.getLogger("queuety")
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 _TEMPORARY = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM)
 _HAS_VERSION_TABLE = sa.text("SELECT 1 FROM sqlite_master WHERE name = 'queuety_schema'")
+_LAST_ID = sa.text("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'queuety_jobs'")
+_FORGET_LAST_ID = sa.text("DELETE FROM sqlite_sequence WHERE name = 'queuety_jobs'")
+_SET_LAST_ID = sa.text("INSERT INTO sqlite_sequence VALUES ('queuety_jobs', :id)").bindparams(id=0)
 _TAKE_WRITE_LOCK = "UPDATE queuety_schema SET version = version WHERE 0"
 """A write that changes nothing. It also opens the caller's transaction, if that is still to do."""
 _PRAGMAS = (
@@ -58,7 +61,7 @@ class _ProcessState:
         self.readers: set[int] = set()
 
 
-class SqliteDriver(SqlDriver):
+class SqliteDriver(CopyableSqlDriver):
     """Keeps jobs in one file, which has one writer at a time."""
 
     def __init__(self, url: str, settings: Settings) -> None:
@@ -112,7 +115,17 @@ class SqliteDriver(SqlDriver):
         self.create_schema_within(execute)  # Our own connection would wait for the caller's lock.
 
     def has_version_table(self, execute: Execute) -> bool:
+        # Connecting would create a missing file, even where nothing may be created.
+        if not (self._may_create or os.path.exists(self._path)):
+            return False
         return bool(execute(_HAS_VERSION_TABLE, {}))
+
+    def read_last_id(self, execute: Execute) -> int:
+        return int(execute(_LAST_ID, {})[0][0])
+
+    def skip_ids(self, execute: Execute, last_id: int) -> None:
+        execute(_FORGET_LAST_ID, {})
+        execute(_SET_LAST_ID, {"id": last_id})
 
     def send(self, cursor: Any, text: str, params: Mapping[str, Any] | None = None) -> list[Any]:
         """Wait for the write lock in short turns. SQLite's own growing pauses starve a waiter."""

@@ -67,6 +67,17 @@ class SchemaError(DatabaseError):
     """The database's schema is missing, older or newer than this code needs."""
 
 
+class UnfinishedCopy(SchemaError):
+    """`queuety copy` has begun to fill the database, and has not finished."""
+
+    @classmethod
+    def at(cls, location: str) -> "UnfinishedCopy":
+        return cls(
+            f"{location} holds an unfinished copy of a queue, and cannot be used. Unless that "
+            'copy is still running, start it again: run the same "queuety copy" with --restart.'
+        )
+
+
 class ClaimLost(QueuetyError):
     """This run no longer holds its job, so it may change nothing."""
 

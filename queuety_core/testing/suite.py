@@ -4,6 +4,7 @@ from queuety_core.testing.cells import CellChecks
 from queuety_core.testing.changing import ChangeChecks
 from queuety_core.testing.claiming import ClaimChecks
 from queuety_core.testing.concurrency import ConcurrencyChecks
+from queuety_core.testing.copies import CopyChecks
 from queuety_core.testing.endings import EndingChecks
 from queuety_core.testing.groups import GroupChecks
 from queuety_core.testing.hosts import HostChecks
@@ -31,6 +32,7 @@ class DriverSuite(
     EndingChecks,
     RoundTripChecks,
     GroupChecks,
+    CopyChecks,
 ):
     """Subclass this as `TestSomething`, with a fixture `driver` that gives each test a driver on
     an empty database. Its clock must run in real time.

@@ -1,0 +1,153 @@
+"""The optional protocol `Copyable`. Drivers without it skip these."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import pytest
+
+from queuety_core.base.errors import UnfinishedCopy
+from queuety_core.model.groups import GroupQuery
+from queuety_core.model.rows import ENDED, LIVE, AttemptRow, Cell, JobRow, Query
+from queuety_core.protocols import Copyable, Driver, GroupClaimer
+from queuety_core.testing.tools import (
+    AWKWARD,
+    MOMENT,
+    TOKEN,
+    Checks,
+    add,
+    claim,
+    ids,
+    matching,
+    new,
+)
+
+
+def _copyable(driver: Driver) -> Copyable:
+    if not hasattr(driver, "begin_copy"):
+        pytest.skip("The driver cannot take a copy.")
+    return cast(Copyable, driver)
+
+
+def _row(id: int, **columns: Any) -> JobRow:
+    plain = JobRow(
+        id, "job", "default", "{}", None, 0, 1.5, "ready", 1.5, None, None, False, None, None
+    )
+    return plain._replace(**columns)
+
+
+def _copy(
+    driver: Driver, rows: Sequence[JobRow], attempts: Sequence[AttemptRow] = (), last_id: int = 0
+) -> None:
+    target = _copyable(driver)
+    target.begin_copy()
+    if rows:
+        target.insert_copies(rows, attempts)
+    target.finish_copy(max([last_id, *ids(rows)]))
+
+
+class CopyChecks(Checks):
+    def test_the_last_id_counts_deleted_jobs(self, driver: Driver) -> None:
+        assert _copyable(driver).last_id() == 0
+        jobs = driver.insert([new(), new()])
+        driver.delete(jobs)
+        assert jobs[-1] <= _copyable(driver).last_id() < add(driver)
+
+    def test_a_copied_job_keeps_every_column_and_its_history(self, driver: Driver) -> None:
+        texts = "name queue unique_key wait_key note worker error_class error progress_message"
+        times = "created_at available_at lease_until started_at finished_at unfit_since"
+        full = _row(
+            2**40,
+            **dict.fromkeys(texts.split(), AWKWARD),
+            **{name: MOMENT + number for number, name in enumerate(times.split())},
+            **dict.fromkeys(["unique_until_started", "cancelling", "begun", "alone"], True),
+            payload='{"a": "é\\u0000", "b": 1.0}',
+            meta='{"m": 1}',
+            holds='["lock"]',
+            result="[1,  2]",
+            priority=-7,
+            max_attempts=5,
+            attempts=3,
+            losses=2,
+            token=TOKEN,
+            progress=0.5,
+            status="failed",
+        )
+        history = [
+            AttemptRow(full.id, number, AWKWARD, MOMENT, MOMENT + 1, "error", "E", AWKWARD, None)
+            for number in (1, 2, 1)
+        ]
+        _copy(driver, [_row(3), full], history)
+        assert driver.select(Query(order="id")) == [_row(3), full]
+        assert driver.history([3, full.id]) == history
+
+    @pytest.mark.parametrize("rows", [[], [_row(5)]], ids=["no jobs", "one job"])
+    def test_no_id_of_the_source_is_given_out(self, driver: Driver, rows: list[JobRow]) -> None:
+        _copy(driver, rows, last_id=2**40)
+        assert _copyable(driver).last_id() >= 2**40
+        assert add(driver) > 2**40
+
+    def test_a_copy_does_not_turn_the_ids_back(self, driver: Driver) -> None:
+        used = driver.insert([new()] * 3)
+        driver.delete(used)
+        _copy(driver, [_row(1)])
+        assert add(driver) > used[-1]
+
+    def test_copied_jobs_are_counted_in_every_status(self, driver: Driver) -> None:
+        rows = [_row(n, status=status, finished_at=MOMENT) for n, status in enumerate(ENDED, 1)]
+        live = {"lease_until": MOMENT, "wait_key": "key"}
+        rows += [_row(n, status=status, **live) for n, status in enumerate(LIVE, 10)]
+        _copy(driver, rows)
+        counts = driver.count(Query(), ["queue", "status"])
+        assert counts == {("default", row.status): 1 for row in rows}
+        assert matching(driver, statuses=ENDED, ended_by=MOMENT) == [1, 2, 3, 4]
+
+    def test_copied_jobs_are_claimed_woken_and_rescued(self, driver: Driver) -> None:
+        rows = [
+            _row(2),
+            _row(4, priority=1),
+            _row(6, status="delayed"),
+            _row(8, status="waiting", wait_key="key"),
+            _row(9, status="processing", token=TOKEN, worker="gone", lease_until=2.5),
+        ]
+        _copy(driver, rows)
+        assert matching(driver, statuses=["processing"], lease_by=driver.now()) == [9]
+        assert ids(claim(driver, 9)) == [4, 2]
+        assert (driver.next_due() or 0) < 0
+        assert driver.wake(Query(statuses=["delayed"], available_by=driver.now())) == 1
+        assert driver.wake(Query(statuses=["waiting"], wait_keys=["key"])) == 1
+        assert ids(claim(driver, 9)) == [6, 8]
+
+    def test_only_a_live_copied_job_holds_its_unique_key(self, driver: Driver) -> None:
+        ended = {"status": "done", "finished_at": MOMENT}
+        a, b = {"unique_key": "a"}, {"unique_key": "b"}
+        _copy(driver, [_row(1, **a), _row(2, **a, **ended), _row(3, **b, **ended)])
+        assert add(driver, unique_key="a") == 1
+        assert add(driver, unique_key="b") > 3
+
+    def test_copied_jobs_keep_their_groups(self, driver: Driver) -> None:
+        _copy(driver, [_row(n, meta=new().in_group(g).meta) for n, g in enumerate("aab", 1)])
+        if not (
+            hasattr(driver, "supports_groups") and cast(GroupClaimer, driver).supports_groups()
+        ):
+            pytest.skip("The driver does not support groups.")
+        assert ids(driver.select(GroupQuery(group="a", order="id"))) == [1, 2]
+        assert sorted(ids(claim(driver, 2))) == [1, 3]
+
+    def test_an_unfinished_copy_is_refused_until_it_is_made_again(self, driver: Driver) -> None:
+        target = _copyable(driver)
+        target.begin_copy()
+        target.insert_copies([_row(1, unique_key="a")], [])
+        driver.write_cells([Cell("key", "1")])
+        if driver.shared:
+            driver.close()
+            for use in (add, claim, matching, type(driver).migrate):
+                with pytest.raises(UnfinishedCopy):
+                    use(driver)
+        target.begin_copy()
+        assert matching(driver) == [1]
+        driver.delete([1])
+        target.insert_copies([_row(1, unique_key="a", name="again")], [])
+        target.finish_copy(1)
+        driver.close()
+        assert [each.name for each in claim(driver, 9)] == ["again"]
+        assert driver.scan_cells("key", limit=9) == [Cell("key", "1")]
