@@ -3,11 +3,10 @@
 import contextlib
 import logging
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
-
-import pytest
 
 from queuety_core import (
     Chore,
@@ -31,8 +30,6 @@ _LEAST_STEP = 0.001
 # Stopping at every chore's interval would make a year take minutes, so one advance stops for
 # such chores at most this often.
 _MOST_ROUNDS = 200
-# These end the test, wherever they are raised. pytest-timeout raises the first.
-_OUTCOMES = (pytest.fail.Exception, pytest.skip.Exception, pytest.exit.Exception)
 
 
 class FinishedRun(NamedTuple):
@@ -114,9 +111,16 @@ class SimulatedWorker:
             for queue in queues or _queues_in_use(app) or ["default"]:
                 while job := app.process_next(queue):
                     error, self._error, busy = self._error, None, True
-                    if isinstance(error, _OUTCOMES):
+                    if error and _ends_the_test(error):
                         raise error
                     yield FinishedRun(job, error)
+
+
+def _ends_the_test(error: BaseException) -> bool:
+    """pytest's outcomes do, wherever they are raised. pytest-timeout raises that of `fail`."""
+    if not (pytest := sys.modules.get("pytest")):
+        return False  # Django's test runner uses this module too, and needs no pytest.
+    return isinstance(error, pytest.fail.Exception | pytest.skip.Exception | pytest.exit.Exception)
 
 
 def _queues_in_use(app: Queuety) -> list[str]:

@@ -17,7 +17,8 @@ def test_transactions_tasks_and_the_dashboard_work_beside_a_real_worker(site):
     )
 
 
-def test_djangos_test_cases_never_reach_the_real_queue(site, url):
+def test_djangos_test_cases_need_no_pytest_and_never_reach_the_real_queue(site, url):
+    site.configure("import sys; sys.modules['pytest'] = None")
     assert "Ran 11 tests" in site.manage("test", "shop", "--noinput", QUEUETY_URL=url)
     with Queuety(url) as app:
         assert app.jobs() == []
