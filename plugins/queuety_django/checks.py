@@ -1,12 +1,16 @@
-"""What `manage.py check` says about Queuety. It connects to no database."""
+"""What `manage.py check` says about Queuety.
 
+Django runs these before most commands, so they connect to no database and import no jobs.
+"""
+
+import importlib.util
 from collections.abc import Iterator
 from typing import Any
 
 from django.core import checks
 from django.db import router
 
-from queuety_core import ConfigError, Queuety
+from queuety_core import ConfigError, JobOptions, Queuety, one_line, suggestion
 from queuety_django import task_library
 from queuety_django.project import APP
 from queuety_django.source import NAME, DjangoSource, our_backends
@@ -20,8 +24,11 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
 
 
 def _messages(app: Queuety) -> Iterator[checks.CheckMessage]:
-    for entry in app.settings.middleware:
-        app.plugins.resolve("queuety_middleware", "middleware", entry.use)
+    _check_middleware(app)
+    _check_imports(app)
+    _check_task_options()
+    if app.settings.url.startswith("postgres") and not _exists("psycopg"):
+        raise ConfigError('The queue needs psycopg 3. Run: pip install "queuety[postgres]"')
     if our_backends() and not task_library.installed():
         yield checks.Error(
             "TASKS is set, but Django has no tasks before version 6.",
@@ -50,3 +57,37 @@ def _messages(app: Queuety) -> Iterator[checks.CheckMessage]:
             hint=f'Allow the app {APP} there, or run "python manage.py queuety migrate".',
             id=f"{APP}.W003",
         )
+
+
+def _check_middleware(app: Queuety) -> None:
+    for entry in app.settings.middleware:
+        factory = app.plugins.resolve("queuety_middleware", "middleware", entry.use)
+        try:
+            factory(**entry.model_extra or {})
+        except (TypeError, ValueError) as error:
+            raise ConfigError(one_line(f'{NAME}: middleware "{entry.use}": {error}')) from None
+
+
+def _check_imports(app: Queuety) -> None:
+    for module in app.settings.imports:
+        if not _exists(module):
+            raise ConfigError(one_line(f'{NAME}: "imports" lists "{module}", which is no module.'))
+
+
+def _check_task_options() -> None:
+    known = [*JobOptions.__annotations__, "middleware"]
+    for entry in our_backends():
+        for name in entry.get("OPTIONS", ()):
+            # A name that is like none of these may be a plugin's. The first task settles that.
+            if name not in known and (hint := suggestion(name.lower(), known)):
+                raise ConfigError(f'TASKS: OPTIONS has no option "{name}".{hint}')
+
+
+def _exists(module: str) -> bool:
+    try:
+        return importlib.util.find_spec(module) is not None
+    except ModuleNotFoundError as error:
+        # Finding a module imports its packages, which may need what only workers have installed.
+        return not f"{module}.".startswith(f"{error.name}.")
+    except (ImportError, ValueError):
+        return False

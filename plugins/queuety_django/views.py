@@ -1,5 +1,6 @@
 """The dashboard, behind Django's login and permissions."""
 
+import contextlib
 import functools
 from typing import Any
 
@@ -9,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from django.db import connections
 from django.http import HttpRequest, HttpResponse
 from django.urls import NoReverseMatch, is_valid_path, reverse
+from django.utils.functional import lazy
 from django.views.decorators.csrf import csrf_exempt
 
 from queuety_core import Queuety, ambient_app
@@ -33,21 +35,21 @@ def dashboard(request: HttpRequest, page: str = "") -> HttpResponse:
     return respond(_site(ambient_app()), request, prefix, {_ACCESS: may_change or "read"})
 
 
-# With ATOMIC_REQUESTS on SQLite, the request would hold the lock that the dashboard waits for.
-vars(dashboard)["_non_atomic_requests"] = set(connections)
-
-
 @functools.lru_cache(maxsize=1)
 def _site(app: Queuety) -> Any:
     return create_app(app, authorize=lambda request: request.scope[_ACCESS])
 
 
-def _login_url() -> str | None:
+def _login_url() -> str:
     """Most projects leave `LOGIN_URL` at a page that they lack, and log in through the admin."""
-    default = global_settings.LOGIN_URL
-    if default != settings.LOGIN_URL or is_valid_path(str(default)):
-        return None
-    try:
-        return reverse("admin:login")
-    except NoReverseMatch:
-        return None
+    url = str(settings.LOGIN_URL)
+    if url == global_settings.LOGIN_URL and not is_valid_path(url):
+        with contextlib.suppress(NoReverseMatch):
+            return reverse("admin:login")
+    return url
+
+
+# With ATOMIC_REQUESTS on SQLite, the request would hold the lock that the dashboard waits for.
+vars(dashboard)["_non_atomic_requests"] = set(connections)
+# LoginRequiredMiddleware answers a stranger before the view can.
+vars(dashboard)["login_url"] = lazy(_login_url, str)()

@@ -17,6 +17,13 @@ MISTAKES = {
     "QUEUETY = {'databse': 'default'}": 'Did you mean "database"?',
     "QUEUETY = {'database': 'postgresql://u:secret@h/d'}": "key of DATABASES: default. For a URL",
     "QUEUETY = {'middleware': [{'use': 'timeot'}]}": 'Did you mean "timeout"?',
+    "QUEUETY = {'middleware': [{'use': 'timeout', 'secnds': 3}]}": "argument 'secnds'",
+    "QUEUETY = {'middleware': [{'use': 'timeout', 'seconds': -3}]}": 'middleware "timeout": ',
+    "QUEUETY = {'imports': ['shop.emails', 'shp.jobs']}": '"shp.jobs", which is no module',
+    "TASKS['default']['OPTIONS'] = {'bakoff': 3}; del ROOT_URLCONF": 'Did you mean "backoff"?',
+    "QUEUETY = {'url': 'postgresql://u:secret@h/d'}; import sys; sys.modules['psycopg'] = None": (
+        'pip install "queuety[postgres]"'
+    ),
     "QUEUETY = 'threads=4'": "settings.QUEUETY must be a dict",
     "DATABASES = {}": "only a PostgreSQL or SQLite database with Django. Set QUEUETY",
     "DATABASES['default']['NAME'] = ':memory:'": "has no file for a worker to open",
@@ -29,6 +36,18 @@ def test_check_names_a_mistake_and_its_fix(sqlite_site, mistake):
     output = sqlite_site.manage("check", status=1)
     assert "(queuety_django.E001)" in output and MISTAKES[mistake] in output
     assert "secret" not in output
+
+
+def test_check_runs_no_module_of_jobs(sqlite_site):
+    (sqlite_site.folder / "training").mkdir()
+    for file in ("training/__init__.py", "shop/heavy.py"):
+        (sqlite_site.folder / file).write_text("import a_library_that_only_workers_have")
+    sqlite_site.configure("""
+        QUEUETY["imports"] = ["shop.heavy", "training.jobs"]
+        QUEUETY["middleware"] = [{"use": "timeout", "seconds": 3, "jobs": ["training.*"]}]
+        TASKS["default"]["OPTIONS"] = {"max_attempts": 3, "expires": 60}
+    """)
+    assert "no issues" in sqlite_site.manage("check")
 
 
 def test_the_backend_asks_for_the_app(sqlite_site):
@@ -108,6 +127,23 @@ def test_postgres_options_reach_the_queue(site_on, postgres_url):
     """)
     assert "p@ss" not in site.migrate()
     assert "queuety_jobs" in layout(postgres_url, "shop")
+
+
+@pytest.mark.parametrize(
+    "middleware", [[], ["django.contrib.auth.middleware.LoginRequiredMiddleware"]]
+)
+def test_the_dashboard_uses_the_admins_login_if_there_is_no_other(sqlite_site, middleware):
+    sqlite_site.configure(f"INSTALLED_APPS += ['django.contrib.admin']; MIDDLEWARE += {middleware}")
+    with (sqlite_site.folder / "config" / "urls.py").open("a") as file:
+        file.write("from django.contrib import admin\n")
+        file.write("urlpatterns += [path('admin/', admin.site.urls)]\n")
+    output = sqlite_site.shell("""
+        from django.test import Client, override_settings
+        print(Client().get("/queue/").url)
+        with override_settings(LOGIN_URL="/enter/"):
+            print(Client().get("/queue/").url)
+    """)
+    assert output.split() == ["/admin/login/?next=/queue/", "/enter/?next=/queue/"]
 
 
 def test_the_plain_command_finds_the_project_through_its_variable(sqlite_site):
