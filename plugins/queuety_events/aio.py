@@ -33,6 +33,9 @@ def server_sent_events(
 async def _news(app: Queuety, position: Position, patience: float) -> AsyncIterator[News]:
     news = News()
     while not news.ending:
-        news = await asyncio.wrap_future(poller.ask(app, position, patience))
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Future[News] = loop.create_future()
+        poller.ask(app, position, patience, answer, loop.call_soon_threadsafe)
+        news = await answer
         position = position._replace(after=position.after + len(news.events))
         yield news

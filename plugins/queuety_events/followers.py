@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 
 from queuety_core import InvalidArgument, JobNotFound, Queuety, as_integer
 from queuety_events import poller, sse
@@ -42,7 +43,8 @@ def events_in(news: News, job_id: int) -> Sequence[Event]:
 def _news(app: Queuety, position: Position, patience: float) -> Iterator[News]:
     news = News()
     while not news.ending:
-        answer = poller.ask(app, position, patience)
+        answer = Future[News]()
+        poller.ask(app, position, patience, answer)
         try:
             news = answer.result()
         finally:

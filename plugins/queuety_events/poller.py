@@ -1,14 +1,16 @@
 """One thread that reads for all the followers of an app, so that they share one connection."""
 
+import contextlib
+import functools
 import itertools
-import math
+import operator
 import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Sequence
-from concurrent.futures import Future
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import InvalidStateError
+from typing import NamedTuple, Protocol
 
 from queuety_core import DatabaseUnavailable, Query, Queuety, State
 from queuety_events.stream import STREAM, Event, as_event
@@ -45,24 +47,44 @@ class News(NamedTuple):
     ending: Ending | None = None
 
 
+class Answer(Protocol):
+    """The future that a follower waits on, from `concurrent.futures` or from `asyncio`."""
+
+    def done(self) -> bool: ...
+    def set_result(self, result: News, /) -> None: ...
+    def set_exception(self, exception: BaseException, /) -> None: ...
+
+
+_Replies = list[tuple[Answer, News | Exception]]
+
+Schedule = Callable[[Callable[[], None]], object]
+"""Has a function called where the answer may be set, which for asyncio is on its loop."""
+
+
 class _Request(NamedTuple):
     position: Position
     answer_by: float
-    answer: Future[News]
+    answer: Answer
+    schedule: Schedule
 
 
 _lock = threading.Lock()
 _pollers: dict[Queuety, "_Poller"] = {}
 
 
-def ask(app: Queuety, position: Position, patience: float = math.inf) -> Future[News]:
-    """Ask for news. The answer comes when there is some, or empty after `patience` seconds."""
-    request = _Request(position, time.monotonic() + patience, Future())
+def ask(
+    app: Queuety,
+    position: Position,
+    patience: float,
+    answer: Answer,
+    schedule: Schedule = operator.call,
+) -> None:
+    """Ask for news. The answer is set when there is some, or empty after `patience` seconds."""
+    request = _Request(position, time.monotonic() + patience, answer, schedule)
     with _lock:
         if app not in _pollers:
             _pollers[app] = _Poller(app)
         _pollers[app].requests.append(request)
-    return request.answer
 
 
 class _Poller:
@@ -85,16 +107,18 @@ class _Poller:
                 if began - asked_at > _IDLE_SECONDS:
                     del _pollers[self._app]
                     return
+            positions = {request.position for request in waiting}
+            news: Mapping[Position, News | Exception]
             try:
-                news = _news_at(self._app, {request.position for request in waiting})
+                news = _news_at(self._app, positions)
                 reached_at = began
             except Exception as error:
                 news = {}
                 if isinstance(error, DatabaseUnavailable) and began - reached_at < _OUTAGE_SECONDS:
                     time.sleep(_OUTAGE_POLL_SECONDS)
                 else:
-                    _fail(waiting, error)
-            _answer(waiting, news)
+                    news = dict.fromkeys(positions, error)
+            waiting = _answer(waiting, news)
             time.sleep(max(began + _POLL_SECONDS - time.monotonic(), _POLL_SECONDS / 5))
 
 
@@ -137,22 +161,36 @@ def _read(app: Queuety, wanted: dict[Position, range]) -> dict[Position, list[Ev
     return found
 
 
-def _answer(requests: Sequence[_Request], news: dict[Position, News]) -> None:
-    now = time.monotonic()
-    for position, answer_by, answer in requests:
-        if (position in news or answer_by <= now) and _is_awaited(answer):
-            answer.set_result(news.get(position, News()))
+def _answer(
+    requests: Sequence[_Request], news: Mapping[Position, News | Exception]
+) -> list[_Request]:
+    """Answer those that have news or are out of patience, and return the others.
 
-
-def _fail(requests: Sequence[_Request], error: Exception) -> None:
+    Waking an event loop from another thread is slow, so each is woken once for all its followers.
+    """
+    now, others = time.monotonic(), []
+    replies: dict[Schedule, _Replies] = defaultdict(list)
     for request in requests:
-        if _is_awaited(request.answer):
-            request.answer.set_exception(error)
+        if request.position in news or request.answer_by <= now:
+            replies[request.schedule].append((request.answer, news.get(request.position, News())))
+        else:
+            others.append(request)
+    for schedule, its_replies in replies.items():
+        with contextlib.suppress(RuntimeError):  # Its loop has been closed.
+            schedule(functools.partial(_set_answers, its_replies))
+    return others
 
 
-def _is_awaited(answer: Future[News]) -> bool:
-    """Whether to answer. After this, the follower can no longer cancel its request."""
-    return not answer.done() and answer.set_running_or_notify_cancel()
+def _set_answers(replies: _Replies) -> None:
+    for answer, reply in replies:
+        # A follower in another thread may give up at any moment, even after the check.
+        with contextlib.suppress(InvalidStateError):
+            if answer.done():
+                continue
+            if isinstance(reply, News):
+                answer.set_result(reply)
+            else:
+                answer.set_exception(reply)
 
 
 def _forget_threads() -> None:

@@ -222,3 +222,23 @@ def test_the_api_and_the_page_show_events_as_text_and_mask_secrets(memory):
     assert not any(part in page.text for part in ("<b>using", "sk-123456789", "hunter2"))
     paths = [f"{job}/events?after=-1", f"{job}/events?afer=1", "99/events"]
     assert [client.get(f"/api/jobs/{path}").status_code for path in paths] == [400, 400, 404]
+
+
+def test_a_loop_is_woken_once_for_all_its_followers_and_each_hears_of_an_error(memory, monkeypatch):
+    job_id, wakes = memory.push("unknown"), []
+
+    def refuse(*arguments, **options):
+        raise ValueError("Broken.")
+
+    async def main():
+        loop = asyncio.get_running_loop()
+        wake = loop.call_soon_threadsafe
+        monkeypatch.setattr(loop, "call_soon_threadsafe", lambda f: wakes.append(wake(f)))
+        followers = [asyncio.ensure_future(anext(aio.follow(memory, job_id))) for _ in range(100)]
+        await asyncio.sleep(0)  # Each now waits.
+        monkeypatch.setattr(memory.driver, "select", refuse)
+        return await asyncio.gather(*followers, return_exceptions=True), len(wakes)
+
+    errors, count = asyncio.run(main())
+    assert [str(error) for error in errors] == ["Broken."] * 100
+    assert count <= 2  # A round that had already begun has only some of them.
