@@ -8,7 +8,7 @@ names. Keep a plugin's module light, and import inside its hooks: every command 
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -43,6 +43,20 @@ class Chore:
     name: str
     every: float
     run: Callable[[], float | None]
+
+
+@dataclass(frozen=True)
+class Service:
+    """Long-running work for a worker's supervisor, on a thread of its own.
+
+    `run` is a generator function that does a little work before each `yield`. It may yield the
+    seconds to rest. If it raises or returns, it is started again. At a shutdown it is closed.
+    """
+
+    name: str
+    run: Callable[[], Generator[float | None, None, None]]
+    patience: float = 60
+    """The seconds without a `yield` after which `health` reports it as stuck."""
 
 
 Insert: TypeAlias = Callable[[Sequence["NewJob"]], list[int]]
@@ -151,6 +165,11 @@ def queuety_hookspecs() -> Iterable[object]:
 @hookspec
 def queuety_chores(app: Queuety) -> Iterable[Chore]:
     """Give workers periodic work."""
+
+
+@hookspec
+def queuety_services(app: Queuety) -> Iterable[Service]:
+    """Give workers long-running work, such as reading from a broker. A burst worker runs none."""
 
 
 @hookspec

@@ -74,14 +74,16 @@ def work(burst: bool, quiet: bool, reload: bool, queues: tuple[str, ...], **flag
 @pass_app
 def health(app: Queuety, max_age: float, as_json: bool) -> None:
     """Exit 0 if this host's supervisors are turning. Needs no database."""
-    from queuety_core.worker.pulse import Pulse
+    from queuety_core.worker.pulse import Pulse, failures_pulse
 
     pulse = Pulse(app.driver.location)
     ages, stuck = pulse.ages(), pulse.stuck_threads()
+    failing = failures_pulse(app.driver.location).stuck_threads()
     silent = [pid for pid, age in ages.items() if age > max_age]
     if as_json:
         healthy = bool(ages) and not silent and not stuck
         details = {"stuck_threads": stuck} if stuck else {}
+        details |= {"failing_services": failing} if failing else {}
         print_json({"healthy": healthy, "seconds_since_pulse": ages, **details})
     if not ages:
         raise QueuetyError(f"No worker for {app.driver.location} is running on this host.")
@@ -91,6 +93,8 @@ def health(app: Queuety, max_age: float, as_json: bool) -> None:
         raise QueuetyError(f"Supervisor {pid} has a stuck thread: {', '.join(names)}.")
     if not as_json:
         click.echo(f"Healthy: {len(ages)} supervisor{'s' * (len(ages) > 1)} turning.")
+        for pid, names in failing.items():
+            click.echo(f"Warning: supervisor {pid} keeps restarting: {', '.join(names)}.")
 
 
 def _reload_on_change(app: Queuety, worker: "Worker") -> None:

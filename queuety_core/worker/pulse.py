@@ -72,6 +72,11 @@ class Pulse:
                     yield _Reading(pid, time.time() - status.st_mtime, _stuck_in(file))
 
 
+def failures_pulse(location: str) -> Pulse:
+    """Return a second pulse, whose names are those of the plugins' services that are failing."""
+    return Pulse(f"{location} failing services")
+
+
 def _stuck_in(file: Path) -> list[str]:
     try:
         return file.read_text().split() if file.stat().st_size else []

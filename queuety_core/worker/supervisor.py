@@ -36,6 +36,7 @@ from queuety_core.worker.services.claimer import Claimed, Claimer
 from queuety_core.worker.services.heartbeat import Heartbeat
 from queuety_core.worker.services.held_claims import HeldClaims
 from queuety_core.worker.services.notifier import Notifier
+from queuety_core.worker.services.plugin_services import PluginServices
 from queuety_core.worker.services.service import Outage, Service
 from queuety_core.worker.services.settler import Settler
 from queuety_core.worker.watchdog import Watchdog
@@ -100,6 +101,7 @@ class Worker:
         )
         with self._preparing_in_runners():
             chores = chores_of(app)
+            self._plugin_services = PluginServices(app, outage, burst=burst)
         # A burst must not end before the chores have had their chance to push jobs.
         self._chores = Chores(
             chores, app._database.timers, outage, lambda: self._on_settled([], {})
@@ -123,6 +125,7 @@ class Worker:
                 for service in services:
                     if service is not self._chores:
                         service.start()
+                services += self._plugin_services  # These start once a runner is ready.
                 self._preparer.pool_thread = threading.current_thread()
                 self._preparer.ask_pool = functools.partial(
                     self._reactor.post, self._pool.ask_to_prepare
@@ -132,6 +135,7 @@ class Worker:
                 self._preparer.ask_pool, timers.on_due = None, timers.fire
                 self._close(services)
                 pulse.stop()
+                self._plugin_services.pulse.stop()
             app.plugins.hook.queuety_worker_stopped(app=app)
         if self._held:
             raise DatabaseUnavailable(
@@ -188,6 +192,7 @@ class Worker:
         while time.monotonic() < self._give_up_at:
             watchdog.check()
             pulse.beat(watchdog.stuck)
+            self._plugin_services.beat()
             timeout = min(pool.turn(), self._settings.lease / 10)
             if self._give_up_at < math.inf:
                 if pool.is_empty and self._is_settled() and self._claimer.join(0.05):
@@ -248,7 +253,8 @@ class Worker:
     def _begin_stopping(self) -> None:
         self._give_up_at = time.monotonic() + self._settings.shutdown_grace
         self._claimer.stop()
-        self._chores.stop()
+        for service in (self._chores, *self._plugin_services):
+            service.stop()
         self._pool.drain()
 
     def _on_claimed(self, claimed: Claimed) -> None:
@@ -268,7 +274,8 @@ class Worker:
         if self._has_logged_start:
             return
         self._has_logged_start = True
-        self._chores.start()
+        for service in (self._chores, *self._plugin_services):
+            service.start()
         settings, middleware = self._settings, [e.use for e in self._app.settings.middleware]
         log.info("Worker %s uses %s", self._id, self._app.driver.location)
         log.info("Queues: %s", ", ".join(settings.queues))

@@ -36,7 +36,7 @@ class Watchdog:
             waited = now - service.busy_since
             if isinstance(service, Heartbeat) and waited > self._lease / 3:
                 self._replace(service, waited)
-            if waited > self._patience(service):
+            if waited > (service.patience or self._patience(service)):
                 stuck.append(service.name)
                 if service.name not in self.stuck:
                     log.warning(

@@ -36,11 +36,14 @@ class Outage:
 class Service:
     """A thread that calls `step` until it is stopped, and backs off after an error."""
 
-    def __init__(self, outage: Outage) -> None:
+    patience: float | None = None
+    """How long a step may take before it counts as stuck. By default, that goes by the lease."""
+
+    def __init__(self, outage: Outage, name: str = "") -> None:
         self.outage = outage
         self._stopped = threading.Event()
         self._woken = threading.Event()
-        self.name = type(self).__name__.lower()
+        self.name = name or type(self).__name__.lower()
         self._thread = self._new_thread()
         self.busy_since = math.inf
         """When the work in hand began, on the monotonic clock. Infinite between steps."""
