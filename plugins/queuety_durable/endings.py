@@ -16,7 +16,7 @@ _ENDED = [state for state in State if state.ended]
 
 def ended(tx: Transaction, jobs: Sequence[Change]) -> None:
     child_endings.on_ended(tx, jobs)
-    concerned = [job for job in jobs if job.state in _STOPPED or job_undone_by(job)]
+    concerned = [job for job in jobs if job.state in _STOPPED or (job.meta and job_undone_by(job))]
     _apply(tx, concerned, _undo_ended, _job_stopped)
 
 

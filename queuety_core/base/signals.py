@@ -52,9 +52,9 @@ class SignalSetup:
         self._timers = [timer for timer in timers if not any(signal.getitimer(timer))]
         self._owns_alarm = signal.ITIMER_REAL in self._timers
 
-    def cancel_alarm(self) -> None:
-        if self._owns_alarm:
-            signal.alarm(0)
+    def cancel_alarm(self) -> bool:
+        """Return whether one was set."""
+        return self._owns_alarm and signal.alarm(0) > 0
 
     def restore(self) -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)

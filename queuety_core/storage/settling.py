@@ -47,12 +47,15 @@ def settle(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int,
     successes = [run for run in runs if run[1].kind == "done"]
     held = _finish(unit, successes)
     states = dict.fromkeys(held, State.DONE)
+    if any(held.values()):
+        _release(unit, {ClaimKey.of(c): holds for c, _ in successes if (holds := held.get(c.id))})
+    if len(held) == len(runs):
+        return states
     others = {claim.id: (claim, outcome) for claim, outcome in runs if claim.id not in held}
-    rows = store.select(Query(ids=list(others), order="id"), lock="wait") if others else []
+    rows = store.select(Query(ids=list(others), order="id"), lock="wait")
     rows = [row for row in rows if row.token == others[row.id][0].token]
     # A job may be done already: it called `complete`, or an earlier commit's reply was lost.
     states |= {row.id: State.DONE for row in rows if row.status == "done"}
-    _release(unit, {ClaimKey.of(c): holds for c, _ in successes if (holds := held.get(c.id))})
     running = [(row, others[row.id][1]) for row in rows if row.status == "processing"]
     return states | {row.id: state_of(row.status) for row in _apply(unit, running)}
 
@@ -134,16 +137,15 @@ def _finish(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int
         for claim, outcome in runs
     ]
     held = unit.store.amend(_DONE_COLUMNS, rows, _DONE)
-    ended, hooks, done = [], [], State.DONE
-    for claim, _ in runs:
-        if claim.id not in held:
-            continue
-        if is_failed_hook(claim.name):
-            hooks.append(claim.id)
-        else:
-            meta = json.loads(claim.meta) if claim.meta else {}
-            ended.append(Change(claim.id, claim.name, claim.queue, meta, done))
-    unit.store.delete(hooks)
+    claims = [claim for claim, _ in runs if claim.id in held]
+    if hooks := {name for name in {claim.name for claim in claims} if is_failed_hook(name)}:
+        unit.store.delete([claim.id for claim in claims if claim.name in hooks])
+    done, new = State.DONE, tuple.__new__  # Calling `Change` would take twice as long.
+    ended = [
+        new(Change, (c.id, c.name, c.queue, json.loads(c.meta) if c.meta else {}, done))
+        for c in claims
+        if c.name not in hooks
+    ]
     unit.record("queuety_jobs_ended", ended)
     return held
 

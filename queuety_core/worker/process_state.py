@@ -1,8 +1,6 @@
 """Keeps what one job does to its process from harming the next."""
 
 import contextlib
-import contextvars
-import decimal
 import enum
 import os
 import resource
@@ -49,22 +47,16 @@ class ProcessState:
         self._began_short_of_descriptors = _is_short_of_descriptors()
         self._signals = SignalSetup()
         self._threads = set(threading.enumerate())
-        values = contextvars.copy_context().values()
-        self._decimal = next((v.copy() for v in values if isinstance(v, decimal.Context)), None)
-
-    def before_job(self) -> None:
-        # A copy of a context shares its decimal settings, which jobs change in place.
-        if self._decimal:
-            decimal.setcontext(self._decimal.copy())
 
     def restore_common(self) -> bool:
-        """Undo the usual changes, and return False if that failed. No job may be running."""
-        self._signals.cancel_alarm()
-        os.umask(self._umask)
+        """Undo the usual changes, and return whether all was in order. No job may be running."""
+        had_alarm = self._signals.cancel_alarm()
+        is_tidy = os.umask(self._umask) == self._umask and not had_alarm
         try:
             if _working_folder() != self._folder and self._folder:
                 os.chdir(self._folder)
-            return not (
+                return False
+            return is_tidy and not (
                 sys.stdout.closed or sys.stderr.closed or self._stdout.closed or self._stderr.closed
             )
         except (OSError, ValueError, AttributeError):

@@ -1,7 +1,7 @@
 """A runner process: takes a ticket, runs its job, reports the outcome, and again."""
 
 import contextlib
-import contextvars
+import decimal
 import functools
 import gc
 import logging
@@ -28,6 +28,7 @@ from queuety_core.running.stopper import Stopper
 from queuety_core.worker import messages
 from queuety_core.worker.compatibility import import_jobs_for_worker
 from queuety_core.worker.damage_control import DamageControl
+from queuety_core.worker.import_context import ImportContext
 from queuety_core.worker.job_thread import JobThread
 from queuety_core.worker.log_formats import log_to_stdout
 from queuety_core.worker.output import protect_output
@@ -39,6 +40,7 @@ from queuety_core.worker.slots.client import SlotClient
 log = logging.getLogger("queuety")
 
 _TICK_SECONDS = 0.05
+_as_claim: Callable[[Any], Claim] = functools.partial(tuple.__new__, Claim)  # `_make`, in C.
 
 
 class Runner:
@@ -46,8 +48,7 @@ class Runner:
 
     _app: Queuety
     _pipeline: Pipeline
-    _context: contextvars.Context
-    """The context as importing the jobs left it. Every thread starts from a copy."""
+    _context: ImportContext
     _state: ProcessState
     _damage_control: DamageControl
 
@@ -81,11 +82,11 @@ class Runner:
             return
         main_thread = JobThread(self)
         with signals.on_interrupt(main_thread.deliver):
-            self._context, self._state = contextvars.copy_context(), ProcessState()
-            self._damage_control = DamageControl(self._state, self._retire)
+            self._context, self._state = ImportContext(), ProcessState()
+            self._damage_control = DamageControl(self._state, self._retire, self._most_threads == 1)
             gc.freeze()  # What start-up made lives for good, so collections need not visit it.
             self.report((messages.READY, ready))
-            self._serve(main_thread)
+            self._context.copy().run(self._serve, main_thread)
         self._may_exit.wait()
         self.slots.close()
         self._app.plugins.hook.queuety_runner_stopped(app=self._app)
@@ -96,8 +97,8 @@ class Runner:
     def report(self, message: tuple[Any, ...]) -> None:
         data = messages.frame(message)
         with self._report_lock:
-            while data:
-                data = data[os.write(self._reports, data) :]
+            while (written := os.write(self._reports, data)) < len(data):
+                data = data[written:]
 
     def upcoming(self) -> list[messages.RunJob]:
         """Return the jobs that were fed and have not started. Some may yet be taken back."""
@@ -140,7 +141,7 @@ class Runner:
 
     def _serve(self, thread: JobThread) -> None:
         while message := self._next_message(thread):
-            if isinstance(message, messages.RecordCrash):
+            if type(message) is messages.RecordCrash:
                 thread.claim, thread.serial = message.claim, message.serial
                 outcome = self._pipeline.record_crash(message.claim, thread, message.outcome)
                 del self._running[message.serial]
@@ -152,18 +153,20 @@ class Runner:
         self, thread: JobThread, serial: int, fields: tuple[Any, ...], start_by: float
     ) -> Outcome:
         """The last three arguments are those of `RunJob`."""
-        claim = Claim._make(fields)
+        claim = _as_claim(fields)
         is_unfit = claim.alone and not self._damage_control.is_fit_for_job_alone()
         # Past `start_by` its lease may have run out, and another worker may have run it.
         if is_unfit or self._is_damaged or time.monotonic() > start_by:
             del self._running[serial]
             return Outcome("returned")
+        self._damage_control.before_job(claim.name)
+        if self._context.decimal_settings:
+            decimal.setcontext(self._context.decimal_settings.copy())
         thread.claim = claim
         thread.stopper = stopper = Stopper()
         thread.serial = serial
         if serial in self._cancelled:
             stopper.cancelled = True
-        self._state.before_job()
         outcome = self._pipeline.run(claim, thread, stopper)
         if self.is_forked:
             os._exit(0)  # The job forked, and this is its child.

@@ -39,6 +39,11 @@ JOBS = """
         time.sleep(0.02)
         HARMS[how]()
 
+    @job
+    def quick(umask: int | None):
+        if umask:
+            os.umask(umask)
+
     @job(max_attempts=1)
     def look():
         print("looking")
@@ -125,6 +130,16 @@ def test_the_next_job_finds_its_process_as_the_first_did(single, how):
 
     assert outcomes(single.wait(harm)) == ["error" if how == "descriptors" else "done"]
     assert outcomes(single.wait(after)) == ["done"]
+    assert single.wait(after).result == before.result
+
+
+def test_the_last_of_many_quick_jobs_leaves_nothing_to_a_job_of_another_name(single):
+    before = single.wait(single.push("look"))
+    single.app.pause("default")
+    single.push_many("quick", [{"umask": None}] * 1000 + [{"umask": 0o777}])
+    after = single.push("look")
+    single.app.resume("default")
+
     assert single.wait(after).result == before.result
 
 

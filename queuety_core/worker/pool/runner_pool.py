@@ -28,6 +28,7 @@ _EXIT_PATIENCE = 5.0
 _CHECK_SECONDS = 0.05
 _LOOK_AHEAD_PATIENCE = 10.0
 _SLOW_START_SECONDS = 60.0
+_as_outcome: Callable[[Any], Outcome] = functools.partial(tuple.__new__, Outcome)  # `_make`, in C.
 
 
 class Pool:
@@ -193,7 +194,7 @@ class Pool:
         runs, seconds = [], 0.0
         for message in received:
             if message[0] == messages.OUTCOME:
-                task, outcome = runner.finish(message[1]), Outcome._make(message[2])
+                task, outcome = runner.finish(message[1]), _as_outcome(message[2])
                 if isinstance(task, Crash):
                     runs.append((task.claim, outcome))
                     continue
