@@ -5,7 +5,7 @@ updates its flow, wakes or cancels what waited, and pushes callbacks, so no cras
 """
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from queuety_core import (
@@ -141,6 +141,13 @@ def queuety_dashboard_job_panel(app: Queuety, job: JobRecord) -> "Page | None":
     from queuety_flows.dashboard.pages import panel
 
     return panel(app, job)
+
+
+@hookimpl(optionalhook=True)
+def queuety_dashboard_side_effects(app: Queuety, action: str, jobs: Iterable[Change]) -> list[str]:
+    from queuety_flows.dashboard.side_effects import of_action
+
+    return of_action(app, action, jobs)
 
 
 def _members(jobs: Sequence[Change]) -> list[Change]:

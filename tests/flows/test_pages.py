@@ -6,8 +6,7 @@ import re
 
 import pytest
 
-from queuety_core import Queuety
-from queuety_flows import Batch, Chain, Graph, dashboard, get_flow
+from queuety_flows import Batch, Chain, Graph, get_flow
 from queuety_flows.dashboard.layout import Size, arrange
 from support.dashboard import client_for, link, listed, submit, text
 from support.flow_jobs import drain, failing, ids, step, steps
@@ -16,12 +15,6 @@ from support.flow_jobs import drain, failing, ids, step, steps
 @pytest.fixture
 def web(memory):
     return client_for(memory, "/ops")
-
-
-@pytest.fixture
-def memory():
-    with Queuety("memory://", plugins=[dashboard]) as app:
-        yield app
 
 
 def follow(web, page, label):
