@@ -124,7 +124,7 @@ def test_with_migrate_off_only_the_command_creates_the_schema(shell):
     assert "migrate" in shell.error("push shop.crash", 1)
     version = shell.json("migrate")["version"]
     assert f"has schema version {version}." in shell("migrate")
-    assert "queuety_jobs" not in str(shell.json(f"migrate --sql --since {version}")["statements"])
+    assert "CREATE TABLE" not in str(shell.json(f"migrate --sql --since {version}")["statements"])
     assert shell("push shop.crash") == "1\n"
 
 
