@@ -87,10 +87,12 @@ from queuety_core.protocols import (
     Middleware,
     QueueFinder,
     Store,
+    TextSearcher,
 )
 from queuety_core.running.limits import Limit, WhenBlocked, as_when_blocked
 from queuety_core.running.run import Run, current
 from queuety_core.storage.filters import Filters
+from queuety_core.storage.search import Search, SearchStep
 from queuety_core.storage.streams import Streams
 from queuety_core.storage.transaction import Transaction
 
@@ -200,6 +202,8 @@ __all__ = [
     "Run",
     "RunReport",
     "SchemaError",
+    "Search",
+    "SearchStep",
     "Section",
     "Service",
     "Settings",
@@ -212,6 +216,7 @@ __all__ = [
     "StreamEntry",
     "StreamInfo",
     "Streams",
+    "TextSearcher",
     "Transaction",
     "UnfinishedCopy",
     "UnknownJob",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from queuety_core.model.groups import Caps, GroupInfo
 from queuety_core.model.rows import (
@@ -207,6 +207,18 @@ class QueueFinder(Protocol):
 
     def ready_queues(self) -> list[str]:
         """Return the queues that have a `ready` job and are not paused."""
+
+
+class TextSearcher(Protocol):
+    """A driver that can look for text itself, so that a search need not fetch every payload."""
+
+    def ids_containing(
+        self, query: Query, column: Literal["payload", "meta"], texts: Sequence[str]
+    ) -> list[int]:
+        """Return the ids that `select` would, if it also required one of `texts` in the column.
+
+        The query always has a range of ids. The kernel checks each job, so case may be ignored.
+        """
 
 
 class LockingOpener(Protocol):

@@ -57,6 +57,15 @@ class Searches:
             return _locking(select.where(self._dialect.among(self._jobs.c.id, found)), lock)
         return self.matching(select, shape, lock)
 
+    def containing(self, shape: Shape, column: str, texts: int) -> sa.Executable:
+        """Walk the query's range of ids. A status's index would be read whole for each range."""
+        c = self._jobs.c
+        parts = (param(f"text{n}", sa.Text) for n in range(texts))
+        where = [sa.or_(*(self._dialect.contains(c[column], part) for part in parts))]
+        if shape.statuses is not None:
+            where.insert(0, self._dialect.common_status(shape.statuses))
+        return self.matching(sa.select(c.id).where(*where), shape._replace(statuses=None), "no")
+
     def count(self, shape: Shape, by: tuple[str, ...]) -> sa.Executable:
         """Count each status through its own index, all in one snapshot."""
         c = self._jobs.c

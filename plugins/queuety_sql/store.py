@@ -100,6 +100,14 @@ class SqlStore(SqlClaims):
         shape, params = _shape(query)
         return [*map(JobRow._make, self._run(self._sql.for_select(shape, lock, bodies), **params))]
 
+    def ids_containing(self, query: Query, column: str, texts: Sequence[str]) -> list[int]:
+        shape, params = _shape(query)
+        if shape.statuses == ():
+            return []
+        params |= {f"text{n}": text for n, text in enumerate(texts)}
+        statement = self._sql.for_ids_containing(shape, column, len(texts))
+        return [job for (job,) in self._run(statement, **params)]
+
     def count(self, query: Query, by: Sequence[Grouping]) -> dict[tuple[Any, ...], int]:
         shape, params = _shape(query)
         if shape.statuses == ():

@@ -1,7 +1,6 @@
 """The app: the one front to pushing, reading and changing jobs. Other modules do the work."""
 
 import contextlib
-import dataclasses
 import os
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -32,8 +31,10 @@ from queuety_core.model.rows import ENDED, LIVE, Cell, NewJob, Query
 from queuety_core.protocols import Driver
 from queuety_core.running.run import active_apps
 from queuety_core.storage import groups, job_actions, reports, settling
+from queuety_core.storage.bulk_changes import in_batches
 from queuety_core.storage.cells import live_values, scan
-from queuety_core.storage.filters import Filters, as_id, in_batches, query_for
+from queuety_core.storage.filters import Filters, as_id
+from queuety_core.storage.search import Search
 from queuety_core.storage.streams import Streams
 from queuety_core.storage.timers import Timers
 from queuety_core.storage.transaction import Transaction, options_of
@@ -225,13 +226,9 @@ class Queuety:
         self, *, limit: int = 100, before: int | None = None, **filters: Unpack[Filters]
     ) -> list[JobRecord]:
         """Return the matching jobs, newest first. For the next page, give `before` the last id."""
-        query = dataclasses.replace(
-            query_for(self.driver, filters),
-            order="newest",
-            limit=as_integer(limit, "limit", least=0),
-            before=None if before is None else job_actions.as_bound(before),
-        )
-        return reports.records_of(self.driver, query)
+        bound = None if before is None else job_actions.as_bound(before)
+        search = Search.of(self, **filters).where(before=bound)
+        return search.records(as_integer(limit, "limit", least=0))
 
     def stats(self, queue: str | None = None) -> Stats:
         """Count the jobs in each state, in one queue or in all."""
@@ -290,8 +287,8 @@ class Queuety:
     ) -> int:
         """Retry the matching jobs, evenly over `spread` seconds, and return how many."""
         act = partial(job_actions.retry, self._database, spread=as_seconds(spread, "spread"))
-        query = query_for(self.driver, filters, settling.RETRYABLE)
-        return in_batches(self.driver, query, act, dry_run, on_progress)
+        search = Search.of(self, **filters).among(settling.RETRYABLE)
+        return in_batches(self.driver, search, act, dry_run, on_progress)
 
     def cancel_many(
         self,
@@ -301,9 +298,9 @@ class Queuety:
         **filters: Unpack[Filters],
     ) -> int:
         """Cancel the matching jobs that have not ended, and return how many."""
-        query = query_for(self.driver, filters, LIVE)
+        search = Search.of(self, **filters).among(LIVE)
         return in_batches(
-            self.driver, query, partial(job_actions.cancel, self._database), dry_run, on_progress
+            self.driver, search, partial(job_actions.cancel, self._database), dry_run, on_progress
         )
 
     def delete_many(
@@ -314,9 +311,9 @@ class Queuety:
         **filters: Unpack[Filters],
     ) -> int:
         """Delete the matching jobs that are not running, and return how many."""
-        query = query_for(self.driver, filters, settling.DELETABLE)
+        search = Search.of(self, **filters).among(settling.DELETABLE)
         return in_batches(
-            self.driver, query, partial(job_actions.delete, self._database), dry_run, on_progress
+            self.driver, search, partial(job_actions.delete, self._database), dry_run, on_progress
         )
 
     def pause(self, queue: str) -> None:

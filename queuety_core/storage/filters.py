@@ -1,20 +1,21 @@
-"""Turns a user's filters into a query, and applies an action to all the jobs that match."""
+"""Turns a user's filters into a query for the driver, and conditions for the kernel."""
 
-import dataclasses
-from collections.abc import Callable, Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from queuety_core.base.arguments import Duration, as_name, as_seconds, as_timestamp, storable
-from queuety_core.base.errors import InvalidArgument, suggestion
+from queuety_core.base.errors import InvalidArgument, PayloadError, suggestion
 from queuety_core.model.options import check_option_names
 from queuety_core.model.records import State
 from queuety_core.model.rows import ENDED, LIVE, PENDING, Query, Status
 from queuety_core.protocols import Store
+from queuety_core.storage.contents import Contents
 
 MAX_ID = 2**63 - 1
 
-_BATCH = 500
+_LONGEST_TEXT = 10_000
 _UNIX_TIME = 1e9
 
 
@@ -28,14 +29,20 @@ class Filters(TypedDict, total=False):
     error: str | None
     error_class: str | None
     since: datetime | Duration | None
+    payload: Mapping[str, Any] | None
+    meta: Mapping[str, Any] | None
+    text: str | None
+    group: str | None
 
 
-def query_for(store: Store, filters: Filters, allowed: Sequence[Status] = (*LIVE, *ENDED)) -> Query:
+def query_for(store: Store, filters: Filters) -> Query:
+    """Return the filters that every driver can apply."""
     check_option_names(filters, Filters.__annotations__)
     ids, state, since = filters.get("ids"), filters.get("state"), filters.get("since")
     queue, name = filters.get("queue"), filters.get("name")
     error = _as_text(filters.get("error"), "error")
     error_class = _as_text(filters.get("error_class"), "error_class")
+    allowed: Sequence[Status] = (*LIVE, *ENDED)
     if error or error_class:
         allowed = [status for status in allowed if status != "done"]  # Success clears the error.
     return Query(
@@ -49,6 +56,21 @@ def query_for(store: Store, filters: Filters, allowed: Sequence[Status] = (*LIVE
     )
 
 
+def contents_for(filters: Filters, max_payload_bytes: int) -> Contents:
+    """Return the filters that look into a job's JSON."""
+    text, group = filters.get("text"), filters.get("group")
+    if text is not None and not (isinstance(text, str) and 0 < len(text) <= _LONGEST_TEXT):
+        raise InvalidArgument(
+            f"text must be a string of 1 to {_LONGEST_TEXT:,} characters, not {text!r:.60}."
+        )
+    return Contents(
+        _as_values(filters.get("payload"), "payload", max_payload_bytes),
+        _as_values(filters.get("meta"), "meta", max_payload_bytes),
+        text,
+        None if group is None else as_name(group, "group"),
+    )
+
+
 def as_id(value: int) -> int:
     """Return a job id, or 0 for a number that no job can have."""
     if isinstance(value, bool) or not isinstance(value, int):
@@ -56,31 +78,21 @@ def as_id(value: int) -> int:
     return value if 0 < value <= MAX_ID else 0
 
 
-def in_batches(
-    store: Store,
-    query: Query,
-    act: Callable[[dict[int, float]], list[int]],
-    dry_run: bool,
-    on_progress: Callable[[int, int], None] | None,
-) -> int:
-    """Call `act` with small batches of the matching jobs, and return how many it changed.
+def _as_values(values: Mapping[str, Any] | None, what: str, limit: int) -> dict[str, Any]:
+    """Return the values as a push would store them, so that a UUID or a date finds its job."""
+    if values is None:
+        return {}
+    if not isinstance(values, Mapping) or not all(isinstance(key, str) for key in values):
+        raise InvalidArgument(
+            f'{what} must map names to values, as in {{"order": 4711}}, not {values!r:.60}.'
+        )
+    from queuety_core.jobs.json_values import encode_value  # Needs pydantic.
 
-    Each id comes with its place in the whole, from 0 to 1. Jobs pushed meanwhile are left alone.
-    """
-    newest = store.select(Query(order="newest", limit=1), bodies=False)
-    query = dataclasses.replace(query, before=newest[0].id + 1 if newest else 0)
-    total = sum(store.count(query, ["status"]).values())
-    if dry_run or not total:
-        return total
-    seen = changed = 0
-    page = dataclasses.replace(query, order="id", limit=_BATCH)
-    while rows := store.select(page, bodies=False):
-        changed += len(act({row.id: min(1, (seen + n) / total) for n, row in enumerate(rows)}))
-        seen += len(rows)
-        if on_progress:
-            on_progress(min(seen, total), total)
-        page = dataclasses.replace(page, after=rows[-1].id)
-    return changed
+    try:
+        stored: dict[str, Any] = json.loads(encode_value(dict(values), what, limit))
+    except PayloadError as error:
+        raise InvalidArgument(str(error)) from None
+    return stored
 
 
 def _statuses(state: str) -> Sequence[str]:

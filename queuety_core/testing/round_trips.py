@@ -1,13 +1,25 @@
 """The optional methods that save round trips. Without one, the kernel's fallback is checked."""
 
-from typing import Any
+from typing import Any, cast
 
-from queuety_core.model.rows import Cell
-from queuety_core.protocols import Driver
+import pytest
+
+from queuety_core.model.rows import Cell, Query
+from queuety_core.protocols import Driver, TextSearcher
 from queuety_core.storage.database import Database
 from queuety_core.storage.timers import Timers
 from queuety_core.storage.unit_of_work import UnitOfWork
-from queuety_core.testing.tools import AWKWARD, TOKEN, Checks, add, change, claim, row, together
+from queuety_core.testing.tools import (
+    AWKWARD,
+    TOKEN,
+    Checks,
+    add,
+    change,
+    claim,
+    new,
+    row,
+    together,
+)
 
 
 def _database(driver: Driver) -> Database:
@@ -40,3 +52,21 @@ class RoundTripChecks(Checks):
         together(lambda _: [database.transact_locking(holds, keys, increment) for _ in range(5)])
         assert driver.scan_cells("", limit=9) == [Cell(AWKWARD, "20")]
         assert (row(driver, live).holds, row(driver, stale).holds) == (AWKWARD, None)
+
+    def test_a_text_search_takes_its_texts_literally(self, driver: Driver) -> None:
+        if not hasattr(driver, "ids_containing"):
+            pytest.skip("The driver leaves the search for text to the kernel.")
+        texts = ['{"a":"5%_"}', '{"a":"50x"}', '{"a":"é\\\\"}', '{"a":"5%_"}']
+        jobs = driver.insert([new()._replace(payload=text) for text in texts])
+        marked = driver.insert([new()._replace(meta=texts[0])])
+        change(driver, jobs[3], status="done")
+
+        def found(column: Any, *texts: str, **conditions: Any) -> list[int]:
+            query = Query(after=0, before=marked[0] + 1, order="newest", **conditions)
+            return cast(TextSearcher, driver).ids_containing(query, column, texts)
+
+        assert found("payload", "5%_", "é\\") == [jobs[3], jobs[2], jobs[0]]
+        assert found("payload", "5%_", limit=1) == [jobs[3]]
+        assert found("payload", "5%_", statuses=["ready"]) == [jobs[0]]
+        assert found("payload", "5%_", statuses=[]) == []
+        assert found("meta", "5%_") == marked

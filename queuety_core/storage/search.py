@@ -1,0 +1,136 @@
+"""Finds the jobs that match filters, newest first, in short statements of a bounded size."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack, cast
+
+from queuety_core.model.records import JobRecord
+from queuety_core.model.rows import CLAIM_BYTES, ENDED, LIVE, JobRow, Query, Status
+from queuety_core.protocols import Store, TextSearcher
+from queuety_core.storage.contents import Contents
+from queuety_core.storage.filters import Filters, contents_for, query_for
+from queuety_core.storage.reports import records_of
+
+if TYPE_CHECKING:
+    from queuety_core.app.queuety import Queuety
+
+# One statement covers a range of ids. The range grows or shrinks to take about this long.
+_STATEMENT_SECONDS = 0.05
+_NARROWEST, _WIDEST = 2000, 2**20
+_MOST_ROWS = 2000
+_MOST_PAYLOAD_BYTES = 4 * CLAIM_BYTES
+
+
+class SearchStep(NamedTuple):
+    """The matches that one step has found, and how far the search has come, from 0 to 1."""
+
+    rows: list[JobRow]
+    progress: float
+
+
+@dataclass(frozen=True)
+class Search:
+    """The jobs that match filters. Each use reads them again. Their rows may lack payloads."""
+
+    _store: Store
+    query: Query
+    """The conditions that the driver applies."""
+    _contents: Contents
+    _payloads_at_once: int
+    _view: Callable[[JobRow], JobRow] | None = None
+
+    @classmethod
+    def of(cls, app: "Queuety", /, **filters: Unpack[Filters]) -> Self:
+        """Check the filters, as `Queuety.jobs` does. Reads no job."""
+        limit = app.settings.max_payload_bytes
+        at_once = min(max(_MOST_PAYLOAD_BYTES // limit, 1), _MOST_ROWS)
+        return cls(
+            app.driver, query_for(app.driver, filters), contents_for(filters, limit), at_once
+        )
+
+    @property
+    def reads_jobs(self) -> bool:
+        """Whether `query` alone selects too much, so that the jobs must be read to be matched."""
+        return bool(self._contents.clues or (self._view and self.query.error))
+
+    def where(self, **conditions: Any) -> Self:
+        """Return the search with other values for fields of its `query`."""
+        return replace(self, query=replace(self.query, **conditions))
+
+    def among(self, statuses: Sequence[Status]) -> Self:
+        """Return the search narrowed to jobs that have one of these statuses."""
+        so_far = (*LIVE, *ENDED) if self.query.statuses is None else self.query.statuses
+        return self.where(statuses=[status for status in so_far if status in statuses])
+
+    def through(self, view: Callable[[JobRow], JobRow]) -> Self:
+        """Also require `payload`, `meta`, `text` and `error` to match the row that `view` returns.
+
+        A view that hides secrets thus keeps them from being guessed.
+        """
+        return replace(self, _view=view)
+
+    def rows(self, limit: int | None = None) -> Iterator[JobRow]:
+        if limit is not None and not self.reads_jobs:
+            newest = replace(self.query, order="newest", limit=limit)
+            return iter(self._store.select(newest, bodies=False))
+        return itertools.islice((row for step in self.steps() for row in step.rows), limit)
+
+    def records(self, limit: int) -> list[JobRecord]:
+        query = replace(self.query, order="newest", limit=limit)
+        if self.reads_jobs:
+            query = replace(query, ids=[row.id for row in self.rows(limit)])
+        return records_of(self._store, query)
+
+    def steps(self) -> Iterator[SearchStep]:
+        """Yield after each statement, even with no match, so that a caller can show progress."""
+        oldest = self._store.select(
+            Query(after=self.query.after, order="id", limit=1), bodies=False
+        )
+        newest = top = self._id_below(self.query.before)
+        width, bottom = _NARROWEST, oldest[0].id if oldest else top + 1
+        while top >= bottom and self.query.statuses != []:
+            after = max(top - width, bottom - 1) if self.query.ids is None else bottom - 1
+            window = replace(
+                self.query, after=after, before=top + 1, order="newest", limit=_MOST_ROWS
+            )
+            began = time.monotonic()
+            ids, rows = self._candidates(window)
+            is_quick = time.monotonic() - began < _STATEMENT_SECONDS
+            if len(ids) == _MOST_ROWS:
+                after = ids[-1] - 1
+            elif is_quick:
+                width = min(width * 2, _WIDEST)
+            if not is_quick:
+                width = max(width // 2, _NARROWEST)
+            progress = (newest - after) / (newest - bottom + 1)
+            for batch in self._matches_among(ids) if self.reads_jobs and ids else [rows]:
+                yield SearchStep(batch, progress)
+            top = self._id_below(after + 1)  # Pruning leaves gaps.
+
+    def _candidates(self, window: Query) -> tuple[list[int], list[JobRow]]:
+        """Return the ids of the jobs that may match, and their rows if those had to be read."""
+        if self._contents.clues and hasattr(self._store, "ids_containing"):
+            searcher = cast(TextSearcher, self._store)
+            return searcher.ids_containing(window, *self._contents.clues[0]), []
+        rows = self._store.select(window, bodies=False)
+        return [row.id for row in rows], rows
+
+    def _matches_among(self, ids: Sequence[int]) -> Iterator[list[JobRow]]:
+        for start in range(0, len(ids), self._payloads_at_once):
+            batch = Query(ids=ids[start : start + self._payloads_at_once], order="newest")
+            matches = filter(self._is_match, self._store.select(batch))
+            yield [row._replace(payload="", result=None) for row in matches]
+
+    def _is_match(self, row: JobRow) -> bool:
+        if not self._contents.are_in(row):
+            return False
+        if self._view is None:
+            return True
+        seen = self._view(row)
+        return self._contents.are_in(seen) and (self.query.error or "") in (seen.error or "")
+
+    def _id_below(self, before: int | None) -> int:
+        rows = self._store.select(Query(before=before, order="newest", limit=1), bodies=False)
+        return rows[0].id if rows else 0
