@@ -15,6 +15,7 @@ __all__: list[str] = []
 def queuety_commands() -> list["click.Command"]:
     from queuety_operations.job_changes import cancel, delete, push, retry, run_now
     from queuety_operations.job_reports import jobs, show, why
-    from queuety_operations.queues import pause, resume, stats, workers
+    from queuety_operations.queues import groups, pause, resume, stats, workers
 
-    return [cancel, delete, jobs, pause, push, resume, retry, run_now, show, stats, why, workers]
+    changes = [cancel, delete, pause, push, resume, retry, run_now]
+    return [*changes, groups, jobs, show, stats, why, workers]

@@ -20,8 +20,9 @@ from queuety_core import (
     pass_app,
     print_json,
 )
-from queuety_operations.filters import filter_options, time
+from queuety_operations.filters import filter_options, json_or_text, time
 from queuety_operations.formats import counted
+from queuety_operations.progress import progress_bar
 
 _dry_run = click.option("--dry-run", is_flag=True, help="Only count the jobs.")
 
@@ -124,10 +125,7 @@ def _options(flags: dict[str, Any], others: Sequence[str]) -> dict[str, Any]:
             raise InvalidArgument(f'The option "{name}" is given twice.')
         if name in ("self", "job", "payload", "connection"):  # The other arguments of `push`.
             raise InvalidArgument(f'There is no option "{name}".')
-        try:
-            options[name] = json.loads(value)
-        except (ValueError, RecursionError):
-            options[name] = value
+        options[name] = json_or_text(value)
     return options
 
 
@@ -162,7 +160,8 @@ def _change(
         # Someone who names jobs wants to hear about each that could not be changed.
         count, problems = _each(one, filters["ids"])
     else:
-        count = _with_progress(many, dry_run=dry_run, **filters)
+        with progress_bar("Jobs") as show:
+            count = many(dry_run=dry_run, on_progress=show, **filters)
         if given == {"ids"} and (left := len(set(filters["ids"])) - count):
             problems.append(f"Error: {counted(left, 'job')} of those named cannot be {verb}.")
     sentence = f"{counted(count, 'job')} {'would be ' * dry_run}{verb}."
@@ -191,16 +190,3 @@ def _report(result: dict[str, Any] | str, count: int, problems: Sequence[str]) -
     if problems:
         click.echo("\n".join(problems), err=True)
         click.get_current_context().exit(1)
-
-
-def _with_progress(many: Callable[..., int], **options: Any) -> int:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Jobs", total=None)
-        return many(
-            on_progress=lambda seen, total: progress.update(task, completed=seen, total=total),
-            **options,
-        )

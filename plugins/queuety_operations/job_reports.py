@@ -9,6 +9,7 @@ from queuety_core import (
     Attempt,
     JobRecord,
     Queuety,
+    Search,
     State,
     json_option,
     one_line,
@@ -18,6 +19,9 @@ from queuety_core import (
 )
 from queuety_operations.filters import filter_options
 from queuety_operations.formats import span
+from queuety_operations.progress import progress_bar
+
+_MAX_ID = 2**63 - 1
 
 
 @click.command()
@@ -28,7 +32,7 @@ from queuety_operations.formats import span
 @pass_app
 def jobs(app: Queuety, limit: int, before: int | None, as_json: bool, **filters: Any) -> None:
     """List jobs, newest first."""
-    found = app.jobs(limit=limit, before=before, **filters)
+    found, has_more = _newest(app, limit, before, filters)
     if as_json:
         print_json(found)
         return
@@ -41,7 +45,7 @@ def jobs(app: Queuety, limit: int, before: int | None, as_json: bool, **filters:
         [_summary(job, now) for job in found],
         clip=True,
     )
-    if len(found) == limit and app.jobs(limit=1, before=found[-1].id, **filters):
+    if has_more:
         click.echo(f"There are more. For the next page, add --before {found[-1].id}.", err=True)
 
 
@@ -80,6 +84,26 @@ def why(app: Queuety, id: int, as_json: bool) -> None:
         print_json({"id": id, "why": sentence})
     else:
         click.echo(one_line(sentence))
+
+
+def _newest(
+    app: Queuety, limit: int, before: int | None, filters: dict[str, Any]
+) -> tuple[list[JobRecord], bool]:
+    """Return a page of jobs, and whether there are more. A search in payloads shows progress."""
+    search = Search.of(app, **filters)
+    if not search.reads_jobs:
+        found = app.jobs(limit=limit, before=before, **filters)
+        is_full = len(found) == limit
+        return found, is_full and bool(app.jobs(limit=1, before=found[-1].id, **filters))
+    bound = None if before is None else min(max(before, 0), _MAX_ID)
+    ids: list[int] = []
+    with progress_bar("Searching") as show:
+        for step in search.where(before=bound).steps():
+            ids += [row.id for row in step.rows]
+            show(step.progress, 1)
+            if len(ids) > limit:
+                break
+    return app.jobs(ids=ids[:limit], limit=limit), len(ids) > limit
 
 
 def _summary(job: JobRecord, now: float) -> tuple[object, ...]:

@@ -1,4 +1,4 @@
-"""Commands about whole queues: their counts, their workers, and pausing them."""
+"""Commands about whole queues: their counts, groups and workers, and pausing them."""
 
 import time
 
@@ -47,6 +47,32 @@ def stats(app: Queuety, queue: str | None, watch: bool, as_json: bool) -> None:
     except KeyboardInterrupt:
         if not watch:
             raise
+
+
+@click.command()
+@click.argument("queue", default="default")
+@click.option("--limit", default=100, show_default=True, type=click.IntRange(1), metavar="N")
+@json_option
+@pass_app
+def groups(app: Queuety, queue: str, limit: int, as_json: bool) -> None:
+    """List a queue's groups that have ready or running jobs, the busiest first."""
+    found = app.groups(queue, limit + 1)
+    if as_json:
+        print_json([vars(group) | {"caps": group.caps._asdict()} for group in found[:limit]])
+    elif not found:
+        click.echo(f'No group of the queue "{queue}" has a ready or running job.')
+    else:
+        print_table(
+            ["Group", "Ready", "Running", "Cap"],
+            [
+                (group.name or "(none)", group.ready, group.running, group.caps.group_concurrency)
+                for group in found[:limit]
+            ],
+        )
+        if cap := found[0].caps.concurrency:
+            click.echo(f"The whole queue has a cap of {cap}.")
+    if found[limit:]:
+        click.echo("There are more. Raise --limit to see them.", err=True)
 
 
 @click.command()
