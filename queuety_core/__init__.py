@@ -76,6 +76,7 @@ from queuety_core.model.rows import (
     Query,
     Status,
 )
+from queuety_core.model.tallies import RunCounter, RunTally
 from queuety_core.protocols import (
     ClaimedWriter,
     Copyable,
@@ -200,7 +201,9 @@ __all__ = [
     "Queuety",
     "QueuetyError",
     "Run",
+    "RunCounter",
     "RunReport",
+    "RunTally",
     "SchemaError",
     "Search",
     "SearchStep",

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from queuety_core.config.settings import Settings
     from queuety_core.model.records import Change, RunReport
     from queuety_core.model.rows import NewJob
+    from queuety_core.model.tallies import RunCounter
     from queuety_core.protocols import Driver, Middleware
     from queuety_core.storage.transaction import Transaction
 
@@ -192,8 +193,11 @@ def queuety_push_meta(app: Queuety) -> Callable[[str, str], Mapping[str, Any]] |
 
 
 @hookspec
-def queuety_run_observer(app: Queuety) -> Callable[[Sequence[RunReport]], None] | None:
-    """Give a function that a worker's supervisor calls with each batch of settled runs."""
+def queuety_run_observer(app: Queuety) -> Callable[[Sequence[RunReport]], None] | RunCounter | None:
+    """Give a function that a worker's supervisor calls with each batch of settled runs.
+
+    Building the reports slows a very fast worker. A `RunCounter` gets less, and costs far less.
+    """
 
 
 @hookspec

@@ -1,22 +1,30 @@
 """Reports each settled run: a line in the log, and a call of the plugins' observers."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from queuety_core.base.arguments import one_line
 from queuety_core.model.keys import is_failed_hook, is_limit_key
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.records import RunReport, State
 from queuety_core.model.rows import Claim
+from queuety_core.model.tallies import RunCounter, RunTally
 
 log = logging.getLogger("queuety.jobs")
+
+T = TypeVar("T")
 
 
 class Reporter:
     """Tells the log and the plugins' observers about settled runs."""
 
-    def __init__(self, observers: Sequence[Callable[[Sequence[RunReport]], None]]) -> None:
-        self._observers = observers
+    def __init__(
+        self, observers: Sequence[Callable[[Sequence[RunReport]], None] | RunCounter]
+    ) -> None:
+        self._observers = [one for one in observers if not isinstance(one, RunCounter)]
+        self._counters = [one.add for one in observers if isinstance(one, RunCounter)]
 
     def report(self, runs: Sequence[tuple[Claim, Outcome]], states: dict[int, State]) -> None:
         everything = self._observers or log.isEnabledFor(logging.INFO)
@@ -27,11 +35,40 @@ class Reporter:
         ]
         for report in reports:
             _log(report)
-        for observer in self._observers if reports else ():
-            try:
-                observer(reports)
-            except BaseException:
-                log.exception("A plugin's run observer raised.")
+        if reports:
+            _tell(self._observers, reports)
+        if self._counters and (tallies := _tallies(runs, states)):
+            _tell(self._counters, tallies)
+
+
+def _tell(observers: Sequence[Callable[[T], None]], news: T) -> None:
+    for observer in observers:
+        try:
+            observer(news)
+        except BaseException:
+            log.exception("A plugin's run observer raised.")
+
+
+def _tallies(
+    runs: Sequence[tuple[Claim, Outcome]], states: dict[int, State]
+) -> dict[str, RunTally]:
+    """Count the runs that were done, failed or skipped. Every job passes through this loop."""
+    tallies, done = defaultdict[str, RunTally](RunTally), State.DONE
+    for claim, outcome in runs:
+        job = claim.id
+        if states.get(job) is not done:
+            if job not in states or not (outcome.kind == "skipped" or _has_failed(outcome)):
+                continue
+            tallies[claim.name].failed += outcome.kind != "skipped"
+        tally, started, finished = tallies[claim.name], outcome.started, outcome.finished
+        tally.ids.append(job)
+        tally.seconds.append(finished - started if started and finished else 0.0)
+    return {name: tally for name, tally in tallies.items() if not is_failed_hook(name)}
+
+
+def _has_failed(outcome: Outcome) -> bool:
+    """A middleware may defer a job whose `handle` has raised."""
+    return bool(outcome.failure) and outcome.kind in ("error", "failed", "deferred")
 
 
 def _is_news(claim: Claim, outcome: Outcome) -> bool:
