@@ -90,7 +90,7 @@ def limits(store: Store, most: int) -> list[LimitInfo]:
     blocking = sorted((key for (key,) in parked if is_limit_key(key)), key=lambda k: -parked[k,])
     keys = dict.fromkeys(blocking[:most] + [c.key for c in store.scan_cells(LIMIT, limit=most)])
     found = [limit_of(store, key) for key in list(keys)[:most]]
-    return [info for info in found if info.used or info.waiting]
+    return [info for info in found if info.used or info.waiting or info.closed_until]
 
 
 def limit_of(store: Store, key: str) -> LimitInfo:
