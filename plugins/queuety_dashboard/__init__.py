@@ -12,7 +12,19 @@ if TYPE_CHECKING:
     from starlette.requests import Request
     from starlette.types import ASGIApp
 
-__all__ = ["FormError", "Page", "Redirect", "Route", "Text", "Visit", "create_app", "serve"]
+    from queuety_dashboard.masking import Masker
+
+__all__ = [
+    "FormError",
+    "Page",
+    "Redirect",
+    "Route",
+    "Text",
+    "Visit",
+    "create_app",
+    "masker_of",
+    "serve",
+]
 
 
 def create_app(
@@ -38,6 +50,13 @@ def serve(
     from queuety_dashboard.server import run
 
     run(app, host, port, read_only)
+
+
+def masker_of(app: Queuety) -> "Masker":
+    """Return what hides secrets by this app's settings, for a route that answers without a page."""
+    from queuety_dashboard import masking
+
+    return masking.masker_of(app)
 
 
 def _need_web_extra() -> None:

@@ -2,19 +2,42 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from queuety_core import InvalidArgument, InvalidState, JobRecord, Query, Queuety, Status, as_name
+from queuety_core import (
+    InvalidArgument,
+    InvalidState,
+    JobRecord,
+    Query,
+    Queuety,
+    Status,
+    Transaction,
+    as_name,
+    as_seconds,
+)
 from queuety_dashboard.formats import counted
 from queuety_dashboard.matches import PENDING, Matches, newest_id
+from queuety_dashboard.pending import can_run_now
 
-PAST_TENSE = {"retry": "Retried", "cancel": "Cancelled", "delete": "Deleted"}
 
-_APPLIES_TO: Mapping[str, Sequence[Status]] = {
-    "retry": ("failed", "skipped", "cancelled"),
-    "cancel": (*PENDING, "processing"),
-    "delete": (*PENDING, "done", "failed", "skipped", "cancelled"),
+@dataclass(frozen=True)
+class Action:
+    """A change that one job, or many, can be given."""
+
+    label: str
+    notice: str
+    """What it did, with a place for the jobs."""
+    statuses: Sequence[Status]
+    """Those that allow it."""
+
+
+ACTIONS = {
+    "retry": Action("Retry", "Retried {}.", ("failed", "skipped", "cancelled")),
+    "run-now": Action("Run now", "Made {} ready to run.", ("delayed",)),
+    "cancel": Action("Cancel", "Cancelled {}.", (*PENDING, "processing")),
+    "delete": Action("Delete", "Deleted {}.", (*PENDING, "done", "failed", "skipped", "cancelled")),
 }
 _BATCH = 5000
 _STOPPING_SECONDS = 5
@@ -30,7 +53,7 @@ class Effect:
     unchanged: int = 0
 
     def __str__(self) -> str:
-        text = f"{PAST_TENSE[self.action]} {counted(self.changed)}."
+        text = ACTIONS[self.action].notice.format(counted(self.changed))
         if self.stopping:
             text += f" Asked {counted(self.stopping, 'running job')} to stop."
         if self.unchanged:
@@ -40,34 +63,36 @@ class Effect:
 
 
 def change_one(app: Queuety, action: str, id: int) -> None:
-    {"retry": app.retry, "cancel": app.cancel, "delete": app.delete}[action](id)
+    changes = {"retry": app.retry, "run-now": app.run_now, "cancel": app.cancel}
+    changes.get(action, app.delete)(id)
 
 
 def change_many(
     app: Queuety, action: str, filters: Mapping[str, Any], *, dry_run: bool = False, spread: Any = 0
 ) -> int:
+    """Change all the jobs that match, and return how many were changed, or asked to stop."""
     require_filter(action, filters)
-    if action == "retry":
-        return app.retry_many(dry_run=dry_run, spread=spread, **filters)
-    change = app.cancel_many if action == "cancel" else app.delete_many
-    return change(dry_run=dry_run, **filters)
+    matches = applicable(action, Matches.of(app, filters))
+    if not matches.is_scan:
+        return _change(app, action, filters, dry_run, spread)
+    as_seconds(spread, "spread")
+    ids = matches.ids()
+    return len(ids) if dry_run else _change_listed(app, action, ids, filters, spread)
 
 
 def require_filter(action: str, filters: Mapping[str, Any]) -> None:
     if not filters:
-        raise InvalidArgument(f"Select some jobs or give a filter, to say which to {action}.")
+        what = ACTIONS[action].label.lower()
+        raise InvalidArgument(f"Select some jobs or give a filter, to say which to {what}.")
 
 
 def change_listed(
     app: Queuety, action: str, ids: Sequence[int], filters: Mapping[str, Any], spread: float = 0
 ) -> Effect:
     """Change those of the jobs that still match `filters`."""
-    # Newest first: ending an earlier job can end those that wait for it, which then do not match.
-    batches = _batches(sorted(ids, reverse=True))
-    if action == "retry":  # Each batch covers the whole range of ids, since it gets all the spread.
-        batches = [ids[start :: len(batches)] for start in range(len(batches))]
+    batches = _batches(ids)
     already = _count(app, batches, "cancelled") if action == "cancel" else 0
-    changed = sum(change_many(app, action, {**filters, "ids": b}, spread=spread) for b in batches)
+    changed = _change_listed(app, action, ids, filters, spread)
     if action != "cancel":
         return Effect(action, changed, unchanged=len(ids) - changed)
     cancelled = max(0, _count(app, batches, "cancelled") - already)
@@ -75,15 +100,18 @@ def change_listed(
     return Effect(action, cancelled, stopping, max(0, len(ids) - cancelled - stopping))
 
 
-def applicable(action: str, query: Query) -> Query:
-    """Narrow a query to the jobs whose state allows the action."""
-    allowed = [s for s in _APPLIES_TO[action] if query.statuses is None or s in query.statuses]
-    return replace(query, statuses=allowed)
+def applicable(action: str, matches: Matches) -> Matches:
+    """Leave out the jobs whose state does not allow the action."""
+    if action == "run-now":
+        return matches.waiting_for("scheduled", "retrying")
+    return matches.among(ACTIONS[action].statuses)
 
 
-def side_effects(app: Queuety, action: str, query: Query) -> list[str]:
+def side_effects(action: str, jobs: Matches) -> list[str]:
     """Ask the plugins what else would happen if the action were applied to these jobs."""
-    jobs = Matches(app, query)
+    if action == "run-now":
+        return []
+    app = jobs.app
     found = app.plugins.hook.queuety_dashboard_side_effects(app=app, action=action, jobs=jobs)
     return list(dict.fromkeys(sentence for sentences in found for sentence in sentences))
 
@@ -100,7 +128,8 @@ def reset(app: Queuety, queue: str, newest: int | None = None) -> Effect:
     """Delete a queue's jobs up to the id `newest`, and stop those that run."""
     before = (newest_id(app) if newest is None else newest) + 1
     old = Query(queue=as_name(queue, "queue"), before=before)
-    deleted = sum(app.delete_many(ids=[r.id for r in rows]) for rows in Matches(app, old).batches())
+    steps = Matches.of(app, {"queue": queue}).before(before).steps()
+    deleted = sum(app.delete_many(ids=[row.id for row in step.rows]) for step in steps if step.rows)
     left = [row.id for row in app.driver.select(old, bodies=False)]
     app.cancel_many(ids=left)
     deadline = time.monotonic() + _STOPPING_SECONDS
@@ -109,6 +138,41 @@ def reset(app: Queuety, queue: str, newest: int | None = None) -> Effect:
         deleted += app.delete_many(ids=left)
         left = [row.id for row in app.driver.select(Query(ids=left), bodies=False)]
     return Effect("delete", deleted, stopping=len(left))
+
+
+def _change_listed(
+    app: Queuety, action: str, ids: Sequence[int], filters: Mapping[str, Any], spread: float
+) -> int:
+    # Newest first: ending an earlier job can end those that wait for it, which then do not match.
+    batches = _batches(sorted(ids, reverse=True))
+    if action == "retry":  # Each batch covers the whole range of ids, since it gets all the spread.
+        batches = [ids[start :: len(batches)] for start in range(len(batches))]
+    changed = 0
+    for batch in batches:
+        listed = {**filters, "ids": batch}
+        # The kernel alone would match masked values too, and knows no `pending`.
+        if (matches := applicable(action, Matches.of(app, listed))).is_scan:
+            listed = {"ids": matches.ids(), "state": filters.get("state")}
+        changed += _change(app, action, listed, False, spread)
+    return changed
+
+
+def _change(
+    app: Queuety, action: str, filters: Mapping[str, Any], dry_run: bool, spread: Any
+) -> int:
+    if action == "run-now":
+        return app.transact(partial(_make_ready, filters["ids"]))
+    if action == "retry":
+        return app.retry_many(dry_run=dry_run, spread=spread, **filters)
+    change = app.cancel_many if action == "cancel" else app.delete_many
+    return change(dry_run=dry_run, **filters)
+
+
+def _make_ready(ids: Sequence[int], tx: Transaction) -> int:
+    """Do what `app.run_now` does, for many jobs in one transaction."""
+    rows = tx.select(Query(ids=ids, order="id"), lock=True)
+    ready = {"status": "ready", "available_at": tx.now, "note": None}
+    return len(tx.update({row.id: ready for row in rows if can_run_now(row)}))
 
 
 def _batches(ids: Sequence[int]) -> list[Sequence[int]]:

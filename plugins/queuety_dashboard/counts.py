@@ -2,15 +2,17 @@
 
 import dataclasses
 import time
+from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from queuety_core import PAUSED, LimitInfo, Query, QueueInfo, Queuety, Stats
+from queuety_core import PAUSED, GroupInfo, LimitInfo, Query, QueueInfo, Queuety, Stats
+from queuety_dashboard import pending
 from queuety_dashboard.cached_query import CachedQuery
 from queuety_dashboard.chart import MINUTES, Chart, chart_of
 from queuety_dashboard.failures import FailureCount
 from queuety_dashboard.matches import newest_id
-from queuety_dashboard.searches import BackgroundSearches, NotReady
+from queuety_dashboard.searches import BackgroundSearches, NotReady, SearchProgress
 
 T = TypeVar("T")
 
@@ -18,6 +20,7 @@ BIG = 100_000
 """Below this many jobs, counting takes milliseconds, so every request counts afresh."""
 
 MOST_LIMITS = 100
+MOST_GROUPS = 100
 
 # How many seconds a page waits for a big table.
 _OPTIONAL_WAIT = 0.5  # For counts that it can be shown without.
@@ -35,6 +38,8 @@ class Counts:
         self._chart = CachedQuery(self._read_chart)
         self._failures = CachedQuery(self._read_failures)
         self._limits = CachedQuery(self._read_limits)
+        self._groups = CachedQuery(self._read_groups)
+        self._pending = CachedQuery(lambda: pending.count(app))
         self._searches = BackgroundSearches()
 
     def deadline(self) -> float:
@@ -62,21 +67,39 @@ class Counts:
     def failures_by(self, deadline: float) -> list[FailureCount] | None:
         return self._by(deadline, self._failures)
 
+    def pending(self) -> dict[str, Counter[str]]:
+        """Count each queue's pending jobs by what they wait for."""
+        return self._waited_for(self._pending)
+
+    def pending_by(self, deadline: float) -> dict[str, Counter[str]] | None:
+        return self._by(deadline, self._pending)
+
     def limits(self) -> list[LimitInfo]:
         """Return the limits in use, most waiting jobs first. Cut the list at `MOST_LIMITS`."""
-        found = self._by(self.deadline(), self._limits)
-        return self._limits.start().result() if found is None else found
+        return self._waited_for(self._limits)
 
-    def search(self, key: Hashable, read: Callable[[], T]) -> T:
+    def groups(self) -> dict[str, list[GroupInfo]]:
+        """Return each busy queue's groups, the busiest first. Cut each list at `MOST_GROUPS`."""
+        return self._waited_for(self._groups)
+
+    def search(self, key: Hashable, read: Callable[[SearchProgress], T]) -> T:
         """Return what `read` does, or raise `NotReady` and keep reading for the next to ask."""
-        return self._searches.result(key, read, _SEARCH_WAIT) if self._is_big() else read()
+        return (
+            self._searches.result(key, read, _SEARCH_WAIT)
+            if self._is_big()
+            else read(SearchProgress())
+        )
 
     def expire(self) -> None:
         """Read again at the next request, so that an operator sees what they have changed."""
         queries: list[CachedQuery[Any]] = [self._queues, self._chart, self._failures, self._limits]
-        for cached in queries:
+        for cached in (*queries, self._groups, self._pending):
             cached.expire()
         self._searches.forget()
+
+    def _waited_for(self, cached: CachedQuery[T]) -> T:
+        found = self._by(self.deadline(), cached)
+        return cached.start().result() if found is None else found
 
     def _by(self, deadline: float, cached: CachedQuery[T]) -> T | None:
         return cached.within(deadline - time.monotonic()) if self._is_big() else cached.read()
@@ -102,6 +125,10 @@ class Counts:
             Query(statuses=["failed"]), ["error_class", "name", "queue"]
         )
         return [FailureCount(kind, name, queue, n) for (kind, name, queue), n in counts.items()]
+
+    def _read_groups(self) -> dict[str, list[GroupInfo]]:
+        busy = [info.name for info in self.queues() if info.stats.ready or info.stats.processing]
+        return {queue: self._app.groups(queue, MOST_GROUPS + 1) for queue in busy}
 
     def _read_limits(self) -> list[LimitInfo]:
         others = self._app.plugins.hook.queuety_dashboard_limits(app=self._app)

@@ -70,8 +70,9 @@ class Endpoints:
         visit = Visit(self._app, request.path_params, query, _form(request, body), body)
         try:
             return self._call(route, request, visit)
-        except NotReady:
-            return self._responder.respond(request, Page("searching.html", status=202))
+        except NotReady as waiting:
+            page = Page("searching.html", {"progress": waiting.progress}, 202)
+            return self._responder.respond(request, page)
         except Exception as error:
             log.exception("The dashboard could not answer %s %s", route.method, route.path)
             message = f"The page raised {type(error).__name__}. The server's log has the traceback."

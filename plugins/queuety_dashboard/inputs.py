@@ -11,7 +11,19 @@ from urllib.parse import parse_qsl
 from queuety_core import InvalidArgument
 from queuety_dashboard.matches import MAX_ID
 
-FILTERS = ("state", "queue", "name", "error", "error_class", "since")
+FILTERS = (
+    "state",
+    "queue",
+    "name",
+    "error",
+    "error_class",
+    "since",
+    "payload",
+    "meta",
+    "text",
+    "group",
+    "pending",
+)
 
 _UNITS = {
     word: length
@@ -38,6 +50,9 @@ def filters(given: Mapping[str, Any]) -> dict[str, Any]:
     found: dict[str, Any] = filter_texts(given)
     if isinstance(since := found.get("since"), str):
         found["since"] = _since(since)
+    for name in ("payload", "meta"):
+        if isinstance(found.get(name), str):
+            found[name] = _values(found[name], name)
     return found
 
 
@@ -76,6 +91,22 @@ def json_value(text: str | bytes, what: str) -> Any:
         raise InvalidArgument(f"{what} is nested too deeply.") from None
     except ValueError as error:
         raise InvalidArgument(f"{what} is not valid JSON: {error}.") from None
+
+
+def _values(text: str, what: str) -> dict[str, Any]:
+    """Read a JSON object, or one `name=value` whose value is JSON, or else text."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if name.startswith("{"):
+        if values := json_value(text, what):
+            return dict(values)
+    elif name and equals:
+        try:
+            return {name: json_value(value, what)}
+        except InvalidArgument:
+            return {name: value}
+    raise InvalidArgument(
+        f'{what} must name a value, as in order=4711 or {{"order": 4711}}, not {text!r:.60}.'
+    )
 
 
 def _since(text: str) -> datetime | float:

@@ -1,4 +1,4 @@
-"""Finds the jobs that match filters, without holding many payloads in memory at once.
+"""Finds the jobs that a viewer's filters match, without holding many payloads in memory at once.
 
 A payload may have a megabyte, so a list first finds its ids and then reads a few jobs at a time.
 """
@@ -7,66 +7,97 @@ import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
-from typing import Any, get_args
+from typing import Any, Self
 
-from queuety_core import CLAIM_BYTES, Change, JobRecord, JobRow, Query, Queuety, State, Status
+from queuety_core import (
+    CLAIM_BYTES,
+    Change,
+    JobRecord,
+    JobRow,
+    Query,
+    Queuety,
+    Search,
+    SearchStep,
+    State,
+    Status,
+)
+from queuety_dashboard import pending
+from queuety_dashboard.masking import masker_of
 
 PENDING: tuple[Status, ...] = ("ready", "delayed", "waiting")
 MAX_ID = 2**63 - 1
 
-_STATUSES: tuple[Status, ...] = get_args(Status)
-_BATCH = 5000
-
 
 @dataclass(frozen=True)
 class Matches:
-    """The jobs that a query selects, newest first. Each iteration reads them again."""
+    """The jobs that match as a viewer sees them, newest first. Each use reads them again.
+
+    Every list, count and change goes through here. One that matched the stored text instead
+    would let a viewer guess a masked value, one character at a time.
+    """
 
     app: Queuety
-    query: Query
+    search: Search
+    kinds: frozenset[str] | None = None
+    """What pending jobs must be waiting for, if that matters."""
+
+    @classmethod
+    def of(cls, app: Queuety, filters: Mapping[str, Any]) -> Self:
+        """Take the filters of `app.jobs`, and `pending`."""
+        others = {name: value for name, value in filters.items() if name != "pending"}
+        found = cls(app, Search.of(app, **others).through(masker_of(app).row))
+        if "pending" not in filters:
+            return found
+        return found.waiting_for(pending.as_kind(filters["pending"]))
+
+    @property
+    def is_scan(self) -> bool:
+        """Whether jobs must be read one by one, since the database cannot tell which match."""
+        return self.search.reads_jobs or self.kinds is not None
+
+    def where(self, **conditions: Any) -> Self:
+        return replace(self, search=self.search.where(**conditions))
+
+    def before(self, id: int | None) -> Self:
+        return self if id is None else self.where(before=min(id, MAX_ID))
+
+    def among(self, statuses: Sequence[Status]) -> Self:
+        return replace(self, search=self.search.among(statuses))
+
+    def waiting_for(self, *kinds: str) -> Self:
+        both = frozenset(kinds if self.kinds is None else self.kinds.intersection(kinds))
+        statuses = [status for kind in both for status in pending.KINDS[kind].statuses]
+        return replace(self.among(statuses), kinds=both)
 
     def __iter__(self) -> Iterator[Change]:
-        for row in itertools.chain.from_iterable(self.batches()):
+        for row in self._rows():
             meta = json.loads(row.meta) if row.meta else {}
             yield Change(row.id, row.name, row.queue, meta, state_of(row.status))
 
     def ids(self, most: int | None = None) -> list[int]:
-        rows = itertools.chain.from_iterable(self.batches())
+        rows = self.search.rows(most) if self.kinds is None else self._rows()
         return [row.id for row in itertools.islice(rows, most)]
 
-    def batches(self) -> Iterator[list[JobRow]]:
-        page = replace(self.query, order="newest", limit=_BATCH)
-        while rows := self.app.driver.select(page, bodies=False):
-            yield rows
-            page = replace(page, before=rows[-1].id)
+    def count(self) -> int:
+        if self.is_scan:
+            return sum(len(step.rows) for step in self.steps())
+        return sum(self.app.driver.count(self.search.query, ["status"]).values())
 
+    def steps(self) -> Iterator[SearchStep]:
+        now = self.app.driver.now()
+        for step in self.search.steps():
+            if self.kinds is not None:
+                rows = [row for row in step.rows if pending.kind_of(row, now) in self.kinds]
+                step = step._replace(rows=rows)
+            yield step
 
-def query_for(app: Queuety, filters: Mapping[str, Any]) -> Query:
-    """Return the query behind `app.jobs(**filters)`, which has no way to leave out payloads."""
-    app.jobs(**{**filters, "ids": []})  # Refuses bad filters.
-    statuses = [s for s in _STATUSES if filters.get("state") in (None, state_of(s))]
-    if filters.keys() & {"error", "error_class"}:  # Success clears the error.
-        statuses = [status for status in statuses if status != "done"]
-    if isinstance(since := filters.get("since"), datetime):
-        since = since.timestamp()
-    elif since is not None:
-        since = app.driver.now() - since
-    same = {name: filters[name] for name in filters.keys() - {"state", "since"}}
-    same |= {name: same[name].replace("\0", "\\x00") for name in same.keys() - {"ids"}}
-    if "ids" in same:
-        same["ids"] = [id for id in same["ids"] if id <= MAX_ID]
-    return Query(statuses=statuses, created_since=since, **same)
-
-
-def newest_ids(app: Queuety, query: Query, limit: int, before: int | None = None) -> list[int]:
-    bound = None if before is None else min(before, MAX_ID)
-    page = replace(query, order="newest", limit=limit, before=bound)
-    return [row.id for row in app.driver.select(page, bodies=False)]
+    def _rows(self) -> Iterator[JobRow]:
+        return (row for step in self.steps() for row in step.rows)
 
 
 def newest_id(app: Queuety) -> int:
-    return max(newest_ids(app, Query(), 1), default=0)
+    rows = app.driver.select(Query(order="newest", limit=1), bodies=False)
+    return rows[0].id if rows else 0
 
 
 def records(app: Queuety, ids: Sequence[int]) -> Iterator[JobRecord]:

@@ -1,10 +1,13 @@
-"""Lets a slow search go on in the background while its page says so and reloads."""
+"""Lets a slow search go on in the background while its page shows the progress and reloads."""
 
 import threading
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+from queuety_dashboard.matches import Matches
 
 T = TypeVar("T")
 
@@ -12,8 +15,51 @@ _MOST = 2  # Each search holds a connection, and some must stay free for pages.
 _KEPT_SECONDS = 5.0
 
 
+@dataclass
+class SearchProgress:
+    """What a running search has found so far. `fraction` is None if it cannot tell how far."""
+
+    ids: list[int] = field(default_factory=list)
+    fraction: float | None = None
+
+    def collect(self, matches: Matches, most: int) -> list[int]:
+        """Return the ids of the newest matches, and keep note of them as they are found."""
+        if not matches.is_scan:
+            return matches.ids(most)
+        self.ids, self.fraction = [], 0.0
+        for step in matches.steps():
+            self.ids += [row.id for row in step.rows]
+            self.fraction = step.progress
+            if len(self.ids) >= most:
+                break
+        return self.ids[:most]
+
+
 class NotReady(Exception):
     """A slow query is still running in the background. Repeat the request to get its result."""
+
+    def __init__(self, progress: SearchProgress | None = None) -> None:
+        self.progress = progress or SearchProgress()
+
+
+@dataclass
+class _Task:
+    """One search, which runs in a thread of its own."""
+
+    result: Future[Any] = field(default_factory=Future)
+    progress: SearchProgress = field(default_factory=SearchProgress)
+    ended_at: float | None = None
+
+    def run(self, search: Callable[[SearchProgress], Any]) -> None:
+        try:
+            self.result.set_result(search(self.progress))
+        except Exception as error:
+            self.result.set_exception(error)
+        self.ended_at = time.monotonic()
+
+    @property
+    def is_abandoned(self) -> bool:
+        return self.ended_at is not None and time.monotonic() - self.ended_at > _KEPT_SECONDS
 
 
 class BackgroundSearches:
@@ -21,37 +67,28 @@ class BackgroundSearches:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._open: dict[Hashable, Future[tuple[Any, float]]] = {}
+        self._open: dict[Hashable, _Task] = {}
 
-    def result(self, key: Hashable, search: Callable[[], T], seconds: float) -> T:
+    def result(self, key: Hashable, search: Callable[[SearchProgress], T], seconds: float) -> T:
         """Start or rejoin the search known as `key`. Raise `NotReady` if it is not done in time."""
         with self._lock:
-            self._open = {k: found for k, found in self._open.items() if not _abandoned(found)}
-            if key not in self._open and sum(not f.done() for f in self._open.values()) < _MOST:
-                self._open[key] = Future()
-                threading.Thread(target=_run, args=[search, self._open[key]], daemon=True).start()
-            future = self._open.get(key)
-        if future is None or not wait([future], seconds).done:
-            raise NotReady
+            self._open = {k: task for k, task in self._open.items() if not task.is_abandoned}
+            running = sum(not task.result.done() for task in self._open.values())
+            if key not in self._open and running < _MOST:
+                self._open[key] = _Task()
+                threading.Thread(target=self._open[key].run, args=[search], daemon=True).start()
+            task = self._open.get(key)
+        if task is None or not wait([task.result], seconds).done:
+            raise NotReady(task.progress if task else None)
         with self._lock:
             self._open.pop(key, None)
-        outcome, _ = future.result()
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome  # type: ignore[no-any-return]
+        found: T = task.result.result()
+        return found
 
     def forget(self) -> None:
+        """Drop the results that a change may have made untrue.
+
+        A running search goes on, or a steady stream of pushes would keep any from ending.
+        """
         with self._lock:
-            self._open = {}
-
-
-def _run(search: Callable[[], Any], future: Future[tuple[Any, float]]) -> None:
-    try:
-        outcome = search()
-    except Exception as error:
-        outcome = error
-    future.set_result((outcome, time.monotonic()))
-
-
-def _abandoned(future: Future[tuple[Any, float]]) -> bool:
-    return future.done() and time.monotonic() - future.result()[1] > _KEPT_SECONDS
+            self._open = {k: task for k, task in self._open.items() if not task.result.done()}

@@ -3,8 +3,7 @@
 import json
 
 from queuety_core import InvalidArgument, JobRecord, Queuety
-from queuety_dashboard import Page, Route, Text, Visit
-from queuety_dashboard.masking import Masker
+from queuety_dashboard import Page, Route, Text, Visit, masker_of
 from queuety_events.stream import STREAM, as_json, events_of, is_full
 
 _MOST_SHOWN = 100
@@ -30,8 +29,7 @@ def _list(visit: Visit) -> Text:
         raise InvalidArgument("This path takes only after, which is an event's number.")
     job = app.get(visit.params["id"])  # First, since events are stored before the job's ending.
     events = events_of(app, job.id, int(after))
-    settings = app.settings.section("dashboard")
-    masker = Masker(settings.mask, settings.unmask)
+    masker = masker_of(app)
     clean = masker.cleaner(job)
     body = {
         "events": [as_json(e) | {"value": masker.value(e.value, clean)} for e in events],

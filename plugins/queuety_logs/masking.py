@@ -4,16 +4,12 @@ import dataclasses
 from collections.abc import Callable
 
 from queuety_core import JobRecord, Queuety
-from queuety_dashboard.masking import Masker
+from queuety_dashboard import masker_of
 from queuety_logs.stream import LogLine
 
 
 def line_masker(app: Queuety, job: JobRecord) -> Callable[[LogLine], LogLine]:
     """Return a function that masks one of this job's lines."""
-    if "dashboard" in app.settings.disable_plugins:
-        masker = Masker()
-    else:
-        settings = app.settings.section("dashboard")
-        masker = Masker(settings.mask, settings.unmask)
+    masker = masker_of(app)
     clean = masker.cleaner(job)
     return lambda line: dataclasses.replace(line, message=masker.value(line.message, clean))

@@ -55,7 +55,7 @@ def test_viewers_share_one_count_and_see_the_last_while_the_next_runs(big, monke
 
 
 def test_a_slow_search_runs_once_while_its_page_reloads(big, monkeypatch):
-    search, web = Held(monkeypatch, matches, "newest_ids"), client_for(big)
+    search, web = Held(monkeypatch, matches.Matches, "of"), client_for(big)
     monkeypatch.setattr(counts, "newest_id", lambda app: 1)
     for _ in range(3):
         page = web.get("/jobs?name=web.Add")

@@ -1,6 +1,7 @@
 """What an operator does, in a real browser. Any console error fails the test."""
 
 import contextlib
+import logging
 import shutil
 import types
 
@@ -8,9 +9,12 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from starlette.responses import RedirectResponse
 
-from queuety_core import Dispatchable, Queuety
+from queuety_core import Dispatchable, Queuety, RunTally
 from queuety_durable import signal, step, wait_for
+from queuety_events import emit
 from queuety_flows import Batch, Chain
+from queuety_history.recorder import Recorder
+from queuety_schedule import schedules, set_schedule
 from support.dashboard import Add, Echo, fail, mounted, proxied, serving
 from support.postgres import missing
 
@@ -25,6 +29,14 @@ class Stepping(Dispatchable, name="web.Stepping"):
         wait_for(self.label)
 
 
+class Talking(Dispatchable, name="web.Talking"):
+    words: str
+
+    def handle(self):
+        emit({"said": self.words})
+        logging.getLogger("shop").warning("Said %s", self.words)
+
+
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
@@ -36,7 +48,8 @@ def browser():
 
 @pytest.fixture
 def app(request):
-    with Queuety(request.getfixturevalue(getattr(request, "param", "sqlite") + "_url")) as app:
+    url = request.getfixturevalue(getattr(request, "param", "sqlite") + "_url")
+    with Queuety(url, settings={"logs": {"store": True}}) as app:
         yield app
 
 
@@ -227,6 +240,37 @@ def test_the_live_button_tells_of_a_selection_and_of_an_ended_login(page, app, l
     expect(page.get_by_role("alert")).to_contain_text("Your login has ended")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("app", "url"), [("sqlite", None), ("postgres", "proxy")], indirect=True)
+def test_find_a_job_run_it_now_and_watch_its_events_and_log_arrive(page, app):
+    job = app.push(Talking(words="order 4711"), delay=3600, group="acme")
+    app.push(Talking(words="a\0b"), group="other")
+    page.goto("./")
+    page.get_by_label("Find jobs").fill("4711")
+    page.keyboard.press("Enter")
+    expect(page.locator("#matched")).to_contain_text("Matched by payload")
+    page.get_by_role("link", name="web.Talking").click()
+    page.get_by_role("button", name="Run now").click()
+    expect(page.get_by_role("status")).to_have_text(f"Made job {job} ready to run.")
+
+    expect(page.locator("#events")).to_be_hidden()
+    assert job in {app.process_next().id for _ in range(2)}
+    expect(page.locator("#events")).to_contain_text("order 4711")
+    expect(page.locator("#logs")).to_contain_text("Said order 4711")
+
+    page.get_by_role("link", name="Groups").click()
+    expect(page.get_by_text("No group has work")).to_be_visible()
+    app.push(Echo(), group="late")
+    page.get_by_role("link", name="late").click()
+    expect(page.locator("#jobs tbody tr")).to_have_count(1)
+
+    set_schedule(app, "report/7", Echo(), every=3600)
+    page.get_by_role("link", name="Schedules").click()
+    page.get_by_role("button", name="Pause", exact=True).click()
+    expect(page.get_by_role("button", name="Resume", exact=True)).to_be_visible()
+    assert [entry.paused for entry in schedules(app)] == [True]
+
+
 def test_a_page_that_cannot_refresh_says_so_and_recovers(page, app, errors):
     page.goto("./")
     page.route("**/ops/", lambda request: request.abort())
@@ -241,16 +285,20 @@ def test_a_page_that_cannot_refresh_says_so_and_recovers(page, app, errors):
 def test_long_text_fits_a_phone_and_the_theme_is_remembered(page, app):
     long = "W" * 250
     fail(app, message=long, kind=long)
-    app.push(Echo(value=long), queue=long)
+    app.push(Echo(value=long), queue=long, group=long)
     app.push(long)
     flow = Chain(Echo(), Batch([Echo()], name=long), name=long).dispatch(app=app)
     stepping = app.push(Stepping(label=long), queue="steps")
     app.process_next("steps")
+    recorder = Recorder()
+    recorder.add({long: RunTally([1], [0.1], 1)})
+    recorder.store(app.driver)
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto("./")
     page.get_by_label("light and dark").click()
 
     own = ("./", "jobs", "jobs?state=failed", "jobs/1", "jobs/3", "workers", "push")
+    own += ("jobs?state=pending", "jobs?q=1", "jobs/2", "groups", "history")
     for path in (*own, "flows", f"flows/{flow}", "jobs/5", f"jobs/{stepping}"):
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path

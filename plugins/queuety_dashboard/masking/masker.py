@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from queuety_core import Attempt, JobRecord, Progress, UnstoredResult
+from queuety_core import Attempt, JobRecord, JobRow, Progress, UnstoredResult
 from queuety_dashboard.masking.keys import SecretKeys
 from queuety_dashboard.masking.patterns import Span, labelled_secrets
 from queuety_dashboard.masking.repeats import Repeats
@@ -22,6 +22,7 @@ _MOST_SECRETS = 1000
 _DEEPEST = 20
 _SUMMARY_ITEMS = 60
 _SUMMARY_TEXT = 10_000
+_GROUP = "queuety:group"  # In the stored `meta`. A group is shown as it is, like a queue.
 _LABEL = re.compile(r"[\w.-]{1,64}")
 
 
@@ -53,7 +54,7 @@ class Masker:
             return dataclasses.replace(record, **changes)
 
         return dataclasses.replace(
-            masked(job, "payload", "meta", "result", "error", "reason"),
+            masked(job, "payload", "meta", "options", "result", "error", "reason"),
             progress=job.progress and masked(job.progress, "message"),
             history=tuple(masked(attempt, "message", "traceback") for attempt in job.history),
         )
@@ -65,7 +66,22 @@ class Masker:
 
     def cleaner(self, job: JobRecord) -> Cleaner:
         """Return a function that takes this job's secrets out of a text."""
-        found = dict.fromkeys(self._secrets([job.payload, job.meta, job.result], hidden=False))
+        return self._cleaner(job.payload, job.meta, job.result, job.options)
+
+    def row(self, row: JobRow) -> JobRow:
+        """Mask the columns of a stored job that filters look into."""
+        payload, meta = json.loads(row.payload), json.loads(row.meta or "{}")
+        group = meta.pop(_GROUP, None)
+        clean = self._cleaner(payload, meta, json.loads(row.result or "null"))
+        shown = self.value(payload, clean)
+        return row._replace(
+            payload=row.payload if shown == payload else json.dumps(shown),
+            meta=json.dumps(self.value(meta, clean) | {_GROUP: group}),
+            error=self.value(row.error, clean),
+        )
+
+    def _cleaner(self, *values: Any) -> Cleaner:
+        found = dict.fromkeys(s for value in values for s in self._secrets(value, hidden=False))
         return functools.partial(self._text, Repeats(itertools.islice(found, _MOST_SECRETS)))
 
     def _text(self, repeats: Repeats, text: str) -> str:

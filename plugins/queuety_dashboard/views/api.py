@@ -13,9 +13,9 @@ from queuety_core import (
     as_name,
     suggestion,
 )
-from queuety_dashboard import actions, inputs, matches
+from queuety_dashboard import actions, inputs, matches, pending
 from queuety_dashboard.contract import Route, Text, Visit
-from queuety_dashboard.counts import MOST_LIMITS, Counts, total
+from queuety_dashboard.counts import MOST_GROUPS, MOST_LIMITS, Counts, total
 from queuety_dashboard.masking import Masker
 from queuety_dashboard.views import api_push
 
@@ -26,9 +26,11 @@ _MOST_BYTES = 4 * 2**20
 def routes(counts: Counts, masker: Masker) -> list[Route]:
     found = [
         _get("/stats", partial(_stats, counts), "queue"),
+        _get("/pending", partial(_pending, counts), "queue"),
         _get("/jobs", partial(_jobs, masker), *inputs.FILTERS, "limit", "before"),
         _get("/jobs/{id:int}", partial(_job, masker)),
         _get("/workers", lambda visit: _json({"workers": visit.app.workers()})),
+        _get("/groups", partial(_groups, counts), "queue"),
         _get("/limits", partial(_limits, counts)),
         Route("/api/jobs", _push_one, "POST"),
         Route("/api/jobs/bulk", _push_all, "POST"),
@@ -37,7 +39,7 @@ def routes(counts: Counts, masker: Masker) -> list[Route]:
         _post("/queues/{queue:path}/process", partial(_process, masker)),
         _post("/queues/{queue:path}/reset", _reset, "confirm"),
     ]
-    for action in actions.PAST_TENSE:
+    for action in actions.ACTIONS:
         keys = [*inputs.FILTERS, "ids", "dry_run", *["spread"] * (action == "retry")]
         found += [
             _post(f"/jobs/{{id:int}}/{action}", partial(_one, action)),
@@ -78,10 +80,22 @@ def _limits(counts: Counts, visit: Visit) -> Text:
     return _json({"limits": limits[:MOST_LIMITS], "truncated": len(limits) > MOST_LIMITS})
 
 
+def _groups(counts: Counts, visit: Visit) -> Text:
+    groups = counts.groups().get(as_name(visit.query.get("queue", "default"), "queue"), [])
+    shown = [vars(group) | {"caps": group.caps._asdict()} for group in groups[:MOST_GROUPS]]
+    return _json({"groups": shown, "truncated": len(groups) > MOST_GROUPS})
+
+
 def _stats(counts: Counts, visit: Visit) -> Text:
     chosen = as_name(visit.query["queue"], "queue") if "queue" in visit.query else None
     queues = [queue for queue in counts.queues() if chosen in (None, queue.name)]
     return _json(vars(total(queues)) | {"queues": queues})
+
+
+def _pending(counts: Counts, visit: Visit) -> Text:
+    chosen = as_name(visit.query["queue"], "queue") if "queue" in visit.query else None
+    parts = [kinds for queue, kinds in counts.pending().items() if chosen in (None, queue)]
+    return _json({kind: sum(part[kind] for part in parts) for kind in pending.KINDS})
 
 
 def _jobs(masker: Masker, visit: Visit) -> Text:
@@ -90,8 +104,7 @@ def _jobs(masker: Masker, visit: Visit) -> Text:
     if not 1 <= limit <= _MOST_JOBS:
         raise InvalidArgument(f"limit must be from 1 to {_MOST_JOBS}, not {limit}.")
     before = inputs.whole_number(query["before"], "before") if "before" in query else None
-    wanted = matches.query_for(visit.app, inputs.filters(query))
-    ids = matches.newest_ids(visit.app, wanted, limit + 1, before)
+    ids = matches.Matches.of(visit.app, inputs.filters(query)).before(before).ids(limit + 1)
     older = ids[limit - 1] if len(ids) > limit else None
     jobs: list[dict[str, Any]] = []
     size = 0
@@ -129,7 +142,7 @@ def _one(action: str, visit: Visit, body: dict[str, Any]) -> Text:
 
 def _many(action: str, visit: Visit, body: dict[str, Any]) -> Text:
     dry_run, spread = body.pop("dry_run", False), body.pop("spread", 0)
-    kinds: dict[str, Any] = {"ids": list, "since": str | int | float}
+    kinds: dict[str, Any] = {"ids": list, "since": str | int | float, "payload": dict, "meta": dict}
     # A filter that is dropped for being empty would widen the change.
     for name, value in body.items():
         if not isinstance(value, kinds.get(name, str)) or (not value and name != "ids"):

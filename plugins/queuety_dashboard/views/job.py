@@ -4,8 +4,10 @@ import logging
 from functools import partial
 
 from queuety_core import JobRecord, Queuety
+from queuety_dashboard.actions import applicable
 from queuety_dashboard.contract import Page, Route, Visit
 from queuety_dashboard.masking import Masker
+from queuety_dashboard.matches import Matches
 from queuety_dashboard.responses import broken_panel
 
 log = logging.getLogger("queuety")
@@ -19,7 +21,9 @@ def _show(masker: Masker, visit: Visit) -> Page:
     app = visit.app
     job = app.get(visit.params["id"])
     why = masker.cleaner(job)(app.why(job.id))
-    return Page("job.html", {"job": masker.job(job), "why": why, "panels": _panels(app, job)})
+    delayed = applicable("run-now", Matches.of(app, {"ids": [job.id]}))
+    context = {"job": masker.job(job), "why": why, "can_run_now": bool(delayed.ids())}
+    return Page("job.html", context | {"panels": _panels(app, job)})
 
 
 def _panels(app: Queuety, job: JobRecord) -> list[Page]:

@@ -1,16 +1,18 @@
-"""The buttons that retry, cancel and delete: one job, those selected, or all that match."""
+"""The buttons that change jobs: one job, those selected, or all that match."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
-from queuety_core import InvalidArgument, Query, Queuety, as_seconds
-from queuety_dashboard import actions, inputs, matches, shown_ids
+from queuety_core import InvalidArgument, Queuety, as_seconds
+from queuety_dashboard import actions, inputs, shown_ids
 from queuety_dashboard.contract import Answer, FormError, Page, Redirect, Route, Visit
 from queuety_dashboard.counts import Counts
 from queuety_dashboard.formats import counted
+from queuety_dashboard.matches import Matches
+from queuety_dashboard.searches import SearchProgress
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class _Preview:
 def routes(counts: Counts) -> list[Route]:
     return [
         route
-        for action in actions.PAST_TENSE
+        for action in actions.ACTIONS
         for route in (
             Route(f"/jobs/{{id:int}}/{action}", partial(_one, action), "POST"),
             Route(f"/jobs/selected/{action}", partial(_selected, action), "POST"),
@@ -43,7 +45,7 @@ def _one(action: str, visit: Visit) -> Answer:
     if action == "cancel" and app.jobs(ids=[job], state="processing"):
         return Redirect(notice=f"Asked job {job} to stop.")
     last_list = _list_path(inputs.query_values(visit.form.get("list", "")))
-    notice = f"{actions.PAST_TENSE[action]} job {job}."
+    notice = actions.ACTIONS[action].notice.format(f"job {job}")
     return Redirect(last_list if action == "delete" else None, notice)
 
 
@@ -58,37 +60,34 @@ def _selected(action: str, visit: Visit) -> Answer:
 
 
 def _confirm(visit: Visit, action: str, filters: Mapping[str, Any], what: str) -> Page | None:
-    query = actions.applicable(action, matches.query_for(visit.app, filters))
-    warnings = actions.side_effects(visit.app, action, query)
-    return visit.confirm(f"{action.capitalize()} {what}", warnings)
+    warnings = actions.side_effects(action, _applicable(visit.app, action, filters))
+    return visit.confirm(f"{actions.ACTIONS[action].label} {what}", warnings)
 
 
 def _ask_matching(counts: Counts, action: str, visit: Visit) -> Page:
     chosen = inputs.filter_texts(visit.query)
-    read = partial(_preview, visit.app, action, _matching_query(visit.app, action, chosen))
+    read = partial(_preview, action, _applicable(visit.app, action, inputs.filters(chosen)))
     preview = counts.search((action, *chosen.items()), read)
     context = {"action": action, "chosen": chosen, "shown": shown_ids.pack(preview.ids)}
     return Page("confirm.html", context | vars(preview))
 
 
-def _matching_query(app: Queuety, action: str, chosen: Mapping[str, str]) -> Query:
-    actions.require_filter(action, chosen)
-    return actions.applicable(action, matches.query_for(app, inputs.filters(chosen)))
+def _applicable(app: Queuety, action: str, filters: Mapping[str, Any]) -> Matches:
+    actions.require_filter(action, filters)
+    return actions.applicable(action, Matches.of(app, filters))
 
 
-def _preview(app: Queuety, action: str, query: Query) -> _Preview:
-    ids = matches.Matches(app, query).ids(shown_ids.MOST)
-    if not ids:
+def _preview(action: str, matches: Matches, progress: SearchProgress) -> _Preview:
+    if not (ids := progress.collect(matches, shown_ids.MOST)):
         return _Preview([], 0, [])
-    cut = len(ids) == shown_ids.MOST
-    total = sum(app.driver.count(query, ["status"]).values()) if cut else len(ids)
-    listed = replace(query, after=ids[-1] - 1, before=ids[0] + 1)
-    return _Preview(ids, total, actions.side_effects(app, action, listed))
+    total = matches.count() if len(ids) == shown_ids.MOST else len(ids)
+    listed = matches.where(after=ids[-1] - 1, before=ids[0] + 1)
+    return _Preview(ids, total, actions.side_effects(action, listed))
 
 
 def _matching(action: str, visit: Visit) -> Redirect:
     app, chosen = visit.app, inputs.filter_texts(visit.form)
-    query = _matching_query(app, action, chosen)
+    matches = _applicable(app, action, inputs.filters(chosen))
     try:
         spread = inputs.seconds(visit.form.get("spread", "").strip() or "0", "The spread")
         as_seconds(spread, "The spread")
@@ -96,9 +95,9 @@ def _matching(action: str, visit: Visit) -> Redirect:
         page = f"/jobs/matching/{action}?{urlencode(chosen)}"
         raise FormError({"spread": str(error)}, page=page) from None
     shown = visit.form.get("shown")
-    ids = matches.Matches(app, query).ids() if shown is None else shown_ids.unpack(shown)
+    ids = matches.ids() if shown is None else shown_ids.unpack(shown)
     # "The last 5 minutes" has moved on since the page was shown, and must drop none of its jobs.
-    filters = {name: text for name, text in chosen.items() if name != "since"}
+    filters = inputs.filters({name: text for name, text in chosen.items() if name != "since"})
     effect = actions.change_listed(app, action, ids, filters, spread)
     return Redirect(_list_path(chosen), str(effect))
 

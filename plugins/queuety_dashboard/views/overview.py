@@ -2,10 +2,12 @@
 
 import contextlib
 import heapq
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
 from queuety_core import JobRecord, JobRow, Query, QueueInfo, Queuety
+from queuety_dashboard import pending
 from queuety_dashboard.contract import Page, Route, Visit
 from queuety_dashboard.counts import Counts, total
 from queuety_dashboard.inputs import whole_number
@@ -29,6 +31,8 @@ def _overview(counts: Counts, visit: Visit) -> Page:
         "lost": _ids(lost(running, alive, app.driver.now())),
         "queues": queues,
         "stats": total(queues),
+        "kinds": pending.KINDS,
+        "kind_counts": sum((counts.pending_by(deadline) or {}).values(), Counter[str]()),
         "ran": _ran(visit),
         "pending": _ids(_next_up(app, queues)),
         "running": _ids(running),

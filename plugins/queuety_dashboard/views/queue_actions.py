@@ -46,7 +46,7 @@ def _process(counts: Counts, visit: Visit) -> Redirect:
 
 def _ask_reset(counts: Counts, visit: Visit) -> Page:
     queue = as_name(visit.query.get("queue", ""), "queue")
-    return Page("reset.html", counts.search(("reset", queue), partial(_preview, visit.app, queue)))
+    return Page("reset.html", counts.search(("reset", queue), lambda _: _preview(visit.app, queue)))
 
 
 def _preview(app: Queuety, queue: str) -> dict[str, Any]:
@@ -55,7 +55,9 @@ def _preview(app: Queuety, queue: str) -> dict[str, Any]:
     query, states = Query(queue=queue, before=newest + 1), Counter[str]()
     for (status,), count in app.driver.count(query, ["status"]).items():
         states[matches.state_of(status)] += count
-    side_effects = actions.side_effects(app, "delete", query)
+    side_effects = actions.side_effects(
+        "delete", matches.Matches.of(app, {"queue": queue}).before(newest + 1)
+    )
     return {"queue": queue, "newest": newest, "states": states, "side_effects": side_effects}
 
 

@@ -1,0 +1,168 @@
+"""Finding jobs on the pages and in the API, and what a search must not give away."""
+
+import threading
+
+import pytest
+
+from queuety_core import NewJob, Search
+from queuety_core.storage import search
+from queuety_dashboard import counts, masker_of, shown_ids
+from support.dashboard import Add, Echo, client_for, fail, link, listed, submit, text
+from support.waiting import until
+
+
+def api_ids(web, **query):
+    return [job["id"] for job in web.get("/api/jobs", params=query).json()["jobs"]]
+
+
+def test_the_box_says_whether_an_id_or_a_payload_matched(web, memory):
+    first, second = memory.push(Echo(value="order 2")), memory.push(Echo(value="a\0b 4711"))
+    both = web.get("/jobs?q=2")
+    assert (listed(both, "same-id"), listed(both)) == ([second], [first])
+    assert "Matched by its id" in text(both)
+    assert "Matched by payload" in text(both)
+
+    by_payload = web.get("/jobs?q=+4711+")
+    assert (listed(by_payload), "No job has that id" in text(by_payload)) == ([second], True)
+    assert listed(web.get("/jobs?q=a%00b")) == [second]
+    assert "No payload contains “zebra”" in text(web.get("/jobs?q=zebra"))
+    assert web.get("/jobs?q=%232").url.path == "/jobs/2"
+
+    third = memory.push(Echo())
+    by_id = web.get(f"/jobs?q={third}")
+    assert (by_id.url.path, "Matched by its id" in text(by_id)) == (f"/jobs/{third}", True)
+
+
+def test_pages_and_the_api_take_values_and_groups(web, memory):
+    ours = memory.push(Add(left=4711), group="acme", meta={"user": "ada"})
+    other = memory.push(Add(left=47110))
+    for query in ["payload=left=4711", 'payload={"left": 4711}', "meta=user=ada", "group=acme"]:
+        assert listed(web.get(f"/jobs?{query}")) == [ours]
+        assert [job["id"] for job in web.get(f"/api/jobs?{query}").json()["jobs"]] == [ours]
+    assert "Group acme" in text(web.get(f"/jobs/{ours}"))
+    for bad in ("4711", "{}", "{oops"):
+        page = web.get("/jobs", params={"payload": bad})
+        assert (page.status_code, f'value="{bad}"' in page.text) == (400, True)
+    assert web.post("/api/jobs/delete", json={"payload": {}}).status_code == 400
+
+    question = web.get(link(web.get("/jobs?payload=left=4711"), "Cancel all…"))
+    assert "Cancelled 1 job." in text(submit(web, question, "/cancel"))
+    assert web.post("/api/jobs/delete", json={"payload": {"left": 47110}}).json() == {"count": 1}
+    assert other not in api_ids(web)
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("text", "hunter2-s", "hunter3-s"),
+        ("text", "in-a-url", "in-a-uri"),
+        ("error", "hunter2", "hunter3"),
+        ("error", "HUNTER2", "HUNTER3"),
+        ("payload", {"api_key": "hunter2-secret"}, {"api_key": "hunter3-secret"}),
+        ("meta", {"token": "hunter2-token"}, {"token": "hunter3-token"}),
+    ],
+)
+def test_a_right_guess_at_a_masked_value_looks_like_a_wrong_one(web, memory, name, right, wrong):
+    job = fail(memory, api_key="hunter2-secret", message="hunter2-secret at /?password=in-a-url")
+    other = memory.push(Echo(), meta={"token": "hunter2-token"})
+    assert memory.jobs(**{name: right}) or right.isupper()
+
+    def answers(guess):
+        typed = guess if isinstance(guess, str) else "=".join(*guess.items())
+        forged = {name: typed, "shown": shown_ids.pack([job, other]), f"job-{job}": "on"}
+        pages = [
+            web.get("/jobs", params={name: typed}),
+            web.get("/jobs", params={"q": typed}),
+            web.get("/jobs/matching/delete", params={name: typed}),
+            web.post("/jobs/matching/delete", data=forged),
+            web.post("/jobs/selected/delete", data=forged | {"_back": "/push"}),
+        ]
+        return [
+            *(text(page).replace(typed, "") for page in pages),
+            api_ids(web, **{name: typed}),
+            web.post("/api/jobs/delete", json={name: guess, "dry_run": True}).json(),
+            web.post("/api/jobs/delete", json={name: guess}).json(),
+        ]
+
+    assert answers(right) == answers(wrong)
+    assert api_ids(web) == [other, job]
+    assert api_ids(web, text="password=", error="ValueError") == [job]
+
+
+def test_a_slow_search_shows_its_newest_matches_and_how_far_it_is(memory, monkeypatch):
+    monkeypatch.setattr(counts, "BIG", 1)
+    monkeypatch.setattr(counts, "_SEARCH_WAIT", 0.01)
+    monkeypatch.setattr(search, "_NARROWEST", 4)
+    ids = memory.push_many([Echo(value="needle"), *[Echo()] * 8, Echo(value="needle")])
+    steps, may_go_on = Search.steps, threading.Event()
+
+    def held(self):
+        for step in steps(self):
+            yield step
+            assert may_go_on.wait(60)
+
+    monkeypatch.setattr(Search, "steps", held)
+    web = client_for(memory)
+    page = until(lambda: "40% searched" in (page := web.get("/jobs?q=needle")).text and page)
+    assert (page.status_code, listed(page, "searching")) == (202, [ids[-1]])
+    may_go_on.set()
+    page = until(lambda: (page := web.get("/jobs?q=needle")).status_code == 200 and page)
+    assert listed(page) == [ids[-1], ids[0]]
+
+
+@pytest.fixture
+def waiting(app):
+    """A pending job of each kind, by its kind."""
+    job = NewJob("{}", "web.Echo")
+    later = job._replace(status="delayed", delay=3600)
+    jobs = {
+        "ready": job._replace(status="delayed", at=1.0),
+        "scheduled": later,
+        "retrying": later,
+        "limit": job.parked("queuety:gate:mail", "A limit."),
+        "signal": later._replace(wait_key="durable:of:5:signal:paid"),
+        "flow": job.parked("flows:1:turn:2", "A flow."),
+        "child": job.parked("durable:of:7:ending:signal:", "A child."),
+        "other": job.parked("mine", "Something."),
+    }
+    ids = dict(zip(jobs, app.driver.insert(list(jobs.values())), strict=True))
+    (row,) = Search.of(app, ids=[ids["retrying"]]).rows()
+    app.driver.save([row._replace(error_class="OSError", error="OSError", attempts=1)])
+    return ids
+
+
+def test_pending_jobs_are_split_and_only_those_waiting_for_a_time_can_run_now(app, waiting):
+    web = client_for(app)
+    assert web.get("/api/pending").json() == dict.fromkeys(waiting, 1)
+    assert not any(web.get("/api/pending?queue=mail").json().values())
+    assert "Retrying 1 Limit 1" in text(web.get("/jobs?state=pending"), "kinds")
+    for kind, job in waiting.items():
+        assert api_ids(web, pending=kind) == [job]
+        offered = "Run now" in text(web.get(f"/jobs/{job}"))
+        assert offered == (kind in ("scheduled", "retrying")), kind
+    assert 'Did you mean "limit"' in web.get("/api/jobs?pending=limits").json()["error"]
+    assert web.post(f"/api/jobs/{waiting['signal']}/run-now").status_code == 409
+
+    question = web.get(link(web.get("/jobs?pending=retrying"), "Run all now…"))
+    assert "Made 1 job ready to run." in text(submit(web, question, "/run-now"))
+    assert web.post("/api/jobs/run-now", json={"queue": "default"}).json() == {"count": 1}
+    assert api_ids(web, pending="ready") == [waiting[k] for k in ("retrying", "scheduled", "ready")]
+    assert web.post("/api/jobs/cancel", json={"pending": "limit"}).json() == {"count": 1}
+    assert api_ids(web, state="cancelled") == [waiting["limit"]]
+
+
+def test_a_push_takes_the_options_of_plugins_and_the_job_shows_them(web, memory):
+    body = {"name": "web.Echo", "unique": "a", "debounce": 60, "expires": "2999-01-01T00:00:00Z"}
+    job = web.post("/api/jobs", json=body).json()["id"]
+    assert memory.get(job).options.keys() >= {"debounce", "expires"}
+    page = web.get(f"/jobs/{job}")
+    assert '"debounce"' in text(page, "options")
+    assert f"Made job {job} ready to run." in text(submit(web, page, "/run-now"))
+    assert memory.process_next().id == job
+
+
+def test_plugins_can_mask_what_their_routes_answer(memory):
+    assert masker_of(memory).value({"password": "x", "to": "y"}) == {
+        "password": "••••••",
+        "to": "y",
+    }
