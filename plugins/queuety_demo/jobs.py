@@ -1,12 +1,17 @@
 """The demo's jobs. They are ordinary ones, and write only inside the demo's folder."""
 
+import logging
 import mailbox
 import time
 from email.message import EmailMessage
 from email.utils import formatdate
 
-from queuety_core import Dispatchable, current
-from queuety_durable import step, wait_for
+from queuety_core import Dispatchable, Middleware, current
+from queuety_durable import child, step, wait_for
+from queuety_events import emit
+from queuety_rate_limited import RateLimited, RetryAfter, adjust_cost
+
+log = logging.getLogger("demo")
 
 
 def maildir() -> mailbox.Maildir:
@@ -85,3 +90,45 @@ class Countdown(Dispatchable, name="demo.Countdown", queue="reports"):
         for second in range(self.seconds):
             current().progress(second / self.seconds, f"{self.seconds - second} s to go")
             time.sleep(1)
+
+
+class SyncShop(Dispatchable, name="demo.SyncShop", queue="imports", group_by="shop"):
+    """Copy one page of a shop's catalogue. Shops take turns, however many pages each has."""
+
+    shop: str
+    page: int
+
+    def handle(self) -> None:
+        time.sleep(2)
+
+
+class Summarise(Dispatchable, name="demo.Summarise"):
+    """Stream an answer word by word, within a budget of words, as a call to a model might."""
+
+    review: str
+    is_service_busy: bool = False
+
+    def middleware(self) -> list[Middleware]:
+        return [RateLimited(500, 60, key="words", cost=50)]
+
+    def handle(self) -> dict[str, int]:
+        age = time.time() - current().app.get(current().id).created_at.timestamp()
+        if self.is_service_busy and age < 10:
+            raise RetryAfter(15)
+        log.info("Summarising a review of %d characters", len(self.review))
+        for word in (words := self.review.split()):
+            emit({"word": word})
+            time.sleep(0.7)
+        adjust_cost(len(words))
+        log.info("Used %d words of the budget", len(words))
+        return {"words": len(words)}
+
+
+class Checkout(Dispatchable, name="demo.Checkout"):
+    """Have a child charge the card, and then another mail the receipt."""
+
+    order: int
+
+    def handle(self) -> None:
+        child("charge", ChargeCard(order=self.order))
+        child("receipt", SendEmail(to="buyer@example.com", subject=f"Order {self.order} is paid"))

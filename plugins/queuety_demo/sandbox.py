@@ -19,7 +19,7 @@ url = "sqlite:///demo.db"
 imports = ["queuety_demo.jobs"]
 
 [worker]
-queues = ["emails", "default", "reports"]
+queues = ["emails", "default", "imports", "reports"]
 strict_order = true
 processes = 1
 """

@@ -9,16 +9,35 @@ from pathlib import Path
 
 from queuety_core import Queuety
 from queuety_dashboard import create_app, serve
-from queuety_demo.jobs import BuildReport, ChargeCard, Countdown, ImportPrices, Refund, SendEmail
+from queuety_demo.jobs import (
+    BuildReport,
+    ChargeCard,
+    Checkout,
+    Countdown,
+    ImportPrices,
+    Refund,
+    SendEmail,
+    Summarise,
+    SyncShop,
+)
 from queuety_demo.sandbox import run_worker_during
 from queuety_demo.screen import Screen
 from queuety_flows import Batch, Graph
+from queuety_schedule import set_schedule
 
 _TRAFFIC_MINUTES = 30  # A forgotten demo must not fill the disk with mail.
+_REVIEW = "The kettle came a day early, boils fast and is quiet, but its lid is hard to open."
 
 _MORE_CONFIG = """\
-threads = 8
+threads = 12
 shutdown_grace = 0
+
+[queue.imports]
+concurrency = 4
+group_concurrency = 2
+
+[logs]
+store = true
 
 [[middleware]]
 use = "rate_limited"
@@ -39,7 +58,9 @@ def run_web_demo(folder: Path, port: int, keep: bool) -> None:
     with Queuety(config=config) as app:
         create_app(app, authorize=lambda _: False)  # Fails early if the extra is missing.
         screen.heading("A worker runs a stream of example jobs. Ctrl-C stops the demo.")
-        screen.line(("Try pausing a queue, retrying a job, or approving a Refund.\n", "dim"))
+        screen.line(
+            ("Try pausing a queue, searching for order 1000, or approving a Refund.\n", "dim")
+        )
         run_worker_during(
             app, lambda stopped: _push_until_stopped(app, _serve_in_thread(app, port), stopped)
         )
@@ -66,6 +87,7 @@ def _serve_in_thread(app: Queuety, port: int) -> Future[None]:
 
 
 def _push_until_stopped(app: Queuety, server: Future[None], stopped: threading.Event) -> None:
+    set_schedule(app, "sync/corner-shop", SyncShop(shop="corner-shop", page=1), every=20)
     second = 0
     while not (server.done() or stopped.wait(1 if second else 0)):
         if second < _TRAFFIC_MINUTES * 60:
@@ -83,6 +105,12 @@ def _push_traffic(app: Queuety, second: int) -> None:
         app.push(ChargeCard(order=order))
     if second % 5 == 0:
         app.push(Countdown(seconds=random.randint(8, 16)))
+    if second % 10 == 0:
+        app.push(Summarise(review=_REVIEW, is_service_busy=second % 60 == 30))
+        app.push(Checkout(order=order))
+        app.push_many(SyncShop(shop="bookshop", page=page) for page in (1, 2, 3))
+    if second % 30 == 0:
+        app.push_many(SyncShop(shop="megastore", page=page) for page in range(1, 25))
     if second % 20 == 0:
         app.push(ImportPrices(prices=["950", "n/a"]))
         app.push(BuildReport(), delay=30)

@@ -110,9 +110,15 @@ def test_the_web_demo_serves_live_traffic_until_it_is_stopped(demo, tmp_path):
         until(lambda: browser.get("api/stats").json()["done"] > done)
         assert "mail-report" in browser.get("schedules").text
         until(lambda: "Price update" in browser.get("flows").text)
+        assert "sync/corner-shop" in browser.get("schedules").text
+        until(lambda: "megastore" in browser.get("groups").text)
+        until(lambda: "demo.SendEmail" in browser.get("history").text)
+        summary = browser.get("api/jobs?text=kettle").json()["jobs"][-1]["id"]
+        until(lambda: browser.get(f"api/jobs/{summary}/events").json()["events"])
+        until(lambda: browser.get(f"api/jobs/{summary}/logs").json()["lines"])
         (refund, *_) = until(lambda: browser.get("api/jobs?name=demo.Refund").json()["jobs"])
         until(lambda: "Send signal" in browser.get(f"jobs/{refund['id']}").text)
-        browser.post(f"jobs/{refund['id']}/signal", data={"name": "approved"})
+        browser.post(f"jobs/{refund['id']}/signal", data={"name": "approved", "value": "true"})
         until(lambda: browser.get(f"api/jobs/{refund['id']}").json()["state"] == "done")
     process.terminate()
     output = process.communicate()[0]
