@@ -244,8 +244,11 @@ def queuety_check(app: Queuety) -> None:
 
 
 @hookspec
-def queuety_warnings(app: Queuety) -> Iterable[str]:
-    """Give sentences for `check` and a starting worker to show. They stop neither."""
+def queuety_warnings(app: Queuety, in_worker: bool) -> Iterable[str]:
+    """Give sentences for `check` and a starting worker to show. They stop neither.
+
+    A worker calls this in each runner, where a query would open one more connection.
+    """
 
 
 @hookspec

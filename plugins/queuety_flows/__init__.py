@@ -113,13 +113,15 @@ def queuety_chores(app: Queuety) -> list[Chore]:
 
 
 @hookimpl
-def queuety_warnings(app: Queuety) -> list[str]:
+def queuety_warnings(app: Queuety, in_worker: bool) -> list[str]:
+    if in_worker:
+        return []  # A worker repairs what it finds, and logs that.
     from queuety_flows.repair import warnings
 
     try:
         return warnings(app)
     except (DatabaseError, SchemaError):
-        return []  # `check` and the worker report the database's state themselves.
+        return []  # `check` reports the database's state itself.
 
 
 @hookimpl

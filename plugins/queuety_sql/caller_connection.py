@@ -1,5 +1,6 @@
 """Finds the SQLAlchemy connection behind what a caller gave as `connection=`, or refuses it."""
 
+import inspect
 from typing import Any
 
 import sqlalchemy as sa
@@ -39,7 +40,7 @@ def autocommit_error() -> InvalidArgument:
 def _of_session(session: Any) -> object:
     connect = getattr(session, "connection", None)
     try:
-        return connect() if callable(connect) else None
+        return connect() if inspect.isroutine(connect) else None
     except sa.exc.UnboundExecutionError:
         raise InvalidArgument(
             "connection is a Session without one bind. Give session.connection(bind_arguments=...)."

@@ -376,15 +376,15 @@ class Queuety:
         refuse_broken_plugins(self.settings)
         self.plugins.hook.queuety_check(app=self)
 
-    def _warnings(self) -> list[str]:
+    def _warnings(self, *, in_worker: bool) -> list[str]:
         """Return what works, but probably not as its author meant. Jobs must be imported."""
         from queuety_core.jobs.definition_warnings import definition_warnings
 
+        of_plugins = self.plugins.hook.queuety_warnings(app=self, in_worker=in_worker)
         return [
             *definition_warnings(self.settings.imports),
             *self.plugins._ignored_hooks(self.settings.imports),
-            *(text for found in self.plugins.hook.queuety_warnings(app=self) for text in found),
-            *groups.unserved_tables(self.driver, self.settings),
+            *(text for found in of_plugins for text in found),
         ]
 
     def _call_hook(self, unit: UnitOfWork, hook: ChangeHook, changes: list[Change]) -> None:

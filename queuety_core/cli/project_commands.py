@@ -122,7 +122,11 @@ def check(app: Queuety, as_json: bool) -> None:
         "middleware": [entry.use for entry in app.settings.middleware],
         "broken_plugins": [info.name for info in app.plugins.installed() if info.error],
     }
-    warnings = app._warnings() + _older_workers(app)
+    warnings = [
+        *app._warnings(in_worker=False),
+        *groups.unserved_tables(app.driver, app.settings),
+        *_older_workers(app),
+    ]
     if as_json:
         print_json(report | {"warnings": warnings})
         return

@@ -134,7 +134,7 @@ class Runner:
         self.slots = SlotClient(self, self.answers, is_serial=self._most_threads == 1)
         self._looks_ahead = startup.looks_ahead
         try:
-            warnings = app._warnings()
+            warnings = app._warnings(in_worker=True)
         except Exception as error:
             warnings = [f"A plugin's queuety_warnings hook raised {Failure.of(error)}"]
         return messages.Ready(sorted(registry.by_name), warnings)

@@ -286,16 +286,19 @@ class Worker:
             or 'none; list their modules under "imports"',
         )
         log.info("Middleware: %s", ", ".join(middleware) or "none in the config file")
-        for queue in self._unserved:
-            log.warning('The queue "%s" has jobs, but no worker.', queue)
-        for warning in ready.warnings:
+        for warning in (*self._unserved, *ready.warnings):
             log.warning("%s", one_line(warning))
 
     def _unserved_queues(self) -> list[str]:
+        """Return a warning for each queue that has jobs or settings, but no worker."""
         driver = self._app.driver
         served = {queue for worker in reports.workers(driver) for queue in worker.queues}
         pending = Query(statuses=["ready", "delayed"])
-        return sorted({queue for (queue,) in driver.count(pending, ["queue"])} - served)
+        queues = sorted({queue for (queue,) in driver.count(pending, ["queue"])} - served)
+        return [
+            *(f'The queue "{queue}" has jobs, but no worker.' for queue in queues),
+            *groups.unserved_tables(driver, self._app.settings),
+        ]
 
 
 @contextlib.contextmanager

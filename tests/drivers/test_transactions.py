@@ -155,8 +155,8 @@ def test_the_same_database_is_known_by_another_address_and_time_zone(app, engine
 
 def test_what_is_no_usable_connection_is_refused_by_name(app, engine):
     with contextlib.closing(sqlite3.connect(":memory:")) as raw:
-        for wrong, name in [(engine, "Engine"), (raw, "sqlite3.Connection"), ("url", "str")]:
-            with pytest.raises(InvalidArgument, match=f"Session or Connection, not .*{name}"):
+        for wrong, name in [(engine, "Engine"), (raw.cursor(), "sqlite3.Cursor"), ("url", "str")]:
+            with pytest.raises(InvalidArgument, match=f"Session or Connection.* not .*{name}"):
                 app.push(ship.job(), connection=wrong)
     (closed := engine.connect()).close()
     for unusable in (closed, Session()):

@@ -42,15 +42,15 @@ def test_jobs_that_were_cancelled_unseen_are_undone_once(app, bare, monkeypatch,
     monkeypatch.setattr("queuety_durable.repair._PAGE", 2)
     jobs = [reserve.dispatch(seat) for seat in "abcd"]
     repair_and_work(app)
-    assert queuety_warnings(app) == []
+    assert queuety_warnings(app, False) == []
     bare.cancel_many(ids=jobs[1:])
-    assert f"job {jobs[1]} " in queuety_warnings(app)[0]
+    assert f"job {jobs[1]} " in queuety_warnings(app, False)[0]
 
     repair_and_work(app)
     repair_and_work(app)
     assert sorted(undone) == ["b", "c", "d"]
     assert caplog.text.count("Repaired the steps") == 3
-    assert queuety_warnings(app) == []
+    assert queuety_warnings(app, False) == []
 
 
 def test_a_job_stops_waiting_for_an_undo_job_that_was_deleted_unseen(app, bare):

@@ -38,14 +38,14 @@ def repair(app):
 def test_a_chain_goes_on_with_the_result_of_a_member_that_ended_unseen(app, bare, caplog):
     id = Chain(step("a"), Read(), **callbacks()).dispatch()
     assert (drain(bare), drain(app)) == (["a"], [])
-    (warning,) = queuety_warnings(app)
+    (warning,) = queuety_warnings(app, False)
     assert id in warning and "disable_plugins" in warning
 
     repair(app)
     repair(app)
     assert drain(app) == [["A"], "then", "always"]
     assert caplog.text.count(f"Repaired flow {id}") == 1
-    assert queuety_warnings(app) == []
+    assert queuety_warnings(app, False) == []
 
 
 @pytest.mark.parametrize("action", ["cancel", "delete"])
@@ -98,4 +98,4 @@ def test_sound_flows_are_checked_without_a_transaction(app, monkeypatch):
     Chain(*steps("cd")).dispatch()
     monkeypatch.setattr(app, "transact", lambda work: pytest.fail("It began a transaction."))
 
-    assert (repair(app), queuety_warnings(app)) == (1, [])
+    assert (repair(app), queuety_warnings(app, False)) == (1, [])

@@ -19,7 +19,7 @@ def ticks_of(line, seed="", count=30):
 def warnings_about(line):
     entry = {"name": "sync", "job": "any.job", "cron": line}
     app = Queuety("memory://", settings={"schedule": [entry]})
-    found = app.plugins.hook.queuety_warnings(app=app)
+    found = app.plugins.hook.queuety_warnings(app=app, in_worker=False)
     return [text for texts in found for text in texts if '[[schedule]] "sync"' in text]
 
 
