@@ -1,0 +1,159 @@
+-- The operations that write, and the script's entry point.
+
+local VERSION = 1
+
+local function new_ids(count)
+  local ids, last = {}, count > 0 and redis.call('HINCRBY', STATE, 'last_id', count)
+  for i = 1, count do ids[i] = string.format('%016d', last - count + i) end
+  return ids
+end
+
+-- Checks a list of ids and one of tokens. Returns the ids that are claimed, the positions of the
+-- others in the list, and an id and its `holds` for each claimed job that has any.
+local function check_claims(ids, tokens, skip_locked)
+  local claimed, stale, holds, rivals = {}, {}, {}, rivals_for(ids)
+  read_rows(ids)
+  for i, id in ipairs(ids) do
+    local row = rows[id]
+    local is_claimed = row and row.status == 'processing' and row.token == tokens[i]
+    if is_claimed and rivals[id] and not skip_locked then wait_for(rivals[id]) end
+    if is_claimed and not rivals[id] then
+      claimed[#claimed + 1] = id
+      if row.holds then holds[#holds + 1] = {id, row.holds} end
+    else
+      stale[#stale + 1] = i
+    end
+  end
+  return claimed, stale, holds
+end
+
+-- Outside a transaction.
+
+function operations.now() end
+
+function operations.announce()
+  has_news = true
+end
+
+function operations.insert(write, unique_keys)
+  local jobs, keys, holders, fresh = write.values, {}, {}, {}
+  for _, key in pairs(unique_keys) do keys[#keys + 1] = key end
+  require_unlocked(prefixed(UNIQUE_LOCK, keys))
+  for i, holder in ipairs(look_up('HMGET', UNIQUE, keys)) do holders[keys[i]] = holder end
+  -- Each answer is a holder's id, or a position among the jobs to be stored.
+  local answers = {}
+  for i, job in ipairs(jobs) do
+    local key = unique_keys[i]
+    answers[i] = key and holders[key]
+    if not answers[i] then
+      fresh[#fresh + 1], answers[i] = job, #fresh + 1
+      if key then holders[key] = answers[i] end
+    end
+  end
+  write.ids, write.values = new_ids(#fresh), fresh
+  writers.insert(write)
+  store_jobs()
+  for i, answer in ipairs(answers) do answers[i] = tonumber(write.ids[answer] or answer) end
+  return answers
+end
+
+function operations.amend(write, tokens, skip_locked)
+  local claimed, stale, holds = check_claims(write.ids, tokens, skip_locked)
+  local is_stale, values = set_of(stale), {}
+  for i, each in ipairs(write.values) do
+    if not is_stale[i] then values[#values + 1] = each end
+  end
+  write.ids, write.values = claimed, values
+  writers.update(write)
+  store_jobs()
+  return {stale, holds}
+end
+
+function operations.write_cells_if_claimed(id, token, cells)
+  local is_claimed = #check_claims({id}, {token}) == 1
+  if is_claimed then operations.write_cells(cells) end
+  return is_claimed
+end
+
+-- In a transaction.
+
+function operations.lock_jobs(ids)
+  lock(ids)
+end
+
+function operations.lock_cells(keys)
+  lock(prefixed(CELL_LOCK, keys))
+end
+
+function operations.lock_claims(ids, tokens, skip_locked, cell_keys)
+  local claimed, stale, holds = check_claims(ids, tokens, skip_locked)
+  local cells = operations.read_cells(cell_keys, true)
+  take_locks(claimed)
+  return {stale, holds, cells}
+end
+
+-- Locks unique keys, and returns their holders and the first of `count` new ids.
+function operations.reserve(count, unique_keys)
+  lock(prefixed(UNIQUE_LOCK, unique_keys))
+  local first = redis.call('HINCRBY', STATE, 'last_id', count) - count + 1
+  return {look_up('HMGET', UNIQUE, unique_keys), first}
+end
+
+function operations.commit(writes, cells)
+  for _, write in ipairs(writes) do writers[write.kind](write) end
+  store_jobs()
+  store_cells(cells)
+  if own then end_transaction(own_id) end
+end
+
+function operations.roll_back(id)
+  end_transaction(id)
+end
+
+-- The database as a whole.
+
+function operations.migrate()
+  local info = redis.pcall('INFO', 'cluster') -- The user may not be allowed to ask.
+  if type(info) == 'string' and string.find(info, 'cluster_enabled:1') then refuse('cluster') end
+  redis.call('HSETNX', STATE, 'version', VERSION)
+  return VERSION
+end
+
+function operations.last_id()
+  return tonumber(redis.call('HGET', STATE, 'last_id') or 0)
+end
+
+function operations.begin_copy()
+  redis.call('HSET', STATE, 'is_unfinished_copy', 1)
+end
+
+function operations.finish_copy(last_id)
+  if tonumber(last_id) > operations.last_id() then redis.call('HSET', STATE, 'last_id', last_id) end
+  redis.call('HDEL', STATE, 'is_unfinished_copy')
+end
+
+local function run()
+  local version, is_copy = unpack(redis.call('HMGET', STATE, 'version', 'is_unfinished_copy'))
+  if not version and request.operation ~= 'migrate' then refuse('empty') end
+  if version and tonumber(version) > VERSION then refuse('newer') end
+  if is_copy and not request.is_copying then refuse('unfinished copy') end
+  if own_id then resume_transaction() end
+  return operations[request.operation](unpack(arguments, 1, request.argument_count))
+end
+
+local has_run, value, packed_rows = pcall(run)
+if not (has_run or refusal) then
+  return redis.error_reply(type(value) == 'table' and value.err or tostring(value))
+end
+if own then
+  own.calls = own.calls + (has_run and 1 or 0)
+  save_own_record()
+end
+-- A user who may not publish has still stored the change, and workers find it when they poll.
+if has_news then redis.pcall('PUBLISH', request.channel, '') end
+
+-- Rows are packed already, so they follow the rest of the reply as a MessagePack array.
+packed_rows = has_run and packed_rows or {}
+return cmsgpack.pack(refusal or false, now, has_run and value or false)
+  .. struct.pack('>BI4', 0xdd, #packed_rows)
+  .. table.concat(packed_rows)

@@ -1,0 +1,79 @@
+"""The changes to jobs that a transaction has made and not yet sent."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from queuety_core import Query
+from queuety_redis.rows import LIVE, Fields
+from queuety_redis.writes import Write
+
+
+class OwnWrites:
+    """A list of writes for the commit, and their effect on each job for the transaction's reads.
+
+    Most transactions read nothing after they write, so the effects are worked out on demand.
+    """
+
+    def __init__(self) -> None:
+        self.writes: list[Write] = []
+        self.ids: set[int] = set()
+        """The jobs that were inserted, changed or deleted."""
+        self._applied = 0
+        self._changes: dict[int, Fields] = {}
+        self._by_status: dict[str, dict[int, Fields]] = defaultdict(dict)
+        self._given_keys: dict[str, set[int]] = defaultdict(set)
+
+    def add(self, write: Write) -> None:
+        if write.ids:
+            self.writes.append(write)
+        if write.kind != "add_history":
+            self.ids.update(write.ids)
+
+    def changes_for(self, query: Query) -> dict[int, Fields]:
+        """Return the changed fields of each job that may match now. A new job's are all there."""
+        self._catch_up()
+        if query.ids is not None:
+            return {job: self._changes[job] for job in query.ids if job in self._changes}
+        statuses = self._by_status if query.statuses is None else query.statuses
+        found = [each for status in statuses for each in self._by_status[status].items()]
+        if query.wait_keys is None:
+            return dict(found)
+        keys = {*query.wait_keys, ...}
+        return {job: fields for job, fields in found if fields.get("wait_key", ...) in keys}
+
+    def holder_of(self, key: str, stored_holder: int | None) -> int | None:
+        """Return the live job that has a unique key, given the one that has it on the server."""
+        if stored_holder is not None and stored_holder not in self.ids:
+            return stored_holder
+        self._catch_up()
+        for job in [stored_holder or 0, *self._given_keys.get(key, ())]:
+            fields = self._changes.get(job)
+            if fields and fields["status"] in LIVE and fields.get("unique_key", key) == key:
+                return job
+        return None
+
+    def deleted_among(self, ids: Collection[int]) -> set[int]:
+        self._catch_up()
+        return self.ids.intersection(ids).difference(self._changes)
+
+    def _catch_up(self) -> None:
+        for write in self.writes[self._applied :]:
+            if write.kind == "delete":
+                for job in write.ids:
+                    self._forget(job)
+            elif write.kind != "add_history":
+                for job, fields in write.changes():
+                    self._change(job, fields)
+        self._applied = len(self.writes)
+
+    def _change(self, job: int, fields: Fields) -> None:
+        # Only `amend` can leave the status out, and it changes running jobs alone.
+        merged = (self._forget(job) or {"status": "processing"}) | fields
+        self._changes[job] = self._by_status[merged["status"]][job] = merged
+        if key := fields.get("unique_key"):
+            self._given_keys[key].add(job)
+
+    def _forget(self, job: int) -> Fields | None:
+        if fields := self._changes.pop(job, None):
+            del self._by_status[fields["status"]][job]
+        return fields

@@ -1,0 +1,14 @@
+"""The `[redis]` section."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from queuety_core import Section
+
+
+class RedisSettings(Section):
+    """What the keys are called, and how long a silent client can keep others waiting."""
+
+    prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,50}$")] = "queuety"
+    lock_lease: Annotated[float, Field(ge=0.05, le=20)] = 3
