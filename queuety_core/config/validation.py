@@ -54,7 +54,7 @@ def load(sources: Sources, extra: Collection[object]) -> tuple[Settings, Plugins
         log.warning('load_plugins: "%s" is left out: %s', info.name, one_line(info.error or ""))
         settings._broken.append(info)
     for key in [key for key in unknown if key not in absent]:
-        hint = suggestion(key, [*Settings.model_fields, *types]) or _misplaced(key)
+        hint = _misplaced(key) or suggestion(key, [*Settings.model_fields, *types])
         origin = _origin((key,), sources, variables)
         raise ConfigError(
             one_line(f'{origin}: there is no setting "{key}".{hint}{plugins.absences()}')
