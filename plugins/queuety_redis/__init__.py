@@ -1,9 +1,10 @@
 """The driver for Redis and Valkey, for `redis://` and `rediss://`. It needs the extra `redis`."""
 
+import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from queuety_core import ConfigError, Driver, hookimpl
+from queuety_core import ConfigError, DatabaseError, Driver, hookimpl
 
 if TYPE_CHECKING:
     from queuety_core import Queuety, Settings
@@ -38,9 +39,22 @@ def queuety_settings() -> dict[str, type]:
 
 
 @hookimpl
-def queuety_warnings(app: "Queuety") -> list[str]:
+def queuety_warnings(app: "Queuety", in_worker: bool) -> list[str]:
+    return [] if in_worker else _risks(app)  # In a worker, the supervisor asks once for all.
+
+
+@hookimpl
+def queuety_worker_started(app: "Queuety") -> None:
+    for risk in _risks(app):
+        logging.getLogger("queuety").warning("%s", risk)
+
+
+def _risks(app: "Queuety") -> list[str]:
     if not app.driver.location.startswith(("redis://", "rediss://")):
         return []
     from queuety_redis.driver import RedisDriver
 
-    return app.driver.risks() if isinstance(app.driver, RedisDriver) else []
+    try:
+        return app.driver.risks() if isinstance(app.driver, RedisDriver) else []
+    except DatabaseError:
+        return []  # `check` and the worker report an outage themselves.

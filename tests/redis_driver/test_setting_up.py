@@ -1,6 +1,8 @@
 """URLs, logins, TLS, prefixes, and what `check` says of a server's settings."""
 
+import contextlib
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -148,3 +150,17 @@ def test_check_warns_of_a_server_that_could_lose_a_job(tmp_path):
         done = project.run("check")
         assert done.returncode == 0
         assert f"Warning: {primary.url} has replicas" in done.stdout
+
+
+def test_a_worker_warns_once_of_a_server_that_could_lose_a_job(server, tmp_path):
+    with contextlib.closing(Project(tmp_path, server.url)) as project:
+        assert project.burst("--processes", "2").output.count("has appendonly off") == 1
+
+
+def test_check_fails_plainly_while_the_server_is_down(tmp_path):
+    with redis_server.running() as server:
+        server.stop()
+        done = Project(tmp_path, server.url.replace("//", "//:secret@")).run("check")
+    assert done.returncode != 0
+    assert server.url in done.stdout + done.stderr
+    assert not re.search("Traceback|secret", done.stdout + done.stderr)
