@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Backend = Literal["postgres", "sqlite", "redis"]
+Backend = Literal["postgres", "sqlite", "redis", "redis-synced"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,10 @@ SIDES = {
     "released-sqlite": SideEntry("queuety", "sqlite", released=True),
     "huey": SideEntry("huey", "sqlite", drain_jobs=3_000),
     "bare-sqlite": SideEntry("bare", "sqlite"),
+    "queuety-redis": SideEntry("queuety_on_redis", "redis"),
     "celery": SideEntry("celery", "redis", drain_jobs=1_500, single_jobs=500),
+    "queuety-redis-synced": SideEntry("queuety_on_redis", "redis-synced"),
+    "celery-synced": SideEntry("celery", "redis-synced", drain_jobs=1_000, single_jobs=500),
 }
 
 _DJANGO_SIDES = {
@@ -79,7 +82,7 @@ def _sides_except(*names: str) -> tuple[str, ...]:
 
 _BESIDE_PEERS = (
     Workload("drain", tuple(SIDES), cases=("1-process", "2-processes")),
-    Workload("bulk", _sides_except("huey", "celery", "dbos", *_DJANGO_SIDES)),
+    Workload("bulk", _sides_except("huey", "celery", "celery-synced", "dbos", *_DJANGO_SIDES)),
     Workload("push", _sides_except()),
     Workload("latency", _sides_except(*_DJANGO_SIDES)),
 )
@@ -101,7 +104,9 @@ _OTHERS = (
     Workload("queues", POSTGRES_ONLY, rounds=1),
     Workload("threads", QUEUETY),
     Workload("straggler", QUEUETY),
-    Workload("growth", QUEUETY, cases=GROWTH_CASES, rounds=1, limit_seconds=600),
+    Workload(
+        "growth", (*QUEUETY, "queuety-redis"), cases=GROWTH_CASES, rounds=1, limit_seconds=600
+    ),
     Workload("backlog", QUEUETY, cases=("1x", "10x"), rounds=1),
     Workload("flows", QUEUETY, cases=("1x", "10x"), rounds=1),
     Workload("prune", QUEUETY, rounds=1, limit_seconds=1200),

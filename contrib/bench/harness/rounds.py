@@ -76,8 +76,8 @@ def _set_up(
 def _empty_store(backend: Backend, folder: str, postgres: str) -> AbstractContextManager[str]:
     if backend == "postgres":
         return scratch_postgres.empty_database(postgres)
-    if backend == "redis":
-        return scratch_redis.empty_server()
+    if backend in ("redis", "redis-synced"):
+        return scratch_redis.empty_server(is_synced=backend == "redis-synced")
     return nullcontext(f"sqlite:///{folder}/jobs.db")
 
 

@@ -1,4 +1,4 @@
-"""A Redis server that keeps nothing on disk, which is Celery's fastest setting."""
+"""A Redis server that either keeps nothing on disk, which is fastest, or syncs every write."""
 
 import secrets
 import shutil
@@ -12,15 +12,16 @@ from harness.processes import running
 
 
 @contextmanager
-def empty_server() -> Iterator[str]:
+def empty_server(*, is_synced: bool) -> Iterator[str]:
     program = shutil.which("redis-server")
     if program is None:
-        sys.exit("redis-server was not found. Install Redis, or leave celery out of --sides.")
+        sys.exit("redis-server was not found. Install Redis, or leave its sides out of --sides.")
     port, password = free_port(), secrets.token_hex(16)
     command = [program, "--bind", HOST, "--port", str(port), "--requirepass", password]
+    command += ["--save", "", "--appendonly", "yes" if is_synced else "no"]
     with (
         tempfile.TemporaryDirectory(prefix="bench-redis-") as folder,
-        running([*command, "--save", "", "--appendonly", "no"], cwd=folder) as redis,
+        running([*command, "--appendfsync", "always"], cwd=folder) as redis,
     ):
         redis.wait_until(lambda: is_listening(port), "Redis to listen", seconds=30)
         yield f"redis://:{password}@{HOST}:{port}/0"

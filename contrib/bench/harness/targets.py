@@ -74,6 +74,16 @@ def _on_either_database(side: str) -> Iterator[Target]:
     yield Target("latency", "median, ms", side, "≤", 1.05, versus_side=released)
 
 
+def _on_redis() -> Iterator[Target]:
+    for side, celery in (("queuety-redis", "celery"), ("queuety-redis-synced", "celery-synced")):
+        yield Target("drain", "jobs/s", side, "≥", 5, versus_side=celery)
+        yield Target("latency", "worst, ms", side, "≤", 50)
+    for case in GROWTH_CASES[1:]:
+        yield Target("growth", "jobs/s", "queuety-redis", "≥", 0.75, case, versus_case="empty")
+        for figure in ("pickup, ms", "stats, ms"):
+            yield Target("growth", figure, "queuety-redis", "≤", 2, case, versus_case="empty")
+
+
 TARGETS = (
     Target("drain", "jobs/s", POSTGRES, "≥", 1.5, versus_side="pgqueuer"),
     Target("drain", "jobs/s", SQLITE, "≥", 15, versus_side="huey"),
@@ -86,6 +96,7 @@ TARGETS = (
     Target("latency", "median, ms", SQLITE, "≤", 0.1, versus_side="huey"),
     *_on_either_database(POSTGRES),
     *_on_either_database(SQLITE),
+    *_on_redis(),
     Target("features", "jobs/s", POSTGRES, "≥", 3, "steps", "dbos", "steps"),
     Target("trips", "round trips, a lock", POSTGRES, "≤", 2),
     Target("trips", "round trips, a first step", POSTGRES, "≤", 2),

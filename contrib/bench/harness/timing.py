@@ -32,8 +32,8 @@ def preload(side: Side, jobs: range, feature: str | None = None) -> None:
 def drain_seconds(side: Side, workers: Family, jobs: range) -> float:
     """The time from the first job's start until the last one's ending is stored."""
     workers.wait_until(lambda: have_started(jobs), "every job to start", seconds=240)
-    if sql := side.unsettled_sql:
-        workers.wait_until(lambda: not side.database.value(sql), "every job to end", every=0.002)
+    if is_unsettled := side.unsettled():
+        workers.wait_until(lambda: not is_unsettled(), "every job to end", every=0.002)
         ended = time.monotonic()
     else:
         ended = max(start_times(jobs))

@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from functools import cached_property
 
@@ -42,6 +42,11 @@ class Side(ABC):
     def push_with(self, feature: str, payloads: Sequence[Payload]) -> None:
         """Push no-op jobs that use a feature, such as a lock. The catalog lists each side's."""
         raise NotImplementedError
+
+    def unsettled(self) -> Callable[[], bool] | None:
+        """A check for a started job whose ending is not yet stored, if the queue stores endings."""
+        sql = self.unsettled_sql
+        return (lambda: bool(self.database.value(sql))) if sql else None
 
     def work(self, *, tuned: bool) -> None:
         """Be a worker process until killed. A side defines this or overrides `workers`."""

@@ -1,4 +1,4 @@
-"""Celery on Redis, acknowledging early and storing no results. Nothing reaches the disk."""
+"""Celery on Redis, acknowledging early and storing no results."""
 
 import os
 import warnings

@@ -6,11 +6,12 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 
+from harness import big_tables
 from harness.jobs import Noop
 from harness.processes import Family, running
 from harness.sides.base import Side
 from harness.stopwatch import Payload
-from queuety_core import Queuety
+from queuety_core import Queuety, Status
 
 
 class QueuetySide(Side):
@@ -40,6 +41,14 @@ class QueuetySide(Side):
         """Jobs that failed or were skipped would pass for quick ones."""
         if status := self.database.value("SELECT status FROM queuety_jobs WHERE status <> 'done'"):
             raise RuntimeError(f"a job was left {status}")
+
+    def fill(self, count: int, status: Status, queue: str = "default") -> None:
+        """Add jobs in a status, more quickly than pushing and running them would."""
+        big_tables.fill(self.database, count, status, queue=queue)
+
+    def quiesce(self) -> None:
+        """Finish the housekeeping that a bulk load causes, so that it is not measured."""
+        self.database.quiesce()
 
     def workers(
         self,

@@ -1,8 +1,8 @@
 """Whether rows that cannot run slow down the jobs that can."""
 
 import statistics
+import timeit
 
-from harness.big_tables import fill
 from harness.sides.queuety import QueuetySide
 from harness.timing import drain_seconds, pickup_ms, preload, warm_up
 from harness.trial import Figures
@@ -11,6 +11,7 @@ ENDED_ROWS = 1_000_000
 PENDING_ROWS = 500_000
 DRAIN_JOBS = 50_000
 PICKUPS = 40
+STATS_CALLS = 15
 QUEUES = ("paused", "default")
 
 
@@ -28,18 +29,20 @@ def measure(side: QueuetySide) -> Figures:
 
     jobs = range(side.trial.scaled(DRAIN_JOBS))
     preload(side, jobs)
-    side.database.quiesce()
+    side.quiesce()
+    stats = 1000 * statistics.median(timeit.repeat(side.app.stats, number=1, repeat=STATS_CALLS))
     with side.workers(1, queues=QUEUES) as workers:
-        return {"jobs/s": len(jobs) / drain_seconds(side, workers, jobs), "pickup, ms": pickup}
+        rate = len(jobs) / drain_seconds(side, workers, jobs)
+    return {"jobs/s": rate, "pickup, ms": pickup, "stats, ms": stats}
 
 
 def _grow(side: QueuetySide) -> None:
     pending = side.trial.scaled(PENDING_ROWS)
     match side.trial.case:
         case "ended-and-delayed":
-            fill(side.database, side.trial.scaled(ENDED_ROWS), "done")
-            fill(side.database, pending, "delayed")
+            side.fill(side.trial.scaled(ENDED_ROWS), "done")
+            side.fill(pending, "delayed")
         case "paused-queue":
-            fill(side.database, pending, "ready", queue="paused")
+            side.fill(pending, "ready", queue="paused")
         case "other-queue":
-            fill(side.database, pending, "ready", queue="other")
+            side.fill(pending, "ready", queue="other")
