@@ -16,7 +16,7 @@ from queuety_sql.migrations import WITH_GROUP_INDEX
 from queuety_sql.schema import Schema
 from queuety_sql.statements import Execute, Statements
 from queuety_sql.tables import TURNS
-from queuety_sql.turns import UNGROUPED, Choice, LastServed, remember
+from queuety_sql.turns import UNGROUPED, LastServed, SqlReadyJobs, TurnChoice, remember
 
 T = TypeVar("T")
 
@@ -142,15 +142,8 @@ class SqlClaims:
         # other. Only its first claim goes through a cell, for processes that claim once and exit.
         is_first = state.last_served is None
         last_served = self._stored_turns(queue) if is_first else {**(state.last_served or {})}
-        choice = Choice(
-            self._run,
-            self._sql.turns,
-            queue,
-            last_served,
-            is_indexed=is_indexed,
-            running=running or Counter(),
-            group_cap=group_cap,
-        )
+        jobs = SqlReadyJobs(self._run, self._sql.turns, queue, is_indexed)
+        choice = TurnChoice(jobs, last_served, running or Counter(), group_cap)
         ids = choice.choose(limit)
         state.has_groups = choice.saw_groups
         if not ids:

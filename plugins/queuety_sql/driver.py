@@ -1,45 +1,25 @@
-"""The `Driver` protocol for SQL databases: connections, transactions and their errors."""
+"""The `Driver` protocol on the tables and statements that SQLite and PostgreSQL share."""
 
 import abc
 import contextlib
-import functools
-import os
-import random
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
 from queuety_core import (
-    AttemptRow,
     Cell,
-    CommitUnknown,
     ConfigError,
     Conflict,
-    DatabaseError,
-    DatabaseUnavailable,
-    InvalidArgument,
-    JobRow,
-    Listener,
     NewJob,
     Settings,
-    Store,
 )
-from queuety_dbapi import DbapiConnection
+from queuety_sql.base_driver import BaseSqlDriver
 from queuety_sql.batches import as_json
-from queuety_sql.caller_connection import autocommit_error, connection_of, other_database_error
 from queuety_sql.migrations import SCHEMA_VERSION, script
 from queuety_sql.schema import Schema
 from queuety_sql.statements import Execute, Statements
 from queuety_sql.store import SqlStore
-
-T = TypeVar("T")
-
-_CONFLICT_SECONDS = 60
-"""How long a call that commits by itself is repeated while it loses to other transactions."""
-_OUR_TABLES = {"schema_translate_map": None}
-"""Keeps a map that the caller set for its own tables from redirecting ours."""
 
 
 def parse_url(url: str) -> sa.URL:
@@ -53,15 +33,8 @@ def parse_url(url: str) -> sa.URL:
         ) from None
 
 
-class SqlDriver(SqlStore, abc.ABC):
-    """A base for drivers on SQLAlchemy. The engine's connections must be in autocommit mode.
-
-    SQLAlchemy builds and compiles each statement and pools the connections. On our own
-    connections, the compiled text goes straight to the cursor, which halves a small call's cost.
-    """
-
-    shared = True
-    location: str
+class SqlDriver(BaseSqlDriver[SqlStore], SqlStore):
+    """A base for a database that has `RETURNING`, `ON CONFLICT` and partial indexes."""
 
     def __init__(
         self, engine: sa.Engine, sql: Statements, settings: Settings, *, row_locks: bool
@@ -75,89 +48,17 @@ class SqlDriver(SqlStore, abc.ABC):
             may_create=settings.migrate,
             command=command,
         )
-        super().__init__(sql, self._execute_alone, schema, row_locks=row_locks)
-        self.engine = engine
+        BaseSqlDriver.__init__(self, engine)
+        SqlStore.__init__(self, sql, self._execute_alone, schema, row_locks=row_locks)
         self._may_create = settings.migrate
-        self._errors = (engine.dialect.loaded_dbapi.Error, sa.exc.DBAPIError, sa.exc.TimeoutError)
-        self._compiled: dict[sa.Executable, tuple[str, dict[str, Any]]] = {}
-        self._pid = os.getpid()
 
     # What a database's driver supplies.
 
     @abc.abstractmethod
-    def listen(self) -> Listener: ...
-
-    @abc.abstractmethod
-    def announce(self) -> None:
-        """Tell listeners, after a commit, that jobs may be pending."""
-
-    @abc.abstractmethod
-    def begin(self, cursor: Any, exclusive: bool) -> float | None:
-        """Begin a transaction. Return the database's time if that comes at no cost."""
-
-    @abc.abstractmethod
-    def is_same_database(self, connection: sa.Connection) -> bool: ...
-
-    @abc.abstractmethod
-    def join(self, connection: sa.Connection) -> bool:
-        """Make the caller's transaction ready for our writes, and return whether there is one."""
-
-    @abc.abstractmethod
     def has_version_table(self, execute: Execute) -> bool: ...
-
-    @abc.abstractmethod
-    def translate(self, error: BaseException) -> DatabaseError:
-        """Return our error for the database library's."""
-
-    def is_disconnect(self, error: BaseException) -> bool:
-        """Whether the library's error leaves it unknown what became of the statement."""
-        return False
-
-    def begin_independent(self, cursor: Any) -> float | None:
-        """Begin a transaction that changes no stored job, so may run beside an exclusive one."""
-        return self.begin(cursor, False)
-
-    def announce_on_commit(self, connection: sa.Connection) -> None:
-        """Tell listeners when the caller's transaction commits, if the database can."""
-
-    def is_same_dbapi_database(self, connection: DbapiConnection) -> bool:
-        """Do as `is_same_database` does for a bare connection, if the driver takes those."""
-        raise InvalidArgument("connection must be a SQLAlchemy Session or Connection here.")
-
-    def join_dbapi(self, connection: DbapiConnection) -> bool:
-        """Do as `join` does for a bare connection."""
-        return connection.in_transaction()
-
-    def announce_on_dbapi_commit(self, connection: DbapiConnection) -> None:
-        """Do as `announce_on_commit` does for a bare connection."""
 
     def before_migrating(self, execute: Execute) -> None:
         """Keep other migrations out until this transaction ends."""
-
-    def send(self, cursor: Any, text: str, params: Mapping[str, Any] | None = None) -> list[Any]:
-        """Execute SQL text, and return its rows."""
-        cursor.execute(text, params)
-        return list(cursor.fetchall()) if cursor.description else []
-
-    @contextlib.contextmanager
-    def reading(self) -> Iterator[Any]:
-        """Lend a cursor from the engine's pool."""
-        if self._pid != os.getpid():  # After a fork, the pool's connections are the parent's.
-            self._pid = os.getpid()
-            self.engine.dispose(close=False)
-        connection = self._guarded(self.engine.raw_connection)
-        try:
-            yield self._guarded(connection.cursor)
-        except BaseException as error:
-            # Closing is the one sure way to roll back, whatever was cut short.
-            connection.invalidate(error)
-            raise
-        finally:
-            connection.close()
-
-    def writing(self) -> contextlib.AbstractContextManager[Any]:
-        """Lend a cursor to write with. If the block raises, its transaction is rolled back."""
-        return self.reading()
 
     # The protocol.
 
@@ -173,36 +74,11 @@ class SqlDriver(SqlStore, abc.ABC):
         self.announce()
         return ids
 
-    def amend(self, *args: Any, **options: Any) -> dict[int, str | None]:
-        return self._atomically(lambda store: store.amend(*args, **options))
-
-    def save(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow] = ()) -> None:
-        self._atomically(lambda store: store.save(rows, attempts))
-
-    def wake(self, query: Any) -> int:
-        return self._atomically(lambda store: store.wake(query))
-
-    def delete(self, ids: Sequence[int]) -> None:
-        self._atomically(lambda store: store.delete(ids))
-
-    def write_cells(self, cells: Sequence[Cell]) -> None:
-        self._atomically(lambda store: store.write_cells(cells))
-
     def write_cells_if_claimed(self, id: int, token: int, cells: Sequence[Cell]) -> bool:
         rows = as_json([cell[:] for cell in cells])
         return bool(
             self._run(self._sql.for_write_cells_if_claimed(), id=id, token=token, rows=rows)
         )
-
-    def transaction(
-        self, *, connection: Any = None, exclusive: bool = False
-    ) -> contextlib.AbstractContextManager[Store]:
-        if connection is not None:
-            if bare := DbapiConnection.of(connection):
-                return self._borrow_dbapi(bare)
-            return self._borrow(self._guarded(connection_of, connection))
-        self._stored_schema.check()
-        return self._own_transaction(lambda cursor: self.begin(cursor, exclusive))
 
     def migrate(self) -> int:
         self._stored_schema.migrate()
@@ -211,8 +87,18 @@ class SqlDriver(SqlStore, abc.ABC):
     def schema_sql(self, since: int) -> list[str]:
         return [self._compile(step)[0].strip() for step in script(self._sql, since)]
 
-    def close(self) -> None:
-        self.engine.dispose(close=self._pid == os.getpid())
+    # The store and its schema.
+
+    def store_on(self, execute: Execute) -> SqlStore:
+        return SqlStore(self._sql, execute, self._stored_schema, row_locks=self._row_locks)
+
+    @contextlib.contextmanager
+    def borrowed_store(self, execute: Execute) -> Iterator[SqlStore]:
+        self.check_schema_within(execute)
+        yield self.store_on(execute)
+
+    def check_schema(self) -> None:
+        self._stored_schema.check()
 
     def check_schema_within(self, execute: Execute) -> None:
         """Check or create the schema, when the caller's transaction is already open."""
@@ -225,87 +111,10 @@ class SqlDriver(SqlStore, abc.ABC):
 
     # Inside.
 
-    def _atomically(
-        self, work: Callable[[SqlStore], T], begin: Callable[[Any], float | None] | None = None
-    ) -> T:
-        """Run `work` in a transaction of its own, and again if that is rolled back for another."""
-        self._stored_schema.check()
-        deadline = time.monotonic() + _CONFLICT_SECONDS
-        while True:
-            try:
-                with self._own_transaction(begin or (lambda c: self.begin(c, False))) as store:
-                    return work(store)
-            except Conflict:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(random.uniform(0, 0.05))
-
-    @contextlib.contextmanager
-    def _own_transaction(self, begin: Callable[[Any], float | None]) -> Iterator[SqlStore]:
-        for may_repeat in (True, False):
-            has_begun = False
-            try:
-                with self.writing() as cursor:
-                    store = self._store_on(functools.partial(self._execute_on, cursor))
-                    if now := self._guarded(begin, cursor):
-                        store.set_clock(now)
-                    has_begun = True
-                    yield store
-                    self._commit(cursor, "COMMIT")
-                break
-            except DatabaseUnavailable as error:
-                if has_begun or not (may_repeat and self._was_disconnected(error)):
-                    raise
-        if store.has_news:
-            self.announce()
-
     @contextlib.contextmanager
     def _migration(self) -> Iterator[Execute]:
         with self._own_transaction(self.begin_independent) as store:
             yield store._execute
-
-    @contextlib.contextmanager
-    def _borrow(self, connection: sa.Connection) -> Iterator[Store]:
-        def execute(statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
-            wanted = {name: params[name] for name in self._compile(statement)[1] if name in params}
-            send = functools.partial(connection.execute, execution_options=_OUR_TABLES)
-            result = self._guarded(send, statement, wanted)
-            return [tuple(row) for row in result] if result.returns_rows else []
-
-        if not self._guarded(self.is_same_database, connection):
-            raise other_database_error(self.location)
-        if not self._guarded(self.join, connection):
-            raise autocommit_error()
-        self.check_schema_within(execute)
-        store = self._store_on(execute)
-        yield store
-        if store.has_news:
-            self._guarded(self.announce_on_commit, connection)
-
-    @contextlib.contextmanager
-    def _borrow_dbapi(self, connection: DbapiConnection) -> Iterator[Store]:
-        def guarded(call: Callable[..., T], *args: Any) -> T:
-            try:
-                return call(*args)
-            except connection.native.Error as error:  # Its library need not be the engine's.
-                raise self.translate(error) from None
-
-        def execute(statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
-            text, defaults = self._compile(statement)
-            return guarded(connection.execute, text, defaults | params)
-
-        if not guarded(self.is_same_dbapi_database, connection):
-            raise other_database_error(self.location)
-        if not guarded(self.join_dbapi, connection):
-            raise autocommit_error()
-        self.check_schema_within(execute)
-        store = self._store_on(execute)
-        yield store
-        if store.has_news and not connection.on_commit(self.announce):
-            guarded(self.announce_on_dbapi_commit, connection)
-
-    def _store_on(self, execute: Execute) -> SqlStore:
-        return SqlStore(self._sql, execute, self._stored_schema, row_locks=self._row_locks)
 
     def _execute_alone(self, statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
         self._stored_schema.check()
@@ -321,56 +130,3 @@ class SqlDriver(SqlStore, abc.ABC):
             return self._atomically(
                 lambda store: store._execute(statement, params), self.begin_independent
             )
-
-    def _execute_unchecked(self, statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
-        """Read without checking the schema. If the connection is lost, read again on a new one."""
-
-        def read() -> list[Any]:
-            with self.reading() as cursor:
-                return self._execute_on(cursor, statement, params)
-
-        try:
-            return read()
-        except DatabaseUnavailable as error:
-            if not self._was_disconnected(error):
-                raise
-        return read()
-
-    def _commit(self, cursor: Any, text: str, params: dict[str, Any] | None = None) -> list[Any]:
-        """Send `COMMIT`, or a write that commits by itself."""
-        try:
-            return self._guarded(self.send, cursor, text, params)
-        except DatabaseUnavailable as error:
-            if self._was_disconnected(error):
-                raise CommitUnknown(f"{error} The change may or may not be stored.") from None
-            raise
-
-    def _was_disconnected(self, error: DatabaseError) -> bool:
-        """Whether `_guarded` raised this because an open connection was lost."""
-        return error.__context__ is not None and self.is_disconnect(error.__context__)
-
-    def _execute_on(
-        self, cursor: Any, statement: sa.Executable, params: dict[str, Any]
-    ) -> list[Any]:
-        text, defaults = self._compile(statement)
-        return self._guarded(self.send, cursor, text, defaults | params)
-
-    def _compile(self, statement: Any) -> tuple[str, dict[str, Any]]:
-        if (found := self._compiled.get(statement)) is None:
-            compiled = statement.compile(dialect=self.engine.dialect)
-            self._compiled[statement] = found = str(compiled), dict(compiled.params or {})
-        return found
-
-    def _guarded(self, call: Callable[..., T], *args: Any) -> T:
-        try:
-            return call(*args)
-        except self._errors as error:
-            if isinstance(error, sa.exc.TimeoutError):
-                raise DatabaseUnavailable(f"No connection to {self.location} came free.") from None
-            ours = self.translate(getattr(error, "orig", None) or error)
-            # SQLAlchemy knows how each library that a caller may use reports a lost connection.
-            if getattr(error, "connection_invalidated", False) and type(ours) is DatabaseError:
-                ours = DatabaseUnavailable(str(ours))
-            raise ours from None
-        except ConnectionError as error:  # asyncpg and pg8000 let the socket's own error through.
-            raise DatabaseUnavailable(f"{self.location}: {error}.") from None

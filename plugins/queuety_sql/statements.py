@@ -26,7 +26,7 @@ class Statements(Dialect):
         self.tables = Tables(schema)
         self._jobs, self._cells = self.tables.jobs, self.tables.cells
         self._searches = Searches(self._jobs, self)
-        for name in vars(Statements):
+        for name in dir(type(self)):
             if name.startswith("for_"):
                 setattr(self, name, functools.cache(getattr(self, name)))
 

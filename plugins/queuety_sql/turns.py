@@ -1,10 +1,11 @@
 """Chooses the jobs of one claim, so that the groups of each priority take equal turns."""
 
+import functools
 import itertools
 import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from queuety_core import CLAIM_BYTES, PAUSED
 from queuety_sql.batches import as_json
@@ -28,28 +29,34 @@ def remember(last_served: LastServed, priority: int, group: str) -> None:
         del last_served[next(iter(last_served))]
 
 
-class Choice:
-    """One claim's choice. Groups go in the order of their names, from where the last claim ended.
+class ReadyJobs(Protocol):
+    """One queue's ready jobs, as a claim's transaction sees them."""
 
-    `run` executes a statement in the claim's transaction, which locks the chosen jobs.
-    """
+    def top_priorities(self, below: int, full: list[str]) -> Sequence[Any]:
+        """Return whether the queue is paused, and then the next priority down, or None, twice.
+
+        The first is among the groups that are not `full`, the second among jobs without a group.
+        """
+
+    def groups(self, priority: int, last: str, skipped: list[str], limit: int) -> list[str]:
+        """Return a priority's groups by name: those after `last`, and then the others."""
+
+    def lock_heads(self, priority: int, after: dict[str, int], limit: int) -> list[Any]:
+        """Lock each group's oldest free jobs after an id, and return their id, group and size."""
+
+
+class TurnChoice:
+    """One claim's choice. Groups go in the order of their names, from where the last one ended."""
 
     def __init__(
         self,
-        run: Callable[..., list[Any]],
-        sql: TurnStatements,
-        queue: str,
+        jobs: ReadyJobs,
         last_served: LastServed,
-        *,
-        is_indexed: bool,
         running: Counter[str],
         group_cap: int | None,
     ) -> None:
-        self._run = run
-        self._sql = sql
-        self._queue = queue
+        self._jobs = jobs
         self._last_served = last_served
-        self._is_indexed = is_indexed
         self._running = running
         self._group_cap = group_cap
         self._wanted = self._bytes = 0
@@ -61,13 +68,7 @@ class Choice:
         self._wanted, priority = limit, _ABOVE_ALL
         while self._wanted:
             full = self._full_groups()
-            ((is_paused, grouped, ungrouped),) = self._run(
-                self._sql.for_top_priorities(self._is_indexed, bool(full)),
-                queue=self._queue,
-                paused=PAUSED + self._queue,
-                below=priority,
-                full=as_json(full),
-            )
+            is_paused, grouped, ungrouped = self._jobs.top_priorities(priority, full)
             self.saw_groups |= grouped is not None or bool(full)
             if is_paused or (grouped is None and ungrouped is None):
                 break
@@ -116,27 +117,16 @@ class Choice:
     def _next_groups(
         self, priority: int, skipped: list[str], after: str | None = None
     ) -> list[str]:
-        rows = self._run(
-            self._sql.for_next_groups(),
-            queue=self._queue,
-            priority=priority,
-            last=self._last_served.get(priority, UNGROUPED) if after is None else after,
-            full=as_json(skipped),
-            limit=self._wanted,
-        )
-        return [name for (name,) in rows]
+        last = self._last_served.get(priority, UNGROUPED) if after is None else after
+        return self._jobs.groups(priority, last, skipped, self._wanted)
 
     def _heads(
         self, priority: int, groups: list[str], newest: dict[str, int], share: int
     ) -> dict[str, list[Any]]:
         """Lock each group's next jobs. Return their rows of id, group and size, oldest first."""
-        params = {"queue": self._queue, "priority": priority, "limit": share}
-        rows = []
-        if named := [(name, newest.get(name, 0)) for name in groups if name != UNGROUPED]:
-            rows += self._run(self._sql.for_group_heads(), rows=as_json(named), **params)
-        if len(named) < len(groups):
-            statement = self._sql.for_ungrouped_heads(self._is_indexed)
-            rows += self._run(statement, after=newest.get(UNGROUPED, 0), **params)
+        rows = self._jobs.lock_heads(
+            priority, {name: newest.get(name, 0) for name in groups}, share
+        )
         heads = defaultdict(list)
         for row in sorted(rows, key=operator.itemgetter(0)):
             heads[row[1] or UNGROUPED].append(row)
@@ -153,3 +143,34 @@ class Choice:
             return self._wanted
         rooms = [self._group_cap - self._running[name] for name in groups if name != UNGROUPED]
         return min(rooms, default=self._wanted)
+
+
+class SqlReadyJobs:
+    """`ReadyJobs` in the shared tables. `is_indexed` says whether `queuety_ungrouped` exists."""
+
+    def __init__(
+        self, run: Callable[..., list[Any]], sql: TurnStatements, queue: str, is_indexed: bool
+    ) -> None:
+        self._run = functools.partial(run, queue=queue)
+        self._sql = sql
+        self._paused = PAUSED + queue
+        self._is_indexed = is_indexed
+
+    def top_priorities(self, below: int, full: list[str]) -> Sequence[Any]:
+        statement = self._sql.for_top_priorities(self._is_indexed, bool(full))
+        return tuple(self._run(statement, paused=self._paused, below=below, full=as_json(full))[0])
+
+    def groups(self, priority: int, last: str, skipped: list[str], limit: int) -> list[str]:
+        statement = self._sql.for_next_groups()
+        rows = self._run(
+            statement, priority=priority, last=last, full=as_json(skipped), limit=limit
+        )
+        return [name for (name,) in rows]
+
+    def lock_heads(self, priority: int, after: dict[str, int], limit: int) -> list[Any]:
+        run, rows = functools.partial(self._run, priority=priority, limit=limit), []
+        if named := [item for item in after.items() if item[0] != UNGROUPED]:
+            rows += run(self._sql.for_group_heads(), rows=as_json(named))
+        if UNGROUPED in after:
+            rows += run(self._sql.for_ungrouped_heads(self._is_indexed), after=after[UNGROUPED])
+        return rows

@@ -1,0 +1,311 @@
+"""What any SQL driver needs, whatever its tables: connections, transactions and their errors."""
+
+import abc
+import contextlib
+import functools
+import os
+import random
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Generic, Protocol, TypeVar
+
+import sqlalchemy as sa
+
+from queuety_core import (
+    AttemptRow,
+    Cell,
+    CommitUnknown,
+    Conflict,
+    DatabaseError,
+    DatabaseUnavailable,
+    InvalidArgument,
+    JobRow,
+    Listener,
+    Store,
+)
+from queuety_dbapi import DbapiConnection
+from queuety_sql.caller_connection import autocommit_error, connection_of, other_database_error
+
+T = TypeVar("T")
+
+_CONFLICT_SECONDS = 60
+"""How long a call that commits by itself is repeated while it loses to other transactions."""
+_OUR_TABLES = {"schema_translate_map": None}
+"""Keeps a map that the caller set for its own tables from redirecting ours."""
+
+
+class JoinedStore(Store, Protocol):
+    """A store in one transaction."""
+
+    has_news: bool
+    """Whether a write may have given workers something to do."""
+
+    def set_clock(self, now: float) -> None: ...
+
+
+S = TypeVar("S", bound=JoinedStore)
+
+
+class BaseSqlDriver(abc.ABC, Generic[S]):
+    """The part of a driver that knows no table. The engine's connections are in autocommit mode.
+
+    SQLAlchemy pools the connections, and compiles each statement that is not text already. On our
+    own connections, the text goes straight to the cursor, which halves a small call's cost.
+    """
+
+    shared = True
+    location: str
+
+    def __init__(self, engine: sa.Engine) -> None:
+        self.engine = engine
+        self._errors = (engine.dialect.loaded_dbapi.Error, sa.exc.DBAPIError, sa.exc.TimeoutError)
+        self._compiled: dict[sa.Executable, tuple[str, dict[str, Any]]] = {}
+        self._pid = os.getpid()
+
+    # What a database's driver supplies.
+
+    @abc.abstractmethod
+    def store_on(self, execute: Callable[[Any, Any], list[Any]]) -> S:
+        """Return a store that runs its statements by `execute(statement, parameters)`."""
+
+    @abc.abstractmethod
+    def check_schema(self) -> None:
+        """Raise unless the tables exist or can be created. Called before each transaction."""
+
+    @abc.abstractmethod
+    def listen(self) -> Listener: ...
+
+    @abc.abstractmethod
+    def announce(self) -> None:
+        """Tell listeners, after a commit, that jobs may be pending."""
+
+    @abc.abstractmethod
+    def begin(self, cursor: Any, exclusive: bool) -> float | None:
+        """Begin a transaction. Return the database's time if that comes at no cost."""
+
+    @abc.abstractmethod
+    def is_same_database(self, connection: sa.Connection) -> bool: ...
+
+    @abc.abstractmethod
+    def join(self, connection: sa.Connection) -> bool:
+        """Make the caller's transaction ready for our writes, and return whether there is one."""
+
+    @abc.abstractmethod
+    def translate(self, error: BaseException) -> DatabaseError:
+        """Return our error for the database library's."""
+
+    def is_disconnect(self, error: BaseException) -> bool:
+        """Whether the library's error leaves it unknown what became of the statement."""
+        return False
+
+    def begin_independent(self, cursor: Any) -> float | None:
+        """Begin a transaction that changes no stored job, so may run beside an exclusive one."""
+        return self.begin(cursor, False)
+
+    def announce_on_commit(self, connection: sa.Connection) -> None:
+        """Tell listeners when the caller's transaction commits, if the database can."""
+
+    def is_same_dbapi_database(self, connection: DbapiConnection) -> bool:
+        """Do as `is_same_database` does for a bare connection, if the driver takes those."""
+        raise InvalidArgument("connection must be a SQLAlchemy Session or Connection here.")
+
+    def join_dbapi(self, connection: DbapiConnection) -> bool:
+        """Do as `join` does for a bare connection."""
+        return connection.in_transaction()
+
+    def announce_on_dbapi_commit(self, connection: DbapiConnection) -> None:
+        """Do as `announce_on_commit` does for a bare connection."""
+
+    @contextlib.contextmanager
+    def borrowed_store(self, execute: Callable[[Any, Any], list[Any]]) -> Iterator[S]:
+        """Lend a store that works in the caller's transaction."""
+        self.check_schema()
+        yield self.store_on(execute)
+
+    def send(self, cursor: Any, text: str, params: Mapping[str, Any] | None = None) -> list[Any]:
+        """Execute SQL text, and return its rows."""
+        cursor.execute(text, params)
+        return list(cursor.fetchall()) if cursor.description else []
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[Any]:
+        """Lend a cursor from the engine's pool."""
+        if self._pid != os.getpid():  # After a fork, the pool's connections are the parent's.
+            self._pid = os.getpid()
+            self.engine.dispose(close=False)
+        connection = self._guarded(self.engine.raw_connection)
+        try:
+            yield self._guarded(connection.cursor)
+        except BaseException as error:
+            # Closing is the one sure way to roll back, whatever was cut short.
+            connection.invalidate(error)
+            raise
+        finally:
+            connection.close()
+
+    def writing(self) -> contextlib.AbstractContextManager[Any]:
+        """Lend a cursor to write with. If the block raises, its transaction is rolled back."""
+        return self.reading()
+
+    # The protocol.
+
+    def amend(self, *args: Any, **options: Any) -> dict[int, str | None]:
+        return self._atomically(lambda store: store.amend(*args, **options))
+
+    def save(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow] = ()) -> None:
+        self._atomically(lambda store: store.save(rows, attempts))
+
+    def wake(self, query: Any) -> int:
+        return self._atomically(lambda store: store.wake(query))
+
+    def delete(self, ids: Sequence[int]) -> None:
+        self._atomically(lambda store: store.delete(ids))
+
+    def write_cells(self, cells: Sequence[Cell]) -> None:
+        self._atomically(lambda store: store.write_cells(cells))
+
+    def transaction(
+        self, *, connection: Any = None, exclusive: bool = False
+    ) -> contextlib.AbstractContextManager[Store]:
+        if connection is not None:
+            if bare := DbapiConnection.of(connection):
+                return self._borrow_dbapi(bare)
+            return self._borrow(self._guarded(connection_of, connection))
+        self.check_schema()
+        return self._own_transaction(lambda cursor: self.begin(cursor, exclusive))
+
+    def close(self) -> None:
+        self.engine.dispose(close=self._pid == os.getpid())
+
+    # Inside.
+
+    def _atomically(
+        self, work: Callable[[S], T], begin: Callable[[Any], float | None] | None = None
+    ) -> T:
+        """Run `work` in a transaction of its own, and again if that is rolled back for another."""
+        self.check_schema()
+        deadline = time.monotonic() + _CONFLICT_SECONDS
+        while True:
+            try:
+                with self._own_transaction(begin or (lambda c: self.begin(c, False))) as store:
+                    return work(store)
+            except Conflict:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(random.uniform(0, 0.05))
+
+    @contextlib.contextmanager
+    def _own_transaction(self, begin: Callable[[Any], float | None]) -> Iterator[S]:
+        for may_repeat in (True, False):
+            has_begun = False
+            try:
+                with self.writing() as cursor:
+                    store = self.store_on(functools.partial(self._execute_on, cursor))
+                    if now := self._guarded(begin, cursor):
+                        store.set_clock(now)
+                    has_begun = True
+                    yield store
+                    self._commit(cursor, "COMMIT")
+                break
+            except DatabaseUnavailable as error:
+                if has_begun or not (may_repeat and self._was_disconnected(error)):
+                    raise
+        if store.has_news:
+            self.announce()
+
+    @contextlib.contextmanager
+    def _borrow(self, connection: sa.Connection) -> Iterator[Store]:
+        def execute(statement: sa.Executable | str, params: Any) -> list[Any]:
+            if isinstance(statement, str):
+                result = self._guarded(connection.exec_driver_sql, statement, params)
+            else:
+                names = self._compile(statement)[1]
+                wanted = {name: params[name] for name in names if name in params}
+                send = functools.partial(connection.execute, execution_options=_OUR_TABLES)
+                result = self._guarded(send, statement, wanted)
+            return [tuple(row) for row in result] if result.returns_rows else []
+
+        if not self._guarded(self.is_same_database, connection):
+            raise other_database_error(self.location)
+        if not self._guarded(self.join, connection):
+            raise autocommit_error()
+        with self.borrowed_store(execute) as store:
+            yield store
+        if store.has_news:
+            self._guarded(self.announce_on_commit, connection)
+
+    @contextlib.contextmanager
+    def _borrow_dbapi(self, connection: DbapiConnection) -> Iterator[Store]:
+        def guarded(call: Callable[..., T], *args: Any) -> T:
+            try:
+                return call(*args)
+            except connection.native.Error as error:  # Its library need not be the engine's.
+                raise self.translate(error) from None
+
+        def execute(statement: sa.Executable | str, params: Any) -> list[Any]:
+            if isinstance(statement, str):
+                return guarded(connection.execute, statement, params)
+            text, defaults = self._compile(statement)
+            return guarded(connection.execute, text, defaults | params)
+
+        if not guarded(self.is_same_dbapi_database, connection):
+            raise other_database_error(self.location)
+        if not guarded(self.join_dbapi, connection):
+            raise autocommit_error()
+        with self.borrowed_store(execute) as store:
+            yield store
+        if store.has_news and not connection.on_commit(self.announce):
+            guarded(self.announce_on_dbapi_commit, connection)
+
+    def _execute_unchecked(self, statement: sa.Executable | str, params: Any) -> list[Any]:
+        """Read without checking the schema. If the connection is lost, read again on a new one."""
+
+        def read() -> list[Any]:
+            with self.reading() as cursor:
+                return self._execute_on(cursor, statement, params)
+
+        try:
+            return read()
+        except DatabaseUnavailable as error:
+            if not self._was_disconnected(error):
+                raise
+        return read()
+
+    def _commit(self, cursor: Any, text: str, params: dict[str, Any] | None = None) -> list[Any]:
+        """Send `COMMIT`, or a write that commits by itself."""
+        try:
+            return self._guarded(self.send, cursor, text, params)
+        except DatabaseUnavailable as error:
+            if self._was_disconnected(error):
+                raise CommitUnknown(f"{error} The change may or may not be stored.") from None
+            raise
+
+    def _was_disconnected(self, error: DatabaseError) -> bool:
+        """Whether `_guarded` raised this because an open connection was lost."""
+        return error.__context__ is not None and self.is_disconnect(error.__context__)
+
+    def _execute_on(self, cursor: Any, statement: sa.Executable | str, params: Any) -> list[Any]:
+        if isinstance(statement, str):
+            return self._guarded(self.send, cursor, statement, params)
+        text, defaults = self._compile(statement)
+        return self._guarded(self.send, cursor, text, defaults | params)
+
+    def _compile(self, statement: Any) -> tuple[str, dict[str, Any]]:
+        if (found := self._compiled.get(statement)) is None:
+            compiled = statement.compile(dialect=self.engine.dialect)
+            self._compiled[statement] = found = str(compiled), dict(compiled.params or {})
+        return found
+
+    def _guarded(self, call: Callable[..., T], *args: Any) -> T:
+        try:
+            return call(*args)
+        except self._errors as error:
+            if isinstance(error, sa.exc.TimeoutError):
+                raise DatabaseUnavailable(f"No connection to {self.location} came free.") from None
+            ours = self.translate(getattr(error, "orig", None) or error)
+            # SQLAlchemy knows how each library that a caller may use reports a lost connection.
+            if getattr(error, "connection_invalidated", False) and type(ours) is DatabaseError:
+                ours = DatabaseUnavailable(str(ours))
+            raise ours from None
+        except ConnectionError as error:  # asyncpg and pg8000 let the socket's own error through.
+            raise DatabaseUnavailable(f"{self.location}: {error}.") from None
