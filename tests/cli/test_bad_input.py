@@ -42,7 +42,7 @@ def test_a_bad_push_stores_nothing(shell):
         ("--url jobs.db", 2, "has no scheme"),
         ("--url u:hunter2@host/db", 2, "has no scheme"),
         ("--url sqlit:///jobs.db", 2, 'Did you mean "sqlite"?'),
-        ("--url mysql://u:hunter2@host/db", 2, 'No plugin offers the database "mysql"'),
+        ("--url oracle://u:hunter2@host/db", 2, 'No plugin offers the database "oracle"'),
         ("--url sqlite://jobs.db", 2, "sqlite:///relative/path.db"),
         ("--url sqlite:///~no-such-user/jobs.db", 2, "path cannot be used"),
         ("--url sqlite:///no/folder.db", 1, "its folder does not exist"),

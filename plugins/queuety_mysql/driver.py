@@ -1,0 +1,208 @@
+"""MySQL and MariaDB through PyMySQL."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pymysql
+import sqlalchemy as sa
+
+from queuety_core import (
+    AttemptRow,
+    Caps,
+    Claim,
+    Conflict,
+    DatabaseError,
+    JobRow,
+    Listener,
+    NewJob,
+    Settings,
+)
+from queuety_dbapi import DbapiConnection
+from queuety_mysql import errors, inserts, risks
+from queuety_mysql.connections import IDLE, Connector
+from queuety_mysql.joining import Sessions, all_or_nothing
+from queuety_mysql.listener import ANNOUNCE, COALESCE_SECONDS, PollingListener
+from queuety_mysql.schema import Schema
+from queuety_mysql.sql import NOW, Execute
+from queuety_mysql.store import MysqlStore
+from queuety_mysql.tables import CREATION, VERSION
+from queuety_mysql.urls import read_url
+from queuety_sql import BaseSqlDriver
+
+# MySQL has no limit for an idle transaction, only for an idle connection. So that one is short
+# during a transaction, and a frozen worker loses its locks.
+_BEGIN = "SET wait_timeout = 10, innodb_lock_wait_timeout = {wait}; BEGIN; {lock} SELECT " + NOW
+_COMMIT = f"COMMIT; SET {IDLE}, innodb_lock_wait_timeout = 10"
+_LOCK = "SELECT 1 FROM queuety_schema WHERE id = 1"
+_INDEPENDENT = _BEGIN.format(wait=10, lock="")
+_SHARED = _BEGIN.format(wait=10, lock=f"{_LOCK} LOCK IN SHARE MODE;")
+_EXCLUSIVE = _BEGIN.format(wait=1, lock=f"{_LOCK} FOR UPDATE;")  # All others wait behind it.
+
+
+class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore):
+    """Keeps jobs in InnoDB tables.
+
+    Each transaction shares a lock on the row of `queuety_schema`, which an exclusive transaction
+    takes for itself. Pushes and claims need neither.
+    """
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        options, parsed = settings.section("mysql"), read_url(url)
+        self.location = parsed.location
+        self._password = parsed.password
+        self._listen_interval: float = options.listen_interval
+        self._announced_at = -math.inf
+        self._schema = Schema(self._execute_unchecked, self.location, settings)
+        self._sessions = Sessions(self._execute_unchecked, self.location)
+        connector = Connector(parsed, settings.worker.lease)
+        engine = sa.create_engine(
+            "mysql+pymysql://",
+            creator=connector.connect,
+            pool_size=options.pool_size,
+            max_overflow=0,
+            pool_timeout=30,
+            pool_use_lifo=True,
+            pool_reset_on_return=None,
+        )
+        sa.event.listen(engine, "checkout", connector.on_checkout)
+        BaseSqlDriver.__init__(self, engine)
+        MysqlStore.__init__(self, self._read, {})
+
+    # The protocols.
+
+    def now(self) -> float:
+        return float(self._read(f"SELECT {NOW}", ())[0][0])
+
+    def insert(self, jobs: Sequence[NewJob]) -> list[int]:
+        if len(jobs) != 1 or jobs[0].unique_key is not None:
+            return self._atomically(lambda store: store.insert(jobs), self.begin_independent)
+        self.check_schema()
+        statement: Any = inserts.statement_for(jobs[0])
+        try:
+            with self.writing() as cursor:
+                self._commit(cursor, *statement)
+                return [cursor.lastrowid]
+        except Conflict:
+            return self._atomically(lambda store: store.insert(jobs), self.begin_independent)
+
+    def claim(self, queue: str, limit: int, token: int, worker: str, lease: float) -> list[Claim]:
+        return self._atomically(
+            lambda store: store.claim(queue, limit, token, worker, lease), self.begin_independent
+        )
+
+    def claim_capped(
+        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps
+    ) -> list[Claim]:
+        return self._atomically(
+            lambda store: store.claim_capped(queue, limit, token, worker, lease, caps),
+            self.begin_independent,
+        )
+
+    def read_cells(self, keys: Sequence[str], *, lock: bool = False) -> list[Any]:
+        return super().read_cells(keys)  # Outside a transaction, a lock would end at once.
+
+    def listen(self) -> Listener:
+        return PollingListener(self._read, self._listen_interval)
+
+    def announce(self) -> None:
+        """Count up after the commit, and seldom: inside it, all commits would queue for the row."""
+        if (now := time.monotonic()) - self._announced_at >= COALESCE_SECONDS:
+            self._announced_at = now
+            # If this fails, the change is stored all the same, and polling will find it.
+            with contextlib.suppress(DatabaseError), self.writing() as cursor:
+                self._guarded(self.send, cursor, ANNOUNCE)
+
+    def migrate(self) -> int:
+        self._schema.migrate()
+        return VERSION
+
+    def schema_sql(self, since: int) -> list[str]:
+        return [] if since else list(CREATION)
+
+    def close(self) -> None:
+        super().close()
+        self._schema.leave_copy()
+
+    def last_id(self) -> int:
+        self.check_schema()
+        return self._schema.last_id()
+
+    def begin_copy(self) -> None:
+        self._schema.begin_copy()
+
+    def insert_copies(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow]) -> None:
+        self._atomically(lambda store: store.insert_copies(rows, attempts))
+
+    def finish_copy(self, last_id: int) -> None:
+        def use_up_id(store: MysqlStore) -> None:  # Unlike ALTER TABLE, it needs no privilege.
+            row = JobRow(last_id, "", "", "", None, 0, 0, "done", 0, None, None, False, None, None)
+            store.insert_copies([row], [])
+            store.delete([last_id])
+
+        if last_id > self.last_id():
+            self._atomically(use_up_id)
+        self._schema.finish_copy()
+
+    def risky_settings(self, max_payload_bytes: int) -> list[str]:
+        variables = dict(self._execute_unchecked(risks.VARIABLES, ()))
+        return [f"{self.location}: {risk}" for risk in risks.risks(variables, max_payload_bytes)]
+
+    # What `BaseSqlDriver` needs.
+
+    def store_on(self, execute: Execute) -> MysqlStore:
+        return MysqlStore(execute, self._turns)
+
+    def check_schema(self) -> None:
+        self._schema.check()
+
+    def begin(self, cursor: Any, exclusive: bool) -> float:
+        return float(self.send(cursor, _EXCLUSIVE if exclusive else _SHARED)[0][0])
+
+    def begin_independent(self, cursor: Any) -> float:
+        return float(self.send(cursor, _INDEPENDENT)[0][0])
+
+    def send(self, cursor: Any, text: str, params: Any = None) -> list[Any]:
+        """Execute one or more statements, and return the rows of the last."""
+        text = _COMMIT if text == "COMMIT" else cursor.mogrify(text, params or None)
+        # The server would drop the connection, which looks like an outage and is tried for ever.
+        most = cursor.connection.max_packet
+        if 4 * len(text) >= most and (size := len(text.encode())) >= most - 1:
+            raise pymysql.DataError(
+                errors.PACKET_TOO_LARGE,
+                f"a statement of {size:,} bytes does not fit max_allowed_packet, {most:,}",
+            )
+        cursor.execute(text)
+        while cursor.nextset():
+            pass
+        return list(cursor.fetchall())
+
+    def is_same_database(self, connection: sa.Connection) -> bool:
+        return connection.dialect.name in ("mysql", "mariadb")  # `borrowed_store` asks the server.
+
+    def is_same_dbapi_database(self, connection: DbapiConnection) -> bool:
+        return connection.vendor == "mysql"
+
+    def join(self, connection: sa.Connection) -> bool:
+        return not connection.exec_driver_sql("SELECT @@autocommit").scalar()
+
+    @contextlib.contextmanager
+    def borrowed_store(self, execute: Execute) -> Iterator[MysqlStore]:
+        self.check_schema()  # On our own connection, since CREATE TABLE would commit the caller's.
+        now, reads_are_current = self._sessions.check(execute)
+        store = MysqlStore(execute, self._turns, reads_are_current=reads_are_current)
+        store.set_clock(now)
+        with all_or_nothing(execute):
+            yield store
+
+    def translate(self, error: BaseException) -> DatabaseError:
+        return errors.translate(error, self.location, self._password)
+
+    def is_disconnect(self, error: BaseException) -> bool:
+        return errors.is_disconnect(error)
+
+    def _read(self, text: str, params: tuple[Any, ...]) -> list[Any]:
+        self.check_schema()
+        return self._execute_unchecked(text, params)

@@ -1,0 +1,68 @@
+"""Stores new jobs, and works out their ids, which MySQL does not return."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from queuety_core import NewJob
+from queuety_mysql.sql import NOW, Execute, insert, marks, parts
+
+_COPIED = tuple(name for name in NewJob._fields if name not in ("delay", "at"))
+_HOLDERS = "SELECT live_key, id FROM queuety_jobs FORCE INDEX (queuety_unique) WHERE live_key IN "
+
+
+def statement_for(job: NewJob) -> tuple[str, tuple[Any, ...]]:
+    """Insert one job that has no unique key, by the server's clock."""
+    values = {name: value for name in _COPIED if (value := getattr(job, name)) is not None}
+    values["group_key"] = job.group
+    available = f"{NOW} + %s" if job.at is None else "%s"
+    return (
+        f"INSERT INTO queuety_jobs ({', '.join(values)}, created_at, available_at) "
+        f"VALUES ({'%s, ' * len(values)}{NOW}, {available})",
+        (*values.values(), job.delay if job.at is None else job.at),
+    )
+
+
+def insert_jobs(
+    execute: Execute, jobs: Sequence[NewJob], now: float, *, reads_are_current: bool
+) -> list[int]:
+    ids: list[int] = []
+    for has_key, run in itertools.groupby(jobs, lambda job: job.unique_key is not None):
+        for part in parts(list(run)):
+            if has_key:
+                ids += _insert_unique(execute, part, now, reads_are_current)
+            else:
+                ids += _insert_plain(execute, part, now)
+    return ids
+
+
+def _insert_plain(execute: Execute, jobs: Sequence[NewJob], now: float) -> range:
+    """InnoDB reserves all the ids of such an INSERT at once. A cluster spaces them out."""
+    _insert(execute, jobs, now)
+    ((first, step),) = execute("SELECT LAST_INSERT_ID(), @@auto_increment_increment", ())
+    return range(first, first + step * len(jobs), step)
+
+
+def _insert_unique(
+    execute: Execute, jobs: Sequence[NewJob], now: float, reads_are_current: bool
+) -> list[int]:
+    keys = tuple({job.unique_key for job in jobs})
+    # Look first, since an INSERT that meets the key's holder locks it until the commit.
+    holders = dict(execute(_HOLDERS + marks(len(keys)), keys)) if reads_are_current else {}
+    if new := [job for job in jobs if job.unique_key not in holders]:
+        _insert(execute, new, now, "ON DUPLICATE KEY UPDATE id = id")
+        keys, lock = tuple({job.unique_key for job in new}), " FOR UPDATE" * (not reads_are_current)
+        holders.update(execute(_HOLDERS + marks(len(keys)) + lock, keys))
+    return [holders[job.unique_key] for job in jobs]
+
+
+def _insert(execute: Execute, jobs: Sequence[NewJob], now: float, tail: str = "") -> None:
+    columns: dict[str, Sequence[Any]] = {
+        **dict(zip(NewJob._fields, zip(*jobs, strict=True), strict=True)),
+        "group_key": [job.meta and job.group for job in jobs],
+        "created_at": [now] * len(jobs),
+        "available_at": [now + job.delay if job.at is None else job.at for job in jobs],
+    }
+    del columns["delay"], columns["at"]
+    filled = {name: values for name, values in columns.items() if values.count(None) < len(jobs)}
+    insert(execute, "queuety_jobs", filled, [*zip(*filled.values(), strict=True)], tail)

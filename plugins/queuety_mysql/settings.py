@@ -1,0 +1,14 @@
+"""The `[mysql]` section."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from queuety_core import Section
+
+
+class MysqlSettings(Section):
+    """How connections are used."""
+
+    pool_size: Annotated[int, Field(ge=2, le=1000)] = 4
+    listen_interval: Annotated[float, Field(ge=0.001, le=3600)] = 0.02

@@ -1,0 +1,198 @@
+"""The `Store` protocol, on any way to execute a statement."""
+
+import operator
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from queuety_core import (
+    MUTABLE,
+    PAUSED,
+    AttemptRow,
+    Cell,
+    Grouping,
+    JobRow,
+    Lock,
+    NewJob,
+    Query,
+    group_in,
+)
+from queuety_mysql.claims import MysqlClaims, Turns
+from queuety_mysql.inserts import insert_jobs
+from queuety_mysql.searches import LOCKS, Search, search_for
+from queuety_mysql.sql import NOW, Execute, insert, marks, numbers, parts, update_jobs
+
+_SAVED = operator.itemgetter(*map(JobRow._fields.index, ("id", *MUTABLE)))
+_FLAGS = [JobRow._fields.index(n) for n in ("unique_until_started", "cancelling", "begun", "alone")]
+_WHOLE = ", ".join(JobRow._fields)
+_WITHOUT_BODIES = ", ".join({"payload": "''", "result": "NULL"}.get(n, n) for n in JobRow._fields)
+_GROUPINGS = {
+    "minute": "CAST(FLOOR(finished_at / 60) AS SIGNED)",
+    **{name: name for name in ("status", "queue", "name", "error_class", "wait_key")},
+}
+_CELL = ("cell_key", "value", "expires_at")
+_CELLS = f"SELECT {', '.join(_CELL)} FROM queuety_cells"
+
+
+class MysqlStore(MysqlClaims):
+    """Turns each `Store` call into statements. Those that write need a transaction."""
+
+    def __init__(self, execute: Execute, turns: Turns, *, reads_are_current: bool = True) -> None:
+        """Under REPEATABLE READ, a read is current only if it locks. So there all of them do."""
+        self._execute = execute
+        self._turns = turns
+        self._reads_are_current = reads_are_current
+        self._read_lock = "" if reads_are_current else " LOCK IN SHARE MODE"
+        self._clock_offset: float | None = None
+        self.has_news = False
+        """Whether a write must be announced. Listeners see a new job by themselves."""
+
+    def now(self) -> float:
+        if self._clock_offset is None:
+            self.set_clock(self._execute(f"SELECT {NOW}", ())[0][0])
+        return time.monotonic() + (self._clock_offset or 0)
+
+    def set_clock(self, now: float) -> None:
+        self._clock_offset = now - time.monotonic()
+
+    def insert(self, jobs: Sequence[NewJob]) -> list[int]:
+        is_current = self._reads_are_current
+        return insert_jobs(self._execute, jobs, self.now(), reads_are_current=is_current)
+
+    def amend(
+        self,
+        columns: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+        shared: Mapping[str, Any],
+        *,
+        skip_locked: bool = False,
+    ) -> dict[int, str | None]:
+        if not rows:
+            return {}
+        running = self._execute(
+            "SELECT id, token, holds FROM queuety_jobs FORCE INDEX (PRIMARY) "
+            f"WHERE id IN {numbers(row[0] for row in rows)} AND status = 'processing'"
+            + LOCKS["skip" if skip_locked else "wait"],
+            (),
+        )
+        holds = {(job, token): keys for job, token, keys in running}
+        rows = [row for row in rows if (row[0], row[1]) in holds]
+        names, values = [*columns, *shared], tuple(shared.values())
+        changes = [(row[0], *row[2:], *values) for row in rows]
+        if "meta" in names:
+            place = names.index("meta") + 1
+            names, changes = [*names, "group_key"], [(*c, group_in(c[place])) for c in changes]
+        update_jobs(self._execute, names, changes)
+        if "holds" in names:
+            return {change[0]: change[names.index("holds") + 1] for change in changes}
+        return {row[0]: holds[row[0], row[1]] for row in rows}
+
+    def select(self, query: Query, *, lock: Lock = "no", bodies: bool = True) -> list[JobRow]:
+        search, columns = search_for(query), _WHOLE if bodies else _WITHOUT_BODIES
+        if query.order != "priority" or query.queue is None or lock != "no":
+            return [*map(_job_row, self._find(search, columns, lock))]
+        # The index keeps a queue's jobs with and without a group apart, each in this order.
+        halves = [search.narrowed(f"is_grouped = {flag}") for flag in (0, 1)]
+        rows = [_job_row(row) for half in halves for row in self._find(half, columns)]
+        return sorted(rows, key=lambda row: (-row.priority, row.id))[: query.limit]
+
+    def ids_containing(self, query: Query, column: str, texts: Sequence[str]) -> list[int]:
+        test = " OR ".join([f"LOCATE(%s, {column}) > 0"] * len(texts)) or "FALSE"
+        search = search_for(query).narrowed(f"({test})", *texts)
+        return [job for (job,) in self._find(search._replace(hint="FORCE INDEX (PRIMARY)"), "id")]
+
+    def count(self, query: Query, by: Sequence[Grouping]) -> dict[tuple[Any, ...], int]:
+        search, keys = search_for(query), [_GROUPINGS[name] for name in by]
+        text = search.unordered(", ".join([*keys, "COUNT(*)"]))
+        rows = self._execute(text + f" GROUP BY {', '.join(keys)}" * bool(keys), search.params)
+        return {tuple(key): count for *key, count in rows if count}
+
+    def save(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow] = ()) -> None:
+        update_jobs(self._execute, MUTABLE, [*{row.id: _SAVED(row) for row in rows}.values()])
+        self.has_news |= any(row.status in ("ready", "delayed") for row in rows)
+        for part in parts(attempts):
+            insert(self._execute, "queuety_attempts", AttemptRow._fields, part)
+
+    def wake(self, query: Query) -> int:
+        # A due job that is locked can be skipped, since the next timer finds it. A key is woken
+        # only once, so wait for its locked jobs.
+        found = self._find(search_for(query), "id", "skip" if query.wait_keys is None else "wait")
+        if found:
+            self.has_news = True
+            self._execute(
+                "UPDATE queuety_jobs FORCE INDEX (PRIMARY) SET status = 'ready', note = NULL, "
+                f"available_at = LEAST(available_at, {NOW}) "
+                f"WHERE id IN {numbers(job for (job,) in found)}",
+                (),
+            )
+        return len(found)
+
+    def delete(self, ids: Sequence[int]) -> None:
+        targets = [("jobs", "PRIMARY", "id"), ("attempts", "queuety_attempts_job", "job_id")]
+        for table, index, column in targets if ids else ():
+            self._delete(f"queuety_{table}", index, f"{column} IN {numbers(ids)}")
+
+    def history(self, ids: Sequence[int]) -> list[AttemptRow]:
+        columns = ", ".join(AttemptRow._fields)
+        text = f"SELECT {columns} FROM queuety_attempts WHERE job_id IN {numbers(ids)} ORDER BY id"
+        return [*map(AttemptRow._make, self._execute(text, ()))]
+
+    def next_due(self) -> float | None:
+        ((now, *moments),) = self._execute(
+            f"SELECT {NOW}, (SELECT MIN(due_at) FROM queuety_jobs), "
+            "(SELECT MIN(expires_at) FROM queuety_cells)",
+            (),
+        )
+        return min((moment - now for moment in moments if moment is not None), default=None)
+
+    def read_cells(self, keys: Sequence[str], *, lock: bool = False) -> list[Cell]:
+        found = []
+        for part in parts([(key,) for key in sorted(set(keys))]):
+            if lock:  # FOR UPDATE alone would not lock a key that has no row.
+                tail = "ON DUPLICATE KEY UPDATE cell_key = cell_key"
+                insert(self._execute, "queuety_cells", ["cell_key"], part, tail)
+            text = f"{_CELLS} FORCE INDEX (PRIMARY) WHERE cell_key IN {marks(len(part))}"
+            found += self._execute(text + self._read_lock, tuple(key for (key,) in part))
+        return [Cell._make(row) for row in found if row[1] is not None]
+
+    def scan_cells(
+        self, prefix: str, *, after: str = "", limit: int, expired_by: float | None = None
+    ) -> list[Cell]:
+        where = "WHERE cell_key >= %s AND cell_key > %s AND cell_key < %s AND value IS NOT NULL"
+        params: tuple[Any, ...] = (prefix, after, prefix + "\U0010ffff" * 2)
+        if expired_by is None:
+            text = f"FORCE INDEX (PRIMARY) {where} ORDER BY cell_key"
+        else:
+            text = f"FORCE INDEX (queuety_expiring) {where} AND expires_at <= %s ORDER BY 3"
+            params += (expired_by,)
+        rows = self._execute(f"{_CELLS} {text} LIMIT {int(limit)}{self._read_lock}", params)
+        return [*map(Cell._make, rows)]
+
+    def write_cells(self, cells: Sequence[Cell]) -> None:
+        tail = "ON DUPLICATE KEY UPDATE value = VALUES(value), expires_at = VALUES(expires_at)"
+        for kept in parts([cell for cell in cells if cell.value is not None]):
+            insert(self._execute, "queuety_cells", _CELL, kept, tail)
+        for removed in parts([cell for cell in cells if cell.value is None]):
+            keys = [cell.key for cell in removed]
+            self._delete("queuety_cells", "PRIMARY", f"cell_key IN {marks(len(keys))}", *keys)
+            self.has_news |= any(key.startswith(PAUSED) for key in keys)
+
+    def insert_copies(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow]) -> None:
+        for part in parts([(*row, group_in(row.meta)) for row in rows]):
+            insert(self._execute, "queuety_jobs", (*JobRow._fields, "group_key"), part)
+        self.save([], attempts)
+
+    def _find(self, search: Search, columns: str, lock: Lock = "no") -> list[Any]:
+        text = search.select(columns) + (LOCKS[lock] or self._read_lock)
+        return self._execute(text, search.params)
+
+    def _delete(self, table: str, index: str, where: str, *params: Any) -> None:
+        """Only this form takes an index. A scan would wait for rows that it does not delete."""
+        self._execute(f"DELETE {table} FROM {table} FORCE INDEX ({index}) WHERE {where}", params)
+
+
+def _job_row(row: Sequence[Any]) -> JobRow:
+    values = list(row)
+    for place in _FLAGS:
+        values[place] = bool(values[place])
+    return JobRow._make(values)

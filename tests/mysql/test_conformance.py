@@ -1,0 +1,16 @@
+"""The driver passes the public suite on both servers."""
+
+import contextlib
+
+import pytest
+
+from queuety_core import Queuety
+from queuety_core.testing import DriverSuite
+
+
+@pytest.mark.slow
+class TestMysql(DriverSuite):
+    @pytest.fixture
+    def driver(self, url):
+        with contextlib.closing(Queuety(url).driver) as driver:
+            yield driver
