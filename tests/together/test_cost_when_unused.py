@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from queuety_core import Queuety, job
 
 PLUGINS = ["debounce", "durable", "events", "expiry", "flows", "logs", "schedule"]
+PLUGINS += ["rabbitmq", "sqs"]
 
 # What declares hooks, settings, commands and the undo job, or tells whether a job is concerned.
 DECLARATIONS = {
@@ -32,7 +33,7 @@ def test_only_their_declarations_are_imported(tmp_path, program):
     ours = {name for name in modules - packages if name.partition(".")[0] in packages}
     assert packages <= modules
     assert {name for name in ours if name.partition(".")[2] not in DECLARATIONS} == set()
-    assert not modules & {"cronsim", "starlette", "queuety_dashboard.masking"}
+    assert not modules & {"boto3", "pika", "cronsim", "starlette", "queuety_dashboard.masking"}
 
 
 @job

@@ -1,0 +1,3 @@
+"""What the SQS and RabbitMQ bridges share: turning each message into exactly one job."""
+
+__all__: list[str] = []

@@ -1,0 +1,20 @@
+"""Makes the row of a `BadMessage`, which keeps a message from which no job could be made."""
+
+import base64
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from queuety_core import NewJob
+
+BAD_MESSAGE = "queuety_bridge.BadMessage"
+
+
+def bad_message(job: str, body: bytes, queue: str, meta: Mapping[str, Any]) -> NewJob:
+    """Build the row directly, since `prepare` would refuse a body that is too large."""
+    try:
+        text, is_base64 = body.decode(), False
+    except UnicodeDecodeError:
+        text, is_base64 = base64.b64encode(body).decode(), True
+    payload = json.dumps({"job": job, "body": text, "is_base64": is_base64}, ensure_ascii=False)
+    return NewJob(payload, BAD_MESSAGE, queue, meta=json.dumps(meta))

@@ -1,0 +1,24 @@
+"""The job that stands for a bad message. A supervisor never imports it."""
+
+import base64
+
+from queuety_bridge.bad_messages import BAD_MESSAGE
+from queuety_bridge.messages import insert_unseen, job_for, seen_key
+from queuety_core import Dispatchable, current
+
+
+class BadMessage(Dispatchable, name=BAD_MESSAGE, max_attempts=1):
+    """Tries once more to make the message's job, and so fails with the cause.
+
+    Failing in a run reaches alerts like any failure, and `retry` works once the job is mended.
+    """
+
+    job: str
+    body: str
+    is_base64: bool = False
+
+    def handle(self) -> None:
+        run = current()
+        body = base64.b64decode(self.body) if self.is_base64 else self.body.encode()
+        jobs = {seen_key(BAD_MESSAGE, str(run.id), b""): job_for(run.app, self.job, body, run.meta)}
+        run.transact(lambda tx: insert_unseen(tx, jobs, run.app.settings.retention))

@@ -1,0 +1,50 @@
+"""What the publishing jobs share: retries, message ids, and a pause for a silent broker."""
+
+import contextlib
+import hashlib
+import json
+import time
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+from queuety_core import Defer, JobOptions, QueuetyError, current
+
+PUBLISHING: JobOptions = {"max_attempts": 300, "backoff": [1, 2, 5, 15, 30, 60, 120, 300]}
+"""A publishing job outlasts about a day without its broker."""
+
+_MESSAGE_IDS = uuid.UUID("6f1d0c58-3b0e-4a57-9c43-51e7a2d8b6f4")
+_PAUSED = "bridge:paused:"
+_SLOW_SECONDS = 2
+_PAUSE_SECONDS = 60
+
+
+def own_message_id() -> str:
+    """Return an id that each attempt of this job shares, and no job of another database has.
+
+    One in the payload would not do, since a schedule pushes the same payload again and again.
+    """
+    run = current()
+    return str(uuid.uuid5(_MESSAGE_IDS, f"{run.id} {run.app.get(run.id).created_at.isoformat()}"))
+
+
+def as_body(value: Any) -> str:
+    return json.dumps(value, allow_nan=False, separators=(",", ":"))
+
+
+@contextlib.contextmanager
+def pausing_after_timeout(broker: str) -> Iterator[None]:
+    """Wrap a send. After one that was slow to fail, defer the others to that broker for a while.
+
+    Otherwise a backlog of messages for a silent broker would fill every runner with timeouts.
+    """
+    run, key = current(), _PAUSED + hashlib.sha256(broker.encode()).hexdigest()[:32]
+    if (until := run.read(key)) is not None:
+        raise Defer(max(until - run.now, 0), f"{broker} did not answer another job in time.")
+    began = time.monotonic()
+    try:
+        yield
+    except QueuetyError:
+        if time.monotonic() - began > _SLOW_SECONDS:
+            run.transact(lambda tx: tx.set(key, tx.now + _PAUSE_SECONDS, expires_in=_PAUSE_SECONDS))
+        raise

@@ -1,0 +1,116 @@
+"""Every call to SQS, through boto3."""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+
+from queuety_bridge.messages import Message
+from queuety_core import QueuetyError
+from queuety_sqs.entry import SqsEntry
+
+_TIMEOUT_SECONDS = 5
+_ID_ATTRIBUTE = "queuety-message-id"
+"""SQS gives a message that is sent twice two ids. So `Publish` adds its own, which comes first."""
+
+
+class SqsSubscription:
+    """Polls one queue. SQS hides a received message until its visibility timeout has passed."""
+
+    def __init__(self, entry: SqsEntry) -> None:
+        self._entry = entry
+        self._held: list[Message] = []
+
+    def receive(self) -> Sequence[Message]:
+        with _calling(self._entry, self._entry.wait) as client:
+            answer = client.receive_message(
+                QueueUrl=self._entry.queue_url,
+                MaxNumberOfMessages=10,
+                WaitTimeSeconds=self._entry.wait,
+                MessageAttributeNames=[_ID_ATTRIBUTE],
+            )
+        self._held = [*map(_as_message, answer.get("Messages", []))]
+        return self._held
+
+    def acknowledge(self, messages: Sequence[Message]) -> None:
+        self._held = self._held[len(messages) :]
+        with _calling(self._entry) as client:
+            answer = client.delete_message_batch(
+                QueueUrl=self._entry.queue_url, Entries=_receipts(messages)
+            )
+        for failure in answer.get("Failed", []):
+            raise QueuetyError(f"{self._entry.location} kept a message: {failure['Code']}.")
+
+    def keep_alive(self) -> None:
+        """There is no connection to keep."""
+
+    def hand_back(self) -> None:
+        """Let another worker have the held messages at once. If this fails, they come later."""
+        if self._held:
+            with contextlib.suppress(QueuetyError), _calling(self._entry) as client:
+                client.change_message_visibility_batch(
+                    QueueUrl=self._entry.queue_url,
+                    Entries=_receipts(self._held, VisibilityTimeout=0),
+                )
+
+
+@contextlib.contextmanager
+def subscribe(entry: SqsEntry) -> Iterator[SqsSubscription]:
+    subscription = SqsSubscription(entry)
+    try:
+        yield subscription
+    except GeneratorExit:  # The worker is stopping.
+        subscription.hand_back()
+        raise
+
+
+def send(entry: SqsEntry, body: str, message_id: str, group_id: str | None) -> None:
+    options: dict[str, Any] = {"MessageGroupId": group_id} if group_id else {}
+    if entry.queue_url.endswith(".fifo"):
+        options = {"MessageGroupId": group_id or "default", "MessageDeduplicationId": message_id}
+    with _calling(entry) as client:
+        client.send_message(
+            QueueUrl=entry.queue_url,
+            MessageBody=body,
+            MessageAttributes={_ID_ATTRIBUTE: {"DataType": "String", "StringValue": message_id}},
+            **options,
+        )
+
+
+@contextlib.contextmanager
+def _calling(entry: SqsEntry, wait: int = 0) -> Iterator[Any]:
+    try:
+        yield _client(entry, wait)
+    except (BotoCoreError, ClientError) as error:
+        if isinstance(error, ClientError | NoCredentialsError):
+            # A client keeps the credentials that it found at first, even if there were none.
+            _client.cache_clear()
+        # The further lines of a refused signature quote the request, with its session token.
+        cause = str(error).partition("\n")[0]
+        raise QueuetyError(f"{entry.location}: {cause}") from None
+
+
+@functools.cache
+def _client(entry: SqsEntry, wait: int) -> Any:
+    # The service and the publishing job try again by themselves, and say so in the log.
+    config = Config(
+        connect_timeout=_TIMEOUT_SECONDS,
+        read_timeout=wait + _TIMEOUT_SECONDS,
+        retries={"total_max_attempts": 1},
+    )
+    session = boto3.Session(region_name=entry.known_region)  # The default one is not thread-safe.
+    return session.client("sqs", endpoint_url=entry.endpoint, config=config)
+
+
+def _as_message(found: Any) -> Message:
+    own_id = found.get("MessageAttributes", {}).get(_ID_ATTRIBUTE, {}).get("StringValue")
+    body = found["Body"].encode(errors="surrogatepass")
+    return Message(own_id or found["MessageId"], body, found["ReceiptHandle"])
+
+
+def _receipts(messages: Sequence[Message], **more: Any) -> list[Any]:
+    return [{"Id": str(n), "ReceiptHandle": m.receipt, **more} for n, m in enumerate(messages)]

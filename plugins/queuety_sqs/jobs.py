@@ -1,0 +1,26 @@
+"""The job that sends a message to SQS."""
+
+from typing import Any
+
+from queuety_bridge.publishing import PUBLISHING, as_body, own_message_id, pausing_after_timeout
+from queuety_core import Dispatchable, Fail, current
+
+
+class Publish(Dispatchable, name="queuety_sqs.Publish", **PUBLISHING):
+    """Sends `body`, as JSON, to the queue of an `[[sqs]]` entry."""
+
+    queue_url: str
+    body: Any
+    group_id: str | None = None
+    message_id: str | None = None
+
+    def handle(self) -> None:
+        # Only to a configured queue, or a payload could have signed requests sent to any host.
+        entries = {each.queue_url: each for each in current().app.settings.section("sqs")}
+        if self.queue_url not in entries:
+            raise Fail(f'No [[sqs]] entry has the queue_url "{self.queue_url}".')
+        from queuety_sqs.client import send
+
+        entry, message_id = entries[self.queue_url], self.message_id or own_message_id()
+        with pausing_after_timeout(entry.endpoint):
+            send(entry, as_body(self.body), message_id, self.group_id)
