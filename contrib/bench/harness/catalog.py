@@ -109,6 +109,7 @@ _OTHERS = (
     ),
     Workload("backlog", QUEUETY, cases=("1x", "10x"), rounds=1),
     Workload("flows", QUEUETY, cases=("1x", "10x"), rounds=1),
+    Workload("copy", QUEUETY, cases=("1x", "10x"), rounds=1, limit_seconds=1200),
     Workload("prune", QUEUETY, rounds=1, limit_seconds=1200),
     Workload("soak", POSTGRES_ONLY, rounds=1),
     Workload("idle", QUEUETY, rounds=1),

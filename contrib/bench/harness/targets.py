@@ -59,6 +59,7 @@ def _on_either_database(side: str) -> Iterator[Target]:
     yield Target("backlog", "seconds", side, "≤", 12.5, "10x", versus_case="1x")
     yield Target("backlog", "peak PSS, MiB", side, "≤", 1.25, "10x", versus_case="1x")
     yield Target("flows", "seconds", side, "≤", 12.5, "10x", versus_case="1x")
+    yield Target("copy", "peak RSS, MiB", side, "≤", 1.25, "10x", versus_case="1x")
     yield Target("prune", "longest stall, s", side, "≤", 5)
     yield Target("idle", "% of a core", side, "≤", 1)
     yield Target("idle", "PSS, MiB", side, "≤", 100)
