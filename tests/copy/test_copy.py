@@ -137,9 +137,11 @@ def test_a_source_that_changes_meanwhile_fails_the_check(source, sqlite_url, cha
             change(source)
         return lambda count: None
 
-    with contextlib.closing(Copier(source, sqlite_url)) as copier:
-        with pytest.raises(QueuetyError, match=problem):
-            copier.copy(stage)
+    with (
+        contextlib.closing(Copier(source, sqlite_url)) as copier,
+        pytest.raises(QueuetyError, match=problem),
+    ):
+        copier.copy(stage)
     with pytest.raises(UnfinishedCopy):
         contents(sqlite_url)
     assert copy(source.settings.url, sqlite_url, "--restart").exit_code == 0
@@ -161,9 +163,11 @@ def test_a_driver_without_the_protocol_is_a_source_but_no_target(source):
             return {"plain": lambda url, settings: Plain()}
 
     memory = MemoryDriver()
-    with Queuety(source.settings.url, plugins=[Plugin()]) as app:
-        with pytest.raises(QueuetyError, match="plain:// cannot take a copy"):
-            Copier(app, "plain://").check(restart=False)
+    with (
+        Queuety(source.settings.url, plugins=[Plugin()]) as app,
+        pytest.raises(QueuetyError, match="plain:// cannot take a copy"),
+    ):
+        Copier(app, "plain://").check(restart=False)
     with Queuety("plain://", plugins=[Plugin()]) as app:
         newest = app.push("job")
         with contextlib.closing(Copier(app, "sqlite:///new.db")) as copier:
