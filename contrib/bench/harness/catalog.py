@@ -115,6 +115,8 @@ _OTHERS = (
     Workload("idle", QUEUETY, rounds=1),
     Workload("startup", ("queuety-sqlite", "released-sqlite")),
     Workload("dashboard", QUEUETY, rounds=1, limit_seconds=900),
+    Workload("search", QUEUETY, rounds=1, limit_seconds=600),
+    Workload("history", QUEUETY, cases=("history-on", "history-off")),
 )
 
 WORKLOADS = {workload.name: workload for workload in (*_BESIDE_PEERS, *_OTHERS)}

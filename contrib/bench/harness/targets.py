@@ -65,6 +65,9 @@ def _on_either_database(side: str) -> Iterator[Target]:
     yield Target("idle", "PSS, MiB", side, "≤", 100)
     yield Target("dashboard", "slowest page, ms", side, "≤", 1000)
     yield Target("dashboard", "retry, s", side, "≤", 10)
+    yield Target("search", "matches or progress, s", side, "≤", 2)
+    yield Target("search", "longest stall, s", side, "≤", 1)
+    yield Target("history", "jobs/s", side, "≥", 0.97, "history-on", versus_case="history-off")
     database = side.removeprefix("queuety-")
     in_django = f"queuety-django-{database}"
     yield Target("drain", "jobs/s", in_django, "≥", 10, versus_side=f"django-tasks-db-{database}")

@@ -1,12 +1,10 @@
 """Whether the dashboard and a bulk retry stay quick on a very big table."""
 
 import time
-from contextlib import closing
 from http import HTTPStatus
-from http.client import HTTPConnection
 
 from harness.big_tables import fill, newest_id
-from harness.loopback import HOST, free_port, is_listening
+from harness.dashboard_server import Dashboard, serving
 from harness.sides.queuety import QueuetySide
 from harness.timing import warm_up
 from harness.traffic import flowing
@@ -34,24 +32,19 @@ def measure(side: QueuetySide) -> Figures:
 
 
 def _time_pages(side: QueuetySide) -> Figures:
-    port, deep_id = free_port(), newest_id(side.database) // 100 + 1
-    with side.command("web", "--host", HOST, "--port", str(port)) as web:
-        web.wait_until(lambda: is_listening(port), "the dashboard to listen", seconds=30)
+    deep_id = newest_id(side.database) // 100 + 1
+    with serving(side) as web:
         pages = {
-            f"`{path}`, ms": max(_get_ms(port, path.format(id=deep_id)) for _ in range(REQUESTS))
+            f"`{path}`, ms": max(_get_ms(web, path.format(id=deep_id)) for _ in range(REQUESTS))
             for path in PATHS
         }
     return pages | {"slowest page, ms": max(pages.values())}
 
 
-def _get_ms(port: int, path: str) -> float:
+def _get_ms(web: Dashboard, path: str) -> float:
     began = time.monotonic()
-    with closing(HTTPConnection(HOST, port, timeout=60)) as connection:
-        connection.request("GET", path)
-        response = connection.getresponse()
-        response.read()
-    if response.status != HTTPStatus.OK:
-        raise RuntimeError(f"GET {path} answered {response.status}")
+    if (status := web.get(path).status) != HTTPStatus.OK:
+        raise RuntimeError(f"GET {path} answered {status}")
     return 1000 * (time.monotonic() - began)
 
 

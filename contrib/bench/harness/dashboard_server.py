@@ -1,0 +1,34 @@
+"""`queuety web` on a trial's database, and a client for it."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection
+
+from harness.loopback import HOST, free_port, is_listening
+from harness.sides.queuety import QueuetySide
+
+
+@dataclass(frozen=True)
+class Page:
+    status: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Dashboard:
+    port: int
+
+    def get(self, path: str) -> Page:
+        with closing(HTTPConnection(HOST, self.port, timeout=60)) as connection:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return Page(response.status, response.read().decode())
+
+
+@contextmanager
+def serving(side: QueuetySide) -> Iterator[Dashboard]:
+    port = free_port()
+    with side.command("web", "--host", HOST, "--port", str(port)) as web:
+        web.wait_until(lambda: is_listening(port), "the dashboard to listen", seconds=30)
+        yield Dashboard(port)
