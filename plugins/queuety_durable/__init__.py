@@ -11,6 +11,7 @@ from queuety_durable.hooks import (  # noqa: F401 - pluggy finds hooks on this m
     queuety_commands,
     queuety_dashboard_job_panel,
     queuety_dashboard_routes,
+    queuety_dashboard_side_effects,
     queuety_jobs_deleted,
     queuety_jobs_ended,
     queuety_jobs_retried,

@@ -1,7 +1,7 @@
 """What the plugin gives the kernel. Every command loads this, so each hook imports for itself."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from queuety_core import (
@@ -87,3 +87,10 @@ def queuety_dashboard_job_panel(app: Queuety, job: JobRecord) -> object:
     from queuety_durable.pages import panel
 
     return panel(app, job)
+
+
+@hookimpl(optionalhook=True)
+def queuety_dashboard_side_effects(app: Queuety, action: str, jobs: Iterable[Change]) -> list[str]:
+    from queuety_durable.side_effects import of_action
+
+    return of_action(app, action, jobs)

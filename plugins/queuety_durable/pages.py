@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from queuety_core import CLAIM_BYTES, JobNotFound, JobRecord, PayloadError, Queuety
+from queuety_core import CLAIM_BYTES, JobNotFound, JobRecord, PayloadError, Query, Queuety
 from queuety_dashboard import FormError, Page, Redirect, Route, Visit
 from queuety_durable.cells import CellKind, ChildId, Header, header_key, key_of
 from queuety_durable.reports import StepInfo, describe
@@ -40,6 +40,8 @@ def panel(app: Queuety, job: JobRecord) -> Page | None:
     steps = describe(app, owner, ended=owner != job.id or job.state.ended, values=False)
     awaited = [step.name for step in steps if (step.kind, step.state) == ("signal", "waiting")]
     undo_jobs = app.jobs(ids=[header.undo_job]) if header.undo_job else []
+    children = Query(ids=[step.job_id for step in steps[-_MOST_SHOWN:] if step.job_id])
+    ended_at = {row.id: row.finished_at for row in app.driver.select(children, bodies=False)}
     context = {
         "job": job,
         "owner": owner,
@@ -50,6 +52,7 @@ def panel(app: Queuety, job: JobRecord) -> Page | None:
         "count": len(steps),
         "undone_by": undo_jobs[0].finished_at if undo_jobs else None,
         "awaited": awaited,
+        "ended_at": ended_at,
     }
     return Page("queuety_durable:steps.html", context)
 

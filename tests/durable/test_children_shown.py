@@ -11,6 +11,7 @@ from queuety_dashboard import create_app
 from queuety_durable import ChildFailed, child, step, steps_of
 from queuety_flows import Batch, list_flows
 from support.clocked import drain
+from support.dashboard import submit, text
 
 SECRET = "hunter2hunter2"
 
@@ -60,11 +61,55 @@ def test_a_parents_page_and_its_childrens_lead_to_each_other(clocked, client):
     page, flow = client.get("/jobs/1").text, list_flows(clocked)[0].id
     assert all(f'href="{path}"' in page for path in ("/jobs/2", "/jobs/3", f"/flows/{flow}"))
     assert (">failed<" in page, "<b>" in page, SECRET in page) == (True, False, False)
+    assert text(client.get("/jobs/1"), "child-second").count("ended") == 2  # Wide, and on a phone.
     copy = later.job().dispatch(meta=clocked.get(2).meta)
     for id in (2, 3, 4, copy):
         page = client.get(f"/jobs/{id}").text
         shown = 'id="parent"' in page and 'href="/jobs/1"' in page
         assert (shown, "<b>" in page) == (id != copy, False)
+
+
+@job(queue="middle")
+def middle():
+    child("last", later.job())
+
+
+@job
+def top():
+    step("charge", lambda: "ch_1", undo=len)
+    child("next", middle.job())
+
+
+def test_a_button_first_says_what_it_would_do_to_steps_children_and_parents(app):
+    client = TestClient(create_app(app, authorize=lambda request: True))
+    parent, plain = app.push(top.job()), app.push(later.job())
+    app.process_next()
+    second = app.process_next("middle").id
+    effects = [
+        "also runs the undo of 1 step.",
+        'cancels 2 children: 1 in the queue "middle", 1 in the queue "unserved".',
+    ]
+    for page in [
+        client.post(f"/jobs/{parent}/delete"),
+        client.post("/jobs/selected/cancel", data={f"job-{parent}": "on"}),
+        client.get("/queues/reset?queue=default"),
+    ]:
+        assert [effect for effect in effects if effect in text(page)] == effects
+    assert f"Cancelled job {plain}." in text(client.post(f"/jobs/{plain}/cancel"))
+    everything = text(client.get("/jobs/matching/cancel?state=pending"))
+    assert ("undo of" in everything, "child" in everything.lower()) == (True, False)
+
+    question = client.post(f"/jobs/{second}/cancel")
+    assert f"raises ChildFailed in the parent, job {parent}," in text(question)
+    assert app.get(second).state == "pending"
+    submit(client, question, "/cancel")
+    assert app.process_next().state == "failed"
+    warning = f"does not restart the parent, job {parent}."
+    assert warning in text(client.post(f"/jobs/{second}/retry"))
+
+
+def test_cancelling_a_parent_names_its_child_flow(client):
+    assert "what is left of 1 child flow." in text(client.post("/jobs/1/cancel"))
 
 
 def test_the_api_lists_them_without_secrets(client):
