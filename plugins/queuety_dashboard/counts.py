@@ -3,7 +3,7 @@
 import dataclasses
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from typing import Any, TypeVar
 
 from queuety_core import PAUSED, GroupInfo, LimitInfo, Query, QueueInfo, Queuety, Stats
@@ -21,6 +21,8 @@ BIG = 100_000
 
 MOST_LIMITS = 100
 MOST_GROUPS = 100
+
+_CONTENT_FILTERS = frozenset(["text", "payload", "meta", "group"])
 
 # How many seconds a page waits for a big table.
 _OPTIONAL_WAIT = 0.5  # For counts that it can be shown without.
@@ -41,6 +43,7 @@ class Counts:
         self._groups = CachedQuery(self._read_groups)
         self._pending = CachedQuery(lambda: pending.count(app))
         self._searches = BackgroundSearches()
+        self._payload_searches = BackgroundSearches()
 
     def deadline(self) -> float:
         """Return when a page that starts now should stop waiting for fresh counts."""
@@ -82,13 +85,16 @@ class Counts:
         """Return each busy queue's groups, the busiest first. Cut each list at `MOST_GROUPS`."""
         return self._waited_for(self._groups)
 
-    def search(self, key: Hashable, read: Callable[[SearchProgress], T]) -> T:
+    def search(
+        self, key: Hashable, read: Callable[[SearchProgress], T], filters: Collection[str] = ()
+    ) -> T:
         """Return what `read` does, or raise `NotReady` and keep reading for the next to ask."""
-        return (
-            self._searches.result(key, read, _SEARCH_WAIT)
-            if self._is_big()
-            else read(SearchProgress())
-        )
+        # Large payloads make these slow in a small table too. Other lists must not wait for them.
+        if not _CONTENT_FILTERS.isdisjoint(filters):
+            return self._payload_searches.result(key, read, _SEARCH_WAIT)
+        if self._is_big():
+            return self._searches.result(key, read, _SEARCH_WAIT)
+        return read(SearchProgress())
 
     def expire(self) -> None:
         """Read again at the next request, so that an operator sees what they have changed."""
@@ -96,6 +102,7 @@ class Counts:
         for cached in (*queries, self._groups, self._pending):
             cached.expire()
         self._searches.forget()
+        self._payload_searches.forget()
 
     def _waited_for(self, cached: CachedQuery[T]) -> T:
         found = self._by(self.deadline(), cached)

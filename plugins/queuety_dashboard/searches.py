@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 _MOST = 2  # Each search holds a connection, and some must stay free for pages.
 _KEPT_SECONDS = 5.0
+_UNWATCHED_SECONDS = 3.0  # An open page asks again after one second.
 
 
 @dataclass
@@ -21,6 +22,7 @@ class SearchProgress:
 
     ids: list[int] = field(default_factory=list)
     fraction: float | None = None
+    is_wanted: bool = True
 
     def collect(self, matches: Matches, most: int) -> list[int]:
         """Return the ids of the newest matches, and keep note of them as they are found."""
@@ -28,6 +30,8 @@ class SearchProgress:
             return matches.ids(most)
         self.ids, self.fraction = [], 0.0
         for step in matches.steps():
+            if not self.is_wanted:
+                raise NotReady
             self.ids += [row.id for row in step.rows]
             self.fraction = step.progress
             if len(self.ids) >= most:
@@ -49,6 +53,7 @@ class _Task:
     result: Future[Any] = field(default_factory=Future)
     progress: SearchProgress = field(default_factory=SearchProgress)
     ended_at: float | None = None
+    asked_at: float = 0
 
     def run(self, search: Callable[[SearchProgress], Any]) -> None:
         try:
@@ -73,11 +78,11 @@ class BackgroundSearches:
         """Start or rejoin the search known as `key`. Raise `NotReady` if it is not done in time."""
         with self._lock:
             self._open = {k: task for k, task in self._open.items() if not task.is_abandoned}
-            running = sum(not task.result.done() for task in self._open.values())
-            if key not in self._open and running < _MOST:
+            if key not in self._open and self._make_room():
                 self._open[key] = _Task()
                 threading.Thread(target=self._open[key].run, args=[search], daemon=True).start()
-            task = self._open.get(key)
+            if task := self._open.get(key):
+                task.asked_at = time.monotonic()
         if task is None or not wait([task.result], seconds).done:
             raise NotReady(task.progress if task else None)
         with self._lock:
@@ -92,3 +97,16 @@ class BackgroundSearches:
         """
         with self._lock:
             self._open = {k: task for k, task in self._open.items() if not task.result.done()}
+
+    def _make_room(self) -> bool:
+        """Return whether a search may start. One whose page was left must not keep it waiting."""
+        running = {key: task for key, task in self._open.items() if not task.result.done()}
+        if len(running) < _MOST:
+            return True
+        key, task = min(running.items(), key=lambda pair: pair[1].asked_at)
+        # A search without progress is a single statement, which cannot be stopped.
+        if task.progress.fraction is None or time.monotonic() - task.asked_at < _UNWATCHED_SECONDS:
+            return False
+        task.progress.is_wanted = False
+        del self._open[key]
+        return True

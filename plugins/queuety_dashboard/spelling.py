@@ -22,6 +22,7 @@ def alternatives(app: Queuety, chosen: Mapping[str, str]) -> dict[str, list[str]
         for column in _COLUMNS
         if column in chosen
     }
+    found |= {name: [chosen[name].strip()] for name in ("text", "group") if name in chosen}
     if "error" in chosen:
         found["error"] = _in_errors(app, chosen["error"])
     return {name: texts for name, texts in found.items() if texts and chosen[name] not in texts}

@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from queuety_core import NewJob, Search
+from queuety_core import NewJob, Search, SearchStep
 from queuety_core.storage import search
-from queuety_dashboard import counts, masker_of, shown_ids
+from queuety_dashboard import counts, masker_of, searches, shown_ids
 from support.dashboard import Add, Echo, client_for, fail, link, listed, submit, text
 from support.waiting import until
 
@@ -90,7 +90,6 @@ def test_a_right_guess_at_a_masked_value_looks_like_a_wrong_one(web, memory, nam
 
 
 def test_a_slow_search_shows_its_newest_matches_and_how_far_it_is(memory, monkeypatch):
-    monkeypatch.setattr(counts, "BIG", 1)
     monkeypatch.setattr(counts, "_SEARCH_WAIT", 0.01)
     monkeypatch.setattr(search, "_NARROWEST", 4)
     ids = memory.push_many([Echo(value="needle"), *[Echo()] * 8, Echo(value="needle")])
@@ -108,6 +107,38 @@ def test_a_slow_search_shows_its_newest_matches_and_how_far_it_is(memory, monkey
     may_go_on.set()
     page = until(lambda: (page := web.get("/jobs?q=needle")).status_code == 200 and page)
     assert listed(page) == [ids[-1], ids[0]]
+
+
+def test_slow_searches_hold_up_no_list_and_give_way_once_their_page_is_left(memory, monkeypatch):
+    monkeypatch.setattr(counts, "BIG", 1)
+    monkeypatch.setattr(counts, "_SEARCH_WAIT", 0.01)
+    monkeypatch.setattr(searches, "_UNWATCHED_SECONDS", 3600)
+    job, steps = memory.push(Echo(value="needle")), Search.steps
+    ending, stopped = threading.Event(), []
+
+    def endless(self):
+        try:
+            while not ending.wait(0.01):
+                yield SearchStep([], 0.5)
+        finally:
+            stopped.append(self.query.queue)
+
+    def found(path):
+        return (page := web.get(path)).status_code == 200 and listed(page)
+
+    monkeypatch.setattr(Search, "steps", lambda s: endless(s) if s.query.queue else steps(s))
+    web = client_for(memory)
+    try:
+        until(lambda: "50% searched" in web.get("/jobs?q=a&queue=first").text)
+        until(lambda: "50% searched" in web.get("/jobs?q=a&queue=second").text)
+        assert until(lambda: found("/jobs")) == [job]
+        assert not found("/jobs?q=needle")
+
+        monkeypatch.setattr(searches, "_UNWATCHED_SECONDS", 0)
+        assert until(lambda: found("/jobs?q=needle")) == [job]
+        assert until(lambda: stopped) == ["first"]
+    finally:
+        ending.set()
 
 
 @pytest.fixture

@@ -30,6 +30,7 @@ def test_an_exception_spread_over_many_queues_leads_with_one_retry(web, memory):
         {"error": "connectionerror"},
         {"error": "Gateway Down "},
         {"name": "Break"},
+        {"text": " gateway down "},
         {"name": "web.break ", "queue": " Default"},
     ],
     ids=str,

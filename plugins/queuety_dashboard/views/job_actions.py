@@ -67,7 +67,7 @@ def _confirm(visit: Visit, action: str, filters: Mapping[str, Any], what: str) -
 def _ask_matching(counts: Counts, action: str, visit: Visit) -> Page:
     chosen = inputs.filter_texts(visit.query)
     read = partial(_preview, action, _applicable(visit.app, action, inputs.filters(chosen)))
-    preview = counts.search((action, *chosen.items()), read)
+    preview = counts.search((action, *chosen.items()), read, chosen)
     context = {"action": action, "chosen": chosen, "shown": shown_ids.pack(preview.ids)}
     return Page("confirm.html", context | vars(preview))
 

@@ -48,7 +48,8 @@ def _list(counts: Counts, visit: Visit) -> Answer:
     try:
         if wanted := query.get("id", "").strip().removeprefix("#"):
             return Redirect(f"/jobs/{inputs.whole_number(wanted, 'An id')}")
-        found = counts.search(("list", before, *typed.items()), partial(_find, app, typed, before))
+        find = partial(_find, app, typed, before)
+        found = counts.search(("list", before, *typed.items()), find, typed)
     except InvalidArgument as error:
         found = _Found(typed, problem=str(error))
     except NotReady as waiting:
