@@ -282,6 +282,11 @@ def test_a_page_that_cannot_refresh_says_so_and_recovers(page, app, errors):
     errors[:] = [error for error in errors if "ERR_FAILED" not in error]
 
 
+@pytest.mark.parametrize(
+    ("app", "url"),
+    [("sqlite", None), pytest.param("postgres", "proxy", marks=pytest.mark.slow)],
+    indirect=True,
+)
 def test_long_text_fits_a_phone_and_the_theme_is_remembered(page, app):
     long = "W" * 250
     fail(app, message=long, kind=long)
@@ -290,15 +295,19 @@ def test_long_text_fits_a_phone_and_the_theme_is_remembered(page, app):
     flow = Chain(Echo(), Batch([Echo()], name=long), name=long).dispatch(app=app)
     stepping = app.push(Stepping(label=long), queue="steps")
     app.process_next("steps")
+    set_schedule(app, long[:100], Echo(), every=60)
     recorder = Recorder()
     recorder.add({long: RunTally([1], [0.1], 1)})
     recorder.store(app.driver)
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto("./")
     page.get_by_label("light and dark").click()
+    for control in page.locator(".top nav a, #queues a, #queues button").all():
+        if box := control.bounding_box():
+            assert box["x"] + box["width"] <= 360 - 12, control.text_content()
 
     own = ("./", "jobs", "jobs?state=failed", "jobs/1", "jobs/3", "workers", "push")
-    own += ("jobs?state=pending", "jobs?q=1", "jobs/2", "groups", "history")
+    own += ("jobs?state=pending", "jobs?q=1", "jobs/2", "groups", "history", "schedules")
     for path in (*own, "flows", f"flows/{flow}", "jobs/5", f"jobs/{stepping}"):
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path

@@ -95,7 +95,7 @@ def text(response, id=None):
     """Return the words of a page's main part, or those from the element `id` to a section's end."""
     start, end = (f'id="{id}"', "</section>|</main>") if id else ("<main", "</body>")
     markup = re.search(f"{start}[^>]*>(.*?)(?:{end})", response.text, re.S)[1]
-    markup = re.sub(r'<span class="module">([^<]*)</span>', r"\1", markup)
+    markup = re.sub(r'<span class="module">([^<]*)</span>', r"\1", markup.replace("<wbr>", ""))
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
 
 
