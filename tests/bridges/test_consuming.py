@@ -158,8 +158,11 @@ def test_a_silent_broker_is_logged_and_holds_up_nothing(shop, queue):
         assert shop.wait(shop.push("Order", {"number": 1})).state == "done"
         until(lambda: "starts again in 0.25 s" in worker.output)
 
-        health = shop.run("health")
-        assert health.returncode == 0 and queue.name in health.stdout + health.stderr
+        def health():
+            done = shop.run("health", check=True)
+            return done.stdout + done.stderr
+
+        until(lambda: queue.name in health(), what="a warning from health")
         assert worker.stop() == 0
     assert "Traceback" not in worker.output
 
