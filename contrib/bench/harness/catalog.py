@@ -70,6 +70,7 @@ POSTGRES_ONLY = ("queuety-postgres",)
 FEATURE_CASES = ("plain", "rate", "circuit", "own-lock", "one-lock", "steps", "many-groups")
 THREADED_CASES = ("rate-threaded", "own-lock-threaded")
 CAP_CASES = ("queue-cap", "group-cap")
+FOLLOWER_CASES = ("1-follower", "1000-followers")
 GROWTH_CASES = ("empty", "ended-and-delayed", "paused-queue", "other-queue")
 
 _PEER_FEATURES = {"dbos": ("rate", "steps"), "procrastinate": ("own-lock",)}
@@ -98,6 +99,9 @@ _OTHERS = (
     Workload("costs", QUEUETY, rounds=1),
     Workload("fairness", QUEUETY, rounds=1),
     Workload("caps", QUEUETY, cases=CAP_CASES, rounds=1),
+    Workload("events", QUEUETY, cases=("burst", *FOLLOWER_CASES), rounds=1),
+    Workload("expiry", QUEUETY, rounds=1, limit_seconds=600),
+    Workload("schedules", QUEUETY, rounds=1, limit_seconds=600),
     Workload("remote", POSTGRES_ONLY, cases=("plain", "own-lock", "steps"), rounds=1),
     Workload("trips", POSTGRES_ONLY, rounds=1),
     Workload("vacuum", (*POSTGRES_ONLY, "pgqueuer"), rounds=1),

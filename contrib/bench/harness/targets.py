@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.catalog import CAP_CASES, GROWTH_CASES, QUEUETY, THREADED_CASES
+from harness.catalog import CAP_CASES, FOLLOWER_CASES, GROWTH_CASES, QUEUETY, THREADED_CASES
 
 POSTGRES, SQLITE = QUEUETY
 SHARES_OF_PLAIN_RATE = {
@@ -51,6 +51,12 @@ def _on_either_database(side: str) -> Iterator[Target]:
     for case in CAP_CASES:
         yield Target("caps", "% full", side, "≥", 90, case)
         yield Target("caps", "peak, % of cap", side, "≤", 100, case)
+    yield Target("events", "events/s", side, "≥", 5000, "burst")
+    for case in FOLLOWER_CASES:
+        yield Target("events", "worst delay, ms", side, "≤", 100, case)
+    yield Target("expiry", "longest stall, s", side, "≤", 1)
+    yield Target("schedules", "% of a core, idle with all", side, "≤", 1)
+    yield Target("schedules", "last push after the tick, s", side, "≤", 5)
     yield Target("threads", "% of ideal", side, "≥", 90)
     yield Target("straggler", "worst delay, ms", side, "≤", 500)
     for case in GROWTH_CASES[1:]:
