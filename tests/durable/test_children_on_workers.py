@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from support.waiting import until
+from support.workers import noted
 
 JOBS = """
     from queuety_durable import ChildFailed, aio, child
@@ -52,6 +53,21 @@ JOBS = """
             child("hang", hang.job(), timeout=0.5)
         except ChildFailed as error:
             return error.state
+
+    @job(max_attempts=1)
+    def doomed(ending: str):
+        note("doomed")
+        gate("restarted")
+        raise Skip if ending == "skipped" else ValueError("no")
+
+    @job
+    def mourner(ending: str):
+        options = {} if ending in ("failed", "skipped") else {"queue": ending}
+        options["expires"] = 2 if ending == "expired" else None
+        try:
+            child("doomed", current().app.prepare(doomed.job(ending), **options))
+        except ChildFailed as error:
+            return [error.state, str(error)]
 """
 
 
@@ -81,6 +97,33 @@ def test_with_workers_killed_midway_no_child_is_pushed_twice_and_no_parent_is_le
     names = Counter(job.name.removeprefix("jobs.") for job in jobs)
     assert names == {"family": 20, "middle": 20, "part": 120, "large": 1, "square": 10_000}
     assert any(attempt.outcome == "lost" for job in jobs for attempt in job.history)
+
+
+@pytest.mark.slow
+def test_every_ending_of_a_child_wakes_its_parent_though_a_worker_is_killed(project):
+    project.define(JOBS)
+    project.configure(threads=16, lease=2)
+    endings = {
+        "failed": ("failed", "ValueError"),
+        "skipped": ("skipped", "was skipped"),
+        "expired": ("cancelled", "It expired"),
+        "cancelled": ("cancelled", "was cancelled"),
+        "deleted": ("cancelled", "It was deleted"),
+    }
+    app, worker = project.app, project.work()
+    parents = project.push_many("mourner", [{"ending": ending} for ending in endings] * 3)
+    until(lambda: len(app.jobs(name="jobs.doomed")) == 15, what="every child")
+    noted(project, "doomed", 3)
+    kill(worker)
+    assert app.cancel_many(queue="cancelled") == app.delete_many(queue="deleted") == 3
+    project.open_gate("restarted")
+    project.work()
+
+    for parent in map(project.wait, parents):
+        state, words = endings[parent.payload["ending"]]
+        assert parent.result[0] == state and words in parent.result[1]
+    children = Counter(job.payload["ending"] for job in app.jobs(name="jobs.doomed"))
+    assert children == dict.fromkeys(endings.keys() - {"deleted"}, 3)
 
 
 def test_a_timeout_stops_a_child_that_has_the_only_thread(sqlite_project):

@@ -18,6 +18,12 @@ JOBS = """
             emit(number)
             if number == count // 2:
                 gate("second half")
+
+    @job(max_attempts=1)
+    def talk_and_crash():
+        for number in range(500):
+            emit(number)
+        os.kill(os.getpid(), signal.SIGKILL)
 """
 
 
@@ -50,6 +56,17 @@ def test_all_that_a_job_emitted_is_stored_before_its_ending(project):
     for job in project.push_many("talk", [{"count": 500}] * 40):
         project.wait(job)
         assert [event.value for event in events_of(project.app, job)] == list(range(500))
+
+
+def test_a_follower_of_a_job_whose_runner_is_killed_gets_all_that_it_emitted(project):
+    project.define(JOBS)
+    job = project.push("talk_and_crash")
+    project.work()
+
+    seen = [event.value for event in follow(project.app, job)]
+
+    ended = project.app.get(job)
+    assert (ended.state, seen) == ("failed", [*range(500)] * len(ended.history))
 
 
 def test_a_thousand_followers_use_one_connection(project):

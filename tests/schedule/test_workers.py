@@ -11,6 +11,7 @@ from queuety_core import Queuety
 from queuety_schedule import pause_schedule, remove_schedule, resume_schedule, set_schedule
 from support.clocked import ClockedDatabase
 from support.waiting import until
+from support.workers import logged
 
 JOBS = """
     @job
@@ -126,14 +127,15 @@ def test_a_burst_pushes_and_runs_the_stored_schedules_that_are_due(sqlite_projec
 
 
 @pytest.mark.slow
-def test_ten_thousand_that_fall_due_together_are_each_pushed_once_despite_kills_and_edits(project):
+def test_ten_thousand_due_together_are_each_pushed_once_despite_kills_edits_and_a_bad_one(project):
     app, count, stop = project.app, 10_000, Event()
     project.define(JOBS)
     project.configure(lease=2)
     workers = [project.work() for _ in range(3)]
     for worker in workers:
         worker.ready()
-    store_all_due_at(app, tick := int(time.time()) + 5, count)
+    store_all_due_at(app, tick := int(time.time()) + 5, count + 1)
+    app.transact(lambda tx: tx.set(f"schedules:definition:tenant-{count}", "unreadable"))
 
     with ThreadPoolExecutor() as pool:
         editor = pool.submit(keep_editing, app, tick, count, stop)
@@ -142,6 +144,7 @@ def test_ten_thousand_that_fall_due_together_are_each_pushed_once_despite_kills_
                 until(lambda n=pushed: any(job.id >= n for job in app.jobs(limit=1)), what="pushes")
                 worker.kill()
             until(lambda: app.stats().done >= count, 240, what="every run")
+            logged(workers[-1], f'"tenant-{count}" is put off')
         finally:
             stop.set()
     assert editor.result() > 1
@@ -150,4 +153,4 @@ def test_ten_thousand_that_fall_due_together_are_each_pushed_once_despite_kills_
     runs = Counter(job.meta["schedule"] for job in app.jobs(limit=2 * count))
     assert runs == {f"tenant-{tenant}": 1 for tenant in range(count)}
     assert set(ticks_of(app)) == {tick}
-    assert len(app.scan("schedules:due:")) == count
+    assert len(app.scan("schedules:due:")) == count + 1
