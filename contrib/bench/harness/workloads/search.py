@@ -32,6 +32,7 @@ def measure(side: QueuetySide) -> Figures:
     side.database.quiesce()
     with serving(side) as dashboard, side.workers(1) as workers:
         warm_up(side, workers)
+        dashboard.get("/")  # A search is typed into a page, so one is open already.
         with flowing(side, workers) as traffic:
             workers.wait_until(lambda: traffic.started, "traffic to flow")
             began, before = time.monotonic(), traffic.started
