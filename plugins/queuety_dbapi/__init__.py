@@ -1,4 +1,4 @@
-"""Tells the kernel about bare psycopg and sqlite3 connections, given as `connection=`."""
+"""Tells the kernel about bare DB-API connections, given as `connection=`."""
 
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any

@@ -1,9 +1,10 @@
-"""One front to the connections of psycopg, psycopg2 and sqlite3. None of them is imported here."""
+"""One front to the connections of several database libraries. None of them is imported here."""
 
 import contextlib
 import inspect
+import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from queuety_core import InvalidArgument, OpenTransaction
@@ -11,6 +12,8 @@ from queuety_core import InvalidArgument, OpenTransaction
 _VENDORS = {
     ("psycopg", "BaseConnection"): "postgresql",
     ("psycopg2.extensions", "connection"): "postgresql",
+    ("pymysql.connections", "Connection"): "mysql",
+    ("MySQLdb.connections", "Connection"): "mysql",
     ("sqlite3", "Connection"): "sqlite",
 }
 # libpq's states of a connection.
@@ -48,7 +51,7 @@ class DbapiConnection:
             raise InvalidArgument("connection is closed.")
         return DbapiConnection(given, vendor)
 
-    def execute(self, text: str, params: Mapping[str, Any] | None = None) -> list[Any]:
+    def execute(self, text: str, params: Any = None) -> list[Any]:
         """Run a statement, and return its rows as tuples."""
         with contextlib.closing(self._cursor()) as cursor:
             cursor.execute(*(text, params) if params else (text,))
@@ -58,6 +61,8 @@ class DbapiConnection:
         """Whether a write that was made just now can still be rolled back."""
         if self.vendor == "sqlite":
             return bool(self.native.in_transaction)
+        if self.vendor == "mysql":
+            return not self.native.get_autocommit() or _MysqlMark(self.native).is_there()
         return not self.native.autocommit or self.native.info.transaction_status != _IDLE
 
     def on_commit(self, callback: Callable[[], object]) -> bool:
@@ -77,6 +82,8 @@ class DbapiConnection:
             return OpenTransaction(
                 lambda: not _is_closed(native) and native.in_transaction, native.rollback
             )
+        if self.vendor == "mysql":
+            return OpenTransaction(_MysqlMark(native).is_there, native.rollback)
         if not hasattr(native, "pgconn"):
             return None
         # Any query begins a transaction, so an open one need not be ours. libpq is asked directly
@@ -96,6 +103,9 @@ class DbapiConnection:
             cursor = self.native.cursor()
             cursor.row_factory = None
             return cursor
+        if self.vendor == "mysql":
+            library = "pymysql" if hasattr(self.native, "server_status") else "MySQLdb"
+            return self.native.cursor(sys.modules[f"{library}.cursors"].Cursor)
         if not hasattr(self.native, "pgconn"):
             return sys.modules["psycopg2.extensions"].cursor(self.native)
         psycopg = sys.modules["psycopg"]
@@ -109,7 +119,29 @@ class DbapiConnection:
         return bool(cursor.description if result is None else result.nfields)
 
 
+class _MysqlMark:
+    """A savepoint, which lasts as long as its transaction. MySQL has no other name for one."""
+
+    def __init__(self, native: Any) -> None:
+        self._native = native
+        self._name = f"queuety_{os.urandom(8).hex()}"
+        self._send("SAVEPOINT")
+
+    def is_there(self) -> bool:
+        return self._send("RELEASE SAVEPOINT") and self._send("SAVEPOINT")
+
+    def _send(self, command: str) -> bool:
+        try:
+            with contextlib.closing(self._native.cursor()) as cursor:
+                cursor.execute(f"{command} {self._name}")
+        except self._native.Error:
+            return False
+        return True
+
+
 def _is_closed(native: Any) -> bool:
+    if vendor_of(native) == "mysql":
+        return not native.open
     try:
         return bool(native.closed) if hasattr(native, "closed") else native.in_transaction is None
     except native.ProgrammingError:  # sqlite3 has no other way to tell.

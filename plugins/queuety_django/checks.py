@@ -29,6 +29,8 @@ def _messages(app: Queuety) -> Iterator[checks.CheckMessage]:
     _check_task_options()
     if app.settings.url.startswith("postgres") and not _exists("psycopg"):
         raise ConfigError('The queue needs psycopg 3. Run: pip install "queuety[postgres]"')
+    if app.settings.url.startswith(("mysql", "mariadb")) and not _exists("pymysql"):
+        raise ConfigError('The queue needs PyMySQL. Run: pip install "queuety[mysql]"')
     if our_backends() and not task_library.installed():
         yield checks.Error(
             "TASKS is set, but Django has no tasks before version 6.",

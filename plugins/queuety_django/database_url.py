@@ -23,6 +23,23 @@ _NOT_LIBPQS = {
 }
 """Keys of `OPTIONS` that Django or psycopg handle themselves."""
 
+_FOR_MYSQL = (
+    "connect_timeout",
+    "password",
+    "read_default_file",
+    "read_default_group",
+    "ssl_ca",
+    "ssl_cert",
+    "ssl_disabled",
+    "ssl_key",
+    "ssl_mode",
+    "ssl_verify_cert",
+    "ssl_verify_identity",
+    "unix_socket",
+    "user",
+)
+"""Keys of `OPTIONS` that say how to reach a MySQL server. The others suit Django's own queries."""
+
 _ADVICE = (
     'Set QUEUETY = {"database": ALIAS} to another entry of DATABASES, or give the queue its own '
     'database with QUEUETY = {"url": "sqlite:///queue.db"}.'
@@ -37,10 +54,12 @@ def url_of(alias: str) -> str:
     entry = connection.settings_dict
     if connection.vendor == "postgresql":
         return _postgres_url(entry)
+    if connection.vendor == "mysql":
+        return _mysql_url(entry, connection.Database.__name__)  # type: ignore[attr-defined]
     if connection.vendor != "sqlite":
         raise ConfigError(
             f'DATABASES["{alias}"] uses {entry["ENGINE"]}, but Queuety can share only a '
-            f"PostgreSQL or SQLite database with Django. {_ADVICE}"
+            f"PostgreSQL, MySQL or SQLite database with Django. {_ADVICE}"
         )
     name = str(entry["NAME"])
     if not name or ":memory:" in name or "mode=memory" in name:
@@ -49,6 +68,28 @@ def url_of(alias: str) -> str:
     if re.search("[?%]", str(file)):
         raise ConfigError(f'The path of DATABASES["{alias}"] has a ? or %. Move it. {_ADVICE}')
     return f"sqlite:///{file}"
+
+
+def _mysql_url(entry: Mapping[str, Any], library: str) -> str:
+    def part(name: str) -> str:
+        return quote(str(entry.get(name) or ""), safe="")
+
+    given, host = entry["OPTIONS"], str(entry["HOST"])
+    options = {name: given[name] for name in _FOR_MYSQL if given.get(name) is not None}
+    if ssl := given.get("ssl"):
+        if not isinstance(ssl, Mapping):
+            raise ConfigError(f'Give OPTIONS["ssl"] as a dict, for the queue to share. {_ADVICE}')
+        options |= {f"ssl_{name}": ssl[name] for name in ("ca", "cert", "key") if ssl.get(name)}
+        if "ssl_ca" in options:  # Each library has its own default.
+            options["ssl_check_hostname"] = ssl.get("check_hostname", library == "pymysql")
+        else:
+            options.setdefault("ssl_mode", "required")
+    if host.startswith("/"):
+        options["unix_socket"], host = host, ""
+    login = part("USER") + (f":{part('PASSWORD')}" if part("PASSWORD") else "")
+    place = (f"[{host}]" if ":" in host else host) + (f":{part('PORT')}" if part("PORT") else "")
+    query = f"?{urlencode(options, quote_via=quote)}" if options else ""
+    return f"mysql://{login}{'@' if login else ''}{place}/{part('NAME')}{query}"
 
 
 def _postgres_url(entry: Mapping[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """Lets pushes commit and roll back with `transaction.atomic()`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, cast
 
 from django.db import connections
@@ -26,7 +26,7 @@ class DjangoConnection(DbapiConnection):
         self._django.validate_no_broken_transaction()
         super().__init__(self._django.connection, self._django.vendor)
 
-    def execute(self, text: str, params: Mapping[str, Any] | None = None) -> list[Any]:
+    def execute(self, text: str, params: Any = None) -> list[Any]:
         try:
             return super().execute(text, params)
         except self.native.Error:
@@ -36,7 +36,7 @@ class DjangoConnection(DbapiConnection):
             raise
 
     def in_transaction(self) -> bool:
-        return super().in_transaction() or _in_transaction(self._django)
+        return _in_transaction(self._django) or super().in_transaction()
 
     def on_commit(self, callback: Callable[[], object]) -> bool:
         if not self._django.in_atomic_block or not self._django.commit_on_exit:

@@ -1,5 +1,6 @@
 """The driver for `mysql://` and `mariadb://` URLs. It needs the extra `mysql`."""
 
+import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -39,7 +40,17 @@ def queuety_settings() -> dict[str, type]:
 
 
 @hookimpl
-def queuety_warnings(app: "Queuety") -> list[str]:
+def queuety_warnings(app: "Queuety", in_worker: bool) -> list[str]:
+    return [] if in_worker else _risks(app)  # In a worker, the supervisor asks once for all.
+
+
+@hookimpl
+def queuety_worker_started(app: "Queuety") -> None:
+    for risk in _risks(app):
+        logging.getLogger("queuety").warning("%s", risk)
+
+
+def _risks(app: "Queuety") -> list[str]:
     if not app.settings.url.lower().startswith(_SCHEMES):
         return []
     try:

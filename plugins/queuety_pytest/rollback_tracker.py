@@ -47,7 +47,7 @@ def tracker_of(given: Any) -> RollbackTracker | DbapiConnection:
     connection = connect() if callable(connect) else given
     if not isinstance(connection, sa.Connection):
         raise InvalidArgument(
-            "connection must be one of Django, psycopg or sqlite3, or a SQLAlchemy "
+            "connection must be one of Django, psycopg, PyMySQL or sqlite3, or a SQLAlchemy "
             f"Session or Connection, not {type(given).__name__}."
         )
     if not connection.in_transaction():

@@ -15,7 +15,7 @@ def connection_of(given: Any) -> sa.Connection:
     if not isinstance(found, sa.Connection):
         kind = f"{type(given).__module__}.{type(given).__name__}"
         raise InvalidArgument(
-            "connection must be one of Django, psycopg or sqlite3, or a SQLAlchemy "
+            "connection must be one of Django, psycopg, PyMySQL or sqlite3, or a SQLAlchemy "
             f"Session or Connection, not {kind}."
         )
     if found.closed:

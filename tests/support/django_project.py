@@ -19,7 +19,7 @@ def database_entry(url):
     if found.drivername == "sqlite":
         return {"ENGINE": "django.db.backends.sqlite3", "NAME": found.database}
     parts = {"USER": found.username, "PASSWORD": found.password, "PORT": found.port}
-    engine = "django.db.backends.postgresql"
+    engine = f"django.db.backends.{found.drivername.replace('mariadb', 'mysql')}"
     return {"ENGINE": engine, "NAME": found.database, "HOST": found.host, **parts}
 
 
@@ -35,6 +35,8 @@ class DjangoProject:
     def copy(cls, folder, url):
         shutil.copytree(TEMPLATE, folder, ignore=shutil.ignore_patterns("__pycache__"))
         project = cls(folder, folder / "config" / "settings.py")
+        if url.startswith(("mysql", "mariadb")):
+            project.configure("import pymysql; pymysql.install_as_MySQLdb()")
         project.configure(f"DATABASES = {{'default': {database_entry(url)!r}}}")
         return project
 

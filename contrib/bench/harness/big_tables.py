@@ -41,9 +41,9 @@ def fill(
     for done in range(0, count, ROWS_PER_STATEMENT):
         rows = min(ROWS_PER_STATEMENT, count - done)
         database.execute(
-            f"WITH RECURSIVE series (n) AS"
+            f"INSERT INTO queuety_jobs ({', '.join(row)}) WITH RECURSIVE series (n) AS"
             f" (SELECT 1 UNION ALL SELECT n + 1 FROM series WHERE n < {rows})"
-            f" INSERT INTO queuety_jobs ({', '.join(row)}) SELECT {literals} FROM series"
+            f" SELECT {literals} FROM series"
         )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Backend = Literal["postgres", "sqlite", "redis", "redis-synced"]
+Backend = Literal["postgres", "sqlite", "redis", "redis-synced", "mysql", "mariadb"]
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ SIDES = {
     "released-sqlite": SideEntry("queuety", "sqlite", released=True),
     "huey": SideEntry("huey", "sqlite", drain_jobs=3_000),
     "bare-sqlite": SideEntry("bare", "sqlite"),
+    "queuety-mysql": SideEntry("queuety", "mysql"),
+    "queuety-mariadb": SideEntry("queuety", "mariadb"),
     "queuety-redis": SideEntry("queuety_on_redis", "redis"),
     "celery": SideEntry("celery", "redis", drain_jobs=1_500, single_jobs=500),
     "queuety-redis-synced": SideEntry("queuety_on_redis", "redis-synced"),
@@ -66,6 +68,7 @@ _DJANGO_SIDES = {
 SIDES |= _DJANGO_SIDES
 
 QUEUETY = ("queuety-postgres", "queuety-sqlite")
+ON_MYSQL = ("queuety-mysql", "queuety-mariadb")
 POSTGRES_ONLY = ("queuety-postgres",)
 FEATURE_CASES = ("plain", "rate", "circuit", "own-lock", "one-lock", "steps", "many-groups")
 THREADED_CASES = ("rate-threaded", "own-lock-threaded")
@@ -109,7 +112,11 @@ _OTHERS = (
     Workload("threads", QUEUETY),
     Workload("straggler", QUEUETY),
     Workload(
-        "growth", (*QUEUETY, "queuety-redis"), cases=GROWTH_CASES, rounds=1, limit_seconds=600
+        "growth",
+        (*QUEUETY, *ON_MYSQL, "queuety-redis"),
+        cases=GROWTH_CASES,
+        rounds=1,
+        limit_seconds=600,
     ),
     Workload("backlog", QUEUETY, cases=("1x", "10x"), rounds=1),
     Workload("flows", QUEUETY, cases=("1x", "10x"), rounds=1),

@@ -7,11 +7,11 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from harness import scratch_postgres, scratch_redis
+from harness import scratch_mysql, scratch_postgres, scratch_redis
 from harness.catalog import SIDES, WORKLOADS, Backend, Workload
 from harness.environment import interpreter
 from harness.options import Options
@@ -26,17 +26,29 @@ WITHHELD = ("QUEUETY_", "DBOS_", "AWA_", "GRAPHILE_", "OTEL_")
 
 
 def run_rounds(options: Options) -> Generator[Sample, None, None]:
-    needs_postgres = any(SIDES[side].backend == "postgres" for side in options.sides_in_use)
-    with scratch_postgres.server() if needs_postgres else nullcontext("") as postgres:
+    with _servers(options) as servers:
         for workload in options.workloads:
             lineup = options.lineup(workload)
             for number in range(1, (options.rounds or workload.rounds) + 1):
                 for side, case in lineup:
-                    with _set_up(workload, side, case, options, postgres) as (trial, folder):
+                    with _set_up(workload, side, case, options, servers) as (trial, folder):
                         sample = _run(trial, folder, number, options)
                     yield sample
                 # Going back and forth spreads a drift in the machine's speed over all sides.
                 lineup.reverse()
+
+
+@contextmanager
+def _servers(options: Options) -> Iterator[dict[str, str]]:
+    """Start the servers that are slow to set up, and so are shared by all trials."""
+    backends = {SIDES[side].backend for side in options.sides_in_use}
+    with ExitStack() as stack:
+        urls = {}
+        if "postgres" in backends:
+            urls["postgres"] = stack.enter_context(scratch_postgres.server())
+        for kind in sorted(backends & {"mysql", "mariadb"}):
+            urls[kind] = stack.enter_context(scratch_mysql.server(kind))
+        yield urls
 
 
 def _time_limit(workload: Workload, options: Options) -> float:
@@ -50,13 +62,13 @@ def _time_limit(workload: Workload, options: Options) -> float:
 
 @contextmanager
 def _set_up(
-    workload: Workload, side: str, case: str, options: Options, postgres: str
+    workload: Workload, side: str, case: str, options: Options, servers: Mapping[str, str]
 ) -> Iterator[tuple[Trial, Path]]:
     memory = "/dev/shm" if os.path.isdir("/dev/shm") else None
     with (
         tempfile.TemporaryDirectory(prefix="bench-trial-") as folder,
         tempfile.NamedTemporaryFile(prefix="bench-stopwatch-", dir=memory) as stopwatch,
-        _empty_store(SIDES[side].backend, folder, postgres) as url,
+        _empty_store(SIDES[side].backend, folder, servers) as url,
     ):
         stopwatch.truncate(STOPWATCH_BYTES * math.ceil(options.scale))
         trial = Trial(
@@ -73,9 +85,13 @@ def _set_up(
         yield trial, Path(folder)
 
 
-def _empty_store(backend: Backend, folder: str, postgres: str) -> AbstractContextManager[str]:
+def _empty_store(
+    backend: Backend, folder: str, servers: Mapping[str, str]
+) -> AbstractContextManager[str]:
     if backend == "postgres":
-        return scratch_postgres.empty_database(postgres)
+        return scratch_postgres.empty_database(servers[backend])
+    if backend in ("mysql", "mariadb"):
+        return scratch_mysql.empty_database(servers[backend])
     if backend in ("redis", "redis-synced"):
         return scratch_redis.empty_server(is_synced=backend == "redis-synced")
     return nullcontext(f"sqlite:///{folder}/jobs.db")

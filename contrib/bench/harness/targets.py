@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.catalog import CAP_CASES, FOLLOWER_CASES, GROWTH_CASES, QUEUETY, THREADED_CASES
+from harness.catalog import (
+    CAP_CASES,
+    FOLLOWER_CASES,
+    GROWTH_CASES,
+    ON_MYSQL,
+    QUEUETY,
+    THREADED_CASES,
+)
 
 POSTGRES, SQLITE = QUEUETY
 SHARES_OF_PLAIN_RATE = {
@@ -94,6 +101,16 @@ def _on_redis() -> Iterator[Target]:
             yield Target("growth", figure, "queuety-redis", "≤", 2, case, versus_case="empty")
 
 
+def _on_mysql() -> Iterator[Target]:
+    for side in ON_MYSQL:
+        yield Target("drain", "jobs/s", side, "≥", 0.25, versus_side=POSTGRES)
+        yield Target("latency", "worst, ms", side, "≤", 50)
+        for case in GROWTH_CASES[1:]:
+            yield Target("growth", "jobs/s", side, "≥", 0.75, case, versus_case="empty")
+            yield Target("growth", "pickup, ms", side, "≤", 2, case, versus_case="empty")
+            yield Target("growth", "stats, ms", side, "≤", 2, case, POSTGRES, case)
+
+
 TARGETS = (
     Target("drain", "jobs/s", POSTGRES, "≥", 1.5, versus_side="pgqueuer"),
     Target("drain", "jobs/s", SQLITE, "≥", 15, versus_side="huey"),
@@ -106,6 +123,7 @@ TARGETS = (
     Target("latency", "median, ms", SQLITE, "≤", 0.1, versus_side="huey"),
     *_on_either_database(POSTGRES),
     *_on_either_database(SQLITE),
+    *_on_mysql(),
     *_on_redis(),
     Target("features", "jobs/s", POSTGRES, "≥", 3, "steps", "dbos", "steps"),
     Target("trips", "round trips, a lock", POSTGRES, "≤", 2),

@@ -1,0 +1,143 @@
+"""`connection=`, through SQLAlchemy and on bare connections."""
+
+import asyncio
+import contextlib
+
+import pymysql
+import pytest
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
+
+from queuety_core import DatabaseError, InvalidArgument, Queuety, current, job
+from queuety_flows import Chain, get_flow
+from support.clocked import drain
+from support.databases import engine_for
+
+TEXT = "'\"\\ %s %(x)s :x é€😀"
+COMPLETING = []
+
+
+@job(name="mysql.echo")
+def echo(text: str):
+    return text
+
+
+@job(name="mysql.complete")
+def complete(commits: bool):
+    current().complete(COMPLETING[0], result="completed")
+    if commits:
+        COMPLETING[0].commit()
+    raise RuntimeError("afterwards")
+
+
+@pytest.fixture
+def app(url):
+    with Queuety(url) as app:
+        app.stats()
+        yield app
+
+
+@pytest.fixture
+def bare(server, url):
+    with server.connect(sa.make_url(url).database, cursorclass=pymysql.cursors.DictCursor) as bare:
+        yield bare
+
+
+@pytest.fixture(params=["bare", "REPEATABLE READ", "READ COMMITTED"])
+def connection(request, url):
+    if request.param == "bare":
+        yield request.getfixturevalue("bare")
+    else:
+        with engine_for(through("pymysql", url), isolation_level=request.param).connect() as found:
+            yield found
+
+
+def through(library, url):
+    return url.replace("://", f"+{library}://")
+
+
+def test_every_kind_of_push_commits_or_rolls_back_with_the_caller(app, connection):
+    for end in (connection.rollback, connection.commit):
+        one = app.push(echo.job(TEXT), connection=connection)
+        many = app.push_many([echo.job("a"), echo.job("b")], group=TEXT, connection=connection)
+        jobs = [echo.job("old"), echo.job("new")]
+        last, _ = app.push_many(jobs, unique="k", debounce=0, expires=600, connection=connection)
+        flow = Chain(echo.job("a"), echo.job("b")).dispatch(connection=connection)
+        assert app.jobs() == []
+        end()
+    drain(app)
+    assert [app.get(id).result for id in (one, *many, last)] == [TEXT, "a", "b", "new"]
+    assert (get_flow(app, flow).done, app.stats().done) == (2, 6)
+
+
+def test_an_old_snapshot_does_not_decide_who_holds_a_key(app, bare):
+    ended = app.push(echo.job("first"), unique="ended")
+    bare.query("SELECT * FROM queuety_jobs")
+    drain(app)
+    holder = app.push(echo.job("first"), unique="held")
+    app.transact(lambda tx: tx.set("count", 1))
+
+    assert app.push(echo.job("second"), unique="ended", connection=bare) > holder > ended
+    assert app.push(echo.job("second"), unique="held", connection=bare) == holder
+    assert app.transact(lambda tx: tx.get("count"), connection=bare) == 1
+    assert app.transact(lambda tx: tx.jobs([ended]), connection=bare)[0].state == "done"
+
+
+def test_an_open_transaction_holds_up_no_other_push_or_claim(app, bare):
+    app.push(echo.job("held"), unique="a", queue="other")
+    for key in (None, "a", "b"):
+        app.push(echo.job("uncommitted"), unique=key, connection=bare)
+    pushed = app.push(echo.job("beside"))
+    drain(app)
+    assert app.get(pushed).result == "beside"
+
+
+def test_a_push_that_fails_halfway_leaves_nothing_to_commit(app, bare):
+    jobs = [app.prepare("fine", unique="key"), app.prepare("x")._replace(name=None)]
+    with pytest.raises(DatabaseError):
+        app.transact(lambda tx: tx.insert(jobs), connection=bare)
+    bare.commit()
+    assert app.jobs() == []
+
+
+@pytest.mark.parametrize("commits", [True, False])
+def test_complete_stands_only_if_the_job_commits(app, bare, commits):
+    COMPLETING[:] = [bare]
+    pushed = app.push(complete.job(commits), max_attempts=1)
+    app.process_next()
+    assert app.get(pushed).state == ("done" if commits else "failed")
+
+
+def test_an_async_session_is_joined(app, url):
+    async def main():
+        engine = create_async_engine(through("aiomysql", url))
+        async with AsyncSession(engine) as session:
+            for end in (session.rollback, session.commit):
+                await app.aio.push(echo.job(TEXT), connection=session)
+                await end()
+        await engine.dispose()
+
+    asyncio.run(main())
+    assert [found.payload for found in app.jobs()] == [{"text": TEXT}]
+
+
+def test_a_connection_that_cannot_serve_is_refused_by_its_fault(app, server, url):
+    name = sa.make_url(url).database
+    (closed := server.connect(name)).close()
+    autocommit = engine_for(through("pymysql", url), isolation_level="AUTOCOMMIT")
+    with contextlib.ExitStack() as stack:
+        for words, wrong in [
+            ("another database", server.connect("queuety")),
+            ("another database", engine_for("sqlite://").connect()),
+            ("utf8mb4", server.connect(name, charset="latin1")),
+            ("autocommit", autocommit.connect()),
+            ("autocommit", explicit := server.connect(name, autocommit=True)),
+        ]:
+            with pytest.raises(InvalidArgument, match=words):
+                app.push(echo.job("x"), connection=stack.enter_context(wrong))
+        with pytest.raises(InvalidArgument, match="closed"):
+            app.push(echo.job("x"), connection=closed)
+        explicit.begin()
+        app.push(echo.job("x"), connection=explicit)
+        explicit.rollback()
+    assert app.jobs() == []
