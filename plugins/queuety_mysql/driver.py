@@ -192,7 +192,7 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore):
     def borrowed_store(self, execute: Execute) -> Iterator[MysqlStore]:
         self.check_schema()  # On our own connection, since CREATE TABLE would commit the caller's.
         now, reads_are_current = self._sessions.check(execute)
-        store = MysqlStore(execute, self._turns, reads_are_current=reads_are_current)
+        store = MysqlStore(execute, self._turns, None if reads_are_current else self._read)
         store.set_clock(now)
         with all_or_nothing(execute):
             yield store

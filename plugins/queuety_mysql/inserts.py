@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from queuety_core import NewJob
-from queuety_mysql.sql import NOW, Execute, insert, marks, parts
+from queuety_mysql.sql import NOW, Execute, insert, marks, numbers, parts
 
 _COPIED = tuple(name for name in NewJob._fields if name not in ("delay", "at"))
 _HOLDERS = "SELECT live_key, id FROM queuety_jobs FORCE INDEX (queuety_unique) WHERE live_key IN "
@@ -24,13 +24,13 @@ def statement_for(job: NewJob) -> tuple[str, tuple[Any, ...]]:
 
 
 def insert_jobs(
-    execute: Execute, jobs: Sequence[NewJob], now: float, *, reads_are_current: bool
+    execute: Execute, jobs: Sequence[NewJob], now: float, read_outside: Execute | None
 ) -> list[int]:
     ids: list[int] = []
     for has_key, run in itertools.groupby(jobs, lambda job: job.unique_key is not None):
         for part in parts(list(run)):
             if has_key:
-                ids += _insert_unique(execute, part, now, reads_are_current)
+                ids += _insert_unique(execute, part, now, read_outside)
             else:
                 ids += _insert_plain(execute, part, now)
     return ids
@@ -44,16 +44,34 @@ def _insert_plain(execute: Execute, jobs: Sequence[NewJob], now: float) -> range
 
 
 def _insert_unique(
-    execute: Execute, jobs: Sequence[NewJob], now: float, reads_are_current: bool
+    execute: Execute, jobs: Sequence[NewJob], now: float, read_outside: Execute | None
 ) -> list[int]:
-    keys = tuple({job.unique_key for job in jobs})
-    # Look first, since an INSERT that meets the key's holder locks it until the commit.
-    holders = dict(execute(_HOLDERS + marks(len(keys)), keys)) if reads_are_current else {}
-    if new := [job for job in jobs if job.unique_key not in holders]:
+    # Look first. An INSERT that meets a duplicate can keep all others waiting until the commit.
+    holders = _holders(execute, jobs, read_outside)
+    firsts: dict[str | None, NewJob] = {}
+    for job in jobs:
+        firsts.setdefault(job.unique_key, job)
+    if new := [job for key, job in firsts.items() if key not in holders]:
         _insert(execute, new, now, "ON DUPLICATE KEY UPDATE id = id")
-        keys, lock = tuple({job.unique_key for job in new}), " FOR UPDATE" * (not reads_are_current)
+        keys, lock = tuple(job.unique_key for job in new), " FOR UPDATE" * bool(read_outside)
         holders.update(execute(_HOLDERS + marks(len(keys)) + lock, keys))
     return [holders[job.unique_key] for job in jobs]
+
+
+def _holders(
+    execute: Execute, jobs: Sequence[NewJob], read_outside: Execute | None
+) -> dict[str | None, int]:
+    keys = tuple({job.unique_key for job in jobs})
+    found = execute(_HOLDERS + marks(len(keys)), keys)
+    if read_outside and (found := found + read_outside(_HOLDERS + marks(len(keys)), keys)):
+        # A snapshot misses new holders, and another connection misses this transaction's changes.
+        # So check what either found. Locking by id, unlike by key, locks no gap.
+        found = execute(
+            "SELECT live_key, id FROM queuety_jobs FORCE INDEX (PRIMARY) "
+            f"WHERE id IN {numbers(job for _, job in found)} LOCK IN SHARE MODE",
+            (),
+        )
+    return dict(found)
 
 
 def _insert(execute: Execute, jobs: Sequence[NewJob], now: float, tail: str = "") -> None:

@@ -37,12 +37,15 @@ _CELLS = f"SELECT {', '.join(_CELL)} FROM queuety_cells"
 class MysqlStore(MysqlClaims):
     """Turns each `Store` call into statements. Those that write need a transaction."""
 
-    def __init__(self, execute: Execute, turns: Turns, *, reads_are_current: bool = True) -> None:
-        """Under REPEATABLE READ, a read is current only if it locks. So there all of them do."""
+    def __init__(self, execute: Execute, turns: Turns, read_outside: Execute | None = None) -> None:
+        """`read_outside` is another connection, given if `execute` reads from an old snapshot.
+
+        Such a read is current only if it locks, so then those that decide anything do.
+        """
         self._execute = execute
         self._turns = turns
-        self._reads_are_current = reads_are_current
-        self._read_lock = "" if reads_are_current else " LOCK IN SHARE MODE"
+        self._read_outside = read_outside
+        self._read_lock = " LOCK IN SHARE MODE" if read_outside else ""
         self._clock_offset: float | None = None
         self.has_news = False
         """Whether a write must be announced. Listeners see a new job by themselves."""
@@ -56,8 +59,7 @@ class MysqlStore(MysqlClaims):
         self._clock_offset = now - time.monotonic()
 
     def insert(self, jobs: Sequence[NewJob]) -> list[int]:
-        is_current = self._reads_are_current
-        return insert_jobs(self._execute, jobs, self.now(), reads_are_current=is_current)
+        return insert_jobs(self._execute, jobs, self.now(), self._read_outside)
 
     def amend(
         self,

@@ -150,3 +150,15 @@ def test_djangos_transactions_tasks_and_dashboard_work_beside_a_real_worker(tmp_
             DJANGO_SETTINGS_MODULE="config.settings",
             PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",
         )
+
+
+def test_djangos_options_reach_the_queues_own_connections(tmp_path, url, server):
+    socket = f"{server.folder}/socket"
+    with contextlib.closing(DjangoProject.copy(tmp_path / "site", url)) as site:
+        site.configure(f"""
+            options = {{"charset": "utf8mb4", "connect_timeout": 7, "init_command": "DO 1"}}
+            DATABASES["default"] |= {{"HOST": {socket!r}, "PORT": "", "OPTIONS": options}}
+        """)
+        site.shell("from queuety_core import ambient_app; ambient_app().push('by socket')")
+    with Queuety(url) as app:
+        assert [job.name for job in app.jobs()] == ["by socket"]

@@ -1,5 +1,6 @@
 """A copy of a Django project, with `manage.py` run in it."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -35,7 +36,7 @@ class DjangoProject:
     def copy(cls, folder, url):
         shutil.copytree(TEMPLATE, folder, ignore=shutil.ignore_patterns("__pycache__"))
         project = cls(folder, folder / "config" / "settings.py")
-        if url.startswith(("mysql", "mariadb")):
+        if url.startswith(("mysql", "mariadb")) and not importlib.util.find_spec("MySQLdb"):
             project.configure("import pymysql; pymysql.install_as_MySQLdb()")
         project.configure(f"DATABASES = {{'default': {database_entry(url)!r}}}")
         return project
