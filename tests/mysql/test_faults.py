@@ -10,6 +10,8 @@ from queuety_core import Cell, CommitUnknown, DatabaseUnavailable, Queuety
 from support.proxy import Proxy
 from support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"worker": {"lease": 2}}
 
 
@@ -57,7 +59,6 @@ def test_a_stalled_read_is_repeated_but_a_slow_statement_is_waited_for(proxy, se
         assert app.driver.read_cells(["key"]) == [Cell("key", "2")]
 
 
-@pytest.mark.slow
 def test_a_frozen_client_loses_its_locks_and_commits_nothing(url):
     with Queuety(url) as app:
         with pytest.raises(DatabaseUnavailable), app.driver.transaction() as frozen:

@@ -108,6 +108,7 @@ def test_a_batch_of_changes_keeps_every_digit_flag_and_null(url):
         assert app.driver.select(Query(order="id")) == rows
 
 
+@pytest.mark.slow
 def test_check_warns_of_settings_that_could_lose_a_job(server, url, tmp_path):
     with contextlib.closing(Project(tmp_path, url)) as project:
         project.app.stats()
