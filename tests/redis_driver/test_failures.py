@@ -158,6 +158,21 @@ def test_a_durable_server_keeps_every_commit_and_no_open_transaction_over_a_cras
         assert listener.wait(20)
 
 
+def test_a_restart_does_not_give_a_transaction_back_the_locks_that_it_lost():
+    with (
+        redis_server.running(*redis_server.DURABLE) as server,
+        driver_for(server.url, lock_lease=0.05) as driver,
+    ):
+        with pytest.raises(Conflict, match="lost its locks"), driver.transaction() as frozen:
+            frozen.write_cells([Cell("key", '"late"')])
+            server.client.bgrewriteaof()
+            until(lambda: "rewrite finished" in (server.folder / "log").read_text())
+            driver.write_cells([Cell("key", '"in time"')])
+            server.stop()
+            server.start()
+        assert driver.read_cells(["key"]) == [Cell("key", '"in time"')]
+
+
 def test_a_full_server_refuses_pushes_and_lets_workers_make_room():
     large = JOB._replace(payload=f'"{"x" * 100_000}"')
     with redis_server.running() as server, driver_for(server.url) as driver:

@@ -53,7 +53,11 @@ local function is_alive(id, grace)
   if alive[id] == nil then
     local record = record_of(id)
     alive[id] = record and math.abs(now - record.seen_at) <= record.lease + (grace or 0)
-    if not alive[id] then end_transaction(id) end
+    if not alive[id] then
+      -- This alone is logged. Otherwise a restart could revive the transaction from a snapshot.
+      redis.call('HDEL', TRANSACTIONS, id)
+      end_transaction(id)
+    end
   end
   return alive[id]
 end
