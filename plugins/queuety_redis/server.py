@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import random
+import re
 import time
 from collections.abc import Iterator, Sequence
 from importlib import resources
@@ -68,6 +69,9 @@ def _script(access: Access) -> tuple[str, str]:
     folder = resources.files(__package__) / "lua"
     parts = [(folder / f"{name}.lua").read_text("utf-8") for name in _FILES]
     text = "\n".join([f"#!lua{_FLAGS[access]}", *parts])
+    # Redis keeps a script of over 32 KB in the buffer that it came in, which an earlier request
+    # may have made huge. Without its comments and indents, ours is smaller.
+    text = re.sub(r"(?m)^ *(--.*)?", "", text)
     return text, hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
 
 

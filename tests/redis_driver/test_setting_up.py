@@ -17,6 +17,7 @@ from queuety_core import (
     Queuety,
     SchemaError,
 )
+from queuety_redis.server import _script
 from support import redis_server
 from support.postgres import free_port, missing
 from support.project import Project
@@ -164,3 +165,7 @@ def test_check_fails_plainly_while_the_server_is_down(tmp_path):
     assert done.returncode != 0
     assert server.url in done.stdout + done.stderr
     assert not re.search("Traceback|secret", done.stdout + done.stderr)
+
+
+def test_the_script_is_too_small_for_the_server_to_keep_a_request_buffer_with_it():
+    assert len(_script("write")[0].encode()) < 32 * 1024
