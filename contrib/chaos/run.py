@@ -1,17 +1,22 @@
 """Run jobs while breaking workers and the database, then check Queuety's promises."""
 
 import argparse
+import shlex
+import shutil
 import signal
 import sys
+import tempfile
 from pathlib import Path
 
-# The scratch PostgreSQL server is the test suite's.
+# The scratch servers are the test suite's.
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 
+import pytest
+from chaos import namespaces, release
 from chaos.plan import LEAST_JOBS, Plan
+from chaos.report import record
+from chaos.servers import DATABASES
 from chaos.trial import run_trial
-
-DATABASES = ("sqlite", "postgres")
 
 
 def count(text: str) -> int:
@@ -20,28 +25,57 @@ def count(text: str) -> int:
     return int(text)
 
 
-def main() -> int:
+def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1, help="chooses the jobs and the faults")
-    parser.add_argument("--jobs", type=count, help="default 100000, or 3000 with --short")
-    parser.add_argument("--faults", type=count, help="default 200, or 12 with --short")
-    parser.add_argument("--database", choices=DATABASES, help="default: each in turn")
-    parser.add_argument("--short", action="store_true", help="the form for CI")
-    parser.add_argument("--keep", action="store_true", help="keep the records of a good run too")
+    add = parser.add_argument
+    add("--seed", type=int, default=1, help="chooses the jobs and the faults")
+    add("--jobs", type=count, help="default 100000, or 5000 with --short")
+    add("--faults", type=count, help="default 200, or 20 with --short")
+    add("--database", choices=DATABASES, nargs="+", help="default: sqlite and postgres")
+    add("--hosts", action="store_true", help="PostgreSQL and workers on many hosts")
+    add("--short", action="store_true", help="the size for CI")
+    add("--record", type=Path, metavar="FILE", help="write the results there, as Markdown")
+    add("--keep", action="store_true", help="keep the journals and logs of a good run too")
     options = parser.parse_args()
-    jobs, faults = (3_000, 12) if options.short else (100_000, 200)
-    jobs = jobs if options.jobs is None else options.jobs
-    faults = faults if options.faults is None else options.faults
-    if jobs < LEAST_JOBS:
+    jobs, faults = (5_000, 20) if options.short else (100_000, 200)
+    options.jobs = jobs if options.jobs is None else options.jobs
+    options.faults = faults if options.faults is None else options.faults
+    if options.jobs < LEAST_JOBS:
         parser.error(f"--jobs must be at least {LEAST_JOBS}, so that every kind of job takes part")
+    if options.hosts and options.database not in (None, ["postgres"]):
+        parser.error("--hosts works only with PostgreSQL")
+    if options.record and not options.record.parent.is_dir():
+        parser.error(f"--record: there is no folder {options.record.parent}")
+    options.database = options.database or (["postgres"] if options.hosts else DATABASES[:2])
+    return options
+
+
+def main() -> int:
+    options = read_options()
+    is_private = namespaces.enter(with_network=options.hosts)
+    if options.hosts and not (is_private and shutil.which("ip")):
+        sys.exit("--hosts needs Linux, iproute2, and the right to make namespaces, as root has.")
+    if not is_private:
+        print("The run may not mount a disk of its own, so it will not fill one.")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
-    passed = [
-        run_trial(Plan(database, options.seed, jobs, faults), keep=options.keep)
-        for database in ([options.database] if options.database else DATABASES)
+    plans = [
+        Plan(database, options.seed, options.jobs, options.faults, options.hosts, is_private)
+        for database in options.database
     ]
-    return 0 if all(passed) else 1
+    reports = []
+    with tempfile.TemporaryDirectory(prefix="queuety-release-") as old_release:
+        if any(plan.has_old_workers for plan in plans):
+            release.install(Path(old_release))
+        for plan in plans:
+            reports.append(run_trial(plan, Path(old_release), keep=options.keep))
+            if options.record:
+                options.record.write_text(record(reports, shlex.join(["run.py", *sys.argv[1:]])))
+    return 0 if all(report.passed for report in reports) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except (pytest.skip.Exception, pytest.fail.Exception) as missing:
+        sys.exit(str(missing))  # That is how the test suite says that a server is not installed.

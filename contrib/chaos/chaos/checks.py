@@ -1,46 +1,49 @@
 """The promises. Each check reads the evidence and yields a sentence per breach."""
 
-import bisect
+import signal
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from chaos import jobs
-from chaos.evidence import Evidence, grouped, is_a, supervisor_of
-from chaos.plan import LOCKS, RATE_WINDOW
+from chaos import jobs, later_checks, later_jobs, measures
+from chaos.evidence import CLOCK_GRAIN, Evidence, grouped, is_a, named, supervisor_of, thread_of
+from chaos.plan import LEASE, LOCKS, RATE_WINDOW
 from queuety_core import Attempt, JobRecord
 
 Check: TypeAlias = Callable[[Evidence], Iterator[str]]
 
-_CLOCK_GRAIN = 0.005
+_MOST_EXPOSED = 0.1
+_LOSSES_TO_FAIL = 5
 
 
 def no_job_is_lost(e: Evidence) -> Iterator[str]:
     for n in e.confirmed:
         if n not in e.job:
             yield f"The push of n={n} was confirmed, but it is not stored."
-        elif not e.runs_of[n]:
-            yield f"{_named(e.job[n])} never ran."
+        elif not e.runs_of[n] and e.job[n].state != "cancelled":
+            yield f"{named(e.job[n])} never ran."
     for n in e.rolled_back:
         if n in e.job or e.runs_of[n]:
             yield f"The push of n={n} was rolled back, but it took effect."
+    for n in {run.n for run in e.runs} - e.job.keys():
+        yield f"n={n} ran, but it is not stored."
 
 
 def each_job_ends_as_it_should(e: Evidence) -> Iterator[str]:
     for n, job in e.job.items():
-        expected = "failed" if is_a(job, *jobs.FAIL_FOR_GOOD) else "done"
-        lost_too_often = sum(attempt.outcome == "lost" for attempt in job.history) >= 5
-        if job.state.ended and job.state != expected and not lost_too_often:
-            yield f"{_named(job)} ended as {job.state}: {job.error or job.reason}"
+        if job.state.ended and job.state not in _endings(job) and not _was_lost_too_often(e, job):
+            yield f"{named(job)} ended as {job.state}: {job.error or job.reason}"
         if job.state == "failed" and n not in e.failed_hooks:
-            yield f"{_named(job)} failed, but its failed() was never called."
+            yield f"{named(job)} failed, but its failed() was never called."
 
 
 def no_rerun_lacks_a_fault(e: Evidence) -> Iterator[str]:
     for n, runs in e.runs_of.items():
         if len(runs) < 2:
             continue
-        whole = [run for run in runs if e.cut_at(run) is None]
+        # A parent's run that only waits for a child uses no attempt.
+        whole = [run for run in runs if e.cut_at(run) is None and run.how != "waited"]
+        whole = [run for run in whole if not e.failed_amid_damage(run)]
         attempts = [run.attempt for run in whole]
         after_success = any(
             run.how == "returned" and run.attempt < max(other.attempt for other in runs)
@@ -50,9 +53,14 @@ def no_rerun_lacks_a_fault(e: Evidence) -> Iterator[str]:
             yield f"n={n} ran again with no fault to explain it: {runs}"
 
 
+def few_runs_could_be_excused(e: Evidence) -> Iterator[str]:
+    if len(e.exposed) >= _MOST_EXPOSED * len(e.runs):
+        yield f"{len(e.exposed)} of {len(e.runs)} runs were exposed, so little is proved."
+
+
 def a_thawed_worker_starts_no_rescued_job(e: Evidence) -> Iterator[str]:
     freezes = Counter(fault.supervisor for fault in e.faults if fault.kind.startswith("freeze"))
-    late = grouped(filter(e.began_after_rescue, e.runs), lambda run: (run.runner, run.thread))
+    late = grouped(filter(e.began_after_rescue, e.runs), thread_of)
     for runs in late.values():
         # A freeze can fall between a thread's look at the lease and the job's first line.
         if len(runs) > freezes[runs[0].supervisor]:
@@ -62,111 +70,109 @@ def a_thawed_worker_starts_no_rescued_job(e: Evidence) -> Iterator[str]:
 def a_lost_claim_changes_nothing(e: Evidence) -> Iterator[str]:
     for n, job in e.job.items():
         done = job.state == "done"
-        if is_a(job, jobs.Committing) and e.effects[n] != done:
-            yield f"{_named(job)} is {job.state}, with its row written {e.effects[n]} time(s)."
+        if is_a(job, jobs.Committing) and e.effects.get(n, 0) != done:
+            yield f"{named(job)} is {job.state}, and wrote {e.effects.get(n, 0)} row(s)."
         if not done:
             continue
         rescues = [a.finished_at.timestamp() for a in job.history if a.outcome == "lost"]
         if not any(
             run.mark == job.result
             and run.supervisor == supervisor_of(job.worker)
-            and run.started >= max(rescues, default=0) - _CLOCK_GRAIN
+            and run.started >= max(rescues, default=0) - CLOCK_GRAIN
             for run in e.runs_of[n]
         ):
-            yield f"{_named(job)} has a result that is not from its last claim."
+            yield f"{named(job)} has a result that is not from its last claim."
 
 
 def no_job_harms_another_or_its_worker(e: Evidence) -> Iterator[str]:
     for supervisor in e.exits.keys() & {run.supervisor for run in e.runs}:
-        yield f"Supervisor {supervisor} exited by itself, with status {e.exits[supervisor]}."
+        if supervisor not in e.killed_by_jobs or e.exits[supervisor] != -signal.SIGKILL:
+            yield f"Supervisor {supervisor} exited by itself, with status {e.exits[supervisor]}."
     for job in e.jobs:
         charged = [attempt for attempt in job.history if attempt.outcome in ("error", "failed")]
         if job.attempts != len(charged) + (job.state == "done"):
-            yield f"{_named(job)} counts {job.attempts} attempts, which its history does not show."
+            yield f"{named(job)} counts {job.attempts} attempts, which its history does not show."
         for attempt in charged:
             if not _is_deserved(e, job, attempt):
-                yield f"{_named(job)} was charged for what it did not do: {attempt}"
+                yield f"{named(job)} was charged for what it did not do: {attempt}"
 
 
 def no_lock_is_exceeded(e: Evidence) -> Iterator[str]:
-    for key, peak in lock_peaks(e).items():
-        if peak > LOCKS[key]:
-            yield f'{peak} jobs ran at once under the lock "{key}", which admits {LOCKS[key]}.'
+    for key, peak in measures.peaks(e, jobs.Locked, "key").items():
+        if peak > (room := LOCKS[str(key)]):
+            yield f'{peak} jobs ran at once under the lock "{key}", which admits {room}.'
 
 
 def no_rate_is_exceeded(e: Evidence) -> Iterator[str]:
-    if (peak := rate_peak(e)) > e.plan.rate:
+    if (peak := measures.rate_peak(e)) > e.plan.rate:
         yield f"{peak} jobs started within {RATE_WINDOW:g} s, under a limit of {e.plan.rate}."
 
 
 def each_batch_ends_once(e: Evidence) -> Iterator[str]:
-    batched = (job for job in e.job.values() if job.payload["batch"])
-    copies = Counter(job.payload["n"] for job in e.jobs if is_a(job, jobs.Callback))
-    for batch, found in grouped(batched, lambda job: job.payload["batch"]).items():
+    for batch, found in e.families.items():
+        if not any(is_a(job, jobs.Plain) for job in found):
+            continue  # Only a batch has plain members.
         members = [job for job in found if not is_a(job, jobs.Callback)]
         callbacks = [job for job in found if is_a(job, jobs.Callback)]
-        roles = sorted(r for j in callbacks for r in [j.payload["role"]] * copies[j.payload["n"]])
+        roles = sorted(job.payload["role"] for job in callbacks)
         verdict = "then" if all(job.state == "done" for job in members) else "catch"
         if roles != ["always", verdict]:
             yield f"Batch {batch} pushed {roles}, not always and {verdict}."
         last = max((job.finished_at.timestamp() for job in members if job.finished_at), default=0)
         for job in callbacks:
-            if any(run.started < last - _CLOCK_GRAIN for run in e.runs_of[job.payload["n"]]):
-                yield f"{_named(job)} ran before the last member of batch {batch} had ended."
+            if any(run.started < last - CLOCK_GRAIN for run in e.runs_of[job.payload["n"]]):
+                yield f"{named(job)} ran before the last member of batch {batch} had ended."
 
 
 def nothing_is_stuck(e: Evidence) -> Iterator[str]:
     for job in e.jobs:
         if not job.state.ended:
-            yield f"{_named(job)} is still {job.state}. {job.reason or ''}"
+            yield f"{named(job)} is still {job.state}. {job.reason or ''}"
     for limit in e.limits:
         if limit.holders or limit.waiting:
             yield f"A limit is still in use: {limit}"
 
 
-CHECKS: tuple[Check, ...] = (
+def work_resumes_within_two_leases(e: Evidence) -> Iterator[str]:
+    for fault, queue, seconds in measures.resumptions(e):
+        if seconds > 2 * LEASE:
+            yield f'The worker of "{queue}" took {seconds:.1f} s to finish a job after {fault}.'
+
+
+_CHECKS: tuple[Check, ...] = (
     no_job_is_lost,
     each_job_ends_as_it_should,
     no_rerun_lacks_a_fault,
+    few_runs_could_be_excused,
     a_thawed_worker_starts_no_rescued_job,
     a_lost_claim_changes_nothing,
     no_job_harms_another_or_its_worker,
     no_lock_is_exceeded,
     no_rate_is_exceeded,
     each_batch_ends_once,
+    *later_checks.CHECKS,
     nothing_is_stuck,
 )
 
 
-def lock_peaks(e: Evidence) -> dict[str, int]:
-    """Return the most runs at once per key. A run holds its lock until a fault takes its claim."""
-    peaks, running = dict.fromkeys(LOCKS, 0), Counter[str]()
-    steps = []
-    for run in e.runs_of_kind(jobs.Locked):
-        job = e.job[run.n]
-        # A run that went on to give the result kept its claim, whatever hit its worker.
-        cut = None if run.mark == job.result else e.cut_at(run)
-        end = min(filter(None, [run.ended, cut]), default=float("inf"))
-        if end > run.started:
-            steps += [(run.started, 1, job.payload["key"]), (end, -1, job.payload["key"])]
-    for _, step, key in sorted(steps):
-        running[key] += step
-        peaks[key] = max(peaks[key], running[key])
-    return peaks
+def checks_for(e: Evidence) -> list[Check]:
+    return [*_CHECKS, *[work_resumes_within_two_leases] * e.plan.on_hosts]
 
 
-def rate_peak(e: Evidence) -> int:
-    """Return the most runs that must have taken their slots within one window.
+def _endings(job: JobRecord) -> tuple[str, ...]:
+    if is_a(job, later_jobs.Expiring):
+        return ("done", "cancelled")
+    if is_a(job, later_jobs.Abandoned):
+        return ("cancelled",)
+    return ("failed",) if is_a(job, *jobs.FAIL_FOR_GOOD) else ("done",)
 
-    A slot is taken between `entered` and `started`, so this needs no allowance for slowness.
-    """
-    runs = sorted(e.runs_of_kind(jobs.Limited), key=lambda run: run.entered)
-    entries, peak = [run.entered for run in runs], 0
-    for first, opens in enumerate(entries):
-        closes = opens + RATE_WINDOW - _CLOCK_GRAIN
-        inside = runs[first : bisect.bisect(entries, closes)]
-        peak = max(peak, sum(run.started < closes for run in inside))
-    return peak
+
+def _was_lost_too_often(e: Evidence, job: JobRecord) -> bool:
+    """Whether we lost its worker five times. Another job must never be what did so last."""
+    losses = [attempt for attempt in job.history if attempt.outcome == "lost"]
+    return (
+        len(losses) >= _LOSSES_TO_FAIL and supervisor_of(losses[-1].worker) not in e.killed_by_jobs
+    )
 
 
 def _is_deserved(e: Evidence, job: JobRecord, attempt: Attempt) -> bool:
@@ -182,7 +188,3 @@ def _is_deserved(e: Evidence, job: JobRecord, attempt: Attempt) -> bool:
         and attempt.started_at.timestamp() - 1 <= fault.began <= attempt.finished_at.timestamp() + 1
         for fault in e.faults
     )
-
-
-def _named(job: JobRecord) -> str:
-    return f"Job {job.id} ({job.name.rpartition('.')[2]}, n={job.payload['n']})"

@@ -5,12 +5,21 @@ from collections import Counter
 
 import sqlalchemy as sa
 
+URL_VARIABLE = "CHAOS_OWN_URL"
+"""The jobs' own connections avoid the relays, since Queuety does not watch them for stalls."""
+
 _TABLE = sa.Table("effects", sa.MetaData(), sa.Column("n", sa.BigInteger))
+_LIBRARIES = {
+    "postgresql": "postgresql+psycopg",
+    "mysql": "mysql+pymysql",
+    "mariadb": "mariadb+pymysql",
+}
 
 
 @functools.cache
 def engine(url: str) -> sa.Engine:
-    return sa.create_engine(url, pool_pre_ping=True)
+    scheme, _, rest = url.partition("://")
+    return sa.create_engine(f"{_LIBRARIES.get(scheme, scheme)}://{rest}", pool_pre_ping=True)
 
 
 def create(url: str) -> None:

@@ -1,21 +1,32 @@
 """All that a trial leaves to be judged, and which runs a fault can explain."""
 
-from collections import Counter, defaultdict
+import math
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from chaos.jobs import Committing
-from chaos.journal import Run
-from chaos.plan import FaultKind, Plan
+from chaos.jobs import Vandal, WorkerKiller
+from chaos.journal import Run, Settled
+from chaos.plan import LEASE, FaultKind, Plan
 from queuety_core import JobRecord, LimitInfo
+from queuety_events import Event
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
-UNSETTLED_SECONDS = 2.0
-"""How long an outcome may wait to be settled, on a busy machine with a working database."""
+CLOCK_GRAIN = 0.005
+
+_LOSSES: set[FaultKind] = {
+    "kill supervisor",
+    "freeze worker",
+    "freeze supervisor",
+    "exhaust pool",
+    "partition worker",
+}
+"""The faults that may cost a worker its claims. It must ride out all the others."""
+_OUTCOMES = {"returned": ("done",), "raised": ("error", "failed"), "waited": ("deferred",)}
 
 
 class Fault(NamedTuple):
@@ -29,15 +40,23 @@ class Fault(NamedTuple):
 @dataclass(frozen=True)
 class Evidence:
     plan: Plan
+    is_complete: bool
+    """Whether all the plan's pushes and faults were made."""
     confirmed: Sequence[int]
     rolled_back: Sequence[int]
+    newest: Mapping[int, int]
     runs: Sequence[Run]
     """In the order they started."""
+    reports: Sequence[Settled]
+    sights: Sequence[tuple[int, Any]]
     failed_hooks: Set[int]
-    effects: Counter[int]
+    effects: Mapping[int, int]
     faults: Sequence[Fault]
+    replies_lost: int
     exits: Mapping[int, int]
+    old_supervisors: Set[int]
     jobs: Sequence[JobRecord]
+    events: Mapping[int, Sequence[Event]]
     limits: Sequence[LimitInfo]
 
     @cached_property
@@ -48,22 +67,65 @@ class Evidence:
     def runs_of(self) -> defaultdict[int, list[Run]]:
         return grouped(self.runs, lambda run: run.n)
 
+    @cached_property
+    def families(self) -> defaultdict[int, list[JobRecord]]:
+        members = (job for job in self.jobs if job.payload["family"])
+        return grouped(members, lambda job: job.payload["family"])
+
+    def jobs_of_kind(self, kind: type) -> list[JobRecord]:
+        return self._by_name[_name_of(kind)]
+
     def runs_of_kind(self, kind: type) -> list[Run]:
-        numbers = {n for n, job in self.job.items() if is_a(job, kind)}
-        return [run for run in self.runs if run.n in numbers]
+        runs = (run for job in self.jobs_of_kind(kind) for run in self.runs_of[job.payload["n"]])
+        return sorted(runs, key=lambda run: run.started)
+
+    @cached_property
+    def settled_at(self) -> dict[Run, float]:
+        """When its worker said that it had stored a run's outcome, for those where it did."""
+        runs, found = grouped(self.runs, lambda run: run.id), dict[Run, float]()
+        for report in self.reports:
+            for run in reversed(runs[report.id]):
+                if run.supervisor == report.supervisor and run.started <= report.at:
+                    if report.outcome in _OUTCOMES.get(run.how or "", ()):
+                        found.setdefault(run, report.at)
+                    break
+        return found
+
+    @cached_property
+    def exposed(self) -> dict[Run, float]:
+        """The runs whose outcome a fault could have taken, and when it struck."""
+        found: dict[Run, float] = {}
+        for (supervisor, runner, _), runs in grouped(self.runs, thread_of).items():
+            # A runner reports each outcome before its thread takes the next job.
+            death = self._deaths.get(runner, math.inf)
+            if self.settled_at.get(runs[-1], math.inf) > death:
+                found[runs[-1]] = death
+            for loss in self._losses[supervisor]:
+                for run in self._unsettled(runs, loss):
+                    found[run] = min(loss.began, found.get(run, math.inf))
+        return found
+
+    @cached_property
+    def killed_by_jobs(self) -> dict[int, float]:
+        """The supervisors that a job killed, and when."""
+        return {run.supervisor: run.ended for run in self.runs_of_kind(WorkerKiller) if run.ended}
 
     def cut_at(self, run: Run) -> float | None:
         """Return when a fault may have taken this run's outcome from it, or None if none did."""
-        moments = [f.began for f in self._losses[run.supervisor] if self._was_unsettled(run, f)]
-        # A runner reports each outcome before its thread takes the next job.
-        if run.runner in self._deaths and self._last_runs[run.runner, run.thread] == run:
-            moments.append(self._deaths[run.runner])
-        return min(moments, default=None)
+        return None if run in self.settled_at else self.exposed.get(run)
+
+    def failed_amid_damage(self, run: Run) -> bool:
+        """Whether the run failed after a job had damaged its process, so that it does not count."""
+        return (
+            run.how in ("raised", "harmed")
+            and run not in self.settled_at
+            and self._damaged_at.get(run.runner, math.inf) <= (run.ended or 0)
+        )
 
     def began_after_rescue(self, run: Run) -> bool:
-        """Whether a thawed worker took the job up under a claim that had been taken from it."""
+        """Whether a worker took the job up under a claim that had been taken from it."""
         job = self.job.get(run.n)
-        if job is None:
+        if job is None or len(job.history) < 2 or run.how == "waited":
             return False
         # Every claim that ran leaves an entry. Without one, the run was under an older claim.
         own = [entry for entry in job.history if supervisor_of(entry.worker) == run.supervisor]
@@ -73,46 +135,25 @@ class Evidence:
             and own[-1].finished_at.timestamp() < run.entered
         )
 
-    def _was_unsettled(self, run: Run, loss: Fault) -> bool:
-        if run.entered > loss.ended + UNSETTLED_SECONDS:
-            return False
-        if run.ended is None:
-            return True
-        # A worker settles in order, so one that stored a much later run had stored this one.
-        overtaken = run.ended + UNSETTLED_SECONDS < self._last_settled[loss]
-        return not overtaken and self._after(run.ended) >= loss.began
+    def _unsettled(self, runs: Sequence[Run], loss: Fault) -> Iterable[Run]:
+        """Yield the runs of one thread that were not safe while its worker was out of action."""
+        for run in reversed(runs):
+            settled_at = self.settled_at.get(run)
+            if settled_at and settled_at < loss.began:
+                return  # A thread's outcomes are stored in order, so the earlier ones were too.
+            # A worker needs a moment to learn that it is back, and which claims it has lost.
+            if run.entered <= loss.ended + (0 if settled_at else LEASE):
+                yield run
 
     @cached_property
-    def _last_settled(self) -> dict[Fault, float]:
-        """Per fault, when the last run before it ended whose result its worker went on to store."""
-        stored = (r for r in self.runs if r.n in self.job and self.job[r.n].result == r.mark)
-        # A job that completes itself does not wait its turn.
-        runs = grouped(
-            (run for run in stored if not is_a(self.job[run.n], Committing)), lambda r: r.supervisor
-        )
-        return {
-            fault: max(
-                (r.ended for r in runs[fault.supervisor or 0] if r.ended and r.ended < fault.began),
-                default=0,
-            )
-            for fault in self.faults
-        }
-
-    def _after(self, moment: float) -> float:
-        """Return by when a worker has caught up with what it knew at `moment`."""
-        for stall in self._stalls:
-            if stall.began <= moment + UNSETTLED_SECONDS and moment < stall.ended:
-                moment = stall.ended
-        return moment + UNSETTLED_SECONDS
-
-    @cached_property
-    def _stalls(self) -> list[Fault]:
-        """The faults that may hold up everyone: a frozen process can have a database lock."""
-        return sorted((f for f in self.faults if not f.kind.startswith("kill")), key=lambda f: f[1])
+    def _by_name(self) -> defaultdict[str, list[JobRecord]]:
+        return grouped(self.jobs, lambda job: job.name)
 
     @cached_property
     def _losses(self) -> defaultdict[int | None, list[Fault]]:
-        return grouped((f for f in self.faults if not f.runner), lambda fault: fault.supervisor)
+        kills = [Fault("kill supervisor", at, at, pid) for pid, at in self.killed_by_jobs.items()]
+        losses = (fault for fault in [*self.faults, *kills] if fault.kind in _LOSSES)
+        return grouped(losses, lambda fault: fault.supervisor)
 
     @cached_property
     def _deaths(self) -> dict[int, float]:
@@ -120,16 +161,24 @@ class Evidence:
         return crashes | {fault.runner: fault.began for fault in self.faults if fault.runner}
 
     @cached_property
-    def _last_runs(self) -> dict[tuple[int, int], Run]:
-        return {(run.runner, run.thread): run for run in self.runs}
+    def _damaged_at(self) -> dict[int, float]:
+        return {run.runner: run.started for run in reversed(self.runs_of_kind(Vandal))}
 
 
 def is_a(job: JobRecord, *kinds: type) -> bool:
-    return any(job.name == f"{kind.__module__}.{kind.__name__}" for kind in kinds)
+    return job.name in map(_name_of, kinds)
+
+
+def named(job: JobRecord) -> str:
+    return f"Job {job.id} ({job.name.rpartition('.')[2]}, n={job.payload['n']})"
 
 
 def supervisor_of(worker: str | None) -> int | None:
     return int(worker.split(":")[-2]) if worker else None
+
+
+def thread_of(run: Run) -> tuple[int, int, int]:
+    return run.supervisor, run.runner, run.thread
 
 
 def grouped(items: Iterable[V], key: Callable[[V], K]) -> defaultdict[K, list[V]]:
@@ -137,3 +186,7 @@ def grouped(items: Iterable[V], key: Callable[[V], K]) -> defaultdict[K, list[V]
     for item in items:
         groups[key(item)].append(item)
     return groups
+
+
+def _name_of(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__name__}"

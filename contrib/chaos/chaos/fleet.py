@@ -1,6 +1,7 @@
 """The workers, restarted as a service manager would."""
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -8,32 +9,47 @@ from pathlib import Path
 
 import psutil
 
-from chaos.plan import WORKERS
+from chaos import effects, journal, observer
+from chaos.later_jobs import CAPPED_QUEUE
+from chaos.plan import GROUP_CAP, LEASE, QUEUE_CAP, WORKERS
+from chaos.producer import probe_queue
+from chaos.sites import Site
+
+OLD_PLACES = (1, 2)
 
 
 class Worker:
-    def __init__(self, folder: Path, place: int) -> None:
-        processes, threads = WORKERS[place]
-        shape = [f"--processes={processes}", f"--threads={threads}"]
-        own = {name: value for name, value in os.environ.items() if not name.startswith("QUEUETY_")}
-        path = [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]
+    def __init__(self, folder: Path, site: Site, place: int, release: Path | None) -> None:
+        """With `release`, the folder that has version 0.1.0, it is an old worker."""
+        self.place, self.is_old, self.was_ended = place, bool(release), False
+        self._journal = folder / "journal"
+        config = folder / f"worker-{place}.toml"
+        config.write_text(self._config(site))
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("QUEUETY_")}
+        path = [release, folder, Path(__file__).parents[1], os.environ.get("PYTHONPATH")]
+        variables = {
+            "PYTHONPATH": os.pathsep.join(str(entry) for entry in path if entry),
+            "TMPDIR": str(folder),
+            "QUEUETY_CONFIG": str(config),
+            journal.FOLDER_VARIABLE: str(self._journal),
+            effects.URL_VARIABLE: site.own_url,
+        }
+        prefix = site.hosts[place].prefix if site.hosts else []
         with (folder / f"worker-{place}.log").open("a") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "queuety_core", "work", "--quiet", *shape],
+                [*prefix, sys.executable, "-m", "queuety_core", "work", "--quiet"],
                 cwd=folder,
-                env=own
-                | {"PYTHONPATH": os.pathsep.join(filter(None, path)), "TMPDIR": str(folder)},
+                env=inherited | variables,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
-        self.frozen = self.killed = False
-        self._journal = folder / "journal"
 
     def runners(self) -> list[psutil.Process]:
         with contextlib.suppress(psutil.NoSuchProcess):
-            return sorted(psutil.Process(self.process.pid).children(), key=lambda p: p.pid)
+            if self.process.poll() is None:
+                return sorted(psutil.Process(self.process.pid).children(), key=lambda p: p.pid)
         return []
 
     def has_used(self, runner: psutil.Process) -> bool:
@@ -41,29 +57,65 @@ class Worker:
 
     def kill(self) -> None:
         """Kill the supervisor alone. Its runners must follow by themselves."""
-        self.killed = True
+        self.was_ended = True
         self.process.kill()
         self.process.wait()
 
+    def stop(self) -> None:
+        self.was_ended = True
+        self.process.terminate()
+        self.process.wait()
+
+    def _config(self, site: Site) -> str:
+        processes, threads = WORKERS[self.place]
+        queues = ["default", *[probe_queue(self.place)] * bool(site.hosts)]
+        imports, caps = ["chaos.jobs"], ""
+        if not self.is_old:
+            imports.append("chaos.later_jobs")
+            queues.append(CAPPED_QUEUE)
+            caps = f"queue.{CAPPED_QUEUE} = "
+            caps += f"{{concurrency = {QUEUE_CAP}, group_concurrency = {GROUP_CAP}}}"
+        return (
+            f"url = {json.dumps(site.url_for(self.place))}\nimports = {imports}\n{caps}\n"
+            f"[worker]\nlease = {LEASE}\nqueues = {queues}\n"
+            f"processes = {processes}\nthreads = {threads}\n"
+        )
+
 
 class Fleet:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self.workers = [Worker(folder, place) for place in range(len(WORKERS))]
+    def __init__(self, folder: Path, site: Site, release: Path | None) -> None:
+        self._folder, self._site, self._release = folder, site, release
+        (folder / "journal").mkdir()
+        observer.install(folder)
+        self.old_supervisors: set[int] = set()
         self.exits: dict[int, int] = {}
-        """The exit status of each supervisor that ended without being killed."""
+        """The exit status of each supervisor that ended without being told to."""
+        self.workers = [self._start(place) for place in range(len(WORKERS))]
 
     def restart_the_dead(self) -> None:
         for place, worker in enumerate(self.workers):
             if (status := worker.process.poll()) is not None:
-                if not worker.killed:
+                if not worker.was_ended:
                     self.exits[worker.process.pid] = status
-                self.workers[place] = Worker(self._folder, place)
+                self.workers[place] = self._start(place)
+
+    def upgrade(self) -> None:
+        """Stop the old workers in good order. They come back with today's code."""
+        self._release = None
+        for worker in [worker for worker in self.workers if worker.is_old]:
+            worker.stop()
 
     def close(self) -> None:
         for worker in self.workers:
-            runners = worker.runners() if worker.process.poll() is None else []
+            runners = worker.runners()
             worker.kill()
             for runner in runners:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     runner.kill()
+
+    def _start(self, place: int) -> Worker:
+        release = self._release if place in OLD_PLACES else None
+        worker = Worker(self._folder, self._site, place, release)
+        if worker.is_old:
+            self.old_supervisors.add(worker.process.pid)
+        return worker

@@ -1,7 +1,10 @@
-"""The jobs of a trial. Each has a number `n` of its own, and records every run."""
+"""The jobs that every version can run. Each has a number `n` of its own, and records every run."""
 
 import asyncio
 import os
+import signal
+import socket
+import sys
 import time
 from typing import Any
 
@@ -15,13 +18,15 @@ from queuety_without_overlapping import WithoutOverlapping
 
 class Plain(Dispatchable, max_attempts=50, backoff=0.2):
     n: int
-    batch: int | None = None
+    family: int | None = None
+    """Shared by jobs that are judged together, such as a batch."""
 
     def __post_init__(self) -> None:
         self.taken = journal.taken_up()
 
     def handle(self) -> Any:
         with journal.recorded(self.n, self.taken) as run:
+            _require_a_sound_process()
             self.work(run)
         return run.mark
 
@@ -67,6 +72,28 @@ class Hang(Plain, max_attempts=2):
             await asyncio.Event().wait()
 
 
+class Vandal(Plain):
+    """Leaves its process in a state in which other jobs fail."""
+
+    damage: int
+
+    def work(self, run: journal.Run) -> None:
+        if self.damage % 3 == 0:
+            os.chdir("journal")
+        elif self.damage % 3 == 1:
+            sys.stdout.close()
+        else:
+            socket.setdefaulttimeout(3600)
+
+
+class WorkerKiller(Plain):
+    def work(self, run: journal.Run) -> None:
+        if os.getppid() == run.supervisor:
+            journal.record_end(run, "crashed")
+            os.kill(run.supervisor, signal.SIGKILL)
+        time.sleep(3600)  # A runner dies with its supervisor.
+
+
 class Locked(Plain):
     key: str
 
@@ -92,7 +119,7 @@ class Committing(Plain):
     def work(self, run: journal.Run) -> None:
         from chaos import effects
 
-        with effects.engine(current().app.settings.url).begin() as connection:
+        with effects.engine(os.environ[effects.URL_VARIABLE]).begin() as connection:
             time.sleep(0.005)
             effects.add(connection, self.n)
             current().complete(connection, run.mark)
@@ -102,4 +129,13 @@ class Callback(Plain):
     role: str
 
 
-FAIL_FOR_GOOD = (Doomed, Crash, Hang)
+class Probe(Plain):
+    """Goes to a queue that only one worker serves, to show when that worker is working."""
+
+
+FAIL_FOR_GOOD = (Doomed, Crash, Hang, WorkerKiller)
+
+
+def _require_a_sound_process() -> None:
+    if not os.path.isdir("journal") or sys.stdout.closed or socket.getdefaulttimeout():
+        raise journal.Harmed

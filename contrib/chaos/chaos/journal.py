@@ -1,4 +1,4 @@
-"""The jobs' own record of their runs. It is kept in a file, outside the queue under test."""
+"""The jobs' own record of their runs. It is kept in files, outside the queue under test."""
 
 import contextlib
 import functools
@@ -6,19 +6,21 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from queuety_core import current
+from queuety_core import RunReport, Wait, current
 
-_SUPERVISOR = os.getppid()
+SUPERVISOR = os.getppid()
+FOLDER_VARIABLE = "CHAOS_JOURNAL"
 
 
 class Run(NamedTuple):
     """One entry into a job's `handle`."""
 
     n: int
+    id: int
     attempt: int
     supervisor: int
     runner: int
@@ -28,12 +30,25 @@ class Run(NamedTuple):
     started: float
     ended: float | None = None
     how: str | None = None
-    """`returned`, `raised` or `crashed`; None if its process died first."""
+    """`returned`, `raised`, `waited`, `harmed` or `crashed`; None if its process died first."""
 
     @property
     def mark(self) -> list[float]:
         """What the run returns, by which the stored result is traced to it."""
         return [self.runner, self.started]
+
+
+class Settled(NamedTuple):
+    """A supervisor's word that it has stored an outcome."""
+
+    supervisor: int
+    id: int
+    outcome: str
+    at: float
+
+
+class Harmed(Exception):
+    """The job failed only because another had damaged its process."""
 
 
 def taken_up() -> tuple[int, float]:
@@ -42,12 +57,12 @@ def taken_up() -> tuple[int, float]:
 
 @contextlib.contextmanager
 def recorded(n: int, taken: tuple[int, float]) -> Iterator[Run]:
-    run = Run(n, current().attempt, _SUPERVISOR, os.getpid(), *taken, time.time())
+    run = Run(n, current().id, current().attempt, SUPERVISOR, os.getpid(), *taken, time.time())
     _append("runs", run)
     try:
         yield run
-    except BaseException:
-        record_end(run, "raised")
+    except BaseException as error:
+        record_end(run, {Wait: "waited", Harmed: "harmed"}.get(type(error), "raised"))
         raise
     record_end(run, "returned")
 
@@ -60,13 +75,35 @@ def record_failed_hook(n: int) -> None:
     _append("failed", n)
 
 
+def record_sight(run: Run, value: Any) -> None:
+    """Keep something that Queuety gave the run, such as its children's results."""
+    _append("sights", [run.n, value])
+
+
+def record_settled(reports: Sequence[RunReport]) -> None:
+    _append("settled", [os.getpid(), time.time(), [(run.id, run.outcome) for run in reports]])
+
+
 def read_runs(folder: Path) -> list[Run]:
-    latest = {tuple(line[:7]): line for line in _read(folder, "runs")}
-    return sorted((Run(*line) for line in latest.values()), key=lambda run: run.started)
+    latest = {(run.runner, run.thread, run.started): run for run in _runs(folder)}
+    return sorted(latest.values(), key=lambda run: run.started)
 
 
 def read_failed_hooks(folder: Path) -> set[int]:
     return set(_read(folder, "failed"))
+
+
+def read_sights(folder: Path) -> list[tuple[int, Any]]:
+    return [(n, value) for n, value in _read(folder, "sights")]
+
+
+def read_settled(folder: Path) -> list[Settled]:
+    batches = _read(folder, "settled")
+    return [Settled(pid, job, outcome, at) for pid, at, runs in batches for job, outcome in runs]
+
+
+def _runs(folder: Path) -> Iterator[Run]:
+    return map(Run._make, _read(folder, "runs"))
 
 
 def _append(name: str, value: Any) -> None:
@@ -76,7 +113,7 @@ def _append(name: str, value: Any) -> None:
 @functools.cache
 def _file(name: str) -> int:
     # A file per process, so that a line cut short by a kill can only be a file's last.
-    path = current().app.settings.folder / "journal" / f"{name}-{os.getpid()}"
+    path = Path(os.environ[FOLDER_VARIABLE], f"{name}-{os.getpid()}")
     return os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
 

@@ -7,38 +7,75 @@ from typing import Literal, TypeAlias, TypeVar
 T = TypeVar("T")
 
 FaultKind: TypeAlias = Literal[
-    "kill runner", "kill supervisor", "freeze worker", "freeze supervisor", "restart database"
+    "kill runner",
+    "kill supervisor",
+    "freeze worker",
+    "freeze supervisor",
+    "restart database",
+    "fill disk",
+    "long transaction",
+    "stall connections",
+    "lose replies",
+    "add latency",
+    "exhaust pool",
+    "damaging job",
+    "worker-killing job",
+    "partition worker",
+    "partition standby",
+    "fail over",
+    "upgrade",
 ]
 
 LEASE = 3.0
 RATE_WINDOW = 1.0
 LOCKS = {"a": 1, "b": 1, "c": 1, "d": 2}
 """Each lock's key and capacity."""
+QUEUE_CAP, GROUP_CAP = 3, 2
+MOST_COST = 5
 WORKERS = ((2, 1), (1, 1), (1, 4), (1, 4))
 """Each worker's processes and threads."""
 
-GROUP = 25
-"""Jobs are pushed in groups of one kind, so that locks and limits meet bursts."""
+BURST = 25
+"""Jobs are pushed in bursts of one kind, so that they compete for locks and limits."""
+LEAST_JOBS = 2_000
 
-_GROUPS = {
-    "plain": 37,
-    "async": 2,
-    "failing": 2,
-    "locked": 2,
-    "limited": 2,
-    "batched": 4,
-    "committing": 1,
-}
-LEAST_JOBS = GROUP * sum(_GROUPS.values())
+_FIRST_BURSTS = {"async": 2, "failing": 2, "locked": 2, "limited": 2, "batched": 3, "committing": 1}
+"""The kinds that version 0.1.0 can run, and how many of each are in a round."""
+_LATER_BURSTS = dict.fromkeys(
+    ["capped", "costly", "debounced", "expiring", "parents", "emitting"], 1
+)
+_LEAST_BURSTS_PER_ROUND = 40
+_ROUND_SECONDS = 3.0
+_BURSTS_PER_HOSTILE_PAIR = 400
 
-_GROUPS_PER_HOSTILE_PAIR = 400
-_FAULTS: dict[FaultKind, int] = {
-    "kill runner": 6,
+_FIRST_FAULTS: dict[FaultKind, int] = {
+    "kill runner": 5,
     "kill supervisor": 2,
     "freeze worker": 2,
     "freeze supervisor": 1,
     "restart database": 1,
 }
+"""The faults that version 0.1.0 is known to withstand."""
+_LATER_FAULTS: dict[FaultKind, int] = {
+    "fill disk": 1,
+    "long transaction": 1,
+    "stall connections": 2,
+    "lose replies": 2,
+    "add latency": 1,
+    "exhaust pool": 1,
+    "damaging job": 1,
+}
+_FAULTS_ON_HOSTS: dict[FaultKind, int] = {
+    "kill runner": 3,
+    "kill supervisor": 1,
+    "freeze worker": 1,
+    "long transaction": 1,
+    "partition worker": 4,
+    "partition standby": 1,
+    "fail over": 1,
+}
+_FAULTS_PER_WORKER_KILLER = 100
+_SHARE_BEFORE_UPGRADE = 0.2
 
 
 @dataclass(frozen=True)
@@ -47,7 +84,7 @@ class PlannedFault:
     after: float
     seconds: float
     pick: int
-    """Chooses the victim among those there are at the time."""
+    """Chooses the victim among those there are at the time, and the variant of the fault."""
 
 
 @dataclass(frozen=True)
@@ -56,57 +93,143 @@ class Plan:
     seed: int
     jobs: int
     faults: int
+    on_hosts: bool = False
+    can_mount: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.database} on many hosts" if self.on_hosts else self.database
+
+    @property
+    def has_server(self) -> bool:
+        return self.database != "sqlite"
+
+    @property
+    def has_sql(self) -> bool:
+        """Whether a caller's transaction can hold a push."""
+        return self.database not in ("redis", "valkey")
+
+    @property
+    def has_old_workers(self) -> bool:
+        return self.database in ("sqlite", "postgres") and not self.on_hosts
 
     @property
     def seconds(self) -> float:
         """How long pushes and faults go on. Spacing them lets workers recover in between."""
-        return 0.9 * max(self.faults, self.jobs / 500)
+        return 0.8 * max(self.faults, self.jobs / 1000, 10)
+
+    @property
+    def upgrade_at(self) -> float:
+        """When the old workers are replaced. Only then are the later features and faults used."""
+        return _SHARE_BEFORE_UPGRADE * self.seconds if self.has_old_workers else 0
 
     @property
     def patience(self) -> float:
         """How long any wait may last before the trial gives up on it."""
-        return 90 + self.seconds / 2
+        return 90 + self.seconds * (2 if self.on_hosts else 1)
 
     @property
     def rate(self) -> int:
         """The rate limit: a little above the mean arrival, so that it binds but leaves no tail."""
-        share = _GROUPS["limited"] / sum(_GROUPS.values())
-        return max(2, round(1.3 * share * self.jobs / self.seconds * RATE_WINDOW))
+        return max(2, round(1.3 * _FIRST_BURSTS["limited"] * self._arrivals_of_a_kind))
 
-    def groups(self) -> list[str]:
-        chance = random.Random(f"{self.seed} groups")
-        groups = _deal(_GROUPS, -(-self.jobs // GROUP), chance)
-        for start in range(0, len(groups), _GROUPS_PER_HOSTILE_PAIR):
-            half = min(len(groups) - start, _GROUPS_PER_HOSTILE_PAIR) // 2
-            groups.insert(start + chance.randrange(half + 1), "hostile")
-        return groups
+    @property
+    def budget(self) -> int:
+        """Likewise for the limit on costs."""
+        return max(2 * MOST_COST, round(1.5 * (1 + MOST_COST) / 2 * self._arrivals_of_a_kind))
+
+    def bursts(self) -> list[tuple[float, str]]:
+        """Return when each burst is due, and its kind."""
+        chance, count = random.Random(f"{self.seed} bursts"), -(-self.jobs // BURST)
+        early = -int(-count * self.upgrade_at // self.seconds) + self.has_old_workers
+        kinds = _deal(self._round_of(_FIRST_BURSTS), early, chance)
+        kinds += _deal(self._round_of(_FIRST_BURSTS | _LATER_BURSTS), count - early, chance)
+        bursts = [(place * self.seconds / count, kind) for place, kind in enumerate(kinds)]
+        for start in range(0, count, _BURSTS_PER_HOSTILE_PAIR):
+            half = min(count - start, _BURSTS_PER_HOSTILE_PAIR) // 2
+            bursts.append((bursts[start + chance.randrange(half + 1)][0], "hostile"))
+        return sorted(bursts)
 
     def planned_faults(self) -> list[PlannedFault]:
         chance = random.Random(f"{self.seed} faults")
-        deck = dict(_FAULTS)
-        if self.database == "sqlite":
-            del deck["restart database"]
+        early = int(self.faults * _SHARE_BEFORE_UPGRADE) if self.has_old_workers else 0
+        deck = _FAULTS_ON_HOSTS if self.on_hosts else _FIRST_FAULTS | _LATER_FAULTS
+        later = _deal(self._possible(deck), self.faults - early, chance)
+        # Such a job kills five workers, one after another, so it comes early and seldom.
+        for place in range(0, len(later), _FAULTS_PER_WORKER_KILLER):
+            later.insert(place, "worker-killing job")
+        first = _deal(self._possible(_FIRST_FAULTS), early, chance)
         return [
-            PlannedFault(
-                kind,
-                after=(place + chance.random()) * self.seconds / self.faults,
-                seconds=_length(kind, chance),
-                pick=chance.getrandbits(30),
-            )
-            for place, kind in enumerate(_deal(deck, self.faults, chance))
+            *_spread(first, 0, self.upgrade_at, chance),
+            *[PlannedFault("upgrade", self.upgrade_at, 0, 0)] * self.has_old_workers,
+            *_spread(later[: self.faults - early], self.upgrade_at, self.seconds, chance),
         ]
+
+    @property
+    def _bursts_per_round(self) -> int:
+        """A large trial has more plain jobs, so that a small machine can keep up with the rest."""
+        per_second = self.jobs / BURST / self.seconds
+        return max(_LEAST_BURSTS_PER_ROUND, round(per_second * _ROUND_SECONDS))
+
+    @property
+    def _arrivals_of_a_kind(self) -> float:
+        """How many jobs come in a rate limit's window, of a kind that has one burst in a round."""
+        return self.jobs / self._bursts_per_round / self.seconds * RATE_WINDOW
+
+    def _round_of(self, shares: dict[str, int]) -> dict[str, int]:
+        shares = {k: n for k, n in shares.items() if self.has_sql or k != "committing"}
+        return shares | {"plain": self._bursts_per_round - sum(shares.values())}
+
+    def _possible(self, deck: dict[FaultKind, int]) -> dict[FaultKind, int]:
+        needs = {
+            "fill disk": self.can_mount,
+            "long transaction": self.has_sql,
+            "restart database": self.has_server,
+            "stall connections": self.has_server,
+            "lose replies": self.has_server,
+            "add latency": self.has_server,
+            "exhaust pool": self.has_server,
+        }
+        return {kind: share for kind, share in deck.items() if needs.get(kind, True)}
+
+
+def _spread(
+    kinds: list[FaultKind], start: float, end: float, chance: random.Random
+) -> list[PlannedFault]:
+    return [
+        PlannedFault(
+            kind,
+            after=start + (place + chance.random()) * (end - start) / len(kinds),
+            seconds=_length(kind, chance),
+            pick=chance.getrandbits(30),
+        )
+        for place, kind in enumerate(kinds)
+    ]
 
 
 def _length(kind: FaultKind, chance: random.Random) -> float:
-    if kind == "restart database":
-        return chance.choice([0, 0.5, LEASE + 1])
-    return LEASE + chance.uniform(1, 2) if kind.startswith("freeze") else 0
+    past_the_lease = LEASE + chance.uniform(1, 2)
+    match kind:
+        case "kill runner" | "kill supervisor" | "damaging job" | "worker-killing job":
+            return 0
+        case "restart database":
+            return chance.choice([0, 0.5, LEASE + 1])
+        case "fill disk" | "partition standby" | "long transaction":
+            return chance.choice([1, past_the_lease])
+        case "partition worker":
+            return chance.choice([1, past_the_lease, past_the_lease])
+        case "lose replies" | "add latency":
+            return 2
+        case "fail over":
+            return 2 * LEASE + 1  # The old primary stays away until work must have resumed.
+        case _:
+            return past_the_lease
 
 
 def _deal(shares: dict[T, int], count: int, chance: random.Random) -> list[T]:
-    """Deal from shuffled decks, so that even a short trial has every kind."""
-    deck = [kind for kind, share in shares.items() for _ in range(share)]
-    dealt: list[T] = []
+    """Deal in rounds that start with one of each kind, so that a short trial has them all."""
+    repeats = [kind for kind, share in shares.items() for _ in range(share - 1)]
+    dealt = chance.sample([*shares], len(shares)) + chance.sample(repeats, len(repeats))
     while len(dealt) < count:
-        dealt += chance.sample(deck, len(deck))
+        dealt += chance.sample([*shares, *repeats], len(shares) + len(repeats))
     return dealt[:count]

@@ -1,37 +1,27 @@
-"""Carries out the planned faults, and records what each hit and when."""
+"""Carries out the planned faults, each on a thread, and records what each hit and when."""
 
-import contextlib
 import math
-import signal
+import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from typing import Protocol
-
-import psutil
+from collections.abc import Hashable, Sequence
+from concurrent.futures import Executor, Future
 
 from chaos.evidence import Fault
-from chaos.fleet import Fleet, Worker
+from chaos.faults import DATABASE, EVERYTHING, Faults, Option, Timing
 from chaos.plan import PlannedFault
-
-
-class Server(Protocol):
-    def start(self) -> None: ...
-    def stop(self, mode: str) -> None: ...
 
 
 class Saboteur:
     def __init__(
-        self,
-        plan: Sequence[PlannedFault],
-        fleet: Fleet,
-        server: Server | None,
-        is_idle: Callable[[], bool],
+        self, plan: Sequence[PlannedFault], faults: Faults, threads: Executor, stop: threading.Event
     ) -> None:
         self._waiting = deque(plan)
-        self._fleet, self._server, self._is_idle = fleet, server, is_idle
+        self._faults, self._threads, self._stop = faults, threads, stop
         self._began = time.monotonic()
-        self._open: list[tuple[Fault, Callable[[], None]]] = []
+        self._held_at = plan[0].after if plan else math.inf
+        self._open: dict[Future[Fault], Hashable] = {}
+        """The faults under way, and what each occupies."""
         self.done: list[Fault] = []
 
     @property
@@ -40,78 +30,49 @@ class Saboteur:
 
     def elapsed(self) -> float:
         """The plan's clock. It waits for each fault, so that on a slow machine jobs are left."""
-        waiting = self._waiting.copy()
-        return min(time.monotonic() - self._began, waiting[0].after if waiting else math.inf)
+        return min(time.monotonic() - self._began, self._held_at)
 
     def turn(self) -> None:
-        """End the faults that have lasted their time, and begin the next if it is due."""
-        self._mend(due_by=time.time())
-        due = self._waiting and self._waiting[0].after <= self.elapsed()
-        if due and self._begin(self._waiting[0]):
-            self._began = time.monotonic() - self._waiting[0].after
+        """Note the faults that have ended, and begin the next if it is due."""
+        for future in [future for future in self._open if future.done()]:
+            self.done.append(future.result())
+            if self._open.pop(future) == EVERYTHING:
+                self._let_the_clock_go()
+        if self._waiting and self._waiting[0].after <= self.elapsed():
+            self._try_to_begin(self._waiting[0])
+
+    def wait(self) -> None:
+        """Let the faults under way end, and leave out the rest."""
+        self.done += [future.result() for future in self._open]
+        self._open.clear()
+
+    def _try_to_begin(self, planned: PlannedFault) -> None:
+        busy = set(self._open.values())
+        options = [] if EVERYTHING in busy else self._faults.options(planned.kind, planned.pick)
+        options = [each for each in options if _has_room(planned, each, busy)]
+        if options:
+            option = options[planned.pick % len(options)]
+            self._open[self._threads.submit(self._carry_out, planned, option)] = option.occupies
             self._waiting.popleft()
+            if option.occupies != EVERYTHING:
+                self._let_the_clock_go()
 
-    def give_up(self) -> None:
-        """End the faults that are under way, and leave out the rest."""
-        self._mend(due_by=math.inf)
+    def _let_the_clock_go(self) -> None:
+        self._began = time.monotonic() - self.elapsed()
+        self._held_at = self._waiting[0].after if self._waiting else math.inf
 
-    def _mend(self, due_by: float) -> None:
-        for fault, mend in [entry for entry in self._open if entry[0].ended <= due_by]:
-            mend()
-            self._open.remove((fault, mend))
-            self.done.append(fault._replace(ended=time.time()))
-
-    def _begin(self, planned: PlannedFault) -> bool:
-        """Return False if there is no victim just now."""
-        if planned.kind == "restart database":
-            return self._stop_database(_starting(planned), planned.pick)
-        awake = [(w, runner) for w in self._fleet.workers if not w.frozen for runner in w.runners()]
-        # To break a runner that is still starting proves little, unless no job will ever come.
-        victims = [(w, runner) for w, runner in awake if w.has_used(runner)]
-        victims = victims or (awake if self._is_idle() else [])
-        if not victims:
-            return False
-        worker, runner = victims[planned.pick % len(victims)]
-        fault = _starting(planned)._replace(supervisor=worker.process.pid)
-        if planned.kind == "kill runner":
-            _send(signal.SIGKILL, [runner])
-            self.done.append(fault._replace(runner=runner.pid, ended=time.time()))
-        elif planned.kind == "kill supervisor":
-            worker.kill()
-            self.done.append(fault._replace(ended=time.time()))
-        else:
-            self._freeze(worker, fault)
-        return True
-
-    def _freeze(self, worker: Worker, fault: Fault) -> None:
-        worker.process.send_signal(signal.SIGSTOP)
-        runners = worker.runners() if fault.kind == "freeze worker" else []
-        _send(signal.SIGSTOP, runners)
-        worker.frozen = True
-
-        def thaw() -> None:
-            _send(signal.SIGCONT, runners)
-            worker.process.send_signal(signal.SIGCONT)
-            worker.frozen = False
-
-        self._open.append((fault, thaw))
-
-    def _stop_database(self, fault: Fault, pick: int) -> bool:
-        assert self._server
-        if any(other.kind == fault.kind for other, _ in self._open):
-            return False
-        # "immediate" is a crash, from which the server must recover by its log.
-        self._server.stop("fast" if pick % 3 == 0 else "immediate")
-        self._open.append((fault, self._server.start))
-        return True
+    def _carry_out(self, planned: PlannedFault, option: Option) -> Fault:
+        began, ends = time.time(), list[float]()
+        option.act(
+            Timing(lambda: self._stop.wait(planned.seconds), lambda: ends.append(time.time()))
+        )
+        ended = ends[0] if ends else time.time()
+        return Fault(planned.kind, began, ended, option.supervisor, option.runner)
 
 
-def _starting(planned: PlannedFault) -> Fault:
-    now = time.time()
-    return Fault(planned.kind, now, now + planned.seconds)
-
-
-def _send(number: signal.Signals, processes: Sequence[psutil.Process]) -> None:
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.send_signal(number)
+def _has_room(planned: PlannedFault, option: Option, busy: set[Hashable]) -> bool:
+    if planned.kind == "upgrade":  # A worker that is stopped during an outage loses outcomes.
+        return not busy
+    if planned.kind == "fail over":  # The standby must be there, and up to date.
+        return DATABASE not in busy
+    return option.occupies is None or option.occupies not in busy

@@ -1,103 +1,157 @@
 """One trial, from an empty database to a verdict."""
 
 import contextlib
-import json
+import gc
+import logging
 import shutil
-import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
-from chaos import effects, journal
-from chaos.evidence import Evidence
-from chaos.fleet import Fleet
+from chaos import effects, journal, release, sites
+from chaos.evidence import Evidence, Fault, is_a
+from chaos.faults import Faults
+from chaos.fleet import OLD_PLACES, Fleet
+from chaos.later_jobs import Emitting
 from chaos.plan import LEASE, Plan
-from chaos.producer import PRODUCERS, Producer
-from chaos.report import judge
-from chaos.saboteur import Saboteur, Server
+from chaos.producer import Producer, Pushes
+from chaos.report import Report, judge
+from chaos.saboteur import Saboteur
 from queuety_core import DatabaseUnavailable, JobRecord, Query, Queuety
-from support.postgres import PostgresServer, binaries
+from queuety_events import events_of
+
+_PRODUCERS = 2
+_UNENDED = Query(statuses=["ready", "delayed", "waiting", "processing"], limit=1)
 
 
-def run_trial(plan: Plan, *, keep: bool) -> bool:
-    if plan.database == "postgres" and not binaries():
-        sys.exit("PostgreSQL's initdb was not found. Install it, or give --database sqlite.")
-    print(f"{plan.database}, seed {plan.seed}: {plan.jobs} jobs, {plan.faults} faults", flush=True)
+class Course(NamedTuple):
+    """How the pushes and the faults went."""
+
+    pushes: Pushes
+    faults: list[Fault]
+    is_complete: bool
+
+
+def run_trial(plan: Plan, old_release: Path | None, *, keep: bool) -> Report:
+    print(f"{plan.title}, seed {plan.seed}: {plan.jobs} jobs, {plan.faults} faults", flush=True)
     began, folder, passed = time.monotonic(), Path(tempfile.mkdtemp(prefix="queuety-chaos-")), False
     try:
-        with contextlib.ExitStack() as stack:
-            url, server = f"sqlite:///{folder}/jobs.db", None
-            if plan.database == "postgres":
-                server = stack.enter_context(contextlib.closing(PostgresServer()))
-                url = server.url
-            passed = judge(_gather(plan, folder, url, server))
+        with _logging_to(folder / "producers.log"), sites.built_for(plan, folder) as site:
+            evidence = _gather(plan, folder, site, old_release if plan.has_old_workers else None)
+        report = judge(evidence, began)
+        print(report.as_text(), flush=True)
+        passed = report.passed
+        if keep or not passed:
+            _write(folder / "faults", evidence.faults)
+            _write(folder / "jobs", evidence.jobs)
     finally:
+        gc.enable()
         if passed and not keep:
             shutil.rmtree(folder)
         else:
-            print(f"  The records are in {folder}")
-    print(f"  {'Passed' if passed else 'FAILED'} in {time.monotonic() - began:.0f} s.", flush=True)
-    return passed
+            print(f"  The records are in {folder}", flush=True)
+    return report
 
 
-def _gather(plan: Plan, folder: Path, url: str, server: Server | None) -> Evidence:
-    (folder / "journal").mkdir()
-    config = f'url = {json.dumps(url)}\nimports = ["chaos.jobs"]\n[worker]\nlease = {LEASE}\n'
-    (folder / "queuety.toml").write_text(config)
-    stop = threading.Event()
-    producers = [Producer(plan, url, place, stop) for place in range(PRODUCERS)]
-    with Queuety(url) as app:
+def _gather(plan: Plan, folder: Path, site: sites.Site, old_release: Path | None) -> Evidence:
+    with _app(site.url) as app:
         app.driver.migrate()
-        effects.create(url)
-        with ThreadPoolExecutor() as threads, contextlib.closing(Fleet(folder)) as fleet:
-            try:
-                _tend(fleet, plan.patience, lambda: len(app.workers()) == len(fleet.workers))
-                saboteur = Saboteur(plan.planned_faults(), fleet, server, lambda: _is_idle(app))
-                pushes = [threads.submit(producer.run, saboteur.elapsed) for producer in producers]
-
-                def is_over() -> bool:
-                    saboteur.turn()
-                    return saboteur.is_finished and all(push.done() for push in pushes)
-
-                _tend(fleet, plan.seconds + plan.patience, is_over)
-            finally:
-                stop.set()
-            saboteur.give_up()
-            for push in pushes:
-                push.result()
+        if plan.has_sql:
+            effects.create(site.own_url)
+        with contextlib.closing(Fleet(folder, site, old_release)) as fleet:
+            _tend(fleet, plan.patience, lambda: len(app.workers()) == len(fleet.workers))
+            if old_release:
+                versions = [worker.version for worker in app.workers()]
+                assert versions.count(release.VERSION) == len(OLD_PLACES), versions
+            course = _push_and_break(plan, site, fleet, app)
             _tend(fleet, plan.patience, lambda: _is_idle(app))
+        gc.disable()  # Millions of records follow, and none is garbage.
         jobs = _all_jobs(app)
-        _write(folder / "faults", saboteur.done)
-        _write(folder / "jobs", jobs)
         return Evidence(
             plan,
-            confirmed=[n for producer in producers for n in producer.confirmed],
-            rolled_back=[n for producer in producers for n in producer.rolled_back],
+            is_complete=course.is_complete,
+            confirmed=course.pushes.confirmed,
+            rolled_back=course.pushes.rolled_back,
+            newest=course.pushes.newest,
             runs=journal.read_runs(folder),
+            reports=journal.read_settled(folder),
+            sights=journal.read_sights(folder),
             failed_hooks=journal.read_failed_hooks(folder),
-            effects=effects.read(url),
-            faults=saboteur.done,
+            effects=effects.read(site.own_url) if plan.has_sql else {},
+            faults=sorted(course.faults, key=lambda fault: fault.began),
+            replies_lost=sum(relay.replies_lost for relay in site.relays.values()),
             exits=fleet.exits,
+            old_supervisors=fleet.old_supervisors,
             jobs=jobs,
+            events={job.id: events_of(app, job.id) for job in jobs if is_a(job, Emitting)},
             limits=app.limits(),
         )
 
 
-def _tend(fleet: Fleet, seconds: float, until: Callable[[], bool]) -> None:
+def _push_and_break(plan: Plan, site: sites.Site, fleet: Fleet, app: Queuety) -> Course:
+    stop, pushes, bursts = threading.Event(), Pushes(), plan.bursts()
+
+    def producer(app: Queuety) -> Producer:
+        return Producer(plan, app, site.own_url, pushes, stop)
+
+    with ThreadPoolExecutor(max_workers=32) as threads:
+        # Asking may take as long as an outage, and the workers must be tended meanwhile.
+        idle = threading.Event()
+        helpers = [threads.submit(_watch, app, idle, stop)]
+        faults = Faults(site, fleet, app, producer(app), idle.is_set)
+        saboteur = Saboteur(plan.planned_faults(), faults, threads, stop)
+        if plan.on_hosts:
+            helpers.append(threads.submit(producer(app).probe))
+        streams = [
+            threads.submit(
+                producer(_app(site.url_for(sites.PRODUCER + place))).follow,
+                bursts[place::_PRODUCERS],
+                saboteur.elapsed,
+            )
+            for place in range(_PRODUCERS)
+        ]
+
+        def is_over() -> bool:
+            saboteur.turn()
+            ended = [future.result() for future in (*streams, *helpers) if future.done()]
+            return saboteur.is_finished and len(ended) == len(streams)
+
+        try:
+            is_complete = _tend(fleet, plan.seconds + plan.patience, is_over)
+        finally:
+            stop.set()
+        saboteur.wait()
+    return Course(pushes, saboteur.done, is_complete)
+
+
+def _app(url: str) -> Queuety:
+    return Queuety(url, settings={"worker": {"lease": LEASE}})
+
+
+def _tend(fleet: Fleet, seconds: float, until: Callable[[], bool]) -> bool:
     """Keep the workers up until the condition holds. What a timeout leaves, the checks report."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         fleet.restart_the_dead()
         if until():
-            return
+            return True
         time.sleep(0.05)
+    return False
 
 
-def _is_idle(app: Queuety) -> bool:
-    live = Query(statuses=["ready", "delayed", "waiting", "processing"], limit=1)
+def _watch(app: Queuety, idle: threading.Event, stop: threading.Event) -> None:
+    while not stop.wait(0.5):
+        if _is_idle(app, Query(statuses=["ready"], limit=1)):
+            idle.set()
+        else:
+            idle.clear()
+
+
+def _is_idle(app: Queuety, live: Query = _UNENDED) -> bool:
     with contextlib.suppress(DatabaseUnavailable):
         return not app.driver.select(live, bodies=False)
     return False
@@ -110,5 +164,17 @@ def _all_jobs(app: Queuety) -> list[JobRecord]:
     return jobs[::-1]
 
 
+@contextlib.contextmanager
+def _logging_to(file: Path) -> Iterator[None]:
+    with contextlib.closing(logging.FileHandler(file)) as handler:
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        logging.root.addHandler(handler)
+        try:
+            yield
+        finally:
+            logging.root.removeHandler(handler)
+
+
 def _write(file: Path, records: Iterable[object]) -> None:
-    file.write_text("".join(f"{record}\n" for record in records))
+    with file.open("w") as output:
+        output.writelines(f"{record}\n" for record in records)

@@ -1,0 +1,103 @@
+"""The promises of groups, caps, costs, debounce, expiry, children and events."""
+
+import itertools
+import statistics
+from collections.abc import Iterator
+
+from chaos import measures
+from chaos.evidence import CLOCK_GRAIN, Evidence, grouped, named
+from chaos.later_jobs import CHILDREN, EVENTS, Capped, Debounced, Emitting, Expiring, Parent
+from chaos.plan import BURST, GROUP_CAP, QUEUE_CAP, RATE_WINDOW
+
+_CLOCK_ERROR = 0.1
+"""How far a runner's estimate of the database's clock may be off, under added latency."""
+
+
+def groups_take_turns(e: Evidence) -> Iterator[str]:
+    seen = grouped(e.sights, lambda sight: sight[0])
+    for job in e.jobs_of_kind(Capped):
+        groups = {job.group, *(group for _, group in seen[job.payload["n"]])}
+        if groups != {job.payload["tenant"]}:
+            yield f"{named(job)} was in the groups {groups}."
+    # A fault can hold up any one job, so this goes by the median.
+    places = list(measures.places_of_small_tenants(e))
+    if len(places) > 2 and (usual := statistics.median(places)) >= BURST // 2:
+        yield f"A small tenant's job usually waited for {usual} jobs of the large ones."
+
+
+def no_cap_is_exceeded(e: Evidence) -> Iterator[str]:
+    for field, cap in ((None, QUEUE_CAP), ("tenant", GROUP_CAP)):
+        for key, peak in measures.peaks(e, Capped, field).items():
+            if peak > cap:
+                yield f'{peak} jobs of "{key}" ran at once, under a cap of {cap}.'
+
+
+def no_budget_is_exceeded(e: Evidence) -> Iterator[str]:
+    if (peak := measures.cost_peak(e)) > e.plan.budget:
+        yield f"Jobs spent {peak} within {RATE_WINDOW:g} s, under a limit of {e.plan.budget}."
+
+
+def the_last_debounced_push_wins(e: Evidence) -> Iterator[str]:
+    runs = grouped(e.runs_of_kind(Debounced), lambda run: e.job[run.n].payload["family"])
+    for family, newest in e.newest.items():
+        if not any(run.n >= newest for run in runs[family]):
+            yield f"The confirmed push n={newest} of family {family} never ran, nor did a newer."
+    for key, peak in measures.peaks(e, Debounced, "family").items():
+        if peak > 1:
+            yield f"{peak} jobs of family {key} ran at once."
+    for own in runs.values():
+        for earlier, later in itertools.pairwise(run for run in own if e.cut_at(run) is None):
+            if later.n < earlier.n:
+                yield f"{named(e.job[later.n])} ran after the newer n={earlier.n}."
+        for run in own:
+            if run.started < e.job[run.n].payload["not_before"] - CLOCK_GRAIN:
+                yield f"{named(e.job[run.n])} did not wait for further pushes."
+
+
+def jobs_expire_on_time(e: Evidence) -> Iterator[str]:
+    for job in e.jobs_of_kind(Expiring):
+        deadline = job.payload["deadline"]
+        for run in e.runs_of[job.payload["n"]]:
+            if run.entered > deadline + _CLOCK_ERROR:
+                yield f"{named(job)} started {run.entered - deadline:.2f} s after it expired."
+        ended = job.finished_at.timestamp() if job.finished_at else deadline
+        if job.state == "cancelled" and ended < deadline - _CLOCK_ERROR:
+            yield f"{named(job)} was cancelled {deadline - ended:.2f} s early: {job.reason}"
+
+
+def each_child_runs_once_for_its_parent(e: Evidence) -> Iterator[str]:
+    seen = grouped(e.sights, lambda sight: sight[0])
+    for parent in (job for job in e.jobs_of_kind(Parent) if job.state == "done"):
+        n = parent.payload["n"]
+        _, *children = sorted(e.families[n], key=lambda job: job.payload["n"])
+        numbers = [job.payload["n"] for job in children]
+        if numbers != [n + 1 + place for place in range(CHILDREN)]:
+            yield f"{named(parent)} pushed the children {numbers}."
+        results = [job.result for job in children if job.state == "done"]
+        if not seen[n] or any(given != results for _, given in seen[n]):
+            yield f"{named(parent)} was given {seen[n]}, but its children returned {results}."
+
+
+def events_are_whole_and_in_order(e: Evidence) -> Iterator[str]:
+    for job in e.jobs_of_kind(Emitting):
+        events = e.events[job.id]
+        if [event.number for event in events] != [*range(1, len(events) + 1)]:
+            yield f"{named(job)} has a gap in its events' numbers."
+        values = [event.value for event in events]
+        # A run that was cut short may have left its first few.
+        for mark, own in grouped(values, lambda value: tuple(value[:-1])).items():
+            if [value[-1] for value in own] != [*range(len(own))]:
+                yield f"{named(job)} has the events {[value[-1] for value in own]} from {mark}."
+        if job.state == "done" and values[-EVENTS:] != [[*job.result, at] for at in range(EVENTS)]:
+            yield f"{named(job)} is done, but its events do not end with those of its last run."
+
+
+CHECKS = (
+    groups_take_turns,
+    no_cap_is_exceeded,
+    no_budget_is_exceeded,
+    the_last_debounced_push_wins,
+    jobs_expire_on_time,
+    each_child_runs_once_for_its_parent,
+    events_are_whole_and_in_order,
+)

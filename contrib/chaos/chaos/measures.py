@@ -1,0 +1,91 @@
+"""Figures that are worked out from the evidence, for the checks to compare with their bounds."""
+
+import bisect
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from chaos import jobs, later_jobs
+from chaos.evidence import CLOCK_GRAIN, Evidence, Fault, grouped
+from chaos.plan import RATE_WINDOW
+from queuety_core import JobRecord
+
+_NETWORK_FAULTS = ("fail over", "partition worker", "partition standby")
+
+
+class Resumption(NamedTuple):
+    fault: Fault
+    queue: str
+    seconds: float
+
+
+def peaks(e: Evidence, kind: type, field: str | None = None) -> Counter[object]:
+    """Return the most runs at once, for each value of a field. A run counts until it is cut."""
+    most, running, steps = Counter[object](), Counter[object](), []
+    for run in e.runs_of_kind(kind):
+        job = e.job[run.n]
+        # A run that went on to give the result kept its claim, whatever hit its worker.
+        cut = None if run.mark == job.result else e.cut_at(run)
+        end = min(filter(None, [run.ended, cut]), default=math.inf)
+        if end > run.started:
+            key = job.payload[field] if field else job.queue
+            steps += [(run.started, 1, key), (end, -1, key)]
+    for _, step, key in sorted(steps):
+        running[key] += step
+        most[key] = max(most[key], running[key])
+    return most
+
+
+def rate_peak(e: Evidence) -> int:
+    return _most_in_a_window(e, jobs.Limited, lambda job: 1)
+
+
+def cost_peak(e: Evidence) -> int:
+    return _most_in_a_window(e, later_jobs.Costly, lambda job: job.payload["cost"])
+
+
+def places_of_small_tenants(e: Evidence) -> Iterator[int]:
+    """For each burst whose small tenant's job was never taken back, how many started before it."""
+    bursts = grouped(e.jobs_of_kind(later_jobs.Capped), lambda job: job.payload["family"])
+    for burst in bursts.values():
+        small = max(burst, key=lambda job: job.payload["n"])
+        starts = [runs[0].started for job in burst if (runs := e.runs_of[job.payload["n"]])]
+        if len(small.history) == 1 and (own := e.runs_of[small.payload["n"]]):
+            yield sum(start < own[0].started for start in starts)
+
+
+def resumptions(e: Evidence) -> Iterator[Resumption]:
+    """After each network fault, how long each worker took to finish a job that was pushed since."""
+    probes = grouped(e.runs_of_kind(jobs.Probe), lambda run: e.job[run.n].queue)
+    first_runs = {run.runner: run.started for run in reversed(e.runs)}
+    for fault in (fault for fault in e.faults if fault.kind in _NETWORK_FAULTS):
+        for queue, runs in probes.items():
+            later = (run for run in runs if e.job[run.n].created_at.timestamp() >= fault.ended)
+            run = next((run for run in later if run in e.settled_at), None)
+            # The time that a killed process takes to start is not the network's doing.
+            if run and first_runs[run.runner] < fault.began:
+                yield Resumption(fault, queue, _longest_calm(e, fault.ended, e.settled_at[run]))
+
+
+def _longest_calm(e: Evidence, start: float, end: float) -> float:
+    """Return the longest time between two moments in which no fault was under way."""
+    longest = 0.0
+    for fault in e.faults:
+        if fault.began < end and fault.ended > start and not fault.kind.startswith("kill"):
+            longest, start = max(longest, fault.began - start), fault.ended
+    return max(longest, end - start)
+
+
+def _most_in_a_window(e: Evidence, kind: type, cost: Callable[[JobRecord], int]) -> int:
+    """Return the most that runs must have spent within one window.
+
+    A slot is taken between `entered` and `started`, so this needs no allowance for slowness.
+    """
+    runs = sorted(e.runs_of_kind(kind), key=lambda run: run.entered)
+    entries, peak = [run.entered for run in runs], 0
+    for first, opens in enumerate(entries):
+        closes = opens + RATE_WINDOW - CLOCK_GRAIN
+        inside = runs[first : bisect.bisect(entries, closes)]
+        peak = max(peak, sum(cost(e.job[run.n]) for run in inside if run.started < closes))
+    return peak
