@@ -13,6 +13,8 @@ from psycopg.conninfo import make_conninfo
 from psycopg.pq import TransactionStatus
 from psycopg.waiting import Wait
 
+from queuety_postgres.host_order import with_host_first
+
 log = logging.getLogger("queuety")
 
 _DEFAULTS = {
@@ -231,4 +233,6 @@ class Connector:
 
     def _open(self) -> WatchedConnection:
         conninfo = make_conninfo("", **self._options)
-        return WatchedConnection.connect(conninfo, autocommit=True, prepare_threshold=None)
+        connection = WatchedConnection.connect(conninfo, autocommit=True, prepare_threshold=None)
+        self._options = with_host_first(self._options, connection.info.host, connection.info.port)
+        return connection
