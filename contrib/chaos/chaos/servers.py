@@ -9,7 +9,7 @@ from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
-DATABASES = ("sqlite", "postgres")
+DATABASES = ("sqlite", "postgres", "redis", "valkey", "mysql", "mariadb")
 
 
 class Server:
@@ -56,8 +56,17 @@ def _redis(program: str) -> Any:
         return RedisServer(*DURABLE)
 
 
+def _mysql(kind: str) -> Any:
+    from support.mysql_server import MysqlServer
+
+    # Without TLS, so that a relay can tell which request is a commit.
+    return MysqlServer(kind, "--tls-version=" if kind == "mysql" else "--skip-ssl")
+
+
 _STARTERS: dict[str, Callable[[], Any]] = {
     "postgres": _postgres,
     "redis": lambda: _redis("redis-server"),
     "valkey": lambda: _redis("valkey-server"),
+    "mysql": lambda: _mysql("mysql"),
+    "mariadb": lambda: _mysql("mariadb"),
 }
