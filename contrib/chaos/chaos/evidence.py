@@ -95,12 +95,12 @@ class Evidence:
     def exposed(self) -> dict[Run, float]:
         """The runs whose outcome a fault could have taken, and when it struck."""
         found: dict[Run, float] = {}
-        for (supervisor, runner, _), runs in grouped(self.runs, thread_of).items():
+        for runs in grouped(self.runs, thread_of).values():
             # A runner reports each outcome before its thread takes the next job.
-            death = self._deaths.get(runner, math.inf)
+            death = self._deaths.get(runs[0].process, math.inf)
             if self.settled_at.get(runs[-1], math.inf) > death:
                 found[runs[-1]] = death
-            for loss in self._losses[supervisor]:
+            for loss in self._losses[runs[0].supervisor]:
                 for run in self._unsettled(runs, loss):
                     found[run] = min(loss.began, found.get(run, math.inf))
         return found
@@ -119,7 +119,7 @@ class Evidence:
         return (
             run.how in ("raised", "harmed")
             and run not in self.settled_at
-            and self._damaged_at.get(run.runner, math.inf) <= (run.ended or 0)
+            and self._damaged_at.get(run.process, math.inf) <= (run.ended or 0)
         )
 
     def began_after_rescue(self, run: Run) -> bool:
@@ -156,13 +156,13 @@ class Evidence:
         return grouped(losses, lambda fault: fault.supervisor)
 
     @cached_property
-    def _deaths(self) -> dict[int, float]:
-        crashes = {run.runner: run.ended for run in self.runs if run.how == "crashed" and run.ended}
-        return crashes | {fault.runner: fault.began for fault in self.faults if fault.runner}
+    def _deaths(self) -> dict[tuple[int, int], float]:
+        crashes = {r.process: r.ended for r in self.runs if r.how == "crashed" and r.ended}
+        return crashes | {(f.supervisor or 0, f.runner): f.began for f in self.faults if f.runner}
 
     @cached_property
-    def _damaged_at(self) -> dict[int, float]:
-        return {run.runner: run.started for run in reversed(self.runs_of_kind(Vandal))}
+    def _damaged_at(self) -> dict[tuple[int, int], float]:
+        return {run.process: run.started for run in reversed(self.runs_of_kind(Vandal))}
 
 
 def is_a(job: JobRecord, *kinds: type) -> bool:

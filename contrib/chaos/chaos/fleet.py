@@ -53,7 +53,7 @@ class Worker:
         return []
 
     def has_used(self, runner: psutil.Process) -> bool:
-        return (self._journal / f"runs-{runner.pid}").exists()
+        return (self._journal / f"runs-{self.process.pid}-{runner.pid}").exists()
 
     def kill(self) -> None:
         """Kill the supervisor alone. Its runners must follow by themselves."""
@@ -87,6 +87,7 @@ class Fleet:
         self._folder, self._site, self._release = folder, site, release
         (folder / "journal").mkdir()
         observer.install(folder)
+        self._pids: set[int] = set()
         self.old_supervisors: set[int] = set()
         self.exits: dict[int, int] = {}
         """The exit status of each supervisor that ended without being told to."""
@@ -116,6 +117,10 @@ class Fleet:
     def _start(self, place: int) -> Worker:
         release = self._release if place in OLD_PLACES else None
         worker = Worker(self._folder, self._site, place, release)
+        if worker.process.pid in self._pids:  # The evidence tells supervisors apart by their ids.
+            worker.kill()
+            return self._start(place)
+        self._pids.add(worker.process.pid)
         if worker.is_old:
             self.old_supervisors.add(worker.process.pid)
         return worker

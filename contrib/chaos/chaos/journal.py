@@ -33,6 +33,11 @@ class Run(NamedTuple):
     """`returned`, `raised`, `waited`, `harmed` or `crashed`; None if its process died first."""
 
     @property
+    def process(self) -> tuple[int, int]:
+        """A long trial uses a runner's process id more than once."""
+        return self.supervisor, self.runner
+
+    @property
     def mark(self) -> list[float]:
         """What the run returns, by which the stored result is traced to it."""
         return [self.runner, self.started]
@@ -113,7 +118,7 @@ def _append(name: str, value: Any) -> None:
 @functools.cache
 def _file(name: str) -> int:
     # A file per process, so that a line cut short by a kill can only be a file's last.
-    path = Path(os.environ[FOLDER_VARIABLE], f"{name}-{os.getpid()}")
+    path = Path(os.environ[FOLDER_VARIABLE], f"{name}-{SUPERVISOR}-{os.getpid()}")
     return os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
 

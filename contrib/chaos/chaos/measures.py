@@ -58,13 +58,13 @@ def places_of_small_tenants(e: Evidence) -> Iterator[int]:
 def resumptions(e: Evidence) -> Iterator[Resumption]:
     """After each network fault, how long each worker took to finish a job that was pushed since."""
     probes = grouped(e.runs_of_kind(jobs.Probe), lambda run: e.job[run.n].queue)
-    first_runs = {run.runner: run.started for run in reversed(e.runs)}
+    first_runs = {run.process: run.started for run in reversed(e.runs)}
     for fault in (fault for fault in e.faults if fault.kind in _NETWORK_FAULTS):
         for queue, runs in probes.items():
             later = (run for run in runs if e.job[run.n].created_at.timestamp() >= fault.ended)
             run = next((run for run in later if run in e.settled_at), None)
             # The time that a killed process takes to start is not the network's doing.
-            if run and first_runs[run.runner] < fault.began:
+            if run and first_runs[run.process] < fault.began:
                 yield Resumption(fault, queue, _longest_calm(e, fault.ended, e.settled_at[run]))
 
 

@@ -47,8 +47,7 @@ class Relay:
             link.is_stalled = True
         yield
         for link in stalled:
-            link.cut()
-            self._forget(link)
+            self._drop(link)
 
     @contextlib.contextmanager
     def losing_replies(self, commit: bytes) -> Iterator[None]:
@@ -108,11 +107,11 @@ class Relay:
                     time.sleep(self._delay)
                 target.sendall(data)
         if not link.is_stalled:
-            link.cut()
-            self._forget(link)
+            self._drop(link)
 
-    def _forget(self, link: _Link) -> None:
+    def _drop(self, link: _Link) -> None:
         """Its sockets close once both threads have let go of them."""
+        link.cut()
         self._links.discard(link)
 
     def _set_traps(self, traps: Sequence[bytes]) -> None:
