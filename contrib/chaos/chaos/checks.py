@@ -13,6 +13,8 @@ from queuety_core import Attempt, JobRecord
 Check: TypeAlias = Callable[[Evidence], Iterator[str]]
 
 _MOST_EXPOSED = 0.1
+# One fault can catch a claim of several hundred jobs, which is a large share of a short run.
+_SHORT_RUN_JOBS, _MOST_EXPOSED_IF_SHORT = 20_000, 0.25
 _LOSSES_TO_FAIL = 5
 
 
@@ -54,7 +56,8 @@ def no_rerun_lacks_a_fault(e: Evidence) -> Iterator[str]:
 
 
 def few_runs_could_be_excused(e: Evidence) -> Iterator[str]:
-    if len(e.exposed) >= _MOST_EXPOSED * len(e.runs):
+    most = _MOST_EXPOSED_IF_SHORT if e.plan.jobs < _SHORT_RUN_JOBS else _MOST_EXPOSED
+    if len(e.exposed) >= most * len(e.runs):
         yield f"{len(e.exposed)} of {len(e.runs)} runs were exposed, so little is proved."
 
 
