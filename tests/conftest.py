@@ -1,11 +1,15 @@
 import contextlib
 import os
+import signal
 
 import pytest
 
 from queuety_core import Queuety
 from support.postgres import PostgresServer, scratch_database
 from support.project import Project
+
+# A shell's background job ignores SIGINT, and so would every process that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

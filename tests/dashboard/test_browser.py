@@ -180,10 +180,10 @@ def test_rows_can_be_walked_selected_and_opened_by_key(page, app):
 @pytest.mark.slow
 def test_the_push_form_keeps_its_options_and_pushes_the_job_that_it_shows(page, app):
     page.goto("push?job=web.Stepping")
-    page.get_by_label("Queue").fill("mail")
+    page.get_by_role("combobox", name="Queue").fill("mail")
     page.get_by_label("Job type").select_option("web.Add")
     expect(page.get_by_label("left")).to_be_visible()
-    expect(page.get_by_label("Queue")).to_have_value("mail")
+    expect(page.get_by_role("combobox", name="Queue")).to_have_value("mail")
 
     page.go_back()
     expect(page.get_by_label("Job type")).to_have_value("web.Stepping")

@@ -25,7 +25,7 @@ MISTAKES = {
         'pip install "queuety[postgres]"'
     ),
     "QUEUETY = 'threads=4'": "settings.QUEUETY must be a dict",
-    "DATABASES = {}": "only a PostgreSQL or SQLite database with Django. Set QUEUETY",
+    "DATABASES = {}": "only a PostgreSQL, MySQL or SQLite database with Django. Set QUEUETY",
     "DATABASES['default']['NAME'] = ':memory:'": "has no file for a worker to open",
 }
 

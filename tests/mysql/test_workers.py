@@ -159,6 +159,7 @@ def test_djangos_options_reach_the_queues_own_connections(tmp_path, url, server)
             options = {{"charset": "utf8mb4", "connect_timeout": 7, "init_command": "DO 1"}}
             DATABASES["default"] |= {{"HOST": {socket!r}, "PORT": "", "OPTIONS": options}}
         """)
+        site.migrate()
         site.shell("from queuety_core import ambient_app; ambient_app().push('by socket')")
     with Queuety(url) as app:
         assert [job.name for job in app.jobs()] == ["by socket"]
