@@ -74,6 +74,7 @@ FEATURE_CASES = ("plain", "rate", "circuit", "own-lock", "one-lock", "steps", "m
 THREADED_CASES = ("rate-threaded", "own-lock-threaded")
 CAP_CASES = ("queue-cap", "group-cap")
 FOLLOWER_CASES = ("1-follower", "1000-followers")
+FLEET_CASES = ("50-idle", "1-s-jobs", "50-ms-jobs", "plain", "own-lock", "steps")
 GROWTH_CASES = ("empty", "ended-and-delayed", "paused-queue", "other-queue")
 
 _PEER_FEATURES = {"dbos": ("rate", "steps"), "procrastinate": ("own-lock",)}
@@ -109,6 +110,7 @@ _OTHERS = (
     Workload("trips", POSTGRES_ONLY, rounds=1),
     Workload("vacuum", (*POSTGRES_ONLY, "pgqueuer"), rounds=1),
     Workload("queues", POSTGRES_ONLY, rounds=1),
+    Workload("fleet", POSTGRES_ONLY, cases=FLEET_CASES, rounds=1),
     Workload("threads", QUEUETY),
     Workload("straggler", QUEUETY),
     Workload(

@@ -43,11 +43,10 @@ class Family:
             time.sleep(every)
 
     def pss_mib(self) -> float:
-        return self._total(lambda process: process.memory_full_info().pss) / MIB
+        return _total(self._members(), lambda process: process.memory_full_info().pss) / MIB
 
     def cpu_seconds(self) -> float:
-        # The first four fields are user and system time, its own and its ended children's.
-        return self._total(lambda process: sum(process.cpu_times()[:4]))
+        return cpu_seconds_of(self._members())
 
     def kill(self) -> None:
         for process in self._members():
@@ -55,13 +54,6 @@ class Family:
                 process.kill()
         for parent in self.parents:
             parent.wait(timeout=30)
-
-    def _total(self, read: Callable[[psutil.Process], float]) -> float:
-        total = 0.0
-        for process in self._members():
-            with suppress(psutil.NoSuchProcess):
-                total += read(process)
-        return total
 
     def _members(self) -> list[psutil.Process]:
         members = []
@@ -71,6 +63,19 @@ class Family:
                     process = psutil.Process(parent.pid)
                     members += [process, *process.children(recursive=True)]
         return members
+
+
+def cpu_seconds_of(processes: Sequence[psutil.Process]) -> float:
+    # The first four fields are user and system time, its own and its ended children's.
+    return _total(processes, lambda process: sum(process.cpu_times()[:4]))
+
+
+def _total(processes: Sequence[psutil.Process], read: Callable[[psutil.Process], float]) -> float:
+    total = 0.0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            total += read(process)
+    return total
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A PostgreSQL server in a temporary folder, with default settings: fsync is on."""
+"""A PostgreSQL server in a temporary folder, with default durability: fsync is on."""
 
 import os
 import pwd
@@ -29,6 +29,7 @@ def server() -> Iterator[str]:
         login = ["--username=bench", "--pwfile=password", "--auth=scram-sha-256"]
         _run(folder, "initdb", *login, "--encoding=UTF8", "--no-locale", "--no-sync")
         settings = f"-h {HOST} -p {port} -c unix_socket_directories= -c fsync=on"
+        settings += " -c max_connections=300"  # The default of 100 is too few for 50 workers.
         try:
             _run(folder, "pg_ctl", "start", "--wait", "--log=log", f"--options={settings}")
             yield f"postgresql://bench:{password}@{HOST}:{port}"
