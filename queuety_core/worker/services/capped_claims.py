@@ -1,11 +1,16 @@
 """Counts a worker's claims on queues that have caps."""
 
+import math
 import threading
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from queuety_core.model.groups import Caps
 from queuety_core.model.rows import Claim
+
+_FULL_SECONDS = 1.0
+"""How long a cap is taken to stay full, after a claim that got fewer jobs than it asked for."""
 
 
 class CappedClaims:
@@ -19,12 +24,20 @@ class CappedClaims:
         self._held = 0
         self._freed: Counter[str] = Counter()
         self._lock = threading.Lock()
+        self._full_until = -math.inf
 
-    @property
-    def room(self) -> int:
-        return self._threads - self._held
+    def room_for(self, idle_threads: int) -> int:
+        """Return how many more jobs to ask for.
 
-    def add(self, queue: str, count: int) -> None:
+        A thread is idle before its last outcome is stored. Under a full cap, a claim for it would
+        get nothing, and would only delay the commit that frees the slot.
+        """
+        room = self._threads - self._held
+        return room if time.monotonic() < self._full_until else max(room, idle_threads)
+
+    def add(self, queue: str, count: int, *, asked: int) -> None:
+        if count < asked:
+            self._full_until = time.monotonic() + _FULL_SECONDS
         with self._lock:
             self._held += count
             self._freed -= Counter({queue: count})

@@ -165,7 +165,7 @@ class Claimer(Service):
         """Serve the queues in turn with equal shares, or in strict order."""
         settings = self._settings
         while (wanted := self._wanted()) > 0 and not self._stopped.is_set():
-            capped_room = max(self._capped.room, self._needed - self._claimed)
+            capped_room = self._capped.room_for(idle_threads=self._needed - self._claimed)
             if not (live := self._live_queues(with_capped=capped_room > 0)):
                 return
             queue = live[0]
@@ -213,7 +213,7 @@ class Claimer(Service):
                 self._most = max(1, limit // 2)
             self._unanswered[token], self._poll_at = time.monotonic() + lease, 0
             raise
-        self._capped.add(queue, len(claims))
+        self._capped.add(queue, len(claims), asked=limit)
         return claims
 
     def _hand_back_unanswered(self) -> None:
