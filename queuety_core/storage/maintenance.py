@@ -12,6 +12,7 @@ from queuety_core.model.rows import PARKED, JobRow, Query, Status
 from queuety_core.storage import settling, timers
 from queuety_core.storage.cells import is_live
 from queuety_core.storage.database import Database
+from queuety_core.storage.lapsed_leases import LapsedLeases
 from queuety_core.storage.unit_of_work import UnitOfWork
 
 log = logging.getLogger("queuety")
@@ -55,22 +56,22 @@ def wake_known(database: Database, names: Collection[str]) -> int:
     return database.transact(lambda unit: unit.store.wake(parked))
 
 
-def rescue(database: Database, lease_by: float) -> list[JobRow]:
+def rescue(database: Database, lease_by: float, leases: LapsedLeases | None = None) -> list[JobRow]:
     """Take back the jobs whose lease had run out by `lease_by`."""
     lapsed = Query(statuses=["processing"], lease_by=lease_by, order="id", limit=BATCH)
     rescued: list[JobRow] = []
     while database.driver.count(lapsed, ["status"]):
-        batch = _rescue(database, lapsed)
+        batch = _rescue(database, lapsed, leases or LapsedLeases())
         rescued += batch
         if len(batch) < BATCH:
             break
     return rescued
 
 
-def _rescue(database: Database, lapsed: Query) -> list[JobRow]:
+def _rescue(database: Database, lapsed: Query, leases: LapsedLeases) -> list[JobRow]:
     """A plugin's hook may raise at one job's ending, which must not leave the others lost."""
     try:
-        return database.transact(lambda unit: settling.rescue(unit, lapsed))
+        return database.transact(lambda unit: settling.rescue(unit, lapsed, leases))
     except (DatabaseUnavailable, SchemaError):
         raise
     except Exception:
@@ -78,7 +79,7 @@ def _rescue(database: Database, lapsed: Query) -> list[JobRow]:
             log.exception("Job %d could not be rescued.", *lapsed.ids)
             return []
     singly = [replace(lapsed, ids=[row.id]) for row in database.driver.select(lapsed, bodies=False)]
-    return [row for query in singly for row in _rescue(database, query)]
+    return [row for query in singly for row in _rescue(database, query, leases)]
 
 
 def prune(

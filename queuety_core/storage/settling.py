@@ -24,6 +24,7 @@ from queuety_core.model.rows import (
 )
 from queuety_core.model.slots import cost_in
 from queuety_core.storage.cells import is_live
+from queuety_core.storage.lapsed_leases import LapsedLeases
 from queuety_core.storage.limit_state import LimitState
 from queuety_core.storage.streams import remove_streams
 from queuety_core.storage.unit_of_work import UnitOfWork
@@ -60,10 +61,11 @@ def settle(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int,
     return states | {row.id: state_of(row.status) for row in _apply(unit, running)}
 
 
-def rescue(unit: UnitOfWork, query: Query) -> list[JobRow]:
+def rescue(unit: UnitOfWork, query: Query, leases: LapsedLeases) -> list[JobRow]:
     """Take back jobs whose lease has run out."""
     lost = Outcome("lost", note="Its worker was lost.", begun=True)
-    return _apply(unit, [(row, lost) for row in unit.store.select(query, lock="skip")])
+    rows = leases.lost(unit.store, unit.store.select(query, lock="skip"), query.lease_by or 0)
+    return _apply(unit, [(row, lost) for row in rows])
 
 
 def cancel(unit: UnitOfWork, ids: Sequence[int], reason: str | None) -> list[int]:

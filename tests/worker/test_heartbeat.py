@@ -7,6 +7,7 @@ import pytest
 
 from queuety_core import DatabaseUnavailable, Query, Queuety, hookimpl
 from queuety_core.base.errors import DatabaseTimeout
+from queuety_core.model.rows import ClaimKey
 from queuety_core.storage import maintenance, settling
 from queuety_core.worker.services import heartbeat
 from queuety_core.worker.services.service import Outage
@@ -75,6 +76,33 @@ def test_a_listener_that_keeps_failing_does_not_hold_up_rescues(scene):
     assert scene.seconds_until_rescue() == BEAT
 
 
+def test_a_live_worker_gets_a_heartbeat_in_which_to_renew_a_lease_that_has_run_out(scene):
+    held = set()
+    theirs = heartbeat.Heartbeat(
+        scene.app._database, scene.app.settings.worker, Outage(), "them", {}, held, print
+    )
+    scene.beat()
+    scene.add_lapsed_job()
+    theirs.beat()  # It passes over the job, as it would if the row were locked.
+
+    scene.beat()
+    assert scene.app.get(scene.job).state == "processing"
+
+    held.add(ClaimKey(scene.job, 7))
+    for _ in range(2 * LEASE // BEAT):
+        theirs.beat()
+        scene.beat()
+    assert scene.app.get(scene.job).history == ()
+
+
+def test_a_job_that_its_live_worker_does_not_renew_is_rescued_after_that_heartbeat(scene):
+    scene.beat()
+    scene.job = scene.app.push("job")
+    scene.app.driver.claim("default", 1, 7, "us", -1)
+
+    assert scene.seconds_until_rescue() == 2 * BEAT
+
+
 def test_a_job_whose_ending_makes_a_hook_raise_does_not_keep_the_others_lost(sqlite_url, caplog):
     class Faulty:
         @hookimpl
@@ -92,10 +120,10 @@ def test_a_job_whose_ending_makes_a_hook_raise_does_not_keep_the_others_lost(sql
 
 
 def test_a_rescue_that_times_out_is_tried_with_fewer_jobs(scene, monkeypatch):
-    def rescue_few(unit, query, rescue=settling.rescue):
+    def rescue_few(unit, query, leases, rescue=settling.rescue):
         if query.limit > 10:
             raise DatabaseTimeout("Too slow.")
-        return rescue(unit, query)
+        return rescue(unit, query, leases)
 
     monkeypatch.setattr(settling, "rescue", rescue_few)
     scene.beat()

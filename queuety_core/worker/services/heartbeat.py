@@ -12,6 +12,7 @@ from queuety_core.model.keys import WORKER
 from queuety_core.model.rows import Cell, ClaimKey, JobRow, Query
 from queuety_core.storage import maintenance, settling
 from queuety_core.storage.database import Database
+from queuety_core.storage.lapsed_leases import LapsedLeases
 from queuety_core.worker.services.service import MOST_BACKOFF, Outage, Service
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ class Heartbeat(Service):
         self._seen_at = 0.0
         """The database's time at the last beat. Unlike ours, it runs on while this host sleeps."""
         self._was_cut_off = False
+        self._lapsed = LapsedLeases()
 
     @property
     def is_renewing(self) -> bool:
@@ -88,8 +90,9 @@ class Heartbeat(Service):
             self.rescue(now)
 
     def rescue(self, lease_by: float) -> None:
+        self._lapsed.begin_round()
         try:
-            rows = maintenance.rescue(self._database, lease_by)
+            rows = maintenance.rescue(self._database, lease_by, self._lapsed)
         except DatabaseTimeout:
             rows = self._rescue_fewer(lease_by, maintenance.BATCH // 4)
         if rows:
@@ -103,7 +106,7 @@ class Heartbeat(Service):
         """Rescue as many as the database has time for. Later beats take the rest."""
         lapsed = Query(statuses=["processing"], lease_by=lease_by, order="id", limit=most)
         try:
-            return self._database.transact(lambda unit: settling.rescue(unit, lapsed))
+            return self._database.transact(lambda unit: settling.rescue(unit, lapsed, self._lapsed))
         except DatabaseTimeout:
             if most == 1:
                 raise
