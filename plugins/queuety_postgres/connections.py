@@ -13,7 +13,7 @@ from psycopg.conninfo import make_conninfo
 from psycopg.pq import TransactionStatus
 from psycopg.waiting import Wait
 
-from queuety_postgres.host_order import with_host_first
+from queuety_postgres.host_order import with_host_first, with_silent_host_last
 
 log = logging.getLogger("queuety")
 
@@ -232,7 +232,7 @@ class Connector:
             return connection.execute(query.encode(), params).fetchall()
 
     def _open(self) -> WatchedConnection:
-        conninfo = make_conninfo("", **self._options)
+        conninfo = make_conninfo("", **with_silent_host_last(self._options, self.stall_seconds / 2))
         connection = WatchedConnection.connect(conninfo, autocommit=True, prepare_threshold=None)
         self._options = with_host_first(self._options, connection.info.host, connection.info.port)
         return connection

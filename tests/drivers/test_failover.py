@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from queuety_core import Queuety
-from queuety_postgres.host_order import with_host_first
+from queuety_postgres.host_order import with_host_first, with_silent_host_last
 
 
 @pytest.fixture
@@ -38,6 +38,21 @@ def test_the_primary_that_answered_is_tried_first(own_server, dead_host, wanted,
         app.driver.close()
         app.stats()
     assert bool(callers) == tries_it_again
+
+
+def test_a_host_is_tried_last_once_it_has_gone_silent():
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as listener:
+        port = listener.getsockname()[1]
+        options = {"host": "127.0.0.1,b", "port": f"{port},2", "target_session_attrs": "primary"}
+
+        assert with_silent_host_last(options, 30) == options
+        # That connection is never accepted, so the backlog is full and later ones get no answer.
+        assert with_silent_host_last(options, 0.05) == options | {
+            "host": "b,127.0.0.1",
+            "port": f"2,{port}",
+        }
+        preference = options | {"target_session_attrs": "any"}
+        assert with_silent_host_last(preference, 0.05) == preference
 
 
 @pytest.mark.parametrize(
