@@ -1,5 +1,6 @@
 """The command group: global options, plugins' commands, and errors as one line."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -106,4 +107,5 @@ def run_command(arguments: Sequence[str], *, name: str = "queuety") -> NoReturn:
 
 
 def main() -> None:
+    gc.freeze()  # What has been imported is not garbage, and searching it slows every command.
     run_command(sys.argv[1:])

@@ -3,7 +3,7 @@
 import functools
 import logging
 import math
-import secrets
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -102,7 +102,7 @@ class RunDatabase:
             if unit.store.now() > expires_at:
                 raise DatabaseError("The outage was too long to tell whether a commit was stored.")
             value = work(unit)
-            tries[receipt := f'"{secrets.token_hex(8)}"'] = value
+            tries[receipt := f'"{os.urandom(8).hex()}"'] = value
             expires_at = unit.store.now() + _RECEIPT_SECONDS
             unit.cells.write(key, receipt, expires_at)
             return value
