@@ -1,5 +1,7 @@
 """Cuts a batch into statements of a bounded size, and prepares its rows for sending as JSON."""
 
+import itertools
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,6 +13,8 @@ T = TypeVar("T")
 
 STATEMENT_BYTES = 16 * 2**20
 """About the most that one statement carries. The server holds several copies while parsing it."""
+
+_TEXTS = operator.attrgetter("payload", "meta", "unique_key")
 
 
 class Columns(NamedTuple):
@@ -47,9 +51,13 @@ def json_parts(rows: Sequence[T], container: Callable[[Any], Any] = list) -> Ite
 
 def job_parts(jobs: Sequence[NewJob]) -> Iterator[Sequence[NewJob]]:
     """Yield runs of jobs that are small enough to send, without encoding them all at once."""
+    texts = itertools.chain.from_iterable(map(_TEXTS, jobs))
+    if jobs and sum(map(len, filter(None, texts))) <= STATEMENT_BYTES:
+        yield jobs
+        return
     start = size = 0
     for end, job in enumerate(jobs, 1):
-        size += len(job.payload) + len(job.meta or "") + len(job.unique_key or "")
+        size += sum(map(len, filter(None, _TEXTS(job))))
         if size > STATEMENT_BYTES or end == len(jobs):
             yield jobs[start:end]
             start, size = end, 0

@@ -178,11 +178,12 @@ class SqlStore(SqlClaims):
         return int(rows[0][0])
 
     def _insert_many(self, jobs: Sequence[NewJob]) -> list[int]:
-        same, varying = Columns.of(NewJob._fields, list(zip(*jobs, strict=True)))
-        if varying.keys() <= {"payload"} and not same["unique_key"]:
+        rest = jobs[0][1:]
+        if not jobs[0].unique_key and all(job[1:] == rest for job in jobs):
             payloads = as_json([job.payload for job in jobs])
             rows = self._insert_like(jobs[0]._replace(payload=payloads), many=True)
             return sorted([row[0] for row in rows])
+        same, varying = Columns.of(NewJob._fields, list(zip(*jobs, strict=True)))
         if not varying:
             return [self._insert_one(jobs[0])] * len(jobs)
         self.has_news = True

@@ -30,7 +30,7 @@ def run_if_due(
 ) -> None:
     """Call this after a commit. If the checkpoint fails, the next commit tries again."""
     with contextlib.suppress(OSError, sqlite3.Error):
-        if _IS_AFFECTED and os.stat(wal).st_size > _WAL_BYTES:
+        if _IS_AFFECTED and _size_of(wal) > _WAL_BYTES:
             writer.execute("BEGIN IMMEDIATE")
             try:
                 # A connection cannot run a checkpoint inside its own transaction.
@@ -38,3 +38,12 @@ def run_if_due(
                     other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
             finally:
                 writer.rollback()
+
+
+def _size_of(file: str) -> int:
+    """After `stat`, Linux gives the next write a finer time, and syncing that slows the commit."""
+    descriptor = os.open(file, os.O_RDONLY)
+    try:
+        return os.lseek(descriptor, 0, os.SEEK_END)
+    finally:
+        os.close(descriptor)

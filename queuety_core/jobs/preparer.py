@@ -16,13 +16,14 @@ from queuety_core.model.records import marked_text
 from queuety_core.model.rows import NewJob
 
 _OVERRIDES = ("queue", "priority", "max_attempts", "unique", "unique_until")
+_NAME_OR_CLASS = (str, type)
 
 
 class _Template(NamedTuple):
     """What the jobs of one type have in common within a push."""
 
-    job: NewJob
-    """The row without its payload."""
+    rest: tuple[Any, ...]
+    """The row's fields after its payload."""
     is_complete: bool
     """Whether the payload is all that is left to add."""
     unique_by_payload: bool
@@ -52,7 +53,7 @@ class Preparer:
 
     def prepare(self, job: Any, payload: Mapping[str, Any] | None = None) -> NewJob:
         kind: Registration | None
-        if isinstance(job, str | type) or hasattr(job, "_job_class"):
+        if isinstance(job, _NAME_OR_CLASS) or hasattr(job, "_job_class"):
             kind = by_name.get(as_name(job, "name")) if isinstance(job, str) else kind_of(job)
             if not isinstance(payload := {} if payload is None else payload, Mapping):
                 raise PayloadError(f"A payload is a mapping, not a {type(payload).__name__}.")
@@ -67,13 +68,14 @@ class Preparer:
         if kind:
             name, values = kind.name, kind.values_of(job)
             text = kind.codec.encode(values, self._limit)
-            check_size(text, f"The payload of {name}", self._limit)
+            if len(text) > self._limit // 4:  # Most are too short to be worth measuring.
+                check_size(text, f"The payload of {name}", self._limit)
         else:
             name, values = as_name(job, "name"), dict(payload or {})
             text = encode_exact(values, f"The payload of {name}", self._limit)
             text = stored or text
         template = self._templates.get(kind or name) or self._template(name, kind)
-        row = NewJob._make((text, *template.job[1:]))
+        row = tuple.__new__(NewJob, (text, *template.rest))  # Twice as quick as `_make`.
         return row if template.is_complete else _completed(row, template, values)
 
     def _template(self, name: str, kind: Registration | None) -> _Template:
@@ -105,7 +107,7 @@ class Preparer:
             checks = [check for each in values if (check := self._plugin_options()[each].check)]
         by_payload, group_by = chosen.unique is True, chosen.group_by if group is None else None
         is_complete = not (by_payload or group_by or checks)
-        template = _Template(job, is_complete, by_payload, group_by, checks)
+        template = _Template(job[1:], is_complete, by_payload, group_by, checks)
         return self._templates.setdefault(kind or name, template)
 
     def _plugin_values(self, name: str, defaults: Defaults) -> dict[str, Any]:
