@@ -40,6 +40,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("queuety")
 
+_NO_DETAILS = Outcome("done")[3:]
+"""The fields after `finished`. Calling `Outcome` to fill them in is slow for the commonest case."""
+
 
 class Pipeline:
     """Runs claimed jobs: decodes each payload, calls the middleware and `handle`, and judges."""
@@ -162,7 +165,7 @@ class Pipeline:
         if chain.short_circuit and not chain.begun:
             return Outcome("skipped", *times, note=chain.short_circuit)
         if chain.result is None:
-            return Outcome("done", *times)
+            return tuple.__new__(Outcome, ("done", *times, *_NO_DETAILS))
         try:
             result = encode_value(chain.result, "The result", self._result_limit)
         except BaseException as error:

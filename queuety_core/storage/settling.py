@@ -139,7 +139,8 @@ def _finish(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int
         for claim, outcome in runs
     ]
     held = unit.store.amend(_DONE_COLUMNS, rows, _DONE)
-    claims = [claim for claim, _ in runs if claim.id in held]
+    if len(held) < len(claims := [claim for claim, _ in runs]):
+        claims = [claim for claim in claims if claim.id in held]
     if hooks := {name for name in {claim.name for claim in claims} if is_failed_hook(name)}:
         unit.store.delete([claim.id for claim in claims if claim.name in hooks])
     done, new = State.DONE, tuple.__new__  # Calling `Change` would take twice as long.

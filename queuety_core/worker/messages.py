@@ -5,6 +5,7 @@ Both ends are our own processes, so messages are pickled tuples. Nothing stored 
 
 import functools
 import importlib.metadata
+import io
 import os
 import pickle
 import struct
@@ -90,6 +91,14 @@ def frame(message: object) -> bytes:
     return _LENGTH.pack(len(data)) + data
 
 
+def _large_frame(message: object) -> bytes:
+    """Pickle without looking for repeated objects, which would take two thirds of the time."""
+    pickler = pickle.Pickler(data := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
+    pickler.fast = True
+    pickler.dump(message)
+    return _LENGTH.pack(data.tell()) + data.getvalue()
+
+
 class Reader:
     """Splits what arrives on a pipe into messages."""
 
@@ -124,6 +133,11 @@ class Outbox:
 
     def send(self, message: object) -> None:
         self.unsent += frame(message)
+        self.flush()
+
+    def send_rows(self, rows: list[tuple[Any, ...]]) -> None:
+        """Do as `send` does for many tuples of plain values."""
+        self.unsent += _large_frame(rows)
         self.flush()
 
     def flush(self) -> None:

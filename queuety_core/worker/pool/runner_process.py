@@ -125,7 +125,7 @@ class RunnerProcess:
     def give(self, claims: Sequence[Claim], start_by: float = math.inf) -> None:
         """Send jobs to run. The runner hands back those that it comes to after `start_by`."""
         serials = self._number(claims)
-        self.feed.send([(n, claim[:], start_by) for n, claim in zip(serials, claims, strict=True)])
+        self.feed.send_rows([(n, c[:], start_by) for n, c in zip(serials, claims, strict=True)])
         self._send_tickets(serials)
 
     def give_crash(self, crash: Crash) -> None:

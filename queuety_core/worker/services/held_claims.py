@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from queuety_core.model.rows import Claim, ClaimKey
 
 _PAYLOAD, _META = operator.attrgetter("payload"), operator.attrgetter("meta")
+_KEY = operator.itemgetter(slice(len(ClaimKey._fields)))
+_SMALL_BYTES = 500
+"""Jobs this small on average are not counted: a worker's limit on jobs comes long before."""
 
 
 def size_of(claims: Sequence[Claim]) -> int:
@@ -18,6 +21,7 @@ class HeldClaims:
 
     def __init__(self) -> None:
         self.keys: set[ClaimKey] = set()
+        self._sizes: dict[ClaimKey, int] = {}
         self._bytes_added = self._bytes_removed = 0
 
     def __len__(self) -> int:
@@ -30,9 +34,13 @@ class HeldClaims:
     def add(self, claims: Sequence[Claim]) -> int:
         """Return the size of these claims."""
         self.keys.update(ClaimKey.of_all(claims))
-        self._bytes_added += (size := size_of(claims))
+        if (size := size_of(claims)) > _SMALL_BYTES * len(claims):
+            self._sizes.update({ClaimKey.of(claim): size_of([claim]) for claim in claims})
+            self._bytes_added += size
         return size
 
     def remove(self, claims: Sequence[Claim]) -> None:
-        self._bytes_removed += size_of(claims)
-        self.keys.difference_update(ClaimKey.of_all(claims))
+        keys = [*map(_KEY, claims)]
+        if self._sizes:
+            self._bytes_removed += sum(self._sizes.pop(key, 0) for key in keys)
+        self.keys.difference_update(keys)
