@@ -21,6 +21,8 @@ from queuety_core.jobs.subclass_values import builtin_for
 
 UNWRITABLE = (pydantic_core.PydanticSerializationError, ValueError, RecursionError)
 
+_dumps = json.JSONEncoder(check_circular=False).encode
+
 
 def encode_value(value: Any, what: str, limit: int) -> str:
     """Write a value that has no annotation. Dates, models and the like take their JSON form."""
@@ -101,4 +103,4 @@ def check_size(text: str, what: str, limit: int) -> None:
 
 def fingerprint(name: str, values: Any) -> str:
     """Return a key that is the same for equal payloads, whatever the order of dicts and sets."""
-    return hashlib.sha256(json.dumps([name, canonical(values)]).encode()).hexdigest()
+    return hashlib.sha256(_dumps([name, canonical(values)]).encode()).hexdigest()

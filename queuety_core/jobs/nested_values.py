@@ -70,12 +70,14 @@ def first_changed(sent: Mapping[str, Any], back: Mapping[str, Any]) -> str | Non
 
 def canonical(value: Any) -> Any:
     """Return plain JSON that does not depend on the order of dicts and sets."""
+    if type(value) in SIMPLE:
+        return value
     if type(value) is float and value.is_integer():
         return int(value)  # A float field may be given 1 or 1.0.
     parts = parts_of(value)
     if parts is None:
         return pydantic_core.to_jsonable_python(value, bytes_mode="base64", serialize_unknown=True)
-    if isinstance(parts, Mapping):
+    if isinstance(parts, (dict, Mapping)):
         pairs = [[canonical(key), canonical(item)] for key, item in parts.items()]
         return {"pairs": sorted(pairs, key=repr)}
     items = [canonical(item) for item in parts]

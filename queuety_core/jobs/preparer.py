@@ -17,6 +17,7 @@ from queuety_core.model.rows import NewJob
 
 _OVERRIDES = ("queue", "priority", "max_attempts", "unique", "unique_until")
 _NAME_OR_CLASS = (str, type)
+_UNIQUE_KEY = NewJob._fields.index("unique_key")
 
 
 class _Template(NamedTuple):
@@ -134,7 +135,9 @@ class Preparer:
 def _completed(job: NewJob, template: _Template, values: Mapping[str, Any]) -> NewJob:
     """Add what depends on the payload's values."""
     if template.unique_by_payload:
-        job = job._replace(unique_key=fingerprint(job.name, values))
+        fields = [*job]
+        fields[_UNIQUE_KEY] = fingerprint(job.name, values)
+        job = tuple.__new__(NewJob, fields)  # Far quicker than `_replace`.
     if field := template.group_by:
         if field not in values:
             problem = f'{job.name} has no field "{field}" to group by.'

@@ -296,6 +296,19 @@ def test_a_form_can_get_defaults_and_errors_by_field(memory):
     assert caught.value.fields["days"].startswith("0: Input should be a valid date")
 
 
+def test_a_fingerprint_stays_as_stored_jobs_have_it():
+    values = {
+        "to": "adä@example.com",
+        "n": 1,
+        "n 2": True,
+        "it's": None,
+        "x": 1.0,
+        "y": [{"b": 2, "a": 0.5}],
+    }
+    stored = "751925281bc09cfab22fef09de5db2f0084047729aa13ec2ed775b1dc5c832a4"
+    assert fingerprint("mail", values) == stored
+
+
 def test_equal_payloads_have_one_fingerprint():
     one = fingerprint("a", {"x": {"p": 1, "q": {8, 0}}})
     assert one == fingerprint("a", {"x": {"q": {0, 8}, "p": 1}})
