@@ -25,6 +25,7 @@ from queuety_core.config.files import plugins_for
 from queuety_core.config.plugins import Plugins
 
 _BAD_USAGE = (ConfigError, InvalidArgument, PayloadError, UnknownJob)
+_WHERE_URL_GOES = "The queue's URL goes before the command, as in: queuety --url URL stats"
 
 
 class _Commands(click.Group):
@@ -53,11 +54,15 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except click.NoSuchOption as error:
-            if error.option_name not in ("--config", "--url"):
-                raise
-            advice = f"{error.option_name} goes before the command, as in: queuety "
-            ctx.fail(f"{advice}{error.option_name} ... {ctx.invoked_subcommand}")
+        except click.UsageError as error:
+            if (option := getattr(error, "option_name", None)) in ("--config", "--url"):
+                advice = f"{option} goes before the command, as in: queuety {option} ..."
+                ctx.fail(f"{advice} {ctx.invoked_subcommand}")
+            # A misplaced URL is quoted back, and any part of it may be a password.
+            start, is_url, _ = error.format_message().partition("://")
+            if is_url:
+                raise click.UsageError(f"{start}://...\n{_WHERE_URL_GOES}", error.ctx) from None
+            raise
         except QueuetyError as error:
             click.echo(f"Error: {one_line(str(error))}", err=True)
             ctx.exit(2 if isinstance(error, _BAD_USAGE) else 1)
@@ -92,6 +97,8 @@ def _plugins(ctx: click.Context) -> Plugins:
 @click.pass_context
 def cli(ctx: click.Context, config: str | None, url: str | None) -> None:
     """A durable job queue that lives in your database."""
+    if "://" in (config or ""):
+        ctx.fail(f"--config takes a file. {_WHERE_URL_GOES}")
     ctx.obj = GlobalOptions(config, url)
 
 

@@ -120,3 +120,14 @@ def test_a_newer_schema_is_refused_and_kept(shell):
 )
 def test_bad_usage_exits_2(shell, line, message):
     assert message in shell.run(line, 2).stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["URL", "check URL", "--config URL stats", "copy URL URL", "show URL", "jobs --limit URL"],
+)
+@pytest.mark.parametrize("url", ["redis://:hunter2@host/2", "mysql://host/db?password=hunter2"])
+def test_a_misplaced_url_is_not_quoted_back(shell, line, url):
+    shown = shell.run(line.replace("URL", url), 2).output
+    assert "hunter2" not in shown
+    assert "queuety --url URL" in shown
