@@ -2,6 +2,11 @@
 
 import json
 import random
+import time
+from datetime import timedelta
+from decimal import Decimal
+from email.utils import formatdate
+from fractions import Fraction
 
 import pytest
 
@@ -103,6 +108,35 @@ def test_retry_after_without_a_limit_only_defers(memory, clock):
     job = run(memory, raising(RetryAfter(30)))
 
     assert (job.state, job.attempts, job.available_at.timestamp()) == ("pending", 0, clock.now + 30)
+
+
+@pytest.mark.parametrize(
+    ("given", "seconds"),
+    [("120", 120), (" 1.5", 1.5), (-1, 0), ("Wed, 21 Oct 2015 07:28:00 GMT", 0)],
+)
+def test_retry_after_takes_a_header_and_a_time_that_has_passed(given, seconds):
+    assert RetryAfter(given).seconds == seconds
+
+
+def test_retry_after_counts_from_now_to_a_date_in_a_header():
+    header = formatdate(time.time() + 3600, usegmt=True)
+    assert RetryAfter(header).seconds == pytest.approx(3600, abs=60)
+
+
+@pytest.mark.parametrize("given", [1.8e9, "1800000000", timedelta(days=32), "soon", "nan", None])
+def test_a_mistaken_pause_closes_no_limit(memory, given):
+    def call():
+        raise RetryAfter(given)
+
+    api = RateLimited(99, 60, "api")
+    assert "InvalidArgument" in run(memory, call, api).error
+    assert run(memory, nothing, api).state == "done"
+
+
+@pytest.mark.parametrize("actual", [Decimal("2.5"), Fraction(5, 2)])
+def test_a_cost_may_be_any_kind_of_number(memory, actual):
+    assert run(memory, lambda: adjust_cost(actual), tokens(80)).state == "done"
+    assert [limit.used for limit in memory.limits()] == [3]
 
 
 def test_the_cell_of_a_limit_with_costs_has_only_the_first_versions_fields(memory):
