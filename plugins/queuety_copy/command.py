@@ -18,7 +18,10 @@ _START_AGAIN = (
 @json_option
 @pass_app
 def copy(app: Queuety, url: str, restart: bool, as_json: bool) -> None:
-    """Copy this queue, which must be stopped, into the empty one at URL."""
+    """Copy this queue, which must be stopped, into the empty one at URL.
+
+    To name another source, write: queuety --url SOURCE copy TARGET
+    """
     from queuety_copy.copier import Copier
     from queuety_copy.progress import showing_progress
 

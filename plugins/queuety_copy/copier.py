@@ -66,7 +66,11 @@ class Copier:
         except UnfinishedCopy:
             raise
         except SchemaError as error:
-            raise SchemaError(f"The source is not a queue that can be copied. {error}") from None
+            # The driver's advice is to create the tables, which would only give an empty copy.
+            cause = str(error).partition(' Run "')[0]
+            raise SchemaError(
+                f"The source is not a queue that can be copied. {cause} Check its URL and settings."
+            ) from None
         self._require_stopped_source()
         with contextlib.suppress(*[UnfinishedCopy] * restart):
             self._require_empty_target()
@@ -140,7 +144,10 @@ class Copier:
         if target.select(Query(limit=1), bodies=False):
             raise QueuetyError(f"{target.location} is not empty: it has jobs.")
         for cell in target.scan_cells("", limit=1):
-            raise QueuetyError(f'{target.location} is not empty: it has the cell "{cell.key}".')
+            raise QueuetyError(
+                f'{target.location} is not empty: a worker or a program has stored "{cell.key}". '
+                "Stop whatever uses the target, or choose a new one."
+            )
 
     def _clear_target(self, stage: Stage) -> None:
         """Remove what an unfinished copy left. The source may have changed since."""

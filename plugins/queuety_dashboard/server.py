@@ -25,7 +25,7 @@ def run(app: Queuety, host: str | None, port: int | None, read_only: bool) -> No
     if not settings.token and not _is_loopback(host):
         raise ConfigError(f'Listening on "{one_line(host)}" needs a token. {_SET_A_TOKEN}')
     if settings.push_token and settings.token in (None, settings.push_token):
-        raise ConfigError(f"push_token needs a different token for all else. {_SET_A_TOKEN}")
+        raise ConfigError(f"push_token also needs token, and the two must differ. {_SET_A_TOKEN}")
     site = build(app, authorizer(settings.token, settings.push_token), read_only)
     config = uvicorn.Config(
         site, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=5

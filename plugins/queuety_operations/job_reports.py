@@ -38,6 +38,8 @@ def jobs(app: Queuety, limit: int, before: int | None, as_json: bool, **filters:
         return
     if not found:
         click.echo("No job matches.")
+        if filters.get("payload") or filters.get("meta"):
+            click.echo("""Quote digits that are stored as text, as in 'zip="10115"'.""")
         return
     now = app.driver.now()
     print_table(

@@ -27,6 +27,7 @@ _INVALID = (
     "The database URL is not valid. Its form is redis://user:password@host:port/number, "
     "with @ : / ? # and % in the password written as %40 %3A %2F %3F %23 and %25."
 )
+_BAD_TIMEOUT = "A timeout in the database URL must be a number of seconds above 0."
 
 
 class RedisUrl(NamedTuple):
@@ -41,8 +42,9 @@ def read_url(url: str) -> RedisUrl:
         parts = urlsplit(url)
         names = {name for name, _ in parse_qsl(parts.query, strict_parsing=True)}
         options = _DEFAULTS | parse_url(url)  # type: ignore[no-untyped-call]
-    except ValueError:
-        raise ConfigError(_INVALID) from None
+    except ValueError as error:
+        is_timeout = str(error).startswith("Invalid value for 'socket_")
+        raise ConfigError(_BAD_TIMEOUT if is_timeout else _INVALID) from None
     # redis-py would ignore a path that is no number, and use database 0.
     if not parts.hostname or parts.fragment or not re.fullmatch(r"/?[0-9]*", parts.path):
         raise ConfigError(_INVALID)
@@ -52,7 +54,7 @@ def read_url(url: str) -> RedisUrl:
             f"The database URL has an unknown option. {parts.scheme}:// takes {', '.join(allowed)}."
         )
     if not (0 < options["socket_timeout"] < 1e6 and 0 < options["socket_connect_timeout"] < 1e6):
-        raise ConfigError("A timeout in the database URL must be a number of seconds above 0.")
+        raise ConfigError(_BAD_TIMEOUT)
     if is_tls:
         options.setdefault("ssl_check_hostname", options.get("ssl_cert_reqs") != "none")
     try:

@@ -80,6 +80,7 @@ def test_a_missing_source_creates_nothing(tmp_path):
     done = copy("sqlite:///typo.db", "sqlite:///new.db")
     assert done.exit_code == 1
     assert "The source is not a queue" in done.stderr and "typo.db" in done.stderr
+    assert "migrate" not in done.stderr
     assert list(tmp_path.iterdir()) == []
 
 

@@ -46,7 +46,7 @@ def test_a_short_token_is_refused_without_being_shown(monkeypatch):
 @pytest.mark.parametrize("token", [None, "only-for-pushing"])
 def test_a_push_token_needs_a_different_token_for_all_else(token):
     settings = {"dashboard": {"token": token, "push_token": "only-for-pushing"}}
-    with pytest.raises(ConfigError, match="push_token needs a different token"):
+    with pytest.raises(ConfigError, match="push_token also needs token"):
         serve(Queuety("memory://", settings=settings), port=0)
 
 

@@ -39,6 +39,7 @@ pytestmark = pytest.mark.slow
         ("redis://:secret@127.0.0.1?retry_on_timeout=true", "unknown option"),
         ("redis://:secret@127.0.0.1?ssl_ca_certs=ca.pem", "unknown option"),
         ("redis://:secret@127.0.0.1?socket_timeout=-1", "above 0"),
+        ("redis://:secret@127.0.0.1?socket_timeout=abc", "above 0"),
         ("rediss://:secret@127.0.0.1?ssl_cert_reqs=maybe", "ssl_cert_reqs"),
     ],
 )
