@@ -20,7 +20,7 @@ class JobFields:
     """Whether the class runs code of its own on the values that it is built from."""
 
     def __init__(self, cls: Any, name: str, fields: list[Field]) -> None:
-        self.codec = PayloadCodec(name, fields)
+        self.codec = PayloadCodec(name, fields, self._as_received)
         self._cls = cls
         self._names = [field.name for field in fields]
 
@@ -29,6 +29,14 @@ class JobFields:
 
     def build(self, values: Mapping[str, Any]) -> Any:
         return self._cls(**values)
+
+    def _as_received(self, values: dict[str, Any]) -> Mapping[str, Any]:
+        if not self.may_change_values:
+            return values
+        try:
+            return self.values_of(self.build(values))
+        except Exception:
+            return values  # The job's own code needs what was lost, and the codec will name that.
 
 
 class ModelFields(JobFields):
@@ -113,9 +121,14 @@ class WrappedFunctionFields(JobFields):
         setattr(job, CALL_SHAPE, CallShape(_marked(values, Mark.POSITIONAL), left_out))
         return job
 
+    def _as_received(self, values: dict[str, Any]) -> Mapping[str, Any]:
+        # What was left out is not passed on, so the function gets its own default.
+        left_out = _marked(values, Mark.UNSET)
+        return {name: value for name, value in values.items() if name not in left_out}
+
     def _can_store(self, name: str, values: Mapping[str, Any]) -> bool:
         try:
-            self.codec.encode({name: values[name]})
+            self.codec.encode(MarkedFields({name: values[name]}, {name: Mark.UNSET}))
         except PayloadError:
             return False
         return True

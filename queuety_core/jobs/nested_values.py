@@ -1,9 +1,10 @@
 """Walks nested values: how deep one is, whether two are the same, and a form to hash."""
 
 import dataclasses
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, time
+from itertools import repeat
 from typing import Any
 
 import pydantic
@@ -11,6 +12,10 @@ import pydantic_core
 
 MAX_DEPTH = 100
 SIMPLE = (str, int, bool)
+_HAS_UNCOMPARED_STATE = frozenset({time, deque, defaultdict})
+
+Pairs = list[tuple[Any, Any]]
+"""Parts of a value, each as it was sent and as it came back."""
 
 
 def may_be_too_deep(text: str) -> bool:
@@ -26,8 +31,11 @@ def is_too_deep(value: Any, levels: int = MAX_DEPTH) -> bool:
     return levels == 0 or any(is_too_deep(item, levels - 1) for item in items)
 
 
-def is_same(sent: Any, back: Any) -> bool:
-    """Whether two values are equal and of the same types, all the way down."""
+def is_same(sent: Any, back: Any, stateful: Pairs | None = None) -> bool:
+    """Whether two values are equal and of the same types, all the way down.
+
+    Adds to `stateful` the parts that can differ though they are equal, as deques do in `maxlen`.
+    """
     if type(sent) is not type(back):
         # Type checkers accept an int wherever a float is wanted, so a push does too.
         return type(sent) is int and type(back) is float and sent == back
@@ -35,6 +43,8 @@ def is_same(sent: Any, back: Any) -> bool:
         # Not `==`, which is false between two zones for any time in an hour that the clocks repeat.
         same_clock = sent.replace(tzinfo=None) == back.replace(tzinfo=None)
         return bool(same_clock and sent.utcoffset() == back.utcoffset())
+    if type(sent) in _HAS_UNCOMPARED_STATE and stateful is not None:
+        stateful.append((sent, back))
     ours = parts_of(sent)
     if ours is None:
         return bool(sent == back or (sent != sent and back != back))
@@ -45,25 +55,27 @@ def is_same(sent: Any, back: Any) -> bool:
     if len(ours) != len(theirs):
         return False
     if not isinstance(ours, Mapping | set | frozenset):
-        return all(map(is_same, ours, theirs))
+        return all(map(is_same, ours, theirs, repeat(stateful)))
     unmatched = {key: key for key in theirs}
     for key in ours:
         # Some keys that are the same are not equal: NaN, and a time in a repeated hour.
         for other in [unmatched[key]] if key in unmatched else unmatched:
-            if is_same(key, other):
+            if is_same(key, other, stateful):
                 break
         else:
             return False
         del unmatched[other]
-        if isinstance(ours, Mapping) and not is_same(ours[key], theirs[other]):
+        if isinstance(ours, Mapping) and not is_same(ours[key], theirs[other], stateful):
             return False
     return True
 
 
-def first_changed(sent: Mapping[str, Any], back: Mapping[str, Any]) -> str | None:
+def first_changed(
+    sent: Mapping[str, Any], back: Mapping[str, Any], stateful: Pairs | None = None
+) -> str | None:
     """Return the name of the first field that is missing from `back`, or not the same there."""
     for name, value in sent.items():
-        if name not in back or not is_same(value, back[name]):
+        if name not in back or not is_same(value, back[name], stateful):
             return name
     return None
 

@@ -1,7 +1,7 @@
 """Turns a job's fields into JSON and back by their annotations. Refuses what would not survive."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn, NotRequired
 
 import pydantic
@@ -12,15 +12,23 @@ from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import PayloadError
 from queuety_core.jobs.field_marks import marks_of, read_marked, write_marked
 from queuety_core.jobs.json_values import UNWRITABLE, check_size
+from queuety_core.jobs.lossy_values import find_lost_state
 from queuety_core.jobs.nested_records import NestedRecords
 from queuety_core.jobs.nested_values import (
     MAX_DEPTH,
     SIMPLE,
+    Pairs,
     first_changed,
+    is_same,
     is_too_deep,
     may_be_too_deep,
 )
-from queuety_core.jobs.payload_errors import field_error, validation_error
+from queuety_core.jobs.payload_errors import (
+    field_error,
+    validation_error,
+    why_changed,
+    why_unreadable,
+)
 from queuety_core.jobs.payload_reader import PayloadReader
 from queuety_core.jobs.record_layouts import Layouts
 from queuety_core.jobs.subclass_values import as_annotated
@@ -60,8 +68,15 @@ _FORMS = (_Form(), _Form(by_name=True), _Form(omit_defaults=True), _Form(True, T
 class PayloadCodec:
     """Encodes and decodes the fields of one job type."""
 
-    def __init__(self, job_name: str, fields: list[Field]) -> None:
+    def __init__(
+        self,
+        job_name: str,
+        fields: list[Field],
+        as_received: Callable[[dict[str, Any]], Mapping[str, Any]] = dict,
+    ) -> None:
+        """`as_received` gives the values that a job holds once it is built from decoded ones."""
         self._job_name = job_name
+        self._as_received = as_received
         self._fields = fields
         self._annotations = {field.name: field.annotation for field in fields}
         try:
@@ -120,9 +135,11 @@ class PayloadCodec:
         else:
             self._check_size(text, limit)
             try:
-                return self._marked_and_checked(values, text, _FORMS[0])
+                text, stateful = self._marked_and_checked(values, text, _FORMS[0])
             except PayloadError:
                 pass  # It may need converting, or another form.
+            else:
+                return self._with_state_checked(values, text, stateful) if stateful else text
         self._check_depth(values)
         for name, value in values.items():
             values[name] = as_annotated(value, self._annotations.get(name, Any))
@@ -152,9 +169,11 @@ class PayloadCodec:
             text = self._write(values, form)
             self._check_size(text, limit)
             try:
-                return self._marked_and_checked(values, text, form)
+                text, stateful = self._marked_and_checked(values, text, form)
             except PayloadError as error:
                 refusals.append(error)
+            else:
+                return self._with_state_checked(values, text, stateful)
         raise refusals[0]
 
     def _write(self, values: dict[str, Any], form: _Form) -> str:
@@ -164,7 +183,9 @@ class PayloadCodec:
             self._refuse_unwritable(values, error)
         return data.decode()
 
-    def _marked_and_checked(self, values: dict[str, Any], text: str, form: _Form) -> str:
+    def _marked_and_checked(
+        self, values: dict[str, Any], text: str, form: _Form
+    ) -> tuple[str, Pairs]:
         if may_be_too_deep(text):
             self._check_depth(values)
         if (marks := marks_of(values)) or self._has_unset_fields(values, text, form):
@@ -176,7 +197,16 @@ class PayloadCodec:
             records = NestedRecords(self._layouts, values, stored, form.by_name)
             if records.mark_unset(form.omit_defaults) or marks:
                 text = write_marked(stored)
-        self._check_round_trip(values, text)
+        return text, self._check_round_trip(values, text)
+
+    def _with_state_checked(self, values: dict[str, Any], text: str, stateful: Pairs) -> str:
+        """Refuse a field that loses state which `==` ignores, unless the job puts it back."""
+        if find_lost_state(stateful):
+            for name, received in self._as_received(self.decode(text)).items():
+                in_field: Pairs = []
+                is_same(values.get(name), received, in_field)
+                if loss := find_lost_state(in_field):
+                    self._refuse_field(name, loss)
         return text
 
     def _has_unset_fields(self, values: dict[str, Any], text: str, form: _Form) -> bool:
@@ -193,19 +223,22 @@ class PayloadCodec:
             if is_too_deep(value):
                 self._refuse_field(name, f"is nested deeper than {MAX_DEPTH} levels")
 
-    def _check_round_trip(self, values: dict[str, Any], text: str) -> None:
+    def _check_round_trip(self, values: dict[str, Any], text: str) -> Pairs:
+        """Refuse values that come back different. Return the parts that `==` cannot judge."""
         try:
             back = self._reader.read(text) if self._has_records else self._load(text)
         except pydantic.ValidationError as error:
-            if error.errors()[0]["type"] == "json_invalid":
+            first = error.errors()[0]
+            if first["type"] == "json_invalid":
                 self._refuse_unwritable(values, error)
+            field = str(first["loc"][0]) if first["loc"] else ""
+            if cause := why_unreadable(values.get(field), first):
+                self._refuse_field(field, cause)
             self._refuse(error)
-        if name := first_changed(values, back):
-            self._refuse_field(
-                name,
-                f"holds a value of type {type(values[name]).__name__} that would not come back "
-                "from JSON as the same value and type. Annotate it exactly, or convert the value",
-            )
+        stateful: Pairs = []
+        if name := first_changed(values, back, stateful):
+            self._refuse_field(name, why_changed(values[name]))
+        return stateful
 
     def _refuse(self, error: pydantic.ValidationError) -> NoReturn:
         raise validation_error(self._job_name, [*self._annotations], error) from None

@@ -3,9 +3,12 @@
 import collections
 import dataclasses
 import enum
+import functools
+import itertools
 import json
 import math
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
 from typing import Annotated, Any, NotRequired
 from uuid import UUID, uuid4
 from zoneinfo import ZoneInfo
@@ -166,6 +169,103 @@ def test_a_time_in_the_repeated_hour_arrives_as_the_same_instant(memory, fold):
     assert key == item == at.astimezone(UTC)
 
 
+NINE_IN_BERLIN = time(9, tzinfo=ZoneInfo("Europe/Berlin"))
+BERLIN_IN_1880 = datetime(1880, 1, 1, tzinfo=ZoneInfo("Europe/Berlin"))
+Counts = collections.defaultdict[str, int]
+Recent = collections.deque[int]
+
+
+class Opening(BaseModel):
+    at: time = NINE_IN_BERLIN
+
+
+class Corner(enum.Enum):
+    ORIGIN = (0, 0)
+
+
+@dataclasses.dataclass
+class Tally:
+    seen: int = dataclasses.field(default=0, init=False)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "sent", "cause"),
+    [
+        (time, NINE_IN_BERLIN, "zone would be lost"),
+        (set[time], {NINE_IN_BERLIN}, "zone would be lost"),
+        (dict[time, int], {NINE_IN_BERLIN: 1}, "zone would be lost"),
+        (list[Opening], [Opening()], "zone would be lost"),
+        (tuple[float, time], (numpy.float32(1), NINE_IN_BERLIN), "zone would be lost"),
+        (datetime, BERLIN_IN_1880, "offset has seconds"),
+        (Recent, collections.deque([1], maxlen=2), "maxlen"),
+        (dict[str, Recent], {"a": collections.deque(maxlen=0)}, "maxlen"),
+        (Counts, collections.defaultdict(lambda: 5), "default_factory"),
+        (Counts, collections.defaultdict(itertools.count().__next__), "default_factory"),
+        (Counts, collections.defaultdict(lambda: 1 // 0), "default_factory"),
+        (dict[tuple[int, int], int], {(1, 2): 3}, "a tuple key"),
+        (dict[int | None, int], {None: 1}, "a None key"),
+        (dict[str | None, int], {None: 1}, "a None key"),
+        (list[Corner], [Corner.ORIGIN], "Corner, whose tuple value"),
+        (Decimal | None, Decimal("NaN"), "allow_inf_nan"),
+        (list[Tally], [Tally()], "Tally.seen has init=False"),
+    ],
+)
+def test_what_json_cannot_hold_is_refused_with_its_field_and_cause(memory, annotation, sent, cause):
+    with pytest.raises(PayloadError, match=f'field "value" .*{cause}') as caught:
+        memory.push(carrier(annotation, [])(value=sent))
+    assert cause in caught.value.fields["value"]
+
+
+def test_a_push_with_a_mapping_refuses_lost_state_too(memory):
+    with pytest.raises(PayloadError, match="zone would be lost"):
+        memory.push(carrier(time, []), {"value": NINE_IN_BERLIN})
+
+
+@pytest.mark.parametrize("factory", [int, float, lambda: 0, None])
+def test_a_defaultdict_that_gives_the_annotated_default_is_taken(memory, factory):
+    received = arrival(memory, Counts, collections.defaultdict(factory, a=1))
+    assert (received["a"], received["missing"]) == (1, 0)
+
+
+def test_values_next_to_those_that_are_refused_are_taken(memory):
+    assert arrival(memory, Recent, collections.deque([1])) == collections.deque([1])
+    assert arrival(memory, time, time(9, tzinfo=ZoneInfo("UTC"))) == time(9, tzinfo=UTC)
+    any_decimal = Annotated[Decimal, Field(allow_inf_nan=True)]
+    assert arrival(memory, any_decimal, Decimal("NaN")).is_nan()
+
+
+def test_state_that_the_jobs_own_code_puts_back_is_no_obstacle(memory):
+    class Window(Dispatchable):
+        recent: Recent
+
+        def __post_init__(self):
+            self.recent = collections.deque(self.recent, maxlen=2)
+
+        def handle(self):
+            return self.recent.maxlen
+
+    memory.push(Window(recent=[1]))
+    assert memory.process_next().result == 2
+    bounded = Annotated[Recent, pydantic.AfterValidator(lambda d: collections.deque(d, maxlen=2))]
+    assert arrival(memory, bounded, collections.deque([1], maxlen=2)).maxlen == 2
+
+
+def test_a_decorated_function_keeps_the_state_of_a_default_that_was_left_out(memory):
+    def logged(function):
+        return functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
+
+    @job
+    @logged
+    def open_shop(at: time = NINE_IN_BERLIN):
+        return str(at.tzinfo)
+
+    open_shop.dispatch()
+    record = memory.process_next()
+    assert (record.payload, record.result) == ({"at": "09:00:00"}, "Europe/Berlin")
+    with pytest.raises(PayloadError, match="zone would be lost"):
+        open_shop.dispatch(NINE_IN_BERLIN)
+
+
 class Rendered(str):
     def __str__(self):
         return self
@@ -282,6 +382,23 @@ def test_nan_in_a_model_is_not_stored_as_none():
     assert stored([model(scores=[math.nan, None, -math.inf])]) == [
         {"scores": ["NaN", None, "-Infinity"]}
     ]
+
+
+@pytest.mark.parametrize(
+    "value", [NINE_IN_BERLIN, {NINE_IN_BERLIN: 1}, [Opening()], {"at": BERLIN_IN_1880}]
+)
+def test_a_result_or_step_value_is_never_stored_without_its_zone(value):
+    with pytest.raises(PayloadError, match="would be lost"):
+        stored(value)
+
+
+def test_a_zone_that_its_model_writes_out_is_no_obstacle():
+    class Named(Opening):
+        @pydantic.field_serializer("at")
+        def with_zone(self, at):
+            return f"{at} {at.tzinfo}"
+
+    assert stored([Named(), time(9, tzinfo=UTC)]) == [{"at": "09:00:00 Europe/Berlin"}, "09:00:00Z"]
 
 
 def test_keys_that_are_one_in_json_are_refused():
