@@ -24,7 +24,7 @@ from queuety_core import (
 )
 from queuety_dbapi import DbapiConnection
 from queuety_sql import CopyableSqlDriver, Execute
-from queuety_sqlite import checkpoints
+from queuety_sqlite import checkpoints, own_locks
 from queuety_sqlite.forks import disconnect_at_forks
 from queuety_sqlite.listener import PipeListener, wake_listeners
 from queuety_sqlite.statements import SqliteStatements
@@ -147,6 +147,8 @@ class SqliteDriver(CopyableSqlDriver):
 
         They share one connection, whose page cache another's writes would empty.
         """
+        if own_locks.is_locked_by_atomic(self._is_our_file):
+            raise own_locks.atomic_error(self._path)
         process = self._processes[os.getpid()]
         try:
             # Inside the try, since a job's timeout can be raised just as the lock is acquired.
@@ -238,10 +240,7 @@ class SqliteDriver(CopyableSqlDriver):
         return True
 
     def _locked(self) -> DatabaseUnavailable:
-        return DatabaseUnavailable(
-            f"{self._path} stayed locked for {self._timeout:g} s. If this program has a "
-            "transaction open on that file, push inside it with connection=."
-        )
+        return own_locks.locked_error(self._path, self._timeout)
 
     def _connect(self) -> sqlite3.Connection:
         is_new = not self._path.exists()
