@@ -69,6 +69,7 @@ class TaskJob:
 
 def as_job(task: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Return a call of a task as a job object, to push with options or to put in a flow."""
+    _refuse_job(task)
     return registered(task).for_call(args, kwargs)
 
 
@@ -97,6 +98,14 @@ def signal_failure(error: JobFailed) -> None:
         with contextlib.suppress(QueuetyError):  # The result cannot be read during an outage.
             result = task_results.of_failure(kind.library, kind.task, kind.attempts, error)
             kind.library.signals.task_finished.send_robust(kind.sender, task_result=result)
+
+
+def _refuse_job(given: Any) -> None:
+    if hasattr(given, "dispatch") and not library_of(given):
+        if name := getattr(given, "__name__", None):
+            call = f"{name}(...)" if isinstance(given, type) else f"{name}.job(...)"
+            raise InvalidArgument(f"{name} is a job, not a task. Write {call} in place of as_job.")
+        raise InvalidArgument(f"{given!r:.100} is a job object already. Leave as_job out.")
 
 
 def _our_backend(library: Library) -> Any:

@@ -22,14 +22,13 @@ def parse(value: Duration | datetime | str) -> float | str:
         try:
             value = datetime.fromisoformat(value)
         except ValueError:
-            raise InvalidArgument(
-                "expires must be seconds, a timedelta, a datetime or a time such as "
-                f'"2030-01-31T09:00:00Z", not {value!r:.60}.'
-            ) from None
+            raise _wrong_kind(value) from None
     if isinstance(value, datetime):
         if value.utcoffset() is None:
             raise InvalidArgument("expires has no time zone. Give it one, such as tzinfo=UTC or Z.")
         return as_text(value.timestamp())
+    if isinstance(value, bool) or not isinstance(value, int | float | timedelta):
+        raise _wrong_kind(value)
     seconds = as_seconds(value, EXPIRES, positive=True)
     if seconds >= _UNIX_TIME and not isinstance(value, timedelta):
         raise InvalidArgument(
@@ -37,6 +36,13 @@ def parse(value: Duration | datetime | str) -> float | str:
             "time. For a moment, give a datetime."
         )
     return seconds
+
+
+def _wrong_kind(value: object) -> InvalidArgument:
+    return InvalidArgument(
+        "expires must be seconds, a timedelta, a datetime or a time such as "
+        f'"2030-01-31T09:00:00Z", not {value!r:.60}.'
+    )
 
 
 def as_text(moment: float) -> str:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
+from zoneinfo import ZoneInfo
 
 from queuety_core import (
     Duration,
@@ -43,7 +44,7 @@ def set_schedule(
     *,
     cron: str | None = None,
     every: Duration | None = None,
-    timezone: str = "UTC",
+    timezone: str | ZoneInfo = "UTC",
     overlap: Overlap = "skip",
     jitter: Duration = 0,
     connection: Any = None,

@@ -57,13 +57,20 @@ class Schedule:
             )
 
 
-def as_zone_name(name: str) -> str:
-    as_name(name, "timezone")
+def as_zone_name(zone: str | zoneinfo.ZoneInfo) -> str:
+    if isinstance(zone, zoneinfo.ZoneInfo) and zone.key:
+        zone = zone.key
+    if not isinstance(zone, str):
+        raise InvalidArgument(
+            f'timezone must be a name such as "Europe/Helsinki", or its ZoneInfo, '
+            f"not {zone!r:.100}."
+        )
+    name = as_name(zone, "timezone")
     try:
         zoneinfo.ZoneInfo(name)
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
         known = sorted(zoneinfo.available_timezones())
-        same_city = [zone for zone in known if zone.lower().endswith(f"/{name.lower()}")]
+        same_city = [each for each in known if each.lower().endswith(f"/{name.lower()}")]
         hint = suggestion(same_city[0] if same_city else name[:100], known)
         advice = hint or ' Use a name such as "Europe/Helsinki".'
         raise InvalidArgument(f"there is no time zone {name!r:.100}.{advice}") from None

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -183,7 +183,8 @@ def test_a_rolled_back_push_leaves_no_timer(sql_url):
     ("expires", "message"),
     [
         (0, "more than zero"),
-        (True, "seconds or a timedelta"),
+        (True, "seconds, a timedelta"),
+        (date(2030, 1, 1), "a timedelta, a datetime"),
         ("soon", "a time such as"),
         (datetime(2030, 1, 1), "no time zone"),
         (1_900_000_000, "looks like a Unix time"),

@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 import sqlalchemy as sa
@@ -361,3 +362,11 @@ def test_each_tick_has_the_group_and_the_options_that_plugins_declare(database):
     ] * 2
     with pytest.raises(InvalidArgument, match='Did you mean "colour"'):
         set_schedule(app, "sync", Sync(), every=60, color="red")
+
+
+def test_a_time_zone_may_be_a_zoneinfo():
+    with Queuety("memory://") as app:
+        set_schedule(app, "paris", Sync(), cron="0 9 * * *", timezone=ZoneInfo("Europe/Paris"))
+        assert [each.timezone for each in schedules(app)] == ["Europe/Paris"]
+        with pytest.raises(InvalidArgument, match="or its ZoneInfo"):
+            set_schedule(app, "offset", Sync(), cron="0 9 * * *", timezone=UTC)

@@ -87,6 +87,13 @@ def test_a_task_takes_options_and_joins_flows():
     assert ambient_app().wait(last.id, timeout=60).result == [["in a flow"], {}]
 
 
+def test_as_job_says_what_to_write_for_a_job():
+    with pytest.raises(InvalidArgument, match=r"Write read_note\.job\(\.\.\.\)"):
+        as_job(jobs.read_note, 1)
+    with pytest.raises(InvalidArgument, match="Leave as_job out"):
+        as_job(jobs.read_note.job(1))
+
+
 def test_what_using_changes_is_stored_and_read_back():
     moment = timezone.now() + timedelta(hours=1)
     task = tasks.echo.using(priority=-5, queue_name="mail", run_after=moment)
