@@ -69,7 +69,24 @@ class Deadline:
         with stopper.shield():
             still_open = [each for each in (*stopper.deadlines, *added) if each.at < math.inf]
             stopper.deadlines = tuple(still_open)
-            self._tell(min([TimeLimit(each.at, each._length) for each in still_open], default=None))
+            limits = [TimeLimit(each.at, each._length) for each in still_open]
+            self._tell(min(limits) if limits else self._limit_afterwards())
+
+    def _limit_afterwards(self) -> TimeLimit | None:
+        return None
+
+
+class RunDeadline(Deadline):
+    """The deadline of a whole run, which also limits the making of its outcome.
+
+    That calls the job's code too: an exception's `__str__`, a local's `__del__`, a backoff
+    function. An interrupt there would be swallowed, or would lose the outcome. So the host is left
+    with a limit that only a kill enforces. It starts afresh, since the first may be used up.
+    """
+
+    def _limit_afterwards(self) -> TimeLimit | None:
+        is_postponed = self.at < math.inf
+        return None if is_postponed else TimeLimit(time.monotonic() + self._length, self._length)
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import functools
 import json
 import logging
 import time
@@ -29,6 +30,7 @@ from queuety_core.model.rows import Claim
 from queuety_core.model.slots import Slot
 from queuety_core.protocols import Middleware
 from queuety_core.running.configured_middleware import resolve_layers
+from queuety_core.running.deadline import RunDeadline
 from queuety_core.running.host import Host
 from queuety_core.running.limits import slot_for
 from queuety_core.running.middleware_chain import MiddlewareChain
@@ -100,7 +102,8 @@ class Pipeline:
                 if self._timeout is None:
                     outcome = self._perform(kind, claim, run, chain)
                 else:
-                    with run.deadline(self._timeout):
+                    tell_host = functools.partial(host.set_deadline, claim)
+                    with RunDeadline(stopper, self._timeout, tell_host):
                         outcome = self._perform(kind, claim, run, chain)
             finally:
                 stopper.armed = False
@@ -170,6 +173,7 @@ class Pipeline:
             result = encode_value(chain.result, "The result", self._result_limit)
         except BaseException as error:
             note = storable(RESULT_NOT_STORED + Failure.of(error).message)
+            traceback.clear_frames(error.__traceback__)  # Or a later job would free the result.
             return Outcome("done", *times, note=note)
         return Outcome("done", *times, result)
 
