@@ -47,6 +47,7 @@ class DamageControl:
     def after_job(self, claim: Claim, outcome: Outcome, stopper: Stopper, is_idle: bool) -> Outcome:
         """Return the outcome to report. `is_idle` says that no other job is running."""
         state, was_clean, self._is_clean = self._state, self._is_clean, False
+        state.restore_signal_actions()
         now = outcome.finished or time.monotonic()
         if outcome.kind == "done" and not stopper.interrupted:
             is_trusted = self._tidy_runs >= _RUNS_BEFORE_TRUST

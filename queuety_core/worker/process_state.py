@@ -1,18 +1,26 @@
 """Keeps what one job does to its process from harming the next."""
 
+import _signal  # type: ignore[import-not-found]
+import codecs
 import contextlib
 import enum
+import io
 import os
 import resource
 import socket
 import sys
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from queuety_core.base.signals import SignalSetup
 
 _LIMITS = {getattr(resource, name) for name in dir(resource) if name.startswith("RLIMIT_")}
 _MOST_DESCRIPTORS_USED = 0.9
+_MOST_WRAPPERS_KEPT = 100
+_HARMFUL_ACTIONS = {
+    _signal.SIGCHLD: _signal.SIG_IGN,  # Every program that a job starts would seem to succeed.
+    _signal.SIGPIPE: _signal.SIG_DFL,  # A write to a closed connection would kill the process.
+}
 
 
 class Severity(enum.Enum):
@@ -40,25 +48,43 @@ class ProcessState:
         self._umask = os.umask(0o077)
         os.umask(self._umask)
         self._stdout, self._stderr = sys.stdout, sys.stderr
+        self._wrappers: list[object] = []
         self._files = _standard_files()
         self._recursion_limit = sys.getrecursionlimit()
         self._socket_timeout = socket.getdefaulttimeout()
         self._limits = {limit: resource.getrlimit(limit) for limit in _LIMITS}
         self._began_short_of_descriptors = _is_short_of_descriptors()
         self._signals = SignalSetup()
+        self._actions = [
+            (number, harmful, usual)
+            for number, harmful in _HARMFUL_ACTIONS.items()
+            if (usual := _signal.getsignal(number)) not in (harmful, None)
+        ]
         self._threads = set(threading.enumerate())
+
+    def restore_signal_actions(self) -> None:
+        """Undo the harmful actions, but leave a handler, which a library may install on first use.
+
+        Only the main thread can set one, so this need not wait for other threads' jobs to end. It
+        follows every job, and `signal` takes many times as long as `_signal` to answer.
+        """
+        for number, harmful, usual in self._actions:
+            if _signal.getsignal(number) == harmful:
+                with contextlib.suppress(ValueError):  # This is not the main thread.
+                    _signal.signal(number, usual)
 
     def restore_common(self) -> bool:
         """Undo the usual changes, and return whether all was in order. No job may be running."""
         had_alarm = self._signals.cancel_alarm()
         is_tidy = os.umask(self._umask) == self._umask and not had_alarm
+        if sys.stdout is not self._stdout or sys.stderr is not self._stderr:
+            self._restore_streams()
+            is_tidy = False
         try:
             if _working_folder() != self._folder and self._folder:
                 os.chdir(self._folder)
                 return False
-            return is_tidy and not (
-                sys.stdout.closed or sys.stderr.closed or self._stdout.closed or self._stderr.closed
-            )
+            return is_tidy and not (self._stdout.closed or self._stderr.closed)
         except (OSError, ValueError, AttributeError):
             return False
 
@@ -71,20 +97,20 @@ class ProcessState:
         for limit in self._lowered_limits():
             with contextlib.suppress(OSError, ValueError):
                 resource.setrlimit(limit, self._limits[limit])
-        if _is_closed(sys.stdout) or _is_closed(sys.stderr):
-            sys.stdout, sys.stderr = self._stdout, self._stderr
 
     def damage(self) -> Damage | None:
         """Return the worst change that could make another job fail."""
         if _is_closed(self._stdout) or _is_closed(self._stderr) or _standard_files() != self._files:
             return Damage("closed or redirected standard output or error", Severity.REPLACE)
+        if len(self._wrappers) > _MOST_WRAPPERS_KEPT:
+            return Damage("kept wrapping standard output or error", Severity.REPLACE)
         if _is_short_of_descriptors() and not self._began_short_of_descriptors:
             return Damage("left nearly all file descriptors open", Severity.REPLACE)
         if _is_executor_shut_down():
             return Damage("shut down the event loop's executor", Severity.REPLACE)
         changes = {
-            "left a closed file as sys.stdout or sys.stderr": (
-                _is_closed(sys.stdout) or _is_closed(sys.stderr)
+            "left something that cannot take text as sys.stdout or sys.stderr": any(
+                not _takes_any_text(stream) for stream in self._foreign_streams()
             ),
             "lowered a resource limit": bool(self._lowered_limits()),
             "lowered the recursion limit": sys.getrecursionlimit() < self._recursion_limit,
@@ -98,6 +124,20 @@ class ProcessState:
     def has_new_threads(self) -> bool:
         new = set(threading.enumerate()) - self._threads
         return any(not thread.name.startswith("queuety-") for thread in new)
+
+    def _foreign_streams(self) -> list[Any]:
+        pairs = (sys.stdout, self._stdout), (sys.stderr, self._stderr)
+        return [stream for stream, own in pairs if stream is not own]
+
+    def _restore_streams(self) -> None:
+        for stream in self._foreign_streams():
+            with contextlib.suppress(Exception):
+                # A wrapper around the real output would close that when it is collected.
+                if stream not in (self._stdout, self._stderr) and stream.fileno() in (1, 2):
+                    if stream not in self._wrappers:
+                        self._wrappers.append(stream)
+                    stream.flush()
+        sys.stdout, sys.stderr = self._stdout, self._stderr
 
     def _lowered_limits(self) -> list[int]:
         # Compared without a sign, since "unlimited" may be -1.
@@ -120,6 +160,15 @@ def _is_closed(stream: object) -> bool:
         return bool(getattr(stream, "closed", False))
     except ValueError:  # Its buffer was detached.
         return True
+
+
+def _takes_any_text(stream: Any) -> bool:
+    """Tell a harmful stream from the usual ones of a running job's `redirect_stdout`."""
+    if _is_closed(stream) or isinstance(stream, io.RawIOBase | io.BufferedIOBase):
+        return False
+    if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
+        return codecs.lookup(stream.encoding).name.startswith("utf")
+    return hasattr(stream, "write")
 
 
 def _standard_files() -> list[int] | None:

@@ -6,7 +6,7 @@ from support.waiting import until
 from support.workers import is_gone, noted, outcomes, shared_worker
 
 JOBS = """
-    import contextvars, decimal, resource, socket, tempfile, threading
+    import contextlib, contextvars, decimal, io, resource, socket, tempfile, threading
     from queuety_timeout import Timeout
 
     decimal.getcontext().rounding = decimal.ROUND_HALF_UP
@@ -30,6 +30,12 @@ JOBS = """
         "recursion": lambda: sys.setrecursionlimit(200),
         "sockets": lambda: socket.setdefaulttimeout(0.001),
         "decimal": lambda: setattr(decimal.getcontext(), "prec", 1),
+        "children": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
+        "pipes": lambda: signal.signal(signal.SIGPIPE, signal.SIG_DFL),
+        "no stdout": lambda: setattr(sys, "stdout", None),
+        "binary stderr": lambda: setattr(sys, "stderr", io.BytesIO()),
+        "ascii stdout": lambda: setattr(sys, "stdout", open(os.devnull, "w", encoding="ascii")),
+        "wrapped stdout": lambda: setattr(sys, "stdout", io.TextIOWrapper(sys.stdout.buffer)),
         "stdout": lambda: sys.stdout.close(),
         "descriptors": leak,
     }
@@ -46,12 +52,15 @@ JOBS = """
 
     @job(max_attempts=1)
     def look():
-        print("looking")
+        sys.stdout.write("looking, é\\n")
+        sys.stderr.write("looking, é\\n")
         open("jobs.py").close()
         umask = os.umask(0)
         os.umask(umask)
         return repr([
             umask,
+            subprocess.run(["false"]).returncode,
+            signal.getsignal(signal.SIGPIPE),
             signal.getitimer(signal.ITIMER_REAL),
             signal.pthread_sigmask(signal.SIG_BLOCK, []),
             callable(signal.getsignal(signal.SIGTERM)),
@@ -72,6 +81,30 @@ JOBS = """
         leave_the_folder()
         note("wandered")
         gate("return")
+
+    @job
+    def handle_children(install: bool):
+        if install:
+            signal.signal(signal.SIGCHLD, lambda *_: None)
+        return callable(signal.getsignal(signal.SIGCHLD))
+
+    @job
+    def capture():
+        with contextlib.redirect_stdout(io.StringIO()) as captured:
+            note("capturing")
+            gate("print")
+            print("mine")
+        return captured.getvalue()
+
+    @job(max_attempts=1)
+    def fail():
+        raise ValueError
+
+    @job
+    def hide_stdout():
+        sys.stdout = None
+        note("hidden")
+        gate("end hiding")
 
     @job
     def rounded():
@@ -108,6 +141,7 @@ JOBS = """
         return sorted(entered)
 """
 MENDED = ["folder", "alarm", "umask", "mask", "handler", "limit", "recursion", "sockets", "decimal"]
+MENDED += ["children", "pipes", "no stdout", "binary stderr", "ascii stdout", "wrapped stdout"]
 
 
 @pytest.fixture(scope="module")
@@ -141,6 +175,34 @@ def test_the_last_of_many_quick_jobs_leaves_nothing_to_a_job_of_another_name(sin
     single.app.resume("default")
 
     assert single.wait(after).result == before.result
+
+
+def test_a_signal_handler_that_a_library_installs_on_first_use_stays(single):
+    single.wait(single.push("handle_children", {"install": True}))
+    single.wait(single.push("fail"))
+
+    assert single.wait(single.push("handle_children", {"install": False})).result is True
+
+
+def test_a_job_may_redirect_its_output_while_others_end(threaded):
+    capturing = threaded.push("capture")
+    noted(threaded, "capturing")
+    threaded.wait(threaded.push("count_threads"))
+    failed = threaded.wait(threaded.push("fail"))
+    threaded.open_gate("print")
+
+    assert outcomes(failed) == ["error"]
+    assert threaded.wait(capturing).result == "mine\n"
+
+
+def test_a_job_that_fails_on_a_neighbours_stdout_uses_no_attempt(threaded):
+    threaded.push("hide_stdout")
+    noted(threaded, "hidden")
+    job = threaded.push("look")
+    until(lambda: threaded.app.get(job).history)
+    threaded.open_gate("end hiding")
+
+    assert outcomes(threaded.wait(job)) == ["suspect", "done"]
 
 
 def test_the_threads_of_a_stopped_job_end_with_its_runner(single):
