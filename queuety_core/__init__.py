@@ -87,6 +87,7 @@ from queuety_core.protocols import (
     LockingOpener,
     Middleware,
     QueueFinder,
+    SingleWriter,
     Store,
     TextSearcher,
 )
@@ -211,6 +212,7 @@ __all__ = [
     "Service",
     "Settings",
     "SettingsSource",
+    "SingleWriter",
     "Skip",
     "State",
     "Stats",

@@ -209,6 +209,13 @@ class QueueFinder(Protocol):
         """Return the queues that have a `ready` job and are not paused."""
 
 
+class SingleWriter(Protocol):
+    """A driver with one write lock, which a job's own transaction can keep from its worker."""
+
+    def check_own_lock(self, waited: float) -> None:
+        """Raise if this job, having waited that many seconds for a write, is waiting for itself."""
+
+
 class TextSearcher(Protocol):
     """A driver that can look for text itself, so that a search need not fetch every payload."""
 

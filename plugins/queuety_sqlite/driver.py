@@ -18,6 +18,7 @@ from queuety_core import (
     ConfigError,
     Conflict,
     DatabaseError,
+    DatabaseTimeout,
     DatabaseUnavailable,
     Listener,
     Settings,
@@ -147,8 +148,7 @@ class SqliteDriver(CopyableSqlDriver):
 
         They share one connection, whose page cache another's writes would empty.
         """
-        if own_locks.is_locked_by_atomic(self._is_our_file):
-            raise own_locks.atomic_error(self._path)
+        self.check_own_lock(0)
         process = self._processes[os.getpid()]
         try:
             # Inside the try, since a job's timeout can be raised just as the lock is acquired.
@@ -238,6 +238,12 @@ class SqliteDriver(CopyableSqlDriver):
             run(self.schema_sql(0)[0])
             run(_TAKE_WRITE_LOCK)
         return True
+
+    def check_own_lock(self, waited: float) -> None:
+        if own_locks.is_locked_by_atomic(self._is_our_file):
+            raise own_locks.atomic_error(self._path)
+        if waited > 3 * self._timeout and isinstance(error := self._locked(), DatabaseTimeout):
+            raise error
 
     def _locked(self) -> DatabaseUnavailable:
         return own_locks.locked_error(self._path, self._timeout)

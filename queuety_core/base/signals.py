@@ -1,4 +1,4 @@
-"""Every use of signals. Off the main thread, and on Windows, what cannot be done is left out."""
+"""Sends and handles signals. Off the main thread, and on Windows, it does only what it can."""
 
 import contextlib
 import faulthandler

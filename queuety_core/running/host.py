@@ -1,5 +1,6 @@
 """What a running job needs from whoever holds its claim."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from queuety_core.model.rows import Claim
@@ -26,3 +27,6 @@ class Host(Protocol):
 
     def flush(self, claim: Claim) -> None:
         """Block until what the run has appended is stored."""
+
+    def unstored(self, claim: Claim) -> Sequence[Append]:
+        """Return what the run has appended that may not be stored yet, without waiting for that."""

@@ -131,6 +131,9 @@ class _InlineHost:
                 self._database.transact(lambda unit: streams.append(unit, {claim: entries}))
                 del self._appends[: len(entries)]
 
+    def unstored(self, claim: Claim) -> list[Append]:
+        return self._appends.copy()
+
     def close(self) -> None:
         self._closed = True
         self._changed.set()

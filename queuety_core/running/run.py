@@ -109,10 +109,11 @@ class Run:
 
         limit = self.app.settings.max_payload_bytes
         text = None if result is None else encode_value(result, "The result", limit)
-        if RunStreams in self._parts:
-            self.flush()  # A job's streams take nothing once it has ended.
         with self._stopper.shield():
-            self._database.complete(connection, text)
+            # A job's streams take nothing once it has ended, and `flush` could wait for a lock that
+            # this very transaction holds. So it stores their last entries itself.
+            entries = self._host.unstored(self._claim) if RunStreams in self._parts else ()
+            self._database.complete(connection, text, entries)
             self._completion = self.app.plugins.hook.queuety_open_transaction(connection=connection)
 
     @property

@@ -13,7 +13,9 @@ from queuety_core.base.errors import ClaimLost, DatabaseError, DatabaseTimeout, 
 from queuety_core.model.keys import LAST_COMMIT
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Cell, Claim, ClaimKey
+from queuety_core.model.streams import Append
 from queuety_core.running.stopper import Stopper
+from queuety_core.storage import streams
 from queuety_core.storage.cells import read_live
 from queuety_core.storage.database import Database
 from queuety_core.storage.limit_state import LimitState
@@ -112,11 +114,13 @@ class RunDatabase:
         _readings.clear()
         return value
 
-    def complete(self, connection: Any, result: str | None) -> None:
+    def complete(self, connection: Any, result: str | None, entries: Sequence[Append]) -> None:
         """End the job as `done` in the caller's transaction, which only the caller can repeat."""
 
         def work(unit: UnitOfWork) -> None:
             self._check_claim(unit)
+            if entries:
+                streams.append(unit, {self._claim: entries})
             settle(unit, [(self._claim, Outcome("done", self._stopper.started, result=result))])
 
         self._database.transact(work, connection=connection)

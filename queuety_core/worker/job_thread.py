@@ -1,6 +1,7 @@
 """How a running job reaches its supervisor."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from queuety_core.model.rows import Claim
 from queuety_core.model.slots import Answer, NotClaimed, Release, Take
@@ -39,16 +40,25 @@ class JobThread:
         self._send(claim, messages.APPEND, entry[:])
 
     def flush(self, claim: Claim) -> None:
-        if self._serial_of(claim):
-            with self._runner.answers.expecting() as expected:
-                self._runner.report((messages.FLUSH, expected.number))
-                expected.future.result()
+        self._ask(claim, messages.FLUSH)
+
+    def unstored(self, claim: Claim) -> Sequence[Append]:
+        return self._ask(claim, messages.UNSTORED) or ()
 
     def set_progress(self, claim: Claim, fraction: float, message: str) -> None:
         self._send(claim, messages.PROGRESS, fraction, message)
 
     def set_deadline(self, claim: Claim, deadline: TimeLimit | None) -> None:
         self._send(claim, messages.DEADLINE, deadline)
+
+    def _ask(self, claim: Claim, kind: int) -> Any:
+        if not (serial := self._serial_of(claim)):
+            return None
+        with self._runner.answers.expecting() as expected:
+            self._runner.report((kind, expected.number, serial))
+            if kind == messages.FLUSH:
+                return self._runner.answers.wait(expected)
+            return expected.future.result()  # It needs no write, so no lock can hold it up.
 
     def _send(self, claim: Claim, kind: int, *details: object) -> None:
         if serial := self._serial_of(claim):

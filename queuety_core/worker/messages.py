@@ -23,9 +23,9 @@ runner starts the job, and the supervisor takes it back."""
 
 # From a runner. REFUSED must stay 1: a supervisor of any version has to understand it.
 READY, REFUSED, OUTCOME, PROGRESS, DEADLINE, ACKNOWLEDGED, RETIRE, PREPARED = range(8)
-TAKE, RELEASE, REFUND, LOOKING_AHEAD, APPEND, FLUSH = range(8, 14)
+TAKE, RELEASE, REFUND, LOOKING_AHEAD, APPEND, FLUSH, UNSTORED = range(8, 15)
 # To a runner's control thread.
-ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(14, 19)
+ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(15, 20)
 
 _LENGTH = struct.Struct("I")
 
@@ -40,6 +40,8 @@ class Startup(NamedTuple):
     """False for a runner that is started only to prepare one job."""
     looks_ahead: bool = True
     """Whether to reserve locks. That calls the `middleware()` of jobs that have not started."""
+    has_single_writer: bool = False
+    """Whether the driver is a `SingleWriter`."""
 
 
 class Ready(NamedTuple):

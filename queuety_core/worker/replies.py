@@ -2,11 +2,13 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
+
+_CHECK_SECONDS = 1.0
 
 
 class Expected(NamedTuple, Generic[T]):
@@ -22,6 +24,8 @@ class Replies(Generic[T]):
     def __init__(self) -> None:
         self._numbers = itertools.count(1)
         self._waiting: dict[int, Future[T]] = {}
+        self.check: Callable[[float], None] | None = None
+        """Told how long a thread has waited, and raises if its reply can never come."""
 
     @contextlib.contextmanager
     def expecting(self) -> Iterator[Expected[T]]:
@@ -31,6 +35,15 @@ class Replies(Generic[T]):
             yield expected
         finally:
             self._waiting.pop(expected.number, None)
+
+    def wait(self, expected: Expected[T]) -> T:
+        checks = 0
+        while self.check:
+            try:
+                return expected.future.result(_CHECK_SECONDS)
+            except TimeoutError:
+                self.check((checks := checks + 1) * _CHECK_SECONDS)
+        return expected.future.result()
 
     def deliver(self, number: int, reply: T) -> None:
         """Pass a reply on, unless its thread has stopped waiting."""

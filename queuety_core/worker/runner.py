@@ -14,7 +14,7 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, cast
 
 from queuety_core.app.queuety import Queuety
 from queuety_core.base import signals
@@ -23,6 +23,7 @@ from queuety_core.jobs import registry
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.rows import Claim
 from queuety_core.model.slots import Slot
+from queuety_core.protocols import SingleWriter
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
 from queuety_core.worker import messages
@@ -133,6 +134,10 @@ class Runner:
         self._pipeline, self._most_threads = Pipeline(app), app.settings.worker.threads
         self.slots = SlotClient(self, self.answers, is_serial=self._most_threads == 1)
         self._looks_ahead = startup.looks_ahead
+        if startup.has_single_writer:  # Most runners never open the driver, which is slow.
+            self.answers.check = lambda waited: cast(SingleWriter, app.driver).check_own_lock(
+                waited
+            )
         try:
             warnings = app._warnings(in_worker=True)
         except Exception as error:

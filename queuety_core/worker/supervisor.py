@@ -89,6 +89,7 @@ class Worker:
         )
         self._claimer.is_burst = burst
         startup = messages.Startup(sys.path, app._sources, log.getEffectiveLevel())
+        startup = startup._replace(has_single_writer=hasattr(app.driver, "check_own_lock"))
         self._preparer = RemotePreparer(startup)
         self._pool = Pool(
             settings,

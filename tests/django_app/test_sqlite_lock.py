@@ -3,7 +3,9 @@
 from queuety_core import Queuety
 
 JOBS = """
+from queuety_core import Limit
 from queuety_durable import child, sleep, step
+from queuety_events import emit
 
 
 @job
@@ -15,8 +17,18 @@ def within_atomic(call: str) -> None:
             "child": lambda: child("c", edition.job()),
             "sleep": lambda: sleep("z", 1),
             "write": lambda: current().write({"cell": 1}),
+            "hold": lambda: current().hold(Limit("k", "k")).__enter__(),
+            "flush": lambda: (emit(1), current().flush()),
             "pause": lambda: current().app.pause("other"),
         }[call]()
+
+
+@job
+def completing() -> None:
+    emit("before")
+    with transaction.atomic():
+        emit("within")
+        current().complete(connection, 7)
 
 
 @job
@@ -35,11 +47,21 @@ def test_a_job_that_would_wait_for_its_own_atomic_fails_at_once(sqlite_site, sql
     sqlite_site.migrate()
     sqlite_site.work()
     with Queuety(sqlite_url) as app:
-        for call in ("step", "child", "sleep", "write", "pause"):
+        for call in ("step", "child", "sleep", "write", "hold", "flush", "pause"):
             job = app.wait(app.push("shop.jobs.within_atomic", {"call": call}), timeout=30)
             assert (job.state, job.attempts) == ("failed", 1)
             assert "put atomic() inside the step's function" in str(job)
         assert app.wait(app.push("shop.jobs.around_atomic"), timeout=30).result == 1
+
+
+def test_a_job_that_has_emitted_completes_inside_atomic(sqlite_site, sqlite_url):
+    add_jobs(sqlite_site)
+    sqlite_site.migrate()
+    sqlite_site.work()
+    with Queuety(sqlite_url) as app:
+        job = app.wait(app.push("shop.jobs.completing"), timeout=30)
+        assert job.result == 7
+        assert [entry.value for entry in app.streams.read(job.id, "events")] == ["before", "within"]
 
 
 def test_cancel_inside_atomic_is_refused_and_leaves_the_block_usable(sqlite_site):

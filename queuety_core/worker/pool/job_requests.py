@@ -35,6 +35,9 @@ class JobRequests:
             self._settler.refund(subject)
         elif kind == messages.FLUSH:
             self._settler.flush(functools.partial(self._reactor.post, self._send, runner, subject))
+        elif kind == messages.UNSTORED:
+            task = runner.tasks.get(details[0])
+            self._send(runner, subject, task and self._settler.unstored(claim_of(task)))
         elif subject in runner.tasks:  # If not, it comes from a thread that has outlived its job.
             self._about_job(runner, kind, subject, *details)
 

@@ -125,6 +125,12 @@ class Settler(Service):
             self._waiting.flushes.append(then)
             self._runs_due = self._sooner(self._runs_due, 0)
 
+    def unstored(self, claim: Claim) -> list[Append]:
+        """Return what a run has appended that may not be stored yet, in order."""
+        with self._lock:
+            batches = [*self._unwritten, self._waiting]
+            return [entry for batch in batches for whose, entry in batch.appends if whose == claim]
+
     def release(self, request: Release, *, may_wait: bool) -> None:
         """One that `may_wait` goes with the next outcomes, unless a job here asks for its key."""
         with self._lock:
@@ -148,7 +154,7 @@ class Settler(Service):
 
     def step(self) -> float:
         if not self._unwritten:
-            self._unwritten += self._due_batches()
+            self._take_due_batches()
             now = time.monotonic()
             self._unwritten += [batch for batch in self._postponed if batch.retry_at <= now]
             self._postponed = [batch for batch in self._postponed if batch.retry_at > now]
@@ -185,10 +191,10 @@ class Settler(Service):
             self.wake()
         return min(due, wanted)
 
-    def _due_batches(self) -> list[Batch]:
+    def _take_due_batches(self) -> None:
         """Requests for slots go first and by themselves, since runners stand still for them."""
         with self._lock:
-            due, now, slots, waiting = [], time.monotonic(), self._slots, self._waiting
+            due, now, slots, waiting = self._unwritten, time.monotonic(), self._slots, self._waiting
             if self._runs_due <= now and not (slots.takes or slots.refunds):
                 waiting.releases += slots.releases
                 self._slots, self._slots_due = Batch(), math.inf
@@ -201,7 +207,6 @@ class Settler(Service):
             if self._runs_due <= now:
                 self._waiting, self._runs_due = Batch(), math.inf
                 due.append(waiting)
-            return due
 
     def _write(self, batch: Batch, size: int) -> None:
         if batch.takes or batch.refunds:

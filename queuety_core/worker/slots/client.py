@@ -145,9 +145,10 @@ class SlotClient:
                 holds = self._reservations.holds_of(serial, request.holds)
                 own = SlotRequest(serial, request.slots, holds, request.extra)
                 self._jobs.report((messages.TAKE, expected.number, [own, *early], batch_began))
-            answers: list[Answer] = expected.future.result()
-        now = time.monotonic()
-        self._active_until = now + _ACTIVE_SECONDS
+            try:
+                answers: list[Answer] = self._answers.wait(expected)
+            finally:
+                self._active_until = (now := time.monotonic()) + _ACTIVE_SECONDS
         if isinstance(refusal := answers[0], NoRoom):
             recent = {key: until for key, until in self._refused_until.items() if until > now}
             self._refused_until = recent | {refusal.key: now + _REFUSAL_MEMORY}
