@@ -24,6 +24,19 @@ JOBS = """
         for number in range(500):
             emit(number)
         os.kill(os.getpid(), signal.SIGKILL)
+
+    @job
+    def talk_and_complete(commit: bool):
+        import sqlalchemy as sa
+
+        url = current().app.settings.url
+        with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
+            for number in range(500):
+                emit(number)
+                if number == 400:
+                    current().app.push("other", queue="other", connection=connection)
+            current().complete(connection)
+            connection.commit() if commit else connection.rollback()
 """
 
 
@@ -54,6 +67,17 @@ def test_all_that_a_job_emitted_is_stored_before_its_ending(project):
     project.work()
 
     for job in project.push_many("talk", [{"count": 500}] * 40):
+        project.wait(job)
+        assert [event.value for event in events_of(project.app, job)] == list(range(500))
+
+
+@pytest.mark.parametrize("commit", [True, False])
+def test_a_job_that_completes_in_its_own_transaction_keeps_each_event_once(project, commit):
+    project.define(JOBS)
+    project.configure(threads=2)
+    project.work()
+
+    for job in project.push_many("talk_and_complete", [{"commit": commit}] * 6):
         project.wait(job)
         assert [event.value for event in events_of(project.app, job)] == list(range(500))
 
