@@ -4,7 +4,7 @@ import math
 import time
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import NamedTuple, SupportsFloat
+from typing import NamedTuple
 
 from queuety_core import (
     Defer,
@@ -68,7 +68,7 @@ def adjust_cost(actual: float, key: str | None = None) -> None:
 
 def as_cost(value: float) -> int:
     """Return a cost as a whole number, rounded up."""
-    is_number = isinstance(value, SupportsFloat) and not isinstance(value, bool)
+    is_number = hasattr(value, "__float__") and not isinstance(value, bool)
     if not (is_number and value == value and value >= 0):  # A Decimal NaN cannot be ordered.
         raise InvalidArgument(f"A cost must be a number, zero or more, not {value!r}.")
     return math.ceil(min(value, _MOST_COST))

@@ -1,5 +1,6 @@
-"""Sends and handles signals. Off the main thread, and on Windows, it does only what it can."""
+"""Every use of signals. Off the main thread, and on Windows, what cannot be done is left out."""
 
+import _signal  # type: ignore[import-not-found]
 import contextlib
 import faulthandler
 import os
@@ -51,6 +52,26 @@ class SignalSetup:
         # A timer that is running already belongs to the application, as a profiler's does.
         self._timers = [timer for timer in timers if not any(signal.getitimer(timer))]
         self._owns_alarm = signal.ITIMER_REAL in self._timers
+        harmful_actions = {
+            _signal.SIGCHLD: _signal.SIG_IGN,  # Every program that a job starts seems to succeed.
+            _signal.SIGPIPE: _signal.SIG_DFL,  # A write to a closed connection kills the process.
+        }
+        self._actions = [
+            (number, harmful, usual)
+            for number, harmful in harmful_actions.items()
+            if (usual := _signal.getsignal(number)) not in (harmful, None)
+        ]
+
+    def restore_actions(self) -> None:
+        """Undo the harmful actions, but leave a handler, which a library may install on first use.
+
+        Only the main thread can set one, so this need not wait for other threads' jobs to end. It
+        follows every job, and `signal` takes many times as long as `_signal` to answer.
+        """
+        for number, harmful, usual in self._actions:
+            if _signal.getsignal(number) == harmful:
+                with contextlib.suppress(ValueError):  # This is not the main thread.
+                    _signal.signal(number, usual)
 
     def cancel_alarm(self) -> bool:
         """Return whether one was set."""

@@ -1,6 +1,5 @@
 """Keeps what one job does to its process from harming the next."""
 
-import _signal  # type: ignore[import-not-found]
 import codecs
 import contextlib
 import enum
@@ -17,10 +16,6 @@ from queuety_core.base.signals import SignalSetup
 _LIMITS = {getattr(resource, name) for name in dir(resource) if name.startswith("RLIMIT_")}
 _MOST_DESCRIPTORS_USED = 0.9
 _MOST_WRAPPERS_KEPT = 100
-_HARMFUL_ACTIONS = {
-    _signal.SIGCHLD: _signal.SIG_IGN,  # Every program that a job starts would seem to succeed.
-    _signal.SIGPIPE: _signal.SIG_DFL,  # A write to a closed connection would kill the process.
-}
 
 
 class Severity(enum.Enum):
@@ -55,23 +50,8 @@ class ProcessState:
         self._limits = {limit: resource.getrlimit(limit) for limit in _LIMITS}
         self._began_short_of_descriptors = _is_short_of_descriptors()
         self._signals = SignalSetup()
-        self._actions = [
-            (number, harmful, usual)
-            for number, harmful in _HARMFUL_ACTIONS.items()
-            if (usual := _signal.getsignal(number)) not in (harmful, None)
-        ]
+        self.restore_signal_actions = self._signals.restore_actions
         self._threads = set(threading.enumerate())
-
-    def restore_signal_actions(self) -> None:
-        """Undo the harmful actions, but leave a handler, which a library may install on first use.
-
-        Only the main thread can set one, so this need not wait for other threads' jobs to end. It
-        follows every job, and `signal` takes many times as long as `_signal` to answer.
-        """
-        for number, harmful, usual in self._actions:
-            if _signal.getsignal(number) == harmful:
-                with contextlib.suppress(ValueError):  # This is not the main thread.
-                    _signal.signal(number, usual)
 
     def restore_common(self) -> bool:
         """Undo the usual changes, and return whether all was in order. No job may be running."""

@@ -134,15 +134,17 @@ class Runner:
         self._pipeline, self._most_threads = Pipeline(app), app.settings.worker.threads
         self.slots = SlotClient(self, self.answers, is_serial=self._most_threads == 1)
         self._looks_ahead = startup.looks_ahead
-        if startup.has_single_writer:  # Most runners never open the driver, which is slow.
-            self.answers.check = lambda waited: cast(SingleWriter, app.driver).check_own_lock(
-                waited
-            )
+        if startup.has_single_writer:
+            self.answers.check = self._check_own_lock
         try:
             warnings = app._warnings(in_worker=True)
         except Exception as error:
             warnings = [f"A plugin's queuety_warnings hook raised {Failure.of(error)}"]
         return messages.Ready(sorted(registry.by_name), warnings)
+
+    def _check_own_lock(self, waited: float) -> None:
+        """Opening the driver is slow, so it is left until a job has had to wait."""
+        cast(SingleWriter, self._app.driver).check_own_lock(waited)
 
     def _serve(self, thread: JobThread) -> None:
         while message := self._next_message(thread):
