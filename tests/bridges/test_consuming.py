@@ -25,11 +25,15 @@ def numbers(shop):
     return sorted(job.payload["number"] for job in shop.app.jobs(limit=10_000) if job.name != BAD)
 
 
-def drain(shop, queue, *workers):
-    """Stop the workers once the broker has had an acknowledgement for every message."""
+def drain(shop, queue, worker):
+    """Stop the only worker once the broker has had an acknowledgement for every message.
+
+    RabbitMQ does not count what it has delivered. So a last message, -1, shows that the worker has
+    dealt with all before it. It would say nothing of the messages that a second worker holds.
+    """
     queue.send(orders([-1]))
     until(lambda: -1 in numbers(shop) and queue.count() == 0, 90, "an empty queue")
-    assert [worker.stop() for worker in workers] == [0] * len(workers)
+    assert worker.stop() == 0
     assert queue.count() == 0
     return [number for number in numbers(shop) if number != -1]
 
@@ -124,8 +128,12 @@ def test_killing_workers_and_the_broker_under_load_loses_and_doubles_nothing(sho
     finally:
         queue.server.start()
 
-    assert drain(shop, queue, *workers) == [*range(count)]
-    assert all("is running again" in worker.output for worker in workers)
+    until(lambda: all("is running again" in worker.output for worker in workers), 90)
+    until(lambda: set(numbers(shop)) == {*range(count)}, 90, "a job for every message")
+    assert [worker.stop() for worker in workers] == [0, 0]
+
+    # Repeats that these two had not reached are back with the broker, and must make no job.
+    assert drain(shop, queue, shop.work()) == [*range(count)]
 
 
 @pytest.mark.slow
