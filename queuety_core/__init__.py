@@ -102,7 +102,7 @@ if TYPE_CHECKING:
     from queuety_core.app.aio import AsyncQueuety
     from queuety_core.cli.global_options import pass_app
     from queuety_core.cli.main import run_command
-    from queuety_core.cli.options import NON_EMPTY, SECONDS
+    from queuety_core.cli.options import NON_EMPTY, QUEUE_NAME, SECONDS
     from queuety_core.cli.output import json_option, print_json, print_table
     from queuety_core.config.plugins import PluginInfo, Plugins
     from queuety_core.config.settings import Section, Settings
@@ -111,6 +111,7 @@ if TYPE_CHECKING:
 # These need libraries that are slow to import, so each is imported when it is first asked for.
 _LAZY = {
     "NON_EMPTY": "cli.options",
+    "QUEUE_NAME": "cli.options",
     "SECONDS": "cli.options",
     "AsyncQueuety": "app.aio",
     "PluginInfo": "config.plugins",
@@ -138,6 +139,7 @@ __all__ = [
     "MUTABLE",
     "NON_EMPTY",
     "PAUSED",
+    "QUEUE_NAME",
     "SECONDS",
     "AmbientTransaction",
     "AsyncQueuety",

@@ -5,6 +5,7 @@ import time
 import click
 
 from queuety_core import (
+    QUEUE_NAME,
     QueueInfo,
     Queuety,
     Stats,
@@ -23,7 +24,7 @@ _RARE = ("skipped", "cancelled")
 
 
 @click.command()
-@click.argument("queue", required=False)
+@click.argument("queue", type=QUEUE_NAME, required=False)
 @click.option("--watch", is_flag=True, help="Refresh each second, until Ctrl-C.")
 @json_option
 @pass_app
@@ -50,7 +51,7 @@ def stats(app: Queuety, queue: str | None, watch: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("queue", default="default")
+@click.argument("queue", type=QUEUE_NAME, default="default")
 @click.option("--limit", default=100, show_default=True, type=click.IntRange(1), metavar="N")
 @json_option
 @pass_app
@@ -104,7 +105,7 @@ def workers(app: Queuety, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("queue", default="default")
+@click.argument("queue", type=QUEUE_NAME, default="default")
 @json_option
 @pass_app
 def pause(app: Queuety, queue: str, as_json: bool) -> None:
@@ -118,7 +119,7 @@ def pause(app: Queuety, queue: str, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("queue", default="default")
+@click.argument("queue", type=QUEUE_NAME, default="default")
 @json_option
 @pass_app
 def resume(app: Queuety, queue: str, as_json: bool) -> None:

@@ -24,8 +24,18 @@ def text(value: str) -> str:
     return value
 
 
+def queue(value: str) -> str:
+    # Any text can name a queue, but a database's URL would be printed, and stored, as one.
+    if found := re.match(r"([\w+-]+://)([^/]*:.*@|.*[?&]password=)", value.strip()):
+        raise click.BadParameter(f"it must name a queue, not {found[1]}...")
+    return value
+
+
 SECONDS = click.types.convert_type(seconds)
 """A duration, such as 90, 15m, 2h or 7d, as seconds."""
 
 NON_EMPTY = click.types.convert_type(text)
 """Any text but the empty one."""
+
+QUEUE_NAME = click.types.convert_type(queue)
+"""A queue's name: any text but a URL with a password."""

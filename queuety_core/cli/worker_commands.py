@@ -14,7 +14,7 @@ from queuety_core.base import signals
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import QueuetyError
 from queuety_core.cli.global_options import open_app, pass_app
-from queuety_core.cli.options import SECONDS
+from queuety_core.cli.options import QUEUE_NAME, SECONDS
 from queuety_core.cli.output import json_option, print_json
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _LOG_BACKLOG_BYTES = 1 << 20
 
 
 @click.command()
-@click.argument("queues", metavar="[QUEUE]...", nargs=-1)
+@click.argument("queues", metavar="[QUEUE]...", type=QUEUE_NAME, nargs=-1)
 @click.option("--burst", is_flag=True, help="Exit once no job is ready or running.")
 @click.option("--quiet", is_flag=True, help="Print only failures and warnings.")
 @click.option("--processes", type=click.IntRange(1), metavar="N", help="Default: one for each CPU.")

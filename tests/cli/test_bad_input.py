@@ -124,7 +124,10 @@ def test_bad_usage_exits_2(shell, line, message):
 
 @pytest.mark.parametrize(
     "line",
-    ["URL", "check URL", "--config URL stats", "copy URL URL", "show URL", "jobs --limit URL"],
+    [
+        *("URL", "check URL", "--config URL stats", "copy URL URL", "show URL", "jobs --limit URL"),
+        *("stats URL", "groups URL", "pause URL", "resume URL", "work --burst URL"),
+    ],
 )
 @pytest.mark.parametrize("url", ["redis://:hunter2@host/2", "mysql://host/db?password=hunter2"])
 def test_a_misplaced_url_is_not_quoted_back(shell, line, url):
