@@ -126,7 +126,14 @@ class Plan:
     @property
     def patience(self) -> float:
         """How long any wait may last before the trial gives up on it."""
-        return 90 + self.seconds * (2 if self.on_hosts else 1)
+        return 90 + self.seconds * (2 if self.on_hosts else 1) + self._waits_after_full_disks
+
+    @property
+    def _waits_after_full_disks(self) -> float:
+        """Once its binary log meets a full disk, MySQL commits nothing for a minute."""
+        if self.database != "mysql":
+            return 0
+        return 60 * sum(fault.kind == "fill disk" for fault in self.planned_faults())
 
     @property
     def rate(self) -> int:
