@@ -116,7 +116,7 @@ class Plan:
     @property
     def seconds(self) -> float:
         """How long pushes and faults go on. Spacing them lets workers recover in between."""
-        return 0.8 * max(self.faults, self.jobs / 1000, 10)
+        return 0.8 * max(self.faults, self.jobs / 500, 10)
 
     @property
     def upgrade_at(self) -> float:

@@ -99,11 +99,14 @@ def _figures(e: Evidence) -> dict[str, str]:
     rescued = sum(attempt.outcome == "lost" for job in e.jobs for attempt in job.history)
     harmed = sum(run.how == "harmed" for run in e.runs)
     old = sum(run.supervisor in e.old_supervisors for run in e.runs)
+    calm_from = max((fault.ended for fault in e.faults), default=0)
+    amid_faults = sum(run.started < calm_from for run in e.runs)
     locks = measures.peaks(e, jobs.Locked, "key")
     queue, group = (measures.peaks(e, later_jobs.Capped, field) for field in (None, "tenant"))
     figures = {
         "Jobs": f"{len(e.jobs):,} ({_tally(Counter(job.state.value for job in e.jobs))})",
         "Faults": f"{faults.total():,} ({_tally(faults)})",
+        "Overlap": f"{amid_faults:,} runs began before the last fault ended",
         "Damage": (
             f"{rescued:,} claims rescued, {len(e.killed_by_jobs)} workers killed by jobs, "
             f"{harmed} runs harmed by other jobs, {e.replies_lost} replies lost"

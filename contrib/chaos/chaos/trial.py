@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import logging
+import math
 import shutil
 import tempfile
 import threading
@@ -68,7 +69,7 @@ def _gather(plan: Plan, folder: Path, site: sites.Site, old_release: Path | None
                 versions = [worker.version for worker in app.workers()]
                 assert versions.count(release.VERSION) == len(OLD_PLACES), versions
             course = _push_and_break(plan, site, fleet, app)
-            _tend(fleet, plan.patience, lambda: _is_idle(app))
+            _drain(fleet, app, plan.patience)
         gc.disable()  # Millions of records follow, and none is garbage.
         jobs = _all_jobs(app)
         return Evidence(
@@ -141,6 +142,16 @@ def _tend(fleet: Fleet, seconds: float, until: Callable[[], bool]) -> bool:
             return True
         time.sleep(0.05)
     return False
+
+
+def _drain(fleet: Fleet, app: Queuety, patience: float) -> None:
+    """A slow machine ends with a backlog. Those jobs are not stuck while their number falls."""
+    left = math.inf
+    while not _tend(fleet, patience, lambda: _is_idle(app)):
+        stats = app.stats()
+        before, left = left, stats.pending + stats.processing
+        if left >= before:
+            return
 
 
 def _watch(app: Queuety, idle: threading.Event, stop: threading.Event) -> None:
