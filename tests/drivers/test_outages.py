@@ -90,6 +90,29 @@ def test_each_job_runs_once_when_postgres_crashes_for_longer_than_the_lease(own_
         assert_rode_it_out(project, workers, held, jobs)
 
 
+FULL_EXCEPT_FOR_QUEUE_A = """
+    CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
+    AS $$ BEGIN RAISE disk_full; END $$;
+    CREATE TRIGGER disk BEFORE UPDATE ON queuety_jobs FOR EACH ROW
+    WHEN (NEW.status = 'processing' AND NEW.queue != 'a') EXECUTE FUNCTION refuse()
+"""
+
+
+def test_no_job_is_rescued_while_a_full_disk_refuses_only_some_writes(postgres_url, project_on):
+    """The first worker can renew its leases but not claim, and the second can do neither."""
+    project = project_on(postgres_url)
+    workers, held = start_two_busy_workers(project)
+    sql(postgres_url, FULL_EXCEPT_FOR_QUEUE_A)
+    job = project.push("work")
+    is_long_lapsed_or_rescued = (
+        f"SELECT lease_until + {LEASE} < extract(epoch FROM now()) OR status != 'processing' "
+        "FROM queuety_jobs WHERE queue = 'b'"
+    )
+    until(lambda: sql(postgres_url, is_long_lapsed_or_rescued) == [(True,)])
+    sql(postgres_url, "DROP TRIGGER disk ON queuety_jobs")
+    assert_rode_it_out(project, workers, held, [job])
+
+
 def test_a_push_in_an_outage_raises_and_the_same_app_works_afterwards(own_server):
     with scratch_database(own_server.url) as url, Queuety(url) as app:
         before = app.push("job")

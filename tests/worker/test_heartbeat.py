@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from queuety_core import DatabaseUnavailable, Query, Queuety, hookimpl
-from queuety_core.base.errors import DatabaseTimeout
+from queuety_core.base.errors import Conflict, DatabaseTimeout
 from queuety_core.model.rows import ClaimKey
 from queuety_core.storage import maintenance, settling
 from queuety_core.worker.services import heartbeat
@@ -74,6 +74,17 @@ def test_a_listener_that_keeps_failing_does_not_hold_up_rescues(scene):
     scene.heartbeat.outage.failed(DatabaseUnavailable("LISTEN is refused."))
 
     assert scene.seconds_until_rescue() == BEAT
+
+
+@pytest.mark.parametrize(
+    ("error", "wait"), [(DatabaseUnavailable, LEASE), (DatabaseTimeout, 0), (Conflict, 0)]
+)
+def test_a_refused_write_to_jobs_holds_up_rescues_unless_it_was_only_slow(scene, error, wait):
+    scene.beat()
+    scene.add_lapsed_job()
+    scene.heartbeat.outage.failed(error("No."), writing_jobs=True)
+
+    assert scene.seconds_until_rescue() == BEAT + wait
 
 
 def test_a_live_worker_gets_a_heartbeat_in_which_to_renew_a_lease_that_has_run_out(scene):

@@ -46,6 +46,8 @@ class Claimed(NamedTuple):
 class Claimer(Service):
     """Claims jobs up to the number that the main thread allows, and runs the timers."""
 
+    writes_jobs = True
+
     def __init__(
         self,
         database: Database,

@@ -48,6 +48,7 @@ class Heartbeat(Service):
         self._seen_at = 0.0
         """The database's time at the last beat. Unlike ours, it runs on while this host sleeps."""
         self._was_cut_off = False
+        self._refused_writes = outage.refused_writes
         self._lapsed = LapsedLeases()
 
     @property
@@ -77,6 +78,9 @@ class Heartbeat(Service):
         ended = time.monotonic()
         if began < self._beat_at:
             return  # This thread was stuck, and its replacement has made a later beat.
+        # A full disk can still take a heartbeat, which is small, while it refuses writes to jobs.
+        known, self._refused_writes = self._refused_writes, self.outage.refused_writes
+        self._was_cut_off |= self._refused_writes > known
         silence = max(ended - self._beat_at, now - self._seen_at)
         if silence == math.inf:
             # An outage may have just ended. The workers that sat through it need time to reconnect.

@@ -5,7 +5,7 @@ import math
 import threading
 import time
 
-from queuety_core.base.errors import DatabaseError
+from queuety_core.base.errors import Conflict, DatabaseError, DatabaseTimeout, DatabaseUnavailable
 
 log = logging.getLogger("queuety")
 
@@ -20,9 +20,13 @@ class Outage:
     def __init__(self) -> None:
         self._failed_at = -math.inf
         self._logged_at: float | None = None
+        self.refused_writes = 0
+        """How often the database was unavailable for a write to jobs, as when its disk is full."""
 
-    def failed(self, error: DatabaseError) -> None:
+    def failed(self, error: DatabaseError, *, writing_jobs: bool = False) -> None:
         self._failed_at = now = time.monotonic()
+        if writing_jobs and isinstance(error, DatabaseUnavailable):
+            self.refused_writes += not isinstance(error, Conflict | DatabaseTimeout)
         if self._logged_at is None or now - self._logged_at > _REMINDER_SECONDS:
             self._logged_at = now
             log.warning("%s The worker keeps trying.", error)
@@ -38,6 +42,8 @@ class Service:
 
     patience: float | None = None
     """How long a step may take before it counts as stuck. By default, that goes by the lease."""
+    writes_jobs = False
+    """Whether its failures show that other workers may be unable to renew their leases."""
 
     def __init__(self, outage: Outage, name: str = "") -> None:
         self.outage = outage
@@ -89,7 +95,7 @@ class Service:
                 pause, backoff = self.step(), 0.0
             except BaseException as error:  # A plugin's sys.exit() must not end the thread.
                 if isinstance(error, DatabaseError):
-                    self.outage.failed(error)
+                    self.outage.failed(error, writing_jobs=self.writes_jobs)
                 else:
                     log.exception("The worker's %s failed, and goes on.", self.name)
                 pause, backoff = 0, min(2 * backoff + 0.025, MOST_BACKOFF)

@@ -57,6 +57,8 @@ _RETURNED = Outcome("returned")
 class Settler(Service):
     """Gathers outcomes, progress and requests for slots, and commits them in batches."""
 
+    writes_jobs = True
+
     def __init__(
         self,
         database: Database,
