@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from queuety_core import DatabaseError, InvalidArgument, QueuetyError
+from queuety_core import DatabaseError, InvalidArgument
 from queuety_mysql.sql import NOW, Execute
 
 _IDENTITY = "CONCAT_WS(' ', DATABASE(), @@server_id, @@hostname, @@port, @@datadir)"
@@ -47,6 +47,8 @@ def all_or_nothing(execute: Callable[[str, tuple[()]], object]) -> Iterator[None
     try:
         yield
     except DatabaseError:
-        with contextlib.suppress(QueuetyError):  # A deadlock has undone the savepoint too.
+        # A deadlock or a lost connection has undone the savepoint too. What the caller's library
+        # then raises must not hide the cause.
+        with contextlib.suppress(Exception):
             execute("ROLLBACK TO SAVEPOINT queuety", ())
         raise

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 
-from queuety_core import DatabaseError, InvalidArgument, Queuety, current, job
+from queuety_core import DatabaseError, DatabaseUnavailable, InvalidArgument, Queuety, current, job
 from queuety_flows import Chain, get_flow
 from support.clocked import drain
 from support.databases import engine_for
@@ -90,6 +90,20 @@ def test_an_open_transaction_holds_up_no_other_push_or_claim(app, bare):
     pushed = app.push(echo.job("beside"))
     drain(app)
     assert app.get(pushed).result == "beside"
+
+
+def test_a_connection_lost_halfway_through_a_push_is_an_outage(app, bare, url):
+    with engine_for(through("pymysql", url)).connect() as connection:
+        session = connection.exec_driver_sql("SELECT CONNECTION_ID()").scalar()
+
+        @sa.event.listens_for(connection, "after_cursor_execute")
+        def end_the_session(_connection, _cursor, statement, *_):
+            if statement.startswith("SAVEPOINT"):
+                bare.cursor().execute(f"KILL {session}")
+
+        with pytest.raises(DatabaseUnavailable):
+            app.push("job", connection=connection)
+    assert app.stats().pending == 0
 
 
 def test_a_push_that_fails_halfway_leaves_nothing_to_commit(app, bare):
