@@ -7,6 +7,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from types import FrameType
+from typing import ClassVar
 
 from queuety_core.base import signals
 from queuety_core.base.frames import is_kernel_file
@@ -31,6 +32,9 @@ class Stopper:
     stack = ""
     cancel_task: Callable[[], object] | None = None
     """Set while the job's thread waits for a task on the event loop."""
+    has_cut_an_import: ClassVar[bool] = False
+    """Whether any run in this process was stopped inside an import. Python keeps the submodules
+    that it had loaded, so importing the package again gives one with parts missing."""
     _cause: object = None
     _pending = False
     _shields = 0
@@ -85,6 +89,8 @@ class Stopper:
             return
         if self._must_stop() and not is_about_to_exit():
             self._pending, self.was_told = False, True
+            if _is_importing():
+                Stopper.has_cut_an_import = True
             raise Interrupt
 
     def setup_wait(self) -> contextlib.AbstractContextManager[None]:
@@ -112,6 +118,11 @@ class Stopper:
         finally:
             self._shields = outside
         self.deliver()
+
+
+def _is_importing() -> bool:
+    frames = traceback.walk_stack(sys._getframe())
+    return any(frame.f_code.co_filename.startswith("<frozen importlib") for frame, _ in frames)
 
 
 def _job_stack(frame: FrameType | None) -> str:

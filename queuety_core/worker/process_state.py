@@ -12,6 +12,7 @@ import threading
 from typing import Any, NamedTuple
 
 from queuety_core.base.signals import SignalSetup
+from queuety_core.running.stopper import Stopper
 
 _LIMITS = {getattr(resource, name) for name in dir(resource) if name.startswith("RLIMIT_")}
 _MOST_DESCRIPTORS_USED = 0.9
@@ -88,6 +89,8 @@ class ProcessState:
             return Damage("left nearly all file descriptors open", Severity.REPLACE)
         if _is_executor_shut_down():
             return Damage("shut down the event loop's executor", Severity.REPLACE)
+        if Stopper.has_cut_an_import:
+            return Damage("was stopped halfway through an import", Severity.REPLACE)
         changes = {
             "left something that cannot take text as sys.stdout or sys.stderr": any(
                 not _takes_any_text(stream) for stream in self._foreign_streams()

@@ -77,6 +77,11 @@ JOBS = """
         time.sleep(100)
 
     @job(max_attempts=1)
+    def use_library():
+        import library
+        return library.part.VALUE
+
+    @job(max_attempts=1)
     def wander():
         leave_the_folder()
         note("wandered")
@@ -210,6 +215,28 @@ def test_the_threads_of_a_stopped_job_end_with_its_runner(single):
 
     assert failed.error.startswith("JobTimeout")
     until(lambda: is_gone(single.events("waiting")[0]["pid"]))
+
+
+SLOW_LIBRARY = """
+import jobs
+import library.part
+jobs.note("importing")
+jobs.gate("end the import")
+"""
+
+
+def test_a_job_that_is_stopped_halfway_through_an_import_does_not_break_it_for_the_next(single):
+    library = single.folder / "library"
+    library.mkdir()
+    (library / "part.py").write_text("VALUE = 7")
+    (library / "__init__.py").write_text(SLOW_LIBRARY)
+    first = single.push("use_library")
+    until(lambda: single.events("importing"))
+    single.app.cancel(first)
+    assert single.wait(first).state == "cancelled"
+    single.open_gate("end the import")
+
+    assert single.wait(single.push("use_library")).result == 7
 
 
 def test_threads_are_started_as_they_are_needed(threaded):
