@@ -10,6 +10,8 @@ from queuety_core.base.errors import Conflict, DatabaseTimeout
 from queuety_core.model.rows import ClaimKey
 from queuety_core.storage import maintenance, settling
 from queuety_core.worker.services import heartbeat
+from queuety_core.worker.services.claimer import Claimer
+from queuety_core.worker.services.held_claims import HeldClaims
 from queuety_core.worker.services.service import Outage
 
 LEASE = 16
@@ -85,6 +87,29 @@ def test_a_refused_write_to_jobs_holds_up_rescues_unless_it_was_only_slow(scene,
     scene.heartbeat.outage.failed(error("No."), writing_jobs=True)
 
     assert scene.seconds_until_rescue() == BEAT + wait
+
+
+def test_a_write_refused_just_after_a_claim_holds_up_rescues_too(scene, monkeypatch):
+    def refuse(*_):
+        raise DatabaseUnavailable("The disk is full.")
+
+    app, delivered = scene.app, []
+    scene.beat()
+    crashed = app.push("job")
+    app.driver.claim("default", 1, 5, "us", LEASE)
+    app.driver.amend([], [ClaimKey(crashed, 5)], {"status": "ready", "alone": True})
+    outage = scene.heartbeat.outage
+    claimer = Claimer(
+        app._database, app.settings.worker, outage, "us", HeldClaims(), delivered.append
+    )
+    claimer.allow(1, 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(app.driver, "amend", refuse)
+        claimer.step()
+    scene.add_lapsed_job()
+
+    assert delivered[0].isolated == [crashed]
+    assert scene.seconds_until_rescue() == BEAT + LEASE
 
 
 def test_a_live_worker_gets_a_heartbeat_in_which_to_renew_a_lease_that_has_run_out(scene):

@@ -239,6 +239,6 @@ class Claimer(Service):
             driver.amend([], keys, {"started_at": None})
             rows = driver.select(Query(ids=ids), bodies=False)
         except DatabaseError as error:
-            self.outage.failed(error)
+            self.outage.failed(error, writing_jobs=True)
             return ids  # They are claimed, so they must be delivered.
         return [row.id for row in rows if row.losses >= ISOLATED_AFTER_LOSSES]
