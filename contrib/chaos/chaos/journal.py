@@ -56,6 +56,27 @@ class Harmed(Exception):
     """The job failed only because another had damaged its process."""
 
 
+class RunCounter:
+    """Follows the journal as it grows, to tell about how many runs there have been."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder / "journal"
+        self._bytes_read: dict[Path, int] = {}
+        self._lines = 0
+
+    @property
+    def runs(self) -> int:
+        return self._lines // 2  # A run has a line for its start and a line for its end.
+
+    def update(self) -> None:
+        for path in self._folder.glob("runs-*"):
+            if path.stat().st_size > (start := self._bytes_read.get(path, 0)):
+                with path.open("rb") as file:
+                    file.seek(start)
+                    self._lines += file.read().count(b"\n")
+                    self._bytes_read[path] = file.tell()
+
+
 def taken_up() -> tuple[int, float]:
     return threading.get_ident(), time.time()
 

@@ -47,6 +47,7 @@ _LATER_BURSTS = dict.fromkeys(
 _LEAST_BURSTS_PER_ROUND = 40
 _ROUND_SECONDS = 3.0
 _BURSTS_PER_HOSTILE_PAIR = 400
+_MOST_BACKLOG = 5_000
 
 _FIRST_FAULTS: dict[FaultKind, int] = {
     "kill runner": 5,
@@ -126,14 +127,9 @@ class Plan:
     @property
     def patience(self) -> float:
         """How long any wait may last before the trial gives up on it."""
-        return 90 + self.seconds * (2 if self.on_hosts else 1) + self._waits_after_full_disks
-
-    @property
-    def _waits_after_full_disks(self) -> float:
-        """Once its binary log meets a full disk, MySQL commits nothing for a minute."""
-        if self.database != "mysql":
-            return 0
-        return 60 * sum(fault.kind == "fill disk" for fault in self.planned_faults())
+        # Once its binary log meets a full disk, MySQL commits nothing for a minute.
+        after_full_disk = 60 if self.database == "mysql" else 0
+        return 90 + self.seconds * (2 if self.on_hosts else 1) + after_full_disk
 
     @property
     def rate(self) -> int:
@@ -144,6 +140,10 @@ class Plan:
     def budget(self) -> int:
         """Likewise for the limit on costs."""
         return max(2 * MOST_COST, round(1.5 * (1 + MOST_COST) / 2 * self._arrivals_of_a_kind))
+
+    def runs_before(self, fault: PlannedFault) -> float:
+        """How many runs a fault waits for, or most jobs would run in the calm after the last."""
+        return self.jobs * fault.after / self.seconds - _MOST_BACKLOG
 
     def bursts(self) -> list[tuple[float, str]]:
         """Return when each burst is due, and its kind."""

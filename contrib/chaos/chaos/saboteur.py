@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Executor, Future
 
 from chaos.evidence import Fault
@@ -14,9 +14,14 @@ from chaos.plan import PlannedFault
 
 class Saboteur:
     def __init__(
-        self, plan: Sequence[PlannedFault], faults: Faults, threads: Executor, stop: threading.Event
+        self,
+        plan: Sequence[PlannedFault],
+        faults: Faults,
+        threads: Executor,
+        stop: threading.Event,
+        have_jobs_kept_up: Callable[[PlannedFault], bool],
     ) -> None:
-        self._waiting = deque(plan)
+        self._waiting, self._have_jobs_kept_up = deque(plan), have_jobs_kept_up
         self._faults, self._threads, self._stop = faults, threads, stop
         self._began = time.monotonic()
         self._held_at = plan[0].after if plan else math.inf
@@ -47,6 +52,8 @@ class Saboteur:
         self._open.clear()
 
     def _try_to_begin(self, planned: PlannedFault) -> None:
+        if not self._have_jobs_kept_up(planned):
+            return
         busy = set(self._open.values())
         options = [] if EVERYTHING in busy else self._faults.options(planned.kind, planned.pick)
         options = [each for each in options if _has_room(planned, each, busy)]

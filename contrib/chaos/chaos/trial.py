@@ -68,7 +68,7 @@ def _gather(plan: Plan, folder: Path, site: sites.Site, old_release: Path | None
             if old_release:
                 versions = [worker.version for worker in app.workers()]
                 assert versions.count(release.VERSION) == len(OLD_PLACES), versions
-            course = _push_and_break(plan, site, fleet, app)
+            course = _push_and_break(plan, site, fleet, app, journal.RunCounter(folder))
             _drain(fleet, app, plan.patience)
         gc.disable()  # Millions of records follow, and none is garbage.
         jobs = _all_jobs(app)
@@ -93,7 +93,9 @@ def _gather(plan: Plan, folder: Path, site: sites.Site, old_release: Path | None
         )
 
 
-def _push_and_break(plan: Plan, site: sites.Site, fleet: Fleet, app: Queuety) -> Course:
+def _push_and_break(
+    plan: Plan, site: sites.Site, fleet: Fleet, app: Queuety, counter: journal.RunCounter
+) -> Course:
     stop, pushes, bursts = threading.Event(), Pushes(), plan.bursts()
 
     def producer(app: Queuety) -> Producer:
@@ -102,9 +104,15 @@ def _push_and_break(plan: Plan, site: sites.Site, fleet: Fleet, app: Queuety) ->
     with ThreadPoolExecutor(max_workers=32) as threads:
         # Asking may take as long as an outage, and the workers must be tended meanwhile.
         idle = threading.Event()
-        helpers = [threads.submit(_watch, app, idle, stop)]
+        helpers = [threads.submit(_watch, app, idle, stop), threads.submit(_count, counter, stop)]
         faults = Faults(site, fleet, app, producer(app), idle.is_set)
-        saboteur = Saboteur(plan.planned_faults(), faults, threads, stop)
+        saboteur = Saboteur(
+            plan.planned_faults(),
+            faults,
+            threads,
+            stop,
+            have_jobs_kept_up=lambda fault: counter.runs >= plan.runs_before(fault),
+        )
         if plan.on_hosts:
             helpers.append(threads.submit(producer(app).probe))
         streams = [
@@ -122,7 +130,9 @@ def _push_and_break(plan: Plan, site: sites.Site, fleet: Fleet, app: Queuety) ->
             return saboteur.is_finished and len(ended) == len(streams)
 
         try:
-            is_complete = _tend(fleet, plan.seconds + plan.patience, is_over)
+            is_complete = _tend_while_it_moves(
+                fleet, plan.patience, is_over, left=lambda: plan.faults - len(saboteur.done)
+            )
         finally:
             stop.set()
         saboteur.wait()
@@ -144,14 +154,29 @@ def _tend(fleet: Fleet, seconds: float, until: Callable[[], bool]) -> bool:
     return False
 
 
+def _tend_while_it_moves(
+    fleet: Fleet, patience: float, until: Callable[[], bool], left: Callable[[], int]
+) -> bool:
+    """A slow machine needs longer than planned. It is not stuck while less and less is left."""
+    before = math.inf
+    while not _tend(fleet, patience, until):
+        if (now := left()) >= before:
+            return False
+        before = now
+    return True
+
+
 def _drain(fleet: Fleet, app: Queuety, patience: float) -> None:
-    """A slow machine ends with a backlog. Those jobs are not stuck while their number falls."""
-    left = math.inf
-    while not _tend(fleet, patience, lambda: _is_idle(app)):
+    def left() -> int:
         stats = app.stats()
-        before, left = left, stats.pending + stats.processing
-        if left >= before:
-            return
+        return stats.pending + stats.processing
+
+    _tend_while_it_moves(fleet, patience, lambda: _is_idle(app), left)
+
+
+def _count(counter: journal.RunCounter, stop: threading.Event) -> None:
+    while not stop.wait(0.5):
+        counter.update()
 
 
 def _watch(app: Queuety, idle: threading.Event, stop: threading.Event) -> None:
