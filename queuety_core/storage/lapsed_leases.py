@@ -14,6 +14,7 @@ class LapsedLeases:
 
     A heartbeat passes over a job whose row is locked, as it is while the job waits for a slot
     behind a stalled transaction. To rescue it the moment the row is free would run it twice.
+    A worker whose renewal is refused keeps its entry live, but does not count that as a heartbeat.
     """
 
     def __init__(self) -> None:

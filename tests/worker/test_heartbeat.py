@@ -131,6 +131,34 @@ def test_a_live_worker_gets_a_heartbeat_in_which_to_renew_a_lease_that_has_run_o
     assert scene.app.get(scene.job).history == ()
 
 
+@pytest.mark.parametrize(
+    ("error", "state"), [(DatabaseUnavailable, "processing"), (DatabaseTimeout, "pending")]
+)
+def test_a_live_worker_keeps_its_jobs_while_renewals_are_refused_but_not_if_it_is_too_slow(
+    scene, monkeypatch, error, state
+):
+    def refuse(*_, **__):
+        raise error("No.")
+
+    app = scene.app
+    job = app.push("job")
+    app.driver.claim("default", 1, 7, "them", LEASE)
+    theirs = heartbeat.Heartbeat(
+        app._database, app.settings.worker, Outage(), "them", {}, {ClaimKey(job, 7)}, print
+    )
+    theirs.beat()
+    for _ in range(3 * LEASE // BEAT):
+        scene.beat()
+        with monkeypatch.context() as patch, pytest.raises(error):
+            patch.setattr(app.driver, "amend", refuse)
+            theirs.beat()
+    assert app.get(job).state == state
+
+    for _ in range(LEASE // BEAT + 1):  # Now it is lost indeed.
+        scene.beat()
+    assert app.get(job).state == "pending"
+
+
 def test_a_job_that_its_live_worker_does_not_renew_is_rescued_after_that_heartbeat(scene):
     scene.beat()
     scene.job = scene.app.push("job")

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
-from queuety_core.base.errors import DatabaseError, DatabaseTimeout
+from queuety_core.base.errors import DatabaseError, DatabaseTimeout, DatabaseUnavailable
 from queuety_core.model.keys import WORKER
 from queuety_core.model.rows import Cell, ClaimKey, JobRow, Query
 from queuety_core.storage import maintenance, settling
@@ -71,9 +71,15 @@ class Heartbeat(Service):
         driver, began = self._database.driver, time.monotonic()
         now = driver.now()
         if claims := self._held.copy():
-            self._renew(claims, now)
-        profile = json.dumps(self._profile | {"seen_at": now})
-        driver.write_cells([Cell(WORKER + self._worker_id, profile, now + self._lease)])
+            try:
+                self._renew(claims, now)
+            except DatabaseUnavailable as error:
+                if not isinstance(error, DatabaseTimeout):
+                    # A full disk may refuse our renewals and take the other workers' writes.
+                    # They leave our jobs alone while our entry is live and shows no newer beat.
+                    self._write_entry(self._seen_at, now)
+                raise
+        self._write_entry(now, now)
         self.outage.passed()
         ended = time.monotonic()
         if began < self._beat_at:
@@ -105,6 +111,11 @@ class Heartbeat(Service):
 
     def finish(self) -> None:
         self._database.driver.write_cells([Cell(WORKER + self._worker_id, None)])
+
+    def _write_entry(self, seen_at: float, now: float) -> None:
+        profile = json.dumps(self._profile | {"seen_at": seen_at})
+        entry = Cell(WORKER + self._worker_id, profile, now + self._lease)
+        self._database.driver.write_cells([entry])
 
     def _rescue_fewer(self, lease_by: float, most: int) -> list[JobRow]:
         """Rescue as many as the database has time for. Later beats take the rest."""
