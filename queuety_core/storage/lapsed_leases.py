@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from queuety_core.model.keys import WORKER
 from queuety_core.model.rows import JobRow
@@ -14,6 +15,7 @@ class LapsedLeases:
 
     A heartbeat passes over a job whose row is locked, as it is while the job waits for a slot
     behind a stalled transaction. To rescue it the moment the row is free would run it twice.
+    If the row is locked at that heartbeat too, the worker says so in its entry, and gets another.
     A worker whose renewal is refused keeps its entry live, but does not count that as a heartbeat.
     """
 
@@ -30,15 +32,19 @@ class LapsedLeases:
         """Return the jobs whose worker is gone, or has had a heartbeat and not renewed them."""
         keys = sorted({f"{WORKER}{row.worker}" for row in rows})
         beats = {
-            cell.key.removeprefix(WORKER): json.loads(cell.value)["seen_at"]
+            cell.key.removeprefix(WORKER): json.loads(cell.value)
             for cell in (store.read_cells(keys) if keys else ())
             if cell.value and is_live(cell, lease_by)
         }
         return [
             row
             for row in rows
-            if row.worker not in beats or beats[row.worker] > self._first_seen(row, store.now())
+            if row.worker not in beats or self._was_let_go(row, beats[row.worker], store.now())
         ]
+
+    def _was_let_go(self, row: JobRow, beat: dict[str, Any], now: float) -> bool:
+        seen_at: float = beat["seen_at"]
+        return seen_at > self._first_seen(row, now) and row.id not in beat.get("locked", ())
 
     def _first_seen(self, row: JobRow, now: float) -> float:
         lease = row.id, row.lease_until

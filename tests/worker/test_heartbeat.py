@@ -131,6 +131,26 @@ def test_a_live_worker_gets_a_heartbeat_in_which_to_renew_a_lease_that_has_run_o
     assert scene.app.get(scene.job).history == ()
 
 
+def test_a_job_whose_row_is_locked_at_each_of_its_workers_heartbeats_is_not_rescued(
+    scene, monkeypatch
+):
+    app = scene.app
+    scene.beat()
+    scene.add_lapsed_job()
+    held = {ClaimKey(scene.job, 7)}
+    theirs = heartbeat.Heartbeat(
+        app._database, app.settings.worker, Outage(), "them", {}, held, print
+    )
+    for _ in range(2 * LEASE // BEAT):
+        with monkeypatch.context() as patch:
+            patch.setattr(app.driver, "amend", lambda *_, skip_locked: {})
+            theirs.beat()
+        scene.beat()
+    assert app.get(scene.job).state == "processing"
+
+    assert scene.seconds_until_rescue() <= LEASE  # Its worker has gone silent.
+
+
 @pytest.mark.parametrize(
     ("error", "state"), [(DatabaseUnavailable, "processing"), (DatabaseTimeout, "pending")]
 )

@@ -47,6 +47,8 @@ class Heartbeat(Service):
         self._beat_at = self._rescue_from = -math.inf
         self._seen_at = 0.0
         """The database's time at the last beat. Unlike ours, it runs on while this host sleeps."""
+        self._locked: list[int] = []
+        """The jobs whose lease had run out by the last beat, which found their rows locked."""
         self._was_cut_off = False
         self._refused_writes = outage.refused_writes
         self._lapsed = LapsedLeases()
@@ -70,16 +72,17 @@ class Heartbeat(Service):
     def beat(self) -> None:
         driver, began = self._database.driver, time.monotonic()
         now = driver.now()
+        locked: list[int] = []
         if claims := self._held.copy():
             try:
-                self._renew(claims, now)
+                locked = self._renew(claims, now)
             except DatabaseUnavailable as error:
                 if not isinstance(error, DatabaseTimeout):
                     # A full disk may refuse our renewals and take the other workers' writes.
                     # They leave our jobs alone while our entry is live and shows no newer beat.
-                    self._write_entry(self._seen_at, now)
+                    self._write_entry(now, seen_at=self._seen_at, locked=self._locked)
                 raise
-        self._write_entry(now, now)
+        self._write_entry(now, seen_at=now, locked=locked)
         self.outage.passed()
         ended = time.monotonic()
         if began < self._beat_at:
@@ -96,6 +99,7 @@ class Heartbeat(Service):
             self._rescue_from = ended + self._lease
         # The leases count from before any wait for the database, so the next beat does too.
         self._beat_at, self._seen_at, self._was_cut_off = began, now, False
+        self._locked = locked
         if ended >= self._rescue_from:
             self.rescue(now)
 
@@ -112,8 +116,8 @@ class Heartbeat(Service):
     def finish(self) -> None:
         self._database.driver.write_cells([Cell(WORKER + self._worker_id, None)])
 
-    def _write_entry(self, seen_at: float, now: float) -> None:
-        profile = json.dumps(self._profile | {"seen_at": seen_at})
+    def _write_entry(self, now: float, *, seen_at: float, locked: list[int]) -> None:
+        profile = json.dumps(self._profile | {"seen_at": seen_at, "locked": locked})
         entry = Cell(WORKER + self._worker_id, profile, now + self._lease)
         self._database.driver.write_cells([entry])
 
@@ -140,11 +144,15 @@ class Heartbeat(Service):
                 raise
         return self._extend(claims[:half], lease) | self._extend(claims[half:], lease)
 
-    def _renew(self, claims: set[ClaimKey], now: float) -> None:
+    def _renew(self, claims: set[ClaimKey], now: float) -> list[int]:
+        """Return the jobs that are still ours, but whose rows were locked and leases ran out."""
         driver = self._database.driver
         lease = {"lease_until": now + self._lease}
         renewed = self._extend(list(claims), lease)
-        if missed := {claim for claim in claims if claim.id not in renewed} & self._held:
-            rows = driver.select(Query(ids=[job for job, _ in missed]), bodies=False)
-            if lost := missed - {ClaimKey(row.id, row.token or 0) for row in rows}:
-                self._stop_jobs(lost)
+        if not (missed := {claim for claim in claims if claim.id not in renewed} & self._held):
+            return []
+        rows = driver.select(Query(ids=[job for job, _ in missed]), bodies=False)
+        leases = {ClaimKey(row.id, row.token or 0): row.lease_until or 0 for row in rows}
+        if lost := missed.difference(leases):
+            self._stop_jobs(lost)
+        return sorted(claim.id for claim in missed - lost if leases[claim] <= now)
