@@ -48,6 +48,7 @@ def scene(tmp_path_factory):
         project.worker = Worker(app)
         thread = threading.Thread(target=project.worker.run)
         thread.start()
+        until(app.workers)  # A fault made before this would hit the worker as it starts.
         yield project
         project.worker.stop()
         thread.join()
