@@ -77,8 +77,12 @@ class Cluster:
         # The trial's lease is a fifth of the usual one, so it also waits less for a dead host.
         options = "target_session_attrs=read-write&connect_timeout=2"
         self.url = f"postgresql://queuety@/postgres?{hosts}&{options}"
-        self.own_url = f"{self.url}&tcp_user_timeout=2000&keepalives_idle=1&keepalives_interval=1"
-        """For the application's own connections, which Queuety does not watch."""
+        self.own_url = f"{self.url}&tcp_user_timeout=500&keepalives_idle=1&keepalives_interval=1"
+        """For the application's own connections, which Queuety does not watch.
+
+        A job that waits on one holds its thread, and that time would count as the worker's being
+        slow to resume. So they give up quickly on a silent host, also while connecting.
+        """
 
     def start(self) -> None:
         self.primary.create()
