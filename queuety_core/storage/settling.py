@@ -41,10 +41,8 @@ def state_of(status: Status) -> State:
 
 
 def settle(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int, State]:
-    """Apply outcomes, and return each job's new state. One whose claim was lost is left out."""
+    """Apply one outcome per job, and return the new states. A lost claim's job is left out."""
     store = unit.store
-    if stale := unit.superseded([claim for claim, _ in runs]):
-        runs = [run for run in runs if ClaimKey.of(run[0]) not in stale]
     successes = [run for run in runs if run[1].kind == "done"]
     held = _finish(unit, successes)
     states = dict.fromkeys(held, State.DONE)

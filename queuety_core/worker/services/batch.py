@@ -57,6 +57,14 @@ class Batch:
     def __len__(self) -> int:
         return sum(map(len, self._reports())) + bool(self.progress)
 
+    @property
+    def has_a_job_twice(self) -> bool:
+        """A worker can claim a job again after losing it, while the old run still reports."""
+        return any(
+            len({claim.id for claim, _ in reports}) < len(reports)
+            for reports in (self.runs, self.starts)
+        )
+
     def halves(self) -> list["Batch"]:
         """Split the batch, keeping the order. Progress is left out, since it only informs."""
         first, second, room = Batch(), Batch(), (len(self) + 1) // 2

@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
@@ -149,6 +150,8 @@ class Heartbeat(Service):
         driver = self._database.driver
         lease = {"lease_until": now + self._lease}
         renewed = self._extend(list(claims), lease)
+        # We may have claimed a lost job again. Its id then does not say which claim was renewed.
+        renewed -= {job for job, held in Counter(job for job, _ in claims).items() if held > 1}
         if not (missed := {claim for claim in claims if claim.id not in renewed} & self._held):
             return []
         rows = driver.select(Query(ids=[job for job, _ in missed]), bodies=False)

@@ -172,7 +172,8 @@ class Settler(Service):
     def _try_to_write(self, batch: Batch) -> list[Batch]:
         """Return what to write in the batch's place, if anything. Raises in an outage."""
         size = size_of(batch.runs)
-        if size > _BATCH_BYTES and len(batch) > 1:
+        # The database answers by job id, which cannot tell a lost claim from the current one.
+        if batch.has_a_job_twice or (size > _BATCH_BYTES and len(batch) > 1):
             return batch.halves()
         try:
             self._write(batch, size)
