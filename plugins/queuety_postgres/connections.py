@@ -106,10 +106,11 @@ class _Silence:
         self._connection = connection
         self._began = now = time.monotonic()
         self._log_at = now + _LOG_SECONDS
+        # The end of a large statement may still be on its way, while the server looks idle.
+        self._sent_by = now + (_GIVE_UP_SECONDS if is_upload else 0)
         if connector := connection.connector:
-            # The end of a large statement may still be on its way, while the server looks idle.
-            self._ask_at = now + (_GIVE_UP_SECONDS if is_upload else connector.stall_seconds)
-            self._give_up_at = self._ask_at + _GIVE_UP_SECONDS
+            self._ask_at = now + connector.stall_seconds
+            self._give_up_at = max(self._ask_at, self._sent_by) + _GIVE_UP_SECONDS
         else:
             self._ask_at, self._give_up_at = math.inf, now + _ASK_SECONDS
 
@@ -124,8 +125,12 @@ class _Silence:
             self._ask(connection.connector)
 
     def _ask(self, connector: "Connector") -> None:
+        backend = self._connection.backend
         try:
-            activity = connector.activity(self._connection.backend, self._began)
+            if time.monotonic() < self._sent_by and not connector.has_ended(backend):
+                self._ask_at = time.monotonic() + connector.stall_seconds
+                return
+            activity = connector.activity(backend, self._began)
         except psycopg.Error:
             self._ask_at = time.monotonic() + connector.stall_seconds
             return
@@ -213,6 +218,11 @@ class Connector:
         if not rows:
             return None
         return "waiting for another transaction's lock" if ("Lock",) in rows else "running"
+
+    def has_ended(self, backend: Backend | None) -> bool:
+        """Whether the server process is known to be gone, as it is after a failover."""
+        query = f"SELECT 1 FROM pg_stat_activity WHERE {_IS_OURS}"
+        return backend is not None and not self._ask(query, backend._asdict())
 
     def abandon(self, connection: WatchedConnection, seconds: float) -> None:
         """End a stalled connection's server process, which would otherwise keep its locks."""

@@ -17,6 +17,10 @@ SHORT_LEASE = {"worker": {"lease": 1}}
 WAITING = (
     "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 )
+END_OUR_SESSIONS = (
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+    "WHERE datname = current_database() AND application_name = 'queuety'"
+)
 
 
 @pytest.fixture(params=["direct", "pooled"])
@@ -55,6 +59,32 @@ def test_a_statement_that_really_waits_is_logged_and_not_given_up(route, caplog,
             second = pool.submit(app.push, "job", unique="key")
             until(lambda: second.done() or "waiting for another transaction" in caplog.text)
         assert second.result() == holder
+
+
+def test_a_large_statement_is_given_up_once_its_server_process_is_gone(postgres_url, monkeypatch):
+    """After a failover from a host that vanished, TCP says nothing and the process is not there."""
+    monkeypatch.setattr(connections, "_GIVE_UP_SECONDS", 3600)
+    has_ended, answers = connections.Connector.has_ended, []
+
+    def recorded(connector, backend):
+        answers.append(has_ended(connector, backend))
+        return answers[-1]
+
+    monkeypatch.setattr(connections.Connector, "has_ended", recorded)
+    with (
+        ThreadPoolExecutor() as pool,
+        contextlib.closing(Proxy(postgres_url)) as proxy,
+        Queuety(proxy.url, settings=SHORT_LEASE) as app,
+    ):
+        app.push("job")
+        proxy.break_next("x" * 100, "vanish")
+        pushing = pool.submit(app.driver.insert, [NewJob(f'"{"x" * 2**24}"', "job")])
+        until(lambda: pushing.done() or answers.count(False) > 2)
+        assert not pushing.done()  # While the process lives, the rest may yet arrive.
+
+        sql(postgres_url, END_OUR_SESSIONS)
+        with pytest.raises(DatabaseUnavailable, match="stalled"):
+            pushing.result(30)
 
 
 def test_a_stalled_listener_raises_and_then_listens_again(postgres_url, monkeypatch):

@@ -13,13 +13,17 @@ class Proxy:
         self._server = (parsed.host, parsed.port or 5432)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._sockets = []
+        self._vanished = set()
         self._trap = None
         through = parsed.set(host="127.0.0.1", port=self._listener.getsockname()[1])
         self.url = through.update_query_dict({"sslmode": "disable"}).render_as_string(False)
         threading.Thread(target=self._accept, daemon=True).start()
 
     def break_next(self, text, how):
-        """The next connection to send `text` will "stall", be "cut", or "lose the reply"."""
+        """The next connection to send `text` will "stall", be "cut", or "lose the reply".
+
+        One that is to "vanish" stalls both ways, so the client does not hear even of its end.
+        """
         self._trap = (text.encode(), how)
 
     @property
@@ -46,7 +50,9 @@ class Proxy:
             while data := client.recv(1 << 16):
                 if self._trap and self._trap[0] in data:
                     (_, how), self._trap = self._trap, None
-                    if how == "stall":
+                    if how == "vanish":
+                        self._vanished.add(client)
+                    if how in ("stall", "vanish"):
                         return
                     if how == "cut":
                         break
@@ -59,8 +65,10 @@ class Proxy:
     def _replies(self, client, server):
         with contextlib.suppress(OSError):
             while data := server.recv(1 << 16):
-                client.sendall(data)
-        _shut(client)
+                if client not in self._vanished:
+                    client.sendall(data)
+        if client not in self._vanished:
+            _shut(client)
 
 
 def _shut(*ends):
