@@ -133,7 +133,10 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
         if self._pid != os.getpid():  # After a fork, the pool's connections are the parent's.
             self._pid = os.getpid()
             self.engine.dispose(close=False)
-        connection = self._guarded(self.engine.raw_connection)
+        try:
+            connection = self._guarded(self.engine.raw_connection)
+        except sa.exc.InvalidRequestError:  # The pool gives up when a replacement is unfit too.
+            raise DatabaseUnavailable(f"New connections to {self.location} kept failing.") from None
         try:
             yield self._guarded(connection.cursor)
         except BaseException as error:

@@ -91,7 +91,7 @@ class IndexBuilder:
             with self._database.engine.connect() as connection:
                 connection.detach()
                 yield connection
-        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, sa.exc.InvalidRequestError) as error:
             raise self._database.translate(getattr(error, "orig", None) or error) from None
 
 

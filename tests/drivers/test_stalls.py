@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import sqlalchemy as sa
 
 from queuety_core import Cell, CommitUnknown, Conflict, DatabaseUnavailable, NewJob, Queuety
 from queuety_postgres import connections, driver, listener
@@ -176,3 +177,16 @@ def test_callers_that_fill_a_pooler_can_all_push(postgres_url, has_tables, monke
     with pgbouncer(postgres_url) as url, Queuety(url) as app, ThreadPoolExecutor(3) as pool:
         assert sorted(pool.map(request, range(3))) == [1, 2, 3]
         assert app.stats().pending == 3
+
+
+def test_a_pool_whose_new_connections_fail_too_counts_as_an_outage(postgres_url):
+    def refuse(*_):
+        raise sa.exc.DisconnectionError
+
+    with Queuety(postgres_url) as app:
+        app.push("job")
+        sa.event.listen(app.driver.engine, "checkout", refuse)
+        with pytest.raises(DatabaseUnavailable, match="kept failing"):
+            app.push("job")
+        sa.event.remove(app.driver.engine, "checkout", refuse)
+        assert app.stats().pending == 1
