@@ -50,9 +50,15 @@ class Producer:
                 self._insist(lambda: self._push_burst(kind, chance))  # noqa: B023
 
     def probe(self) -> None:
+        """Probes pile up while a worker is cut off, and a new one would wait behind them all.
+
+        That wait would count as the worker's being slow to resume. So the newest goes first.
+        """
+        priority = 0
         while not self._stop.wait(0.3):
+            priority += 1
             for place in range(len(WORKERS)):
-                self._insist(lambda: self._push([jobs.Probe(n=self._n())], probe_queue(place)))  # noqa: B023
+                self._insist(lambda: self._push_probe(place, priority))  # noqa: B023
 
     def push_vandal(self, damage: int) -> None:
         """The plain jobs behind it are likely to share its process."""
@@ -80,12 +86,14 @@ class Producer:
     def _plain(self) -> list[jobs.Plain]:
         return [jobs.Plain(n=self._n()) for _ in range(BURST)]
 
-    def _push(self, burst: Sequence[jobs.Plain], queue: str | None = None) -> Sequence[jobs.Plain]:
-        if queue:
-            self._app.push_many(burst, queue=queue)
-        else:
-            self._app.push_many(burst)
+    def _push(self, burst: Sequence[jobs.Plain]) -> Sequence[jobs.Plain]:
+        self._app.push_many(burst)
         return burst
+
+    def _push_probe(self, place: int, priority: int) -> Sequence[jobs.Plain]:
+        probes = [jobs.Probe(n=self._n())]
+        self._app.push_many(probes, queue=probe_queue(place), priority=priority)
+        return probes
 
     def _push_burst(self, kind: str, chance: random.Random) -> Sequence[jobs.Plain]:
         match kind:
