@@ -131,6 +131,7 @@ def test_push_process_watch_retry_and_reset(page, app):
     expect_counts(page, pending=0, done=0, failed=0)
 
 
+@pytest.mark.slow
 def test_the_keyboard_keeps_its_place_while_the_page_refreshes(page, app):
     app.push(Add(left=1), queue="mail")
     job = fail(app)
@@ -284,9 +285,10 @@ def test_a_page_that_cannot_refresh_says_so_and_recovers(page, app, errors):
 
 @pytest.mark.parametrize(
     ("app", "url"),
-    [("sqlite", None), pytest.param("postgres", "proxy", marks=pytest.mark.slow)],
+    [("sqlite", None), ("postgres", "proxy")],
     indirect=True,
 )
+@pytest.mark.slow
 def test_long_text_fits_a_phone_and_the_theme_is_remembered(page, app):
     long = "W" * 250
     fail(app, message=long, kind=long)

@@ -5,6 +5,7 @@ import pytest
 from queuety_core import Queuety
 
 
+@pytest.mark.slow
 def test_transactions_tasks_and_the_dashboard_work_beside_a_real_worker(site):
     site.configure("DATABASES['default']['ATOMIC_REQUESTS'] = True")
     site.migrate()

@@ -1,5 +1,7 @@
 """On SQLite, `atomic()` holds the lock that Queuety's own connection needs."""
 
+import pytest
+
 from queuety_core import Queuety
 
 JOBS = """
@@ -42,6 +44,7 @@ def add_jobs(site):
         file.write(JOBS)
 
 
+@pytest.mark.slow
 def test_a_job_that_would_wait_for_its_own_atomic_fails_at_once(sqlite_site, sqlite_url):
     add_jobs(sqlite_site)
     sqlite_site.migrate()
@@ -54,6 +57,7 @@ def test_a_job_that_would_wait_for_its_own_atomic_fails_at_once(sqlite_site, sql
         assert app.wait(app.push("shop.jobs.around_atomic"), timeout=30).result == 1
 
 
+@pytest.mark.slow
 def test_a_job_that_has_emitted_completes_inside_atomic(sqlite_site, sqlite_url):
     add_jobs(sqlite_site)
     sqlite_site.migrate()
@@ -64,6 +68,7 @@ def test_a_job_that_has_emitted_completes_inside_atomic(sqlite_site, sqlite_url)
         assert [entry.value for entry in app.streams.read(job.id, "events")] == ["before", "within"]
 
 
+@pytest.mark.slow
 def test_cancel_inside_atomic_is_refused_and_leaves_the_block_usable(sqlite_site):
     sqlite_site.migrate()
     sqlite_site.shell("""
@@ -80,6 +85,7 @@ def test_cancel_inside_atomic_is_refused_and_leaves_the_block_usable(sqlite_site
     """)
 
 
+@pytest.mark.slow
 def test_an_atomic_that_does_not_hold_the_queues_lock_stops_nothing(sqlite_site):
     sqlite_site.configure("""
         DATABASES["default"]["OPTIONS"] = {"transaction_mode": "DEFERRED"}

@@ -74,6 +74,7 @@ def assert_rode_it_out(project, workers, held, others):
         assert "Traceback" not in worker.output
 
 
+@pytest.mark.slow
 def test_each_job_runs_once_when_postgres_crashes_for_longer_than_the_lease(own_server, project_on):
     with scratch_database(own_server.url) as url:
         project = project_on(url)
@@ -98,6 +99,7 @@ FULL_EXCEPT_FOR_QUEUE_A = """
 """
 
 
+@pytest.mark.slow
 def test_no_job_is_rescued_while_a_full_disk_refuses_only_some_writes(postgres_url, project_on):
     """The first worker can renew its leases but not claim, and the second can do neither."""
     project = project_on(postgres_url)
@@ -180,6 +182,7 @@ def test_a_worker_gets_over_dropped_connections(postgres_server_url, postgres_ur
     assert worker.stop() == 0
 
 
+@pytest.mark.slow
 def test_workers_wait_while_another_program_holds_sqlites_write_lock(sqlite_url, project_on):
     project = project_on(f"{sqlite_url}?timeout=1")
     workers, held = start_two_busy_workers(project)

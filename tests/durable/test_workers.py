@@ -6,6 +6,8 @@ import signal as signals
 import time
 from collections import Counter
 
+import pytest
+
 from queuety_durable import signal, steps_of
 from support.waiting import until
 
@@ -84,6 +86,7 @@ def without_repeats(names):
     return "".join(name for index, name in enumerate(names) if names[index - 1 : index] != [name])
 
 
+@pytest.mark.slow
 def test_with_workers_killed_at_random_no_stored_step_runs_again(project):
     rng = random.Random(7)
     project.define(JOBS)

@@ -6,6 +6,8 @@ import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from queuety_core import InvalidState, JobNotFound, Queuety, hookimpl
 from queuety_flows import Batch, Chain, flow_jobs, get_flow, list_flows, retry_flow, wait_flow
 from support.flow_jobs import callbacks, steps
@@ -95,6 +97,7 @@ async def stuck():
 """
 
 
+@pytest.mark.slow
 def test_a_batch_survives_workers_killed_at_random(project):
     project.define(JOBS)
     project.configure(lease=2)

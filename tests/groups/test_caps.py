@@ -74,6 +74,7 @@ def test_a_driver_without_groups_refuses_a_cap_by_name():
         app.process_next("imports")
 
 
+@pytest.mark.slow
 def test_an_old_schema_refuses_caps_and_a_mistyped_queue_is_warned_of(sqlite_project):
     project = sqlite_project
     project.app.driver.migrate()

@@ -57,6 +57,7 @@ def ended(project, count):
 
 
 @pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.slow
 def test_a_rate_limit_admits_exactly_its_maximum_and_no_lock_is_entered_twice(project, threads):
     project.define(JOBS)
     project.configure(processes=2, threads=threads)

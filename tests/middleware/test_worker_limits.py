@@ -66,6 +66,7 @@ def wait_for_all(project, ids):
 
 
 @pytest.mark.timeout(300)
+@pytest.mark.slow
 def test_limits_hold_across_workers(project):
     project.define(JOBS)
     project.configure(threads=3, lease=4)
@@ -141,6 +142,7 @@ def test_consecutive_unique_jobs_in_one_process_are_never_skipped(sqlite_project
     assert project.app.stats().done == 200
 
 
+@pytest.mark.slow
 def test_a_long_queue_does_not_starve_a_short_one(sqlite_project):
     project = sqlite_project
     project.define(JOBS)

@@ -125,6 +125,7 @@ def test_code_that_can_be_interrupted_is_stopped_and_its_process_lives_on(projec
     assert project.events("cleaned up")
 
 
+@pytest.mark.slow
 def test_code_that_cannot_be_interrupted_is_killed_and_no_other_job_pays(project):
     names = ["HoldsGil", "Swallows", "BlocksLoop"]
     jobs = [(project.push(name, {"seconds": 1}), project.push("healthy")) for name in names]
@@ -201,6 +202,7 @@ def test_cancelling_stops_a_running_job_whatever_it_does(project):
     assert "JobTimeout" not in seen(project).values()
 
 
+@pytest.mark.slow
 def test_with_threads_an_async_job_is_stopped_and_neighbours_get_time_to_finish(project):
     project.configure(threads=3, neighbour_grace=60)
     neighbour = project.push("neighbour")
@@ -224,6 +226,7 @@ def stays_ready(project, job):
     return True
 
 
+@pytest.mark.slow
 def test_with_threads_a_neighbour_that_outlasts_its_grace_loses_no_attempt(project):
     project.configure(threads=2, neighbour_grace=0.2)
     neighbour = project.push("neighbour")

@@ -100,6 +100,7 @@ def test_the_demo_ends_and_cleans_up_when_its_reader_goes_away(demo, tmp_path):
     assert list(tmp_path.glob("*/*")) == []
 
 
+@pytest.mark.slow
 def test_the_web_demo_serves_live_traffic_until_it_is_stopped(demo, tmp_path):
     process = demo("--web", QUEUETY_DASHBOARD__TOKEN="not the demo's own token")
     address = read_until(process, r"Dashboard: (http://127\.0\.0\.1:\d+/)")[1]

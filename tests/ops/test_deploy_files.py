@@ -46,6 +46,7 @@ def supervisord(sqlite_project):
         process.terminate()
 
 
+@pytest.mark.slow
 def test_supervisor_restarts_a_killed_worker_and_stops_it_gently(sqlite_project, supervisord):
     project, log = sqlite_project, sqlite_project.folder / "queuety-worker.log"
     job = project.push("slow")

@@ -2,6 +2,8 @@ import os
 import signal
 import time
 
+import pytest
+
 from queuety_core.storage import maintenance
 from support.waiting import until
 from support.workers import is_gone, logged, noted, outcomes
@@ -45,6 +47,7 @@ def test_a_killed_supervisors_runners_die_and_its_job_runs_again_after_the_lease
     logged(second, f"Rescued 1 job(s) from lost worker(s): {done.history[0].worker}")
 
 
+@pytest.mark.slow
 def test_a_job_that_keeps_losing_its_worker_runs_alone_and_fails_the_fifth_time(sqlite_project):
     project = sqlite_project
     project.define("""
@@ -90,6 +93,7 @@ def test_a_job_that_keeps_losing_its_worker_runs_alone_and_fails_the_fifth_time(
     assert len(project.events("started")) == 2
 
 
+@pytest.mark.slow
 def test_a_frozen_worker_changes_nothing_after_losing_its_claims(project):
     project.define("""
         WHO = os.environ["WHO"]
@@ -148,6 +152,7 @@ def test_a_frozen_worker_changes_nothing_after_losing_its_claims(project):
         assert (job.result, job.progress, outcomes(job)) == ("heir", None, ["lost", "done"])
 
 
+@pytest.mark.slow
 def test_only_the_job_that_was_running_is_charged_for_killing_its_worker(sqlite_project):
     project = sqlite_project
     project.define("""

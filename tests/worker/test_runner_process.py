@@ -45,6 +45,7 @@ def test_a_runner_that_cannot_be_created_leaves_no_file_open(monkeypatch):
 
 
 @pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="It needs Linux's prlimit.")
+@pytest.mark.slow
 def test_a_worker_outlasts_a_time_in_which_no_runner_can_be_created(sqlite_project):
     project = sqlite_project
     project.define("@job\ndef hello(): note('hello')")

@@ -10,6 +10,7 @@ from support.waiting import until
 from support.workers import outcomes
 
 
+@pytest.mark.slow
 def test_a_job_that_holds_the_gil_for_many_leases_runs_once(sqlite_project):
     project = sqlite_project
     project.define("""
@@ -31,6 +32,7 @@ def test_a_job_that_holds_the_gil_for_many_leases_runs_once(sqlite_project):
     assert len(project.events("started")) == 1
 
 
+@pytest.mark.slow
 def test_eight_workers_on_one_sqlite_file_run_each_job_once(sqlite_project):
     project = sqlite_project
     project.define("""

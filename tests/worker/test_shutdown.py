@@ -56,6 +56,7 @@ def test_a_stopping_worker_finishes_its_job_and_starts_no_other(sqlite_project, 
     assert project.app.workers() == []
 
 
+@pytest.mark.slow
 def test_three_deploys_in_a_row_cost_a_job_no_attempt(sqlite_project):
     project = sqlite_project
     project.define(JOBS)
