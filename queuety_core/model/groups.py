@@ -3,14 +3,15 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from queuety_core.model.rows import Query
-
 
 class Caps(NamedTuple):
     """How many jobs may run at once over all workers: in a queue, and in each of its groups."""
 
     concurrency: int | None = None
     group_concurrency: int | None = None
+
+
+NO_CAPS = Caps()
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,3 @@ class GroupInfo:
     ready: int
     running: int
     caps: Caps = field(default_factory=Caps)
-
-
-@dataclass(frozen=True, kw_only=True)
-class GroupQuery(Query):
-    """A query within one group. Only a store that supports groups may be given one."""
-
-    group: str

@@ -5,13 +5,13 @@ tuples because tens of thousands are built each second, straight from database r
 """
 
 import itertools
+import json
 import operator
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from queuety_core.base.arguments import as_key, as_name, storable
-from queuety_core.model.meta import StoredMeta, group_in, options_in
 
 Status: TypeAlias = Literal[
     "ready", "delayed", "waiting", "processing", "done", "failed", "skipped", "cancelled"
@@ -25,6 +25,10 @@ ENDED: tuple[Status, ...] = ("done", "failed", "skipped", "cancelled")
 
 CLAIM_BYTES = 16 * 2**20
 """A claim stops short of its limit once its payloads and `meta` have reached this size."""
+
+
+def options_in(job: "NewJob | Claim | JobRow") -> dict[str, Any]:
+    return json.loads(job.options_json) if job.options_json else {}
 
 
 class NewJob(NamedTuple):
@@ -43,28 +47,33 @@ class NewJob(NamedTuple):
     at: float | None = None
     wait_key: str | None = None
     note: str | None = None
-
-    @property
-    def group(self) -> str | None:
-        return group_in(self.meta)
+    waits_for: str | None = None
+    group: str | None = None
+    options_json: str | None = None
+    payload_marks: str | None = None
 
     @property
     def options(self) -> dict[str, Any]:
         """The job's values for the options that plugins declare."""
-        return options_in(self.meta)
+        return options_in(self)
 
     def in_group(self, group: str | None) -> "NewJob":
         """Return the job in another group, or in none."""
-        name = None if group is None else as_name(group, "group")
-        return self._replace(meta=StoredMeta.parse(self.meta)._replace(group=name).text())
+        return self._replace(group=None if group is None else as_name(group, "group"))
 
     def with_options(self, options: Mapping[str, Any]) -> "NewJob":
         """Return the job with other values, in JSON form, for the options that plugins declare."""
-        return self._replace(meta=StoredMeta.parse(self.meta)._replace(options={**options}).text())
+        text = json.dumps({**options}, ensure_ascii=False, separators=(",", ":"))
+        return self._replace(options_json=text if options else None)
 
-    def parked(self, key: str, reason: str) -> "NewJob":
+    def parked(self, key: str, reason: str, *, waits_for: str = "other") -> "NewJob":
         """Return the job so that it waits until `key` is woken. `reason` is what `why` says."""
-        return self._replace(status="waiting", wait_key=as_key(key), note=storable(reason))
+        return self._replace(
+            status="waiting",
+            wait_key=as_key(key),
+            note=storable(reason),
+            waits_for=as_name(waits_for, "waits_for"),
+        )
 
 
 class Claim(NamedTuple):
@@ -83,6 +92,9 @@ class Claim(NamedTuple):
     unique_until_started: bool
     wait_key: str | None
     priority: int
+    group: str | None = None
+    options_json: str | None = None
+    payload_marks: str | None = None
 
 
 class ClaimKey(NamedTuple):
@@ -122,6 +134,18 @@ class JobRow(NamedTuple):
     wait_key: str | None
     """What the job is parked on. It stays after the job is woken, until the job is settled."""
     note: str | None
+    """A sentence for people. Nothing may depend on its words."""
+    group: str | None = None
+    options_json: str | None = None
+    payload_marks: str | None = None
+    """What the payload's JSON cannot say, as JSON: see `StoredValue`."""
+    waits_for: str | None = None
+    """The kind of thing that a parked job waits for, if it is not simply a time.
+
+    The kernel's are "retry", "limit" and "code". Plugins name their own, such as "signal".
+    """
+    cost: int | None = None
+    """The room that a job needs in the rate limit that it is parked on, if that is not one."""
     attempts: int = 0
     """Attempts used up."""
     token: int | None = None
@@ -131,6 +155,8 @@ class JobRow(NamedTuple):
     finished_at: float | None = None
     holds: str | None = None
     """A JSON list of the keys in which the current claim may own a slot."""
+    reserved: bool = False
+    """Whether the slots in `holds` were taken before the job had started."""
     cancelling: bool = False
     begun: bool = False
     """Whether any earlier run may have entered `handle`."""
@@ -143,10 +169,18 @@ class JobRow(NamedTuple):
     progress: float | None = None
     progress_message: str | None = None
     result: str | None = None
+    result_marks: str | None = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The job's values for the options that plugins declare."""
+        return options_in(self)
 
 
-MUTABLE: tuple[str, ...] = JobRow._fields[JobRow._fields.index("status") : -1]
-"""The columns that `Store.save` writes."""
+MUTABLE: tuple[str, ...] = tuple(
+    name for name in JobRow._fields if name not in ("id", "name", "queue", "priority", "created_at")
+)
+"""The columns that `Store.update` and `Store.amend` may be asked to write."""
 
 
 class AttemptRow(NamedTuple):
@@ -181,7 +215,9 @@ class Opened(NamedTuple):
     cells: Sequence[Cell]
 
 
-Grouping: TypeAlias = Literal["status", "queue", "name", "error_class", "wait_key", "minute"]
+Grouping: TypeAlias = Literal[
+    "status", "queue", "name", "group", "error_class", "wait_key", "waits_for", "minute"
+]
 """A column to count by. `minute` is `finished_at` divided by 60, rounded down."""
 
 Order: TypeAlias = Literal["id", "newest", "priority", "ended", "due"]
@@ -202,6 +238,7 @@ class Query:
     statuses: Sequence[Status] | None = None
     queue: str | None = None
     name: str | None = None
+    group: str | None = None
     worker: str | None = None
     unique_key: str | None = None
     wait_keys: Sequence[str] | None = None
