@@ -19,7 +19,6 @@ from queuety_core import (
     DatabaseError,
     DatabaseUnavailable,
     InvalidArgument,
-    JobRow,
     Listener,
     Store,
 )
@@ -51,9 +50,10 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
 
     SQLAlchemy pools the connections, and compiles each statement that is not text already. On our
     own connections, the text goes straight to the cursor, which halves a small call's cost.
+
+    A driver derives from this, then from its store, and last from `Driver`.
     """
 
-    shared = True
     location: str
 
     def __init__(self, engine: sa.Engine) -> None:
@@ -155,8 +155,13 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
     def amend(self, *args: Any, **options: Any) -> dict[int, str | None]:
         return self._atomically(lambda store: store.amend(*args, **options))
 
-    def save(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow] = ()) -> None:
-        self._atomically(lambda store: store.save(rows, attempts))
+    def update(
+        self,
+        columns: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+        attempts: Sequence[AttemptRow] = (),
+    ) -> None:
+        self._atomically(lambda store: store.update(columns, rows, attempts))
 
     def wake(self, query: Any) -> int:
         return self._atomically(lambda store: store.wake(query))
