@@ -42,9 +42,8 @@ from queuety_core.hookspecs import (
     hookspec,
 )
 from queuety_core.model.control import Cancel, Defer, Fail, Skip, Wait
-from queuety_core.model.groups import Caps, GroupInfo, GroupQuery
+from queuety_core.model.groups import NO_CAPS, Caps, GroupInfo
 from queuety_core.model.keys import PAUSED
-from queuety_core.model.meta import group_in
 from queuety_core.model.options import JobOptions, PushOptions
 from queuety_core.model.records import (
     Attempt,
@@ -64,7 +63,11 @@ from queuety_core.model.records import (
 )
 from queuety_core.model.rows import (
     CLAIM_BYTES,
+    ENDED,
+    LIVE,
     MUTABLE,
+    PARKED,
+    PENDING,
     AttemptRow,
     Cell,
     Claim,
@@ -76,20 +79,14 @@ from queuety_core.model.rows import (
     Query,
     Status,
 )
+from queuety_core.model.stored_value import StoredValue
 from queuety_core.model.tallies import RunCounter, RunTally
 from queuety_core.protocols import (
-    ClaimedWriter,
-    Copyable,
     Driver,
-    GroupClaimer,
     Job,
     Listener,
-    LockingOpener,
     Middleware,
-    QueueFinder,
-    SingleWriter,
     Store,
-    TextSearcher,
 )
 from queuety_core.running.limits import Limit, WhenBlocked, as_when_blocked
 from queuety_core.running.run import Run, current
@@ -136,9 +133,14 @@ if not TYPE_CHECKING:
 
 __all__ = [
     "CLAIM_BYTES",
+    "ENDED",
+    "LIVE",
     "MUTABLE",
     "NON_EMPTY",
+    "NO_CAPS",
+    "PARKED",
     "PAUSED",
+    "PENDING",
     "QUEUE_NAME",
     "SECONDS",
     "AmbientTransaction",
@@ -153,11 +155,9 @@ __all__ = [
     "Chore",
     "Claim",
     "ClaimLost",
-    "ClaimedWriter",
     "CommitUnknown",
     "ConfigError",
     "Conflict",
-    "Copyable",
     "DatabaseError",
     "DatabaseTimeout",
     "DatabaseUnavailable",
@@ -167,9 +167,7 @@ __all__ = [
     "Duration",
     "Fail",
     "Filters",
-    "GroupClaimer",
     "GroupInfo",
-    "GroupQuery",
     "Grouping",
     "InvalidArgument",
     "InvalidState",
@@ -187,7 +185,6 @@ __all__ = [
     "Listener",
     "Lock",
     "Locked",
-    "LockingOpener",
     "Middleware",
     "NewJob",
     "OpenTransaction",
@@ -199,7 +196,6 @@ __all__ = [
     "Progress",
     "PushOptions",
     "Query",
-    "QueueFinder",
     "QueueInfo",
     "Queuety",
     "QueuetyError",
@@ -214,16 +210,15 @@ __all__ = [
     "Service",
     "Settings",
     "SettingsSource",
-    "SingleWriter",
     "Skip",
     "State",
     "Stats",
     "Status",
     "Store",
+    "StoredValue",
     "StreamEntry",
     "StreamInfo",
     "Streams",
-    "TextSearcher",
     "Transaction",
     "UnfinishedCopy",
     "UnknownJob",
@@ -238,7 +233,6 @@ __all__ = [
     "as_seconds",
     "as_when_blocked",
     "current",
-    "group_in",
     "hookimpl",
     "hookspec",
     "job",

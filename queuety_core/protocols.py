@@ -147,6 +147,9 @@ class Driver(Store, Protocol):
     shared: bool = True
     """Whether other processes can reach the same jobs, as a worker needs."""
 
+    single_writer: bool = False
+    """Whether there is one write lock, which a job's own transaction can keep from its worker."""
+
     @abstractmethod
     def transaction(
         self, *, connection: Any = None, exclusive: bool = False
@@ -217,7 +220,7 @@ class Driver(Store, Protocol):
     def check_own_lock(self, waited: float) -> None:
         """Raise if this job, having waited that many seconds for a write, is waiting for itself.
 
-        That can happen only where the database has one write lock.
+        It is asked only of a `single_writer`.
         """
 
     def ids_containing(

@@ -1,6 +1,7 @@
 """The app: the one front to pushing, reading and changing jobs. Other modules do the work."""
 
 import contextlib
+import json
 import os
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -25,7 +26,6 @@ from queuety_core.model.records import (
     QueueInfo,
     Stats,
     WorkerInfo,
-    payload_text,
 )
 from queuety_core.model.rows import ENDED, LIVE, Cell, NewJob, Query
 from queuety_core.protocols import Driver
@@ -197,7 +197,7 @@ class Queuety:
         """Make the job object that a `JobRecord`'s name and payload, or its JSON, stand for."""
         self.import_jobs()
         kind = registry.registration_named(name)
-        text = payload if isinstance(payload, str) else payload_text(payload)
+        text = payload if isinstance(payload, str) else json.dumps(payload)
         return kind.build(kind.codec.decode(text))
 
     def process_next(self, queue: str = "default") -> JobRecord | None:

@@ -1,11 +1,9 @@
 """Commands that set a project up, and check it."""
 
-import re
 from importlib import resources
 from pathlib import Path
 
 import click
-import importlib_metadata
 
 from queuety_core.app.queuety import Queuety
 from queuety_core.base.arguments import one_line
@@ -75,7 +73,7 @@ def plugins(given: GlobalOptions, as_json: bool) -> None:
     default=0,
     type=click.IntRange(0),
     metavar="N",
-    help="With --sql: your schema's version plus its additions.",
+    help="With --sql: the version that your schema has.",
 )
 @json_option
 @pass_app
@@ -113,7 +111,6 @@ def check(app: Queuety, as_json: bool) -> None:
     Pipeline(app)  # Builds the configured middleware, which checks its arguments.
     app._check_plugins()
     app.driver.now()
-    groups.check_caps(app.driver, groups.caps_in(app.settings))
     source = app.settings.source
     report = {
         "config": source.name if source else app.settings.file and str(app.settings.file),
@@ -125,7 +122,6 @@ def check(app: Queuety, as_json: bool) -> None:
     warnings = [
         *app._warnings(in_worker=False),
         *groups.unserved_tables(app.driver, app.settings),
-        *_older_workers(app),
     ]
     if as_json:
         print_json(report | {"warnings": warnings})
@@ -135,18 +131,3 @@ def check(app: Queuety, as_json: bool) -> None:
     for warning in warnings:
         click.echo(f"Warning: {one_line(warning)}")
     click.echo("The configuration is valid.")
-
-
-def _older_workers(app: Queuety) -> list[str]:
-    """A worker ignores the features of later versions, such as caps, without a word."""
-    ours = importlib_metadata.version("queuety")
-    return [
-        f"Worker {worker.id} runs Queuety {worker.version}, and this is {ours}. "
-        "Upgrade all workers before you use a feature that is new since then."
-        for worker in app.workers()
-        if _numbers(worker.version) < _numbers(ours)
-    ]
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", version)[:3]]

@@ -10,9 +10,7 @@ from queuety_core.hookspecs import Option
 from queuety_core.jobs.job_options import with_parsed
 from queuety_core.jobs.json_values import check_size, encode_exact, fingerprint
 from queuety_core.jobs.registry import Registration, by_name, kind_of, registration_of
-from queuety_core.model.keys import GROUP, OPTIONS
 from queuety_core.model.options import Defaults, PushOptions, as_group, check_option_names
-from queuety_core.model.records import marked_text
 from queuety_core.model.rows import NewJob
 
 _OVERRIDES = ("queue", "priority", "max_attempts", "unique", "unique_until")
@@ -58,7 +56,7 @@ class Preparer:
             kind = by_name.get(as_name(job, "name")) if isinstance(job, str) else kind_of(job)
             if not isinstance(payload := {} if payload is None else payload, Mapping):
                 raise PayloadError(f"A payload is a mapping, not a {type(payload).__name__}.")
-            stored = marked_text(payload)
+            stored = None
             if kind:
                 codec = kind.codec
                 job = kind.build(codec.decode(stored) if stored else codec.coerce(payload))
@@ -125,8 +123,6 @@ class Preparer:
         meta = self._options.get("meta")
         if meta is not None and not isinstance(meta, Mapping):
             raise PayloadError(f"meta must be a mapping, not a {type(meta).__name__}.")
-        for key in {GROUP, OPTIONS}.intersection(meta or ()):
-            raise InvalidArgument(f'The key "{key}" of meta is Queuety\'s own. Use another.')
         for stamp in self._stampers:
             meta = {**stamp(name, queue), **(meta or {})}
         return encode_exact(meta, "meta", self._limit) if meta else None

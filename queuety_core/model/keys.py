@@ -1,6 +1,6 @@
-"""The cell keys, wait keys, `meta` keys and job names that the kernel keeps for itself.
+"""The cell keys, wait keys and job names that the kernel keeps for itself.
 
-They are stored in users' databases, so none of these texts may ever change.
+They are stored in users' databases, so a change to any of these texts needs a migration.
 """
 
 PAUSED = "queuety:paused:"
@@ -24,11 +24,6 @@ STREAM = "queuety:stream:"
 STREAM_CHUNK = "queuety:entries:"
 """Likewise, with a number, a cell that holds some of the stream's entries."""
 
-# A driver builds its rows from their fields' names, so a row can gain no field without breaking
-# the drivers that exist. What jobs have gained since travels in `meta`, under these keys.
-GROUP = "queuety:group"
-OPTIONS = "queuety:options"
-
 FAILED_HOOK = ":failed"
 """Ends the name of the short-lived job that calls another job's `failed()`."""
 
@@ -44,11 +39,6 @@ def is_unknown_job_key(key: str | None) -> bool:
 def lapse_chunk_key(limit_key: str, number: int) -> str:
     """Return the key of a cell that holds some of a rate limit's lapse times."""
     return f"queuety:lapses:{number}:{limit_key.removeprefix(LIMIT)}"
-
-
-def costs_key(limit_key: str) -> str:
-    """Return the key of the cell that a rate limit has if its jobs have costs, or it is closed."""
-    return f"queuety:costs:{limit_key.removeprefix(LIMIT)}"
 
 
 def is_failed_hook(job_name: str) -> bool:

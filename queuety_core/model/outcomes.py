@@ -10,6 +10,7 @@ from queuety_core.base.frames import is_kernel_file
 from queuety_core.model.keys import FAILED_HOOK, is_failed_hook
 from queuety_core.model.options import DEFAULT_MAX_ATTEMPTS
 from queuety_core.model.rows import AttemptRow, JobRow, NewJob
+from queuety_core.model.stored_value import StoredValue
 
 ALONE_AFTER_LOSSES = 2
 ISOLATED_AFTER_LOSSES = 3
@@ -18,9 +19,13 @@ MAX_LOSSES = 5
 UNFIT_PATIENCE = 3600.0
 UNFIT_RETRY = 15.0
 
-RESULT_NOT_STORED = "Its result was not stored. "
-"""Starts the note of a `done` job whose result could not be written."""
-
+_UNCLAIMED: dict[str, Any] = {
+    "token": None,
+    "lease_until": None,
+    "holds": None,
+    "reserved": False,
+    "cancelling": False,
+}
 
 Kind: TypeAlias = Literal[
     "done",
@@ -74,6 +79,15 @@ class Outcome(NamedTuple):
     max_attempts: int | None = None
     has_failed_hook: bool = True
     """True unless the class is known to have no `failed()`."""
+    result_marks: str | None = None
+    waits_for: str | None = None
+    cost: int | None = None
+
+    def without_result(self, reason: str) -> "Outcome":
+        """Return the outcome of a job that is done, though its result could not be written."""
+        result, marks = StoredValue.unstored(reason := storable(reason))
+        note = f"Its result was not stored. {reason}"
+        return self._replace(result=result, result_marks=marks, note=note)
 
 
 def advance(row: JobRow, outcome: Outcome, now: float) -> JobRow:
@@ -88,10 +102,14 @@ def advance(row: JobRow, outcome: Outcome, now: float) -> JobRow:
     failure = _failure(outcome, changes["status"])
     if failure:
         changes |= {"error_class": failure.error_class, "error": str(failure)}
-    unclaimed = row._replace(token=None, lease_until=None, holds=None, cancelling=False)
-    fresh = {"wait_key": None, "note": outcome.note, "begun": row.begun or outcome.begun}
-    changes = fresh | changes
-    return unclaimed._replace(**changes)
+    fresh: dict[str, Any] = {
+        "wait_key": None,
+        "waits_for": outcome.waits_for,
+        "cost": outcome.cost,
+        "note": outcome.note,
+        "begun": row.begun or outcome.begun,
+    }
+    return row._replace(**_UNCLAIMED | fresh | changes)
 
 
 def attempt_of(row: JobRow, outcome: Outcome, now: float, clock_offset: float) -> AttemptRow | None:
@@ -111,8 +129,10 @@ def failed_hook_job(row: JobRow, outcome: Outcome) -> NewJob | None:
     failure = _failure(outcome, row.status)
     if row.status != "failed" or not outcome.has_failed_hook or is_failed_hook(row.name):
         return None
-    meta = {"id": row.id, "attempt": row.attempts, "meta": row.meta, "error": failure}
-    return NewJob(row.payload, row.name + FAILED_HOOK, row.queue, MAX_INT, meta=json.dumps(meta))
+    origin = {"id": row.id, "attempt": row.attempts, "meta": row.meta, "group": row.group}
+    job = NewJob(row.payload, row.name + FAILED_HOOK, row.queue, MAX_INT)
+    meta = json.dumps(origin | {"error": failure})
+    return job._replace(meta=meta, payload_marks=row.payload_marks)
 
 
 def _consequences(row: JobRow, outcome: Outcome, now: float) -> dict[str, Any]:
@@ -122,7 +142,7 @@ def _consequences(row: JobRow, outcome: Outcome, now: float) -> dict[str, Any]:
             used = {"attempts": row.attempts + 1, "max_attempts": limit, "unfit_since": None}
             if outcome.kind == "failed" or row.attempts + 1 >= limit:
                 return used | {"status": "failed"}
-            return used | _pending(now, outcome.delay)
+            return used | _pending(now, outcome.delay) | {"waits_for": "retry"}
         case "deferred" if outcome.wait_key and outcome.delay is None:
             return {"status": "waiting", "wait_key": outcome.wait_key}
         case "deferred":
@@ -140,7 +160,7 @@ def _consequences(row: JobRow, outcome: Outcome, now: float) -> dict[str, Any]:
             since = row.unfit_since or now
             if now - since >= UNFIT_PATIENCE:
                 return {"status": "failed"}
-            return _pending(now, UNFIT_RETRY) | {"unfit_since": since}
+            return _pending(now, UNFIT_RETRY) | {"unfit_since": since, "waits_for": "code"}
         case _:
             alone = row.alone or outcome.kind == "suspect"
             return {"status": "ready", "alone": alone, "wait_key": row.wait_key}

@@ -1,13 +1,15 @@
 """What the app reports: jobs, their attempts, queues, workers and limits."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from queuety_core.model.keys import GROUP, OPTIONS
+from queuety_core.model.stored_value import StoredValue
+
+NO_OPTIONS: Mapping[str, Any] = MappingProxyType({})
 
 
 class State(StrEnum):
@@ -51,30 +53,6 @@ class UnstoredResult:
     """Why it could not be stored."""
 
 
-class MarkedPayload(dict[str, Any]):
-    """A payload that remembers its text, because parsing drops the marks in its white space."""
-
-    text: str | None = None
-
-
-def parse_payload(text: str) -> dict[str, Any]:
-    payload: dict[str, Any] = json.loads(text)
-    if "\t" in text:
-        payload = MarkedPayload(payload)
-        payload.text = text
-    return payload
-
-
-def marked_text(payload: object) -> str | None:
-    """Return the stored text of a record's payload, if it has marks and has not been changed."""
-    text = payload.text if isinstance(payload, MarkedPayload) else None
-    return text if text and repr(json.loads(text)) == repr(payload) else None
-
-
-def payload_text(payload: Mapping[str, Any]) -> str:
-    return marked_text(payload) or json.dumps(payload)
-
-
 @dataclass(frozen=True)
 class JobRecord:
     """A stored job as it was when it was read."""
@@ -101,11 +79,10 @@ class JobRecord:
     group: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     """Its values for the options that plugins declare, in their JSON form."""
-
-    @property
-    def payload_json(self) -> str:
-        """The payload as text, which also says which fields were unset or given by position."""
-        return payload_text(self.payload)
+    stored_payload: StoredValue = field(default=StoredValue("{}"), repr=False)
+    """For `Queuety.build`, which makes from it the very job that was pushed."""
+    stored_result: StoredValue = field(default=StoredValue("null"), repr=False)
+    """For `Queuety.decode`, which makes from it the very value that was returned."""
 
 
 @dataclass(frozen=True)
@@ -150,8 +127,8 @@ class WorkerInfo:
     threads: int
     started_at: datetime
     seen_at: datetime
-    version: str = "0.1.0"
-    """Of Queuety. The first release does not report its version."""
+    version: str
+    """Of Queuety."""
 
 
 @dataclass(frozen=True)
@@ -175,15 +152,9 @@ class Change(NamedTuple):
     meta: dict[str, Any]
     state: State
     """The state it ended in; for a retry or a deletion, the state it had until then."""
-
-    @property
-    def group(self) -> str | None:
-        return self.meta.get(GROUP)
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """Its values for the options that plugins declare."""
-        return self.meta.get(OPTIONS) or {}
+    group: str | None = None
+    options: Mapping[str, Any] = NO_OPTIONS
+    """Its values for the options that plugins declare."""
 
 
 @dataclass(frozen=True)

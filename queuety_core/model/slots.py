@@ -1,6 +1,5 @@
 """What a running job asks of a limit, and the answers that it can get."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -83,13 +82,3 @@ class NotClaimed(NamedTuple):
 
 
 Answer: TypeAlias = Granted | NoRoom | NotClaimed
-
-
-def waiting_note(label: str, cost: int | None) -> str:
-    """Say what a job waits for. A row has no column for a cost, so the note also records that."""
-    return f"It is waiting for {label}." + ("" if cost is None else f" Its cost is {cost}.")
-
-
-def cost_in(note: str | None) -> int | None:
-    found = re.search(r"\. Its cost is (\d+)\.$", note or "")
-    return int(found[1]) if found else None

@@ -10,23 +10,21 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from typing import cast
 
 from queuety_core.base import signals
 from queuety_core.base.errors import DatabaseError
 from queuety_core.jobs.registry import by_name
-from queuety_core.model.groups import Caps
+from queuety_core.model.groups import NO_CAPS, Caps
 from queuety_core.model.keys import is_failed_hook, is_unknown_job_key
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.records import JobRecord, State
 from queuety_core.model.rows import Claim, ClaimKey, Query
 from queuety_core.model.slots import Answer, Release, Take
 from queuety_core.model.streams import Append
-from queuety_core.protocols import GroupClaimer
 from queuety_core.running.deadline import TimeLimit
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
-from queuety_core.storage import groups, maintenance, streams
+from queuety_core.storage import maintenance, streams
 from queuety_core.storage.database import Database
 from queuety_core.storage.reports import records_of
 from queuety_core.storage.settling import settle
@@ -49,7 +47,7 @@ def process_next(
     while claim := claim_next():
         outcome = _process(database, pipeline, claim, lease)
         if caps:
-            cast(GroupClaimer, database.driver).announce()
+            database.driver.announce()
         if is_failed_hook(claim.name) or is_unknown_job_key(outcome.wait_key):
             continue
         records = records_of(database.driver, Query(ids=[claim.id]))
@@ -72,11 +70,7 @@ def _process_failed_hook(
 
 def _claim(database: Database, queue: str, lease: float, caps: Caps | None) -> Claim | None:
     worker = f"{socket.gethostname()}:{os.getpid()}"
-    driver, token = database.driver, secrets.randbits(62)
-    if caps:
-        claims = groups.claim_capped(driver, queue, 1, token, worker, lease, caps)
-    else:
-        claims = driver.claim(queue, 1, token, worker, lease)
+    claims = database.driver.claim(queue, 1, secrets.randbits(62), worker, lease, caps or NO_CAPS)
     return claims[0] if claims else None
 
 

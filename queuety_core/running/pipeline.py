@@ -22,10 +22,9 @@ from queuety_core.hookspecs import OpenTransaction
 from queuety_core.jobs.json_values import encode_value
 from queuety_core.jobs.registry import Registration, by_name
 from queuety_core.model.backoff import backoff_seconds
-from queuety_core.model.control import Cancel, Defer, Fail, Interrupt, Skip, Wait
+from queuety_core.model.control import Cancel, Defer, Fail, Interrupt, Skip, Wait, WaitForRoom
 from queuety_core.model.keys import FAILED_HOOK, UNKNOWN_JOB
-from queuety_core.model.meta import StoredMeta
-from queuety_core.model.outcomes import RESULT_NOT_STORED, UNFIT_RETRY, Failure, Outcome
+from queuety_core.model.outcomes import UNFIT_RETRY, Failure, Outcome
 from queuety_core.model.rows import Claim
 from queuety_core.model.slots import Slot
 from queuety_core.protocols import Middleware
@@ -134,7 +133,7 @@ class Pipeline:
         layers = self._layers_of(kind, claim, job)
         if layers and claim.name not in self.declares_holds:
             self.declares_holds[claim.name] = any(hasattr(it, "expected_holds") for it in layers)
-        if claim.meta and run.options:
+        if claim.options_json:
             layers = self._option_layers(run.options) + layers
         chain.through(layers, job)
         return None
@@ -172,9 +171,9 @@ class Pipeline:
         try:
             result = encode_value(chain.result, "The result", self._result_limit)
         except BaseException as error:
-            note = storable(RESULT_NOT_STORED + Failure.of(error).message)
+            reason = Failure.of(error).message
             traceback.clear_frames(error.__traceback__)  # Or a later job would free the result.
-            return Outcome("done", *times, note=note)
+            return Outcome("done", *times).without_result(reason)
         return Outcome("done", *times, result)
 
     def _raised(
@@ -195,7 +194,9 @@ class Pipeline:
             if isinstance(error, Defer):
                 return base._replace(delay=error.seconds, note=reason or None)
             if isinstance(error, Wait):
-                return base._replace(delay=error.timeout, wait_key=error.key, note=reason)
+                cost = error.cost if isinstance(error, WaitForRoom) else None
+                parked = base._replace(wait_key=error.key, waits_for=error.waits_for, cost=cost)
+                return parked._replace(delay=error.timeout, note=reason)
             if isinstance(error, Cancel):
                 return base._replace(kind="cancelled", note=reason or None)
             who = chain.skipped[1] if chain.skipped else kind.name
@@ -257,7 +258,8 @@ def _choice_in(group: BaseExceptionGroup[Any]) -> BaseException | None:
 def _unknown(name: str) -> Outcome:
     message = f"No worker knows the job {name!r}. It waits for one that imports it."
     failure = Failure("UnknownJob", message)
-    return Outcome("deferred", note=message, failure=failure, wait_key=UNKNOWN_JOB + name)
+    key = UNKNOWN_JOB + name
+    return Outcome("deferred", note=message, failure=failure, wait_key=key, waits_for="code")
 
 
 def _call_failed_hook(kind: Registration, claim: Claim, run: Run, chain: MiddlewareChain) -> None:
@@ -266,8 +268,7 @@ def _call_failed_hook(kind: Registration, claim: Claim, run: Run, chain: Middlew
         return
     origin = run.meta
     run.id, run.name, run.attempt = origin["id"], kind.name, origin["attempt"]
-    meta = StoredMeta.parse(origin["meta"])
-    run.meta, run.group = meta.values, meta.group
+    run.meta, run.group = json.loads(origin["meta"] or "{}"), origin["group"]
     try:
         chain.awaited(_best_instance(kind, claim.payload).failed(JobFailed(*origin["error"])))
     except (Exception, Skip, Cancel, Defer):

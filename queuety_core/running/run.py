@@ -15,8 +15,7 @@ from queuety_core.base.errors import (
 )
 from queuety_core.hookspecs import OpenTransaction
 from queuety_core.model.control import Defer, Wait
-from queuety_core.model.meta import StoredMeta, group_in, options_in
-from queuety_core.model.rows import Cell, Claim
+from queuety_core.model.rows import Cell, Claim, options_in
 from queuety_core.running.deadline import Deadline
 from queuety_core.running.host import Host
 from queuety_core.running.limits import Limit, WhenBlocked, slot_for
@@ -69,17 +68,17 @@ class Run:
     @functools.cached_property
     def meta(self) -> dict[str, Any]:
         """The `meta` that the job was pushed with."""
-        return StoredMeta.parse(self._claim.meta).values
+        return json.loads(self._claim.meta) if self._claim.meta else {}
 
     @functools.cached_property
     def group(self) -> str | None:
         """The group that the job was pushed in, if any."""
-        return group_in(self._claim.meta)
+        return self._claim.group
 
     @functools.cached_property
     def options(self) -> dict[str, Any]:
         """The job's values for the options that plugins declare, in their JSON form."""
-        return options_in(self._claim.meta)
+        return options_in(self._claim)
 
     @property
     def ran_before(self) -> bool:

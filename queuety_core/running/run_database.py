@@ -14,6 +14,7 @@ from queuety_core.model.keys import LAST_COMMIT
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Cell, Claim, ClaimKey
 from queuety_core.model.streams import Append
+from queuety_core.protocols import lock_claims
 from queuety_core.running.stopper import Stopper
 from queuety_core.storage import streams
 from queuety_core.storage.cells import read_live
@@ -57,6 +58,7 @@ class RunDatabase:
     def __init__(self, database: Database, claim: Claim, stopper: Stopper) -> None:
         self._database = database
         self._claim = claim
+        self._key = ClaimKey.of(claim)
         self._stopper = stopper
         self._transacting = threading.RLock()
 
@@ -78,7 +80,7 @@ class RunDatabase:
 
     def write_cells(self, cells: Sequence[Cell]) -> None:
         """Writing the same cells twice does no harm, so this needs no receipt."""
-        write = functools.partial(self._database.write_cells_if_claimed, *ClaimKey.of(self._claim))
+        write = functools.partial(self._database.driver.write_cells_if_claimed, *self._key)
         if cells and not self._until_available(lambda: write(cells)):
             raise claim_lost(self._claim)
         _readings.clear()
@@ -127,11 +129,10 @@ class RunDatabase:
 
     def free_unique_key(self) -> None:
         freed = {"unique_key": None, "unique_until_started": False}
-        self.read(lambda: self._database.driver.amend([], [ClaimKey.of(self._claim)], freed))
+        self.read(lambda: self._database.driver.amend([], [self._key], freed))
 
     def _check_claim(self, unit: UnitOfWork) -> None:
-        # A write that changes nothing still locks the row, so no rescue can follow the check.
-        if not unit.store.amend([], [ClaimKey.of(self._claim)], {"begun": self._claim.begun}):
+        if not lock_claims(unit.store, [self._key]):
             raise claim_lost(self._claim)
 
     def _until_available(self, call: Callable[[], T]) -> T:

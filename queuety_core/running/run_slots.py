@@ -8,9 +8,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import NamedTuple, NoReturn
 
-from queuety_core.model.control import Defer, Fail, Skip, Wait
+from queuety_core.model.control import Defer, Fail, Skip, Wait, WaitForRoom
 from queuety_core.model.rows import Claim
-from queuety_core.model.slots import Granted, NotClaimed, Release, Slot, Take, waiting_note
+from queuety_core.model.slots import Granted, NotClaimed, Release, Slot, Take
 from queuety_core.running.host import Host
 from queuety_core.running.limits import (
     Limit,
@@ -157,6 +157,6 @@ class RunSlots:
             )
         else:
             limit = limits[[slot.key for slot in slots].index(answer.key)]
-            wait = Wait(answer.key, waiting_note(limit.label, limit.cost))
+            wait = WaitForRoom(answer.key, f"It is waiting for {limit.label}.", limit.cost)
             reason = f"Blocked by {limit.label}{held_by(answer.holders)}."
             self.block(limit.when_blocked, reason, limit.error, wait)

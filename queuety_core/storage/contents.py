@@ -1,4 +1,4 @@
-"""The filters on what a job's stored JSON holds: `payload`, `meta`, `text` and `group`.
+"""The filters on what a job's stored JSON holds: `payload`, `meta` and `text`.
 
 Databases store that JSON as plain text, so the kernel does the matching. Parsing is slow, so each
 filter also gives clues: pieces that the text of every match must contain.
@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from queuety_core.model.meta import StoredMeta
 from queuety_core.model.rows import JobRow
 
 _LARGEST_PLAIN_NUMBER = 1e15  # An equal float above this may be written with an exponent.
@@ -30,18 +29,15 @@ class Contents:
     payload: Mapping[str, Any]
     meta: Mapping[str, Any]
     text: str | None
-    group: str | None
 
     @cached_property
     def clues(self) -> list[Clue]:
         """The one that probably rules out the most jobs comes first: a value before a key."""
         texts = [Clue("payload", _spellings(self.text, whole=False))] if self.text else []
-        groups = [Clue("meta", _spellings(self.group))] if self.group else []
         return [
             *texts,
             *(Clue("payload", found) for found in _value_spellings(self.payload)),
             *(Clue("meta", found) for found in _value_spellings(self.meta)),
-            *groups,
             *(Clue("payload", _spellings(key)) for key in self.payload),
             *(Clue("meta", _spellings(key)) for key in self.meta),
         ]
@@ -50,10 +46,8 @@ class Contents:
         for column, texts in self.clues:
             if not any(map((getattr(row, column) or "").__contains__, texts)):
                 return False
-        if self.meta or self.group:
-            meta = StoredMeta.parse(row.meta)
-            if self.group not in (None, meta.group) or not _includes(meta.values, self.meta):
-                return False
+        if self.meta and not _includes(json.loads(row.meta or "{}"), self.meta):
+            return False
         if self.payload and not _includes(json.loads(row.payload), self.payload):
             return False
         # Numbers stay as they were written, so that they can be searched as text.

@@ -5,11 +5,11 @@ import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from queuety_core.base.errors import CommitUnknown, Conflict, DatabaseUnavailable
-from queuety_core.model.rows import Cell, Opened
-from queuety_core.protocols import ClaimedWriter, Driver, LockingOpener, Store
+from queuety_core.model.rows import ClaimKey, Opened
+from queuety_core.protocols import Driver, Store, lock_claims
 from queuety_core.storage.timers import Timers
 from queuety_core.storage.unit_of_work import CallHook, UnitOfWork
 
@@ -64,42 +64,28 @@ class Database:
         self,
         holds: Sequence[Sequence[Any]],
         keys: Sequence[str],
-        work: Callable[[UnitOfWork, Collection[int]], T],
+        work: Callable[[UnitOfWork, Collection[ClaimKey]], T],
     ) -> T:
-        """Set jobs' `holds` and lock cells, then run `work` with the ids of those jobs."""
-        driver, keys = self.driver, sorted(set(keys))
+        """Set jobs' `holds` and lock cells, then run `work` with the claims that still stand."""
+        keys, claims = sorted(set(keys)), [ClaimKey(row[0], row[1]) for row in holds]
 
         def separately(unit: UnitOfWork) -> T:
-            return work(unit, unit.store.amend(["holds"], holds, {}) if holds else ())
+            unit.store.amend(["holds", "reserved"], holds, {})
+            return work(unit, lock_claims(unit.store, claims))
 
         def together(opened: Opened) -> T:
             def after_locks(unit: UnitOfWork) -> T:
                 unit.cells.note_locked(keys, opened.cells)
-                return work(unit, opened.claimed)
+                return work(unit, {claim for claim in claims if claim.id in opened.claimed})
 
             return self._do(opened.store, after_locks)
 
-        if len({row[0] for row in holds}) < len(holds) or not hasattr(
-            driver, "transaction_locking"
-        ):
+        # A worker can claim a job again after losing it, while the old run still reports.
+        if len({claim.id for claim in claims}) < len(claims):
             return self.transact(separately)
-        opener = cast(LockingOpener, driver)
         return _past_conflicts(
-            lambda: self._run(opener.transaction_locking(holds, keys), together, True), False
+            lambda: self._run(self.driver.transaction_locking(holds, keys), together, True), False
         )
-
-    def write_cells_if_claimed(self, id: int, token: int, cells: Sequence[Cell]) -> bool:
-        """Write cells if the job is still under this claim, and return whether it is."""
-
-        def in_a_transaction(unit: UnitOfWork) -> bool:
-            # Only a write locks the row under its claim, so that no rescue can follow the check.
-            if is_claimed := bool(unit.store.amend([], [(id, token)], {"begun": True})):
-                unit.store.write_cells(cells)
-            return is_claimed
-
-        if hasattr(driver := self.driver, "write_cells_if_claimed"):
-            return cast(ClaimedWriter, driver).write_cells_if_claimed(id, token, cells)
-        return self.transact(in_a_transaction)
 
     def _do(self, store: Store, work: Callable[[UnitOfWork], T]) -> T:
         unit = UnitOfWork(store, self._call_hook)

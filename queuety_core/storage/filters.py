@@ -39,7 +39,7 @@ def query_for(store: Store, filters: Filters) -> Query:
     """Return the filters that every driver can apply."""
     check_option_names(filters, Filters.__annotations__)
     ids, state, since = filters.get("ids"), filters.get("state"), filters.get("since")
-    queue, name = filters.get("queue"), filters.get("name")
+    queue, name, group = filters.get("queue"), filters.get("name"), filters.get("group")
     error = _as_text(filters.get("error"), "error")
     error_class = _as_text(filters.get("error_class"), "error_class")
     allowed: Sequence[Status] = (*LIVE, *ENDED)
@@ -50,6 +50,7 @@ def query_for(store: Store, filters: Filters) -> Query:
         statuses=[status for status in allowed if state is None or status in _statuses(state)],
         queue=None if queue is None else as_name(queue, "queue"),
         name=None if name is None else as_name(name, "name"),
+        group=None if group is None else as_name(group, "group"),
         error=error,
         error_class=error_class,
         created_since=None if since is None else _as_start(store, since),
@@ -58,7 +59,7 @@ def query_for(store: Store, filters: Filters) -> Query:
 
 def contents_for(filters: Filters, max_payload_bytes: int) -> Contents:
     """Return the filters that look into a job's JSON."""
-    text, group = filters.get("text"), filters.get("group")
+    text = filters.get("text")
     if text is not None and not (isinstance(text, str) and 0 < len(text) <= _LONGEST_TEXT):
         raise InvalidArgument(
             f"text must be a string of 1 to {_LONGEST_TEXT:,} characters, not {text!r:.60}."
@@ -67,7 +68,6 @@ def contents_for(filters: Filters, max_payload_bytes: int) -> Contents:
         _as_values(filters.get("payload"), "payload", max_payload_bytes),
         _as_values(filters.get("meta"), "meta", max_payload_bytes),
         text,
-        None if group is None else as_name(group, "group"),
     )
 
 

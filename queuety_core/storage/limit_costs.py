@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 
 from queuety_core.model.rows import JobRow
-from queuety_core.model.slots import cost_in
 from queuety_core.storage.stored_limit import StoredCosts
 
 _STEPS = 200
@@ -64,8 +63,7 @@ class Costs:
         state.next_cost, state.next_rank = 0, []
         room -= sum(state.promised.values())
         for row in waiters:
-            cost = cost_in(row.note)
-            cost = 1 if cost is None else min(cost, capacity)
+            cost = 1 if row.cost is None else min(row.cost, capacity)
             if cost > room or self.is_closed:
                 state.next_cost, state.next_rank = cost, rank_of(row.priority, row.id)
                 break

@@ -3,14 +3,13 @@
 A lock's slots belong to claims. A rate limit's belong to nobody, and only lapse.
 """
 
-from queuety_core.model.keys import costs_key
 from queuety_core.model.rows import PARKED, Claim, Query
 from queuety_core.model.slots import BLOCK_SECONDS, Refund, Slot
 from queuety_core.protocols import Store
 from queuety_core.storage.cells import Cells
 from queuety_core.storage.lapse_times import LapseTimes
 from queuety_core.storage.limit_costs import Costs, rank_of
-from queuety_core.storage.stored_limit import HAS_COSTS, StoredCosts, StoredLimit
+from queuety_core.storage.stored_limit import StoredCosts, StoredLimit
 
 _PROMISE_SECONDS = 1.0
 _MOST_WOKEN = 1000
@@ -34,9 +33,7 @@ class LimitState:
         self.key = key
         self.state = state = StoredLimit.parse(cells.cell(key).value)
         self._lapses = LapseTimes(cells, key, state, now)
-        self._costs: Costs | None = None
-        if state.holders.pop(HAS_COSTS, None):
-            self._open_costs()
+        self._costs = Costs(state.costs, now) if state.costs else None
         state.holders = {
             job: held for job, held in state.holders.items() if held[1] is None or held[1] > now
         }
@@ -160,9 +157,6 @@ class LimitState:
         needed_until = max(needed_until, costs.needed_until if costs else 0)
         is_needed = bool(state.waiting or state.holders or needed_until > self._now)
         timer = self._timer() if state.waiting else None if state.holders else needed_until
-        if costs:
-            self._cells.write(costs_key(self.key), costs.state.text() if is_needed else None)
-            state.holders[HAS_COSTS] = (0, None if state.waiting else needed_until)
         self._cells.write(
             self.key, state.text() if is_needed else None, timer if is_needed else None
         )
@@ -175,8 +169,8 @@ class LimitState:
 
     def _open_costs(self) -> Costs:
         if self._costs is None:
-            stored = StoredCosts.parse(self._cells.cell(costs_key(self.key)).value)
-            self._costs = Costs(stored, self._now)
+            self.state.costs = StoredCosts()
+            self._costs = Costs(self.state.costs, self._now)
         return self._costs
 
     def _waiters(self, most: int) -> Query:

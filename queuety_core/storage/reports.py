@@ -6,8 +6,6 @@ from collections.abc import Sequence
 
 from queuety_core.base.arguments import moment
 from queuety_core.model.keys import LIMIT, PAUSED, WORKER, is_limit_key
-from queuety_core.model.meta import StoredMeta
-from queuety_core.model.outcomes import RESULT_NOT_STORED
 from queuety_core.model.records import (
     Attempt,
     JobRecord,
@@ -17,9 +15,9 @@ from queuety_core.model.records import (
     Stats,
     UnstoredResult,
     WorkerInfo,
-    parse_payload,
 )
 from queuety_core.model.rows import ENDED, LIVE, PARKED, AttemptRow, JobRow, Query
+from queuety_core.model.stored_value import StoredValue
 from queuety_core.protocols import Store
 from queuety_core.storage.cells import Cells, live_values, scan
 from queuety_core.storage.limit_state import LimitState
@@ -78,7 +76,7 @@ def workers(store: Store) -> list[WorkerInfo]:
             beat["threads"],
             moment(beat["started_at"]),
             moment(beat["seen_at"]),
-            beat.get("version", WorkerInfo.version),
+            beat["version"],
         )
         for key, beat in live_values(scan(store, WORKER), 0).items()
     ]
@@ -119,32 +117,29 @@ def _oldest_wait(store: Store, queue: str) -> float | None:
     return max((max(0.0, now - row.available_at) for row in heads), default=None)
 
 
-def _result(row: JobRow) -> object:
-    if row.status == "done" and row.note and row.note.startswith(RESULT_NOT_STORED):
-        return UnstoredResult(row.note.removeprefix(RESULT_NOT_STORED))
-    return json.loads(row.result or "null")
-
-
 def _record(row: JobRow, earlier: list[AttemptRow]) -> JobRecord:
     if row.status == "done":
         times = (row.started_at or row.created_at, row.finished_at or row.created_at)
         last = AttemptRow(row.id, row.attempts, row.worker, *times, "done", None, row.note, None)
         earlier = [*earlier, last]
     progress = None if row.progress is None else Progress(row.progress, row.progress_message or "")
-    meta = StoredMeta.parse(row.meta)
+    result = StoredValue(row.result or "null", row.result_marks)
+    unstored = result.why_unstored
     return JobRecord(
         id=row.id,
         name=row.name,
         queue=row.queue,
-        payload=parse_payload(row.payload),
-        meta=meta.values,
-        group=meta.group,
-        options=meta.options or {},
+        payload=json.loads(row.payload),
+        meta=json.loads(row.meta) if row.meta else {},
+        group=row.group,
+        options=row.options,
+        stored_payload=StoredValue(row.payload, row.payload_marks),
+        stored_result=result,
         state=state_of(row.status),
         priority=row.priority,
         attempts=row.attempts,
         max_attempts=row.max_attempts,
-        result=_result(row),
+        result=json.loads(result.text) if unstored is None else UnstoredResult(unstored),
         error=row.error,
         reason=row.note,
         progress=progress,

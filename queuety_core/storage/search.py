@@ -4,11 +4,11 @@ import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 from queuety_core.model.records import JobRecord
 from queuety_core.model.rows import CLAIM_BYTES, ENDED, LIVE, JobRow, Query, Status
-from queuety_core.protocols import Store, TextSearcher
+from queuety_core.protocols import Driver
 from queuety_core.storage.contents import Contents
 from queuety_core.storage.filters import Filters, contents_for, query_for
 from queuety_core.storage.reports import records_of
@@ -34,7 +34,7 @@ class SearchStep(NamedTuple):
 class Search:
     """The jobs that match filters. Each use reads them again. Their rows may lack payloads."""
 
-    _store: Store
+    _store: Driver
     query: Query
     """The conditions that the driver applies."""
     _contents: Contents
@@ -111,9 +111,8 @@ class Search:
 
     def _candidates(self, window: Query) -> tuple[list[int], list[JobRow]]:
         """Return the ids of the jobs that may match, and their rows if those had to be read."""
-        if self._contents.clues and hasattr(self._store, "ids_containing"):
-            searcher = cast(TextSearcher, self._store)
-            return searcher.ids_containing(window, *self._contents.clues[0]), []
+        if self._contents.clues:
+            return self._store.ids_containing(window, *self._contents.clues[0]), []
         rows = self._store.select(window, bodies=False)
         return [row.id for row in rows], rows
 

@@ -5,24 +5,27 @@ With only one way to end a job, no flow or lock can miss an ending.
 
 import functools
 import json
+import operator
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from queuety_core.model.keys import is_failed_hook, is_limit_key, is_unknown_job_key
 from queuety_core.model.outcomes import Outcome, advance, attempt_of, failed_hook_job
-from queuety_core.model.records import Change, State
+from queuety_core.model.records import NO_OPTIONS, Change, State
 from queuety_core.model.rows import (
     ENDED,
     LIVE,
     PARKED,
     PENDING,
+    AttemptRow,
     Claim,
     ClaimKey,
     JobRow,
     Query,
     Status,
+    options_in,
 )
-from queuety_core.model.slots import cost_in
 from queuety_core.storage.cells import is_live
 from queuety_core.storage.lapsed_leases import LapsedLeases
 from queuety_core.storage.limit_state import LimitState
@@ -32,8 +35,16 @@ from queuety_core.storage.unit_of_work import UnitOfWork
 RETRYABLE: tuple[Status, ...] = ("failed", "skipped", "cancelled")
 DELETABLE: tuple[Status, ...] = (*PENDING, *ENDED)
 
-_DONE_COLUMNS = ("attempts", "started_at", "finished_at", "result", "note")
+_DONE_COLUMNS = ("attempts", "started_at", "finished_at", "result", "result_marks", "note")
 _DONE = {"status": "done", "error": None, "error_class": None, "wait_key": None}
+
+_CONTENTS = ("group", "options_json", "payload_marks", "result", "result_marks")
+_PROGRESS = tuple(
+    name for name in JobRow._fields[JobRow._fields.index("status") :] if name not in _CONTENTS
+)
+"""The columns that say how far a job has come."""
+_AS_PUSHED = {name: value for name, value in JobRow._field_defaults.items() if name in _PROGRESS}
+_id_and_progress = operator.attrgetter("id", *_PROGRESS)
 
 
 def state_of(status: Status) -> State:
@@ -70,7 +81,7 @@ def cancel(unit: UnitOfWork, ids: Sequence[int], reason: str | None) -> list[int
     """End pending jobs, and mark running ones for their workers to stop."""
     rows = _lock(unit, ids, LIVE)
     running = [row for row in rows if row.status == "processing"]
-    unit.store.save([row._replace(cancelling=True, note=reason) for row in running])
+    unit.store.update(["cancelling", "note"], [(row.id, True, reason) for row in running])
     cancelled = Outcome("cancelled", note=reason)
     _apply(unit, [(row, cancelled) for row in rows if row.status != "processing"])
     return [row.id for row in rows]
@@ -86,7 +97,7 @@ def retry(unit: UnitOfWork, delays: dict[int, float]) -> list[int]:
                 continue
             keys.add(key)
         rows.append(row)
-    store.save([_renewed(row, now, delays[row.id]) for row in rows])
+    _save(unit, [_renewed(row, now, delays[row.id]) for row in rows])
     unit.record("queuety_jobs_retried", [_change(row) for row in rows])
     return [row.id for row in rows]
 
@@ -108,13 +119,12 @@ def remove(unit: UnitOfWork, rows: Sequence[JobRow]) -> list[int]:
     return [row.id for row in rows]
 
 
-def park(unit: UnitOfWork, waits: dict[int, tuple[str, str]]) -> None:
+def park(unit: UnitOfWork, waits: dict[int, tuple[str, str]], waits_for: str) -> None:
     """Make pending jobs wait, each for a key and with a reason."""
-    unit.store.save(
-        [
-            row._replace(status="waiting", wait_key=waits[row.id][0], note=waits[row.id][1])
-            for row in _lock(unit, list(waits), PENDING)
-        ]
+    rows = _lock(unit, list(waits), PENDING)
+    unit.store.update(
+        ["status", "wait_key", "note", "waits_for"],
+        [(row.id, "waiting", *waits[row.id], waits_for) for row in rows],
     )
 
 
@@ -132,6 +142,7 @@ def _finish(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int
             outcome.started + offset if outcome.started else now,
             outcome.finished + offset if outcome.finished else now,
             outcome.result,
+            outcome.result_marks,
             outcome.note,
         )
         for claim, outcome in runs
@@ -143,7 +154,18 @@ def _finish(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int
         unit.store.delete([claim.id for claim in claims if claim.name in hooks])
     done, new = State.DONE, tuple.__new__  # Calling `Change` would take twice as long.
     ended = [
-        new(Change, (c.id, c.name, c.queue, json.loads(c.meta) if c.meta else {}, done))
+        new(
+            Change,
+            (
+                c.id,
+                c.name,
+                c.queue,
+                json.loads(c.meta) if c.meta else {},
+                done,
+                c.group,
+                options_in(c) if c.options_json else NO_OPTIONS,
+            ),
+        )
         for c in claims
         if c.name not in hooks
     ]
@@ -159,11 +181,11 @@ def _apply(unit: UnitOfWork, runs: Sequence[tuple[JobRow, Outcome]]) -> list[Job
     offset = now - time.monotonic()
     rows = [advance(row, outcome, now) for row, outcome in runs]
     attempts = [attempt_of(row, outcome, now, offset) for row, outcome in runs]
-    store.save(rows, [attempt for attempt in attempts if attempt])
+    _save(unit, rows, [attempt for attempt in attempts if attempt])
     hooks = [failed_hook_job(row, run[1]) for row, run in zip(rows, runs, strict=True)]
     store.insert([job for job in hooks if job])
     parked = {row.wait_key for row in rows if row.wait_key and row.status in PARKED}
-    with_costs = {row.wait_key for row in rows if row.wait_key and cost_in(row.note) is not None}
+    with_costs = {row.wait_key for row in rows if row.cost is not None}
     for key in filter(is_limit_key, parked):
         unit.edit_limit(key, functools.partial(LimitState.add_waiter, has_cost=key in with_costs))
     for (old, outcome), new in zip(runs, rows, strict=True):
@@ -176,6 +198,10 @@ def _apply(unit: UnitOfWork, runs: Sequence[tuple[JobRow, Outcome]]) -> list[Job
     )
     unit.record("queuety_jobs_ended", [_change(row) for row in rows if row.status in ENDED])
     return rows
+
+
+def _save(unit: UnitOfWork, rows: Sequence[JobRow], attempts: Sequence[AttemptRow] = ()) -> None:
+    unit.store.update(_PROGRESS, [*map(_id_and_progress, rows)], attempts)
 
 
 def _release(unit: UnitOfWork, holds: dict[ClaimKey, str]) -> None:
@@ -202,10 +228,10 @@ def _lock(unit: UnitOfWork, ids: Sequence[int], statuses: Sequence[Status]) -> l
 def _renewed(row: JobRow, now: float, delay: float) -> JobRow:
     """Return the row as if newly pushed, but remembering whether it has run in part."""
     status: Status = "delayed" if delay else "ready"
-    fresh = {**JobRow._field_defaults, "begun": row.begun}
+    fresh: dict[str, Any] = _AS_PUSHED | {"begun": row.begun}
     return row._replace(status=status, available_at=now + delay, note=None, **fresh)
 
 
 def _change(row: JobRow) -> Change:
     meta = json.loads(row.meta) if row.meta else {}
-    return Change(row.id, row.name, row.queue, meta, state_of(row.status))
+    return Change(row.id, row.name, row.queue, meta, state_of(row.status), row.group, row.options)

@@ -30,18 +30,18 @@ def exchange(
     keys = [slot.key for take in takes for slot in take.slots]
     keys += [each.key for each in releases] + [refund.key for refund in refunds]
     latest = {ClaimKey.of(take.claim): take for take in takes}
-    rows = [(*claim, _holds_column(take)) for claim, take in latest.items()]
+    rows = [
+        (*claim, json.dumps(take.holds) if take.holds else None, take.is_early)
+        for claim, take in latest.items()
+    ]
 
-    def work(unit: UnitOfWork, claimed: Collection[int]) -> list[Answer]:
-        stale = unit.superseded([take.claim for take in latest.values()])
+    def work(unit: UnitOfWork, claimed: Collection[ClaimKey]) -> list[Answer]:
         release(unit, releases)
         limits = unit.limits(keys)
         for refund in refunds:
             limits[refund.key].refund(refund)
         return [
-            _take(unit, limits, take)
-            if take.claim.id in claimed and not (stale and ClaimKey.of(take.claim) in stale)
-            else NotClaimed()
+            _take(unit, limits, take) if ClaimKey.of(take.claim) in claimed else NotClaimed()
             for take in takes
         ]
 
@@ -55,13 +55,6 @@ def release(unit: UnitOfWork, releases: Sequence[Release]) -> None:
 
     for each in releases:
         unit.edit_limit(each.key, functools.partial(apply, each))
-
-
-def _holds_column(take: Take) -> str | None:
-    """List the keys. Those of a job that has not started are an object's, which reads alike."""
-    if not take.holds:
-        return None
-    return json.dumps(dict.fromkeys(take.holds, "reserved") if take.is_early else take.holds)
 
 
 def _take(unit: UnitOfWork, limits: dict[str, LimitState], take: Take) -> Answer:
@@ -86,4 +79,4 @@ def _take(unit: UnitOfWork, limits: dict[str, LimitState], take: Take) -> Answer
 
 def _any_is_reserved(unit: UnitOfWork, holders: Sequence[int]) -> bool:
     rows = unit.store.select(Query(ids=holders), bodies=False) if holders else []
-    return any(row.holds and row.holds.startswith("{") for row in rows)
+    return any(row.holds and row.reserved for row in rows)

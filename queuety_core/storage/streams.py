@@ -13,9 +13,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from queuety_core.base.arguments import as_integer, as_name, moment
 from queuety_core.model.keys import STREAM, STREAM_CHUNK, is_failed_hook
 from queuety_core.model.records import StreamEntry, StreamInfo
-from queuety_core.model.rows import Cell, Claim
+from queuety_core.model.rows import Cell, Claim, ClaimKey
 from queuety_core.model.streams import Append
-from queuety_core.protocols import Store
+from queuety_core.protocols import Store, lock_claims
 from queuety_core.storage.cells import scan
 from queuety_core.storage.database import Database
 from queuety_core.storage.filters import as_id
@@ -37,8 +37,7 @@ class _Head:
 
     @classmethod
     def parse(cls, text: str | None) -> "_Head":
-        stored = json.loads(text) if text else {}
-        return cls(**{name: stored[name] for name in stored.keys() & cls.__annotations__})
+        return cls(**json.loads(text or "{}"))
 
 
 class Streams:
@@ -85,14 +84,11 @@ class Streams:
 
 def append(unit: UnitOfWork, appends: Mapping[Claim, Sequence[Append]]) -> None:
     """Store what runs have appended, except for those that have lost their claim."""
-    stale = unit.superseded(list(appends))
-    # A write that changes nothing checks the claims, and keeps the jobs from being deleted.
-    claimed = unit.store.amend(["begun"], [(c.id, c.token, c.begun) for c in appends], {})
+    claimed = lock_claims(unit.store, [*ClaimKey.of_all(appends)])
     by_head: dict[str, list[tuple[Claim, Append]]] = defaultdict(list)
     for claim, entries in appends.items():
         # The job that calls `failed()` is removed without a look for streams, so it gets none.
-        is_current = claim.id in claimed and (claim.id, claim.token) not in stale
-        if is_current and not is_failed_hook(claim.name):
+        if ClaimKey.of(claim) in claimed and not is_failed_hook(claim.name):
             for entry in entries:
                 by_head[_head_key(claim.id, entry.stream)].append((claim, entry))
     unit.cells.lock(by_head)
@@ -152,7 +148,7 @@ def _info(cell: Cell) -> StreamInfo:
 def _entries(chunk: Cell, first: int) -> list[StreamEntry]:
     return [
         StreamEntry(number, attempt, moment(at), value)
-        for number, (attempt, at, value, *_) in enumerate(json.loads(chunk.value or "[]"), first)
+        for number, (attempt, at, value) in enumerate(json.loads(chunk.value or "[]"), first)
     ]
 
 

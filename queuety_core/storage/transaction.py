@@ -1,11 +1,11 @@
 """What a plugin can do inside a transaction."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from queuety_core.base.arguments import Duration, as_key, as_seconds, storable
+from queuety_core.base.arguments import Duration, as_key, as_name, as_seconds, storable
 from queuety_core.hookspecs import Insert
-from queuety_core.model.meta import options_in
 from queuety_core.model.options import PushOptions
 from queuety_core.model.records import JobRecord
 from queuety_core.model.rows import PARKED, JobRow, NewJob, Query
@@ -90,8 +90,9 @@ class Transaction:
     def update(self, changes: Mapping[int, Mapping[str, Any]]) -> list[int]:
         """Give jobs new values for columns, by id, and return the ids of those not yet ended.
 
-        A running job can get another `meta` and `unique_key`. A pending one can also get another
-        `payload`, `available_at`, `wait_key`, `note` and pending `status`.
+        A running job can get another `meta`, `group`, `options_json` and `unique_key`. A pending
+        one can also get another `payload` with its `payload_marks`, `available_at`, `wait_key`,
+        `waits_for`, `note` and pending `status`.
         """
         return job_updates.update(self._unit.store, changes)
 
@@ -100,10 +101,10 @@ class Transaction:
         self._unit.cells.lock(keys)
         return self._unit.store.wake(Query(statuses=PARKED, wait_keys=keys)) if keys else 0
 
-    def park(self, waits: Mapping[int, tuple[str, str]]) -> None:
+    def park(self, waits: Mapping[int, tuple[str, str]], *, waits_for: str = "other") -> None:
         """Make pending jobs wait for `wake`. Give each job's id its key and a reason for `why`."""
         checked = {job: (as_key(key), storable(reason)) for job, (key, reason) in waits.items()}
-        settling.park(self._unit, checked)
+        settling.park(self._unit, checked, as_name(waits_for, "waits_for"))
 
     def cancel(self, ids: Sequence[int], reason: str | None = None) -> list[int]:
         """Cancel those of the jobs that have not ended, and return their ids."""
@@ -120,7 +121,8 @@ class Transaction:
 
 def options_of(jobs: Iterable[NewJob]) -> set[str]:
     """Return the names of the plugins' options that any of the jobs has."""
-    return {name for meta in {job.meta for job in jobs} for name in options_in(meta)}
+    texts = {job.options_json for job in jobs}
+    return {name for text in texts if text for name in json.loads(text)}
 
 
 def _wrapped(step: Callable[..., list[int]], tx: Transaction, insert: Insert) -> Insert:

@@ -1,11 +1,10 @@
 """The working state of one transaction."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 from queuety_core.model.records import Change
-from queuety_core.model.rows import Claim, ClaimKey, Query
 from queuety_core.protocols import Store
 from queuety_core.storage.cells import Cells
 from queuety_core.storage.limit_state import LimitState
@@ -56,17 +55,6 @@ class UnitOfWork:
         for edit in edits:
             edit.apply(self._limits[edit.key])
         return {key: self._limits[key] for key in wanted}
-
-    def superseded(self, claims: Sequence[Claim]) -> set[ClaimKey]:
-        """Return the stale claims, if the batch has two claims on one job.
-
-        A worker can claim a job again after losing it, while the old run still reports.
-        """
-        ids = {claim.id for claim in claims}
-        if len(ids) == len(claims):
-            return set()
-        rows = self.store.select(Query(ids=list(ids), order="id"), lock="wait", bodies=False)
-        return {*ClaimKey.of_all(claims)} - {ClaimKey(row.id, row.token or 0) for row in rows}
 
     def record(self, hook: ChangeHook, changes: list[Change]) -> None:
         """Note that plugins must hear of these changes before the transaction commits."""

@@ -41,7 +41,7 @@ class Startup(NamedTuple):
     looks_ahead: bool = True
     """Whether to reserve locks. That calls the `middleware()` of jobs that have not started."""
     has_single_writer: bool = False
-    """Whether the driver is a `SingleWriter`."""
+    """Whether the driver is a `single_writer`."""
 
 
 class Ready(NamedTuple):

@@ -14,7 +14,7 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Collection
-from typing import Any, cast
+from typing import Any
 
 from queuety_core.app.queuety import Queuety
 from queuety_core.base import signals
@@ -23,7 +23,6 @@ from queuety_core.jobs import registry
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.rows import Claim
 from queuety_core.model.slots import Slot
-from queuety_core.protocols import SingleWriter
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
 from queuety_core.worker import messages
@@ -144,7 +143,7 @@ class Runner:
 
     def _check_own_lock(self, waited: float) -> None:
         """Opening the driver is slow, so it is left until a job has had to wait."""
-        cast(SingleWriter, self._app.driver).check_own_lock(waited)
+        self._app.driver.check_own_lock(waited)
 
     def _serve(self, thread: JobThread) -> None:
         while message := self._next_message(thread):

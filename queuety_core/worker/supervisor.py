@@ -89,7 +89,7 @@ class Worker:
         )
         self._claimer.is_burst = burst
         startup = messages.Startup(sys.path, app._sources, log.getEffectiveLevel())
-        startup = startup._replace(has_single_writer=hasattr(app.driver, "check_own_lock"))
+        startup = startup._replace(has_single_writer=app.driver.single_writer)
         self._preparer = RemotePreparer(startup)
         self._pool = Pool(
             settings,
@@ -119,7 +119,6 @@ class Worker:
                 self._pool.turn()  # Runners start up while we reach the database.
                 if app.settings.migrate:
                     app.driver.migrate()
-                groups.check_caps(app.driver, self._caps)
                 heartbeat = self._start_heartbeat()
                 services += [heartbeat, Notifier(app.driver.listen(), self._outage, self._claimer)]
                 app.plugins.hook.queuety_worker_started(app=app)

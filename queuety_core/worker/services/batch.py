@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from queuety_core.model.outcomes import RESULT_NOT_STORED, Failure, Outcome
+from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.rows import Claim, ClaimKey
 from queuety_core.model.slots import Answer, Refund, Release, Take
 from queuety_core.model.streams import Append
@@ -98,8 +98,6 @@ def size_of(runs: Runs) -> int:
 def without_details(outcome: Outcome) -> Outcome:
     """Return the outcome without the text that a database may have refused."""
     note = "The details of this run could not be stored."
-    return outcome._replace(
-        result=None,
-        note=RESULT_NOT_STORED + note if outcome.result else note,
-        failure=outcome.failure and Failure("Error", note),
-    )
+    if outcome.result:
+        return outcome.without_result(note)
+    return outcome._replace(note=note, failure=outcome.failure and Failure("Error", note))

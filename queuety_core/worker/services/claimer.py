@@ -6,14 +6,13 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 from queuety_core.base.errors import DatabaseError, DatabaseTimeout
 from queuety_core.model.keys import PAUSED
 from queuety_core.model.outcomes import ISOLATED_AFTER_LOSSES, Outcome
 from queuety_core.model.rows import CLAIM_BYTES, Claim, ClaimKey, Query
-from queuety_core.protocols import GroupClaimer, QueueFinder
-from queuety_core.storage import groups, maintenance
+from queuety_core.storage import maintenance
 from queuety_core.storage.database import Database
 from queuety_core.storage.settling import settle
 from queuety_core.worker.services.capped_claims import CappedClaims
@@ -145,7 +144,7 @@ class Claimer(Service):
 
     def _announce_room(self, exhausted: Collection[str] = ()) -> None:
         if self._capped.caps and self._capped.take_freed(exhausted):
-            cast(GroupClaimer, self._database.driver).announce()
+            self._database.driver.announce()
 
     def _is_held_back(self) -> bool:
         """Whether ready jobs wait only for room under a cap. A burst stays for them."""
@@ -193,8 +192,7 @@ class Claimer(Service):
     def _live_queues(self, *, with_capped: bool) -> list[str]:
         """Return the queues that may have a job to claim, in the order in which to try them."""
         if not self._has_found_queues and len(self._queues) > _FEW_QUEUES:
-            if hasattr(driver := self._database.driver, "ready_queues"):
-                self._empty = set(self._queues).difference(cast(QueueFinder, driver).ready_queues())
+            self._empty = set(self._queues).difference(self._database.driver.ready_queues())
             self._has_found_queues = True
         live = [queue for queue in self._queues if queue not in self._empty]
         return live if with_capped else [queue for queue in live if queue not in self._capped.caps]
@@ -209,7 +207,7 @@ class Claimer(Service):
         try:
             if not (caps := self._capped.caps.get(queue)):
                 return driver.claim(queue, limit, token, worker, lease)
-            claims = groups.claim_capped(driver, queue, limit, token, worker, lease, caps)
+            claims = driver.claim(queue, limit, token, worker, lease, caps)
         except DatabaseError as error:
             if isinstance(error, DatabaseTimeout):
                 self._most = max(1, limit // 2)
