@@ -11,13 +11,14 @@ from typing import Any
 
 from queuety_core import (
     CLAIM_BYTES,
-    MUTABLE,
+    LIVE,
+    NO_CAPS,
     PAUSED,
     AttemptRow,
     Caps,
     Cell,
     Claim,
-    GroupInfo,
+    Driver,
     Grouping,
     InvalidArgument,
     JobRow,
@@ -25,17 +26,13 @@ from queuety_core import (
     Lock,
     NewJob,
     Query,
-    Status,
     Store,
-    group_in,
 )
 from queuety_memory.matching import group_of, in_order, matching
 from queuety_memory.turns import in_turns
 
-_LIVE: tuple[Status, ...] = ("ready", "delayed", "waiting", "processing")
 
-
-class MemoryDriver:
+class MemoryDriver(Driver):
     """Keeps jobs in this process. `clock` gives its time, in seconds since the epoch.
 
     One lock guards everything, and a transaction keeps what it needs to undo itself.
@@ -87,9 +84,6 @@ class MemoryDriver:
     def migrate(self) -> int:
         return 1
 
-    def schema_sql(self, since: int) -> list[str]:
-        return []
-
     def close(self) -> None:
         """Keep the jobs: an app reopens on its next use."""
 
@@ -100,20 +94,15 @@ class MemoryDriver:
         with self.transaction():
             return [self._insert(job) for job in jobs]
 
-    def claim(self, queue: str, limit: int, token: int, worker: str, lease: float) -> list[Claim]:
-        return self.claim_capped(queue, limit, token, worker, lease, Caps())
-
-    def supports_groups(self) -> bool:
-        return True
-
-    def claim_capped(
-        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps
+    def claim(
+        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps = NO_CAPS
     ) -> list[Claim]:
         with self.transaction():
             if PAUSED + queue in self._cells:
                 return []
             ready = self.select(Query(statuses=["ready"], queue=queue, order="priority"))
-            running = self._by_group(queue, "processing")
+            busy = self._by_status["processing"].values()
+            running = Counter(row.group for row in busy if row.queue == queue)
             if caps.concurrency:
                 limit = max(0, min(limit, caps.concurrency - running.total()))
             turns = in_turns(ready, self._last_served[queue], running, caps.group_concurrency)
@@ -127,12 +116,6 @@ class MemoryDriver:
             }
             claimed = [self._change(row.id, claim | {"status": "processing"}) for row in rows]
             return [Claim._make(getattr(row, name) for name in Claim._fields) for row in claimed]
-
-    def count_groups(self, queue: str, limit: int) -> list[GroupInfo]:
-        with self._lock:
-            ready, running = self._by_group(queue, "ready"), self._by_group(queue, "processing")
-        found = [GroupInfo(name, ready[name], running[name]) for name in ready | running]
-        return sorted(found, key=lambda info: (-info.running, -info.ready, info.name or ""))[:limit]
 
     def ready_queues(self) -> list[str]:
         with self._lock:
@@ -164,10 +147,15 @@ class MemoryDriver:
             rows = self._matching(query)
         return dict(Counter(tuple(group_of(row, name) for name in by) for row in rows))
 
-    def save(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow] = ()) -> None:
+    def update(
+        self,
+        columns: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+        attempts: Sequence[AttemptRow] = (),
+    ) -> None:
         with self.transaction():
-            for row in rows:
-                self._change(row.id, {name: getattr(row, name) for name in MUTABLE})
+            for job, *values in rows:
+                self._change(job, dict(zip(columns, values, strict=True)))
             for attempt in attempts:
                 earlier = self._attempts.get(attempt.job_id, ())
                 self._put(self._attempts, attempt.job_id, (*earlier, attempt))
@@ -225,7 +213,7 @@ class MemoryDriver:
         with self.transaction():
             for row in rows:
                 self._add(row)
-            self.save([], attempts)
+            self.update([], [], attempts)
 
     def finish_copy(self, last_id: int) -> None:
         with self._lock:
@@ -234,7 +222,7 @@ class MemoryDriver:
 
     def _insert(self, job: NewJob) -> int:
         if job.unique_key:
-            for holder in self._matching(Query(statuses=_LIVE, unique_key=job.unique_key)):
+            for holder in self._matching(Query(statuses=LIVE, unique_key=job.unique_key)):
                 return holder.id
         fields, now = job._asdict(), self.now()
         delay, at = fields.pop("delay"), fields.pop("at")
@@ -255,10 +243,6 @@ class MemoryDriver:
         elif query.statuses is not None:
             rows = [row for name in set(query.statuses) for row in self._by_status[name].values()]
         return matching(rows, query)
-
-    def _by_group(self, queue: str, status: Status) -> Counter[str | None]:
-        rows = self._by_status[status].values()
-        return Counter(group_in(row.meta) for row in rows if row.queue == queue)
 
     def _change(self, job: int, changes: Mapping[str, Any]) -> JobRow:
         old = self._jobs[job]

@@ -4,9 +4,9 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from queuety_core import Grouping, GroupQuery, JobRow, Query, group_in
+from queuety_core import Grouping, JobRow, Query
 
-_EQUAL = ("queue", "name", "worker", "unique_key", "cancelling", "error_class")
+_EQUAL = ("queue", "name", "group", "worker", "unique_key", "cancelling", "error_class")
 _CONDITIONS: dict[str, tuple[str, Callable[[Any, Any], bool]]] = {
     **{name: (name, operator.eq) for name in _EQUAL},
     "after": ("id", operator.gt),
@@ -38,8 +38,6 @@ def matching(rows: Iterable[JobRow], query: Query) -> list[JobRow]:
         if (wanted := getattr(query, name)) is not None:
             at = JobRow._fields.index(column)
             rows = [row for row in rows if row[at] is not None and test(row[at], wanted)]
-    if isinstance(query, GroupQuery):
-        rows = [row for row in rows if group_in(row.meta) == query.group]
     return list(rows)
 
 

@@ -1,15 +1,11 @@
 """The order in which a queue's jobs are claimed, for rows in a list."""
 
-import functools
 import itertools
 import operator
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 
-from queuety_core import JobRow, group_in
-
-# Each claim looks at every ready job, and most have the same `meta` as at the claim before.
-_group_in = functools.lru_cache(4096)(group_in)
+from queuety_core import JobRow
 
 
 def in_turns(
@@ -25,7 +21,7 @@ def in_turns(
     for priority, rows in itertools.groupby(ready, operator.attrgetter("priority")):
         jobs: dict[str, deque[JobRow]] = defaultdict(deque)
         for row in rows:
-            jobs[(row.meta and _group_in(row.meta)) or ""].append(row)
+            jobs[row.group or ""].append(row)
         last = last_served.get(priority, "")
         turns = deque(sorted(jobs, key=lambda name: (name <= last, name)))
         while turns:

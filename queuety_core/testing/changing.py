@@ -1,13 +1,11 @@
-"""`save`, `history`, `wake`, `delete` and `next_due`."""
-
-from typing import Any
+"""`update`, `history`, `wake`, `delete` and `next_due`."""
 
 from queuety_core.model.rows import MUTABLE, PARKED, AttemptRow, Cell, Query
 from queuety_core.protocols import Driver
 from queuety_core.testing.tools import (
     AWKWARD,
+    FULL,
     MOMENT,
-    TOKEN,
     Checks,
     add,
     add_as,
@@ -18,21 +16,10 @@ from queuety_core.testing.tools import (
     matching,
     new,
     row,
+    update,
 )
 
-_TEXTS = "unique_key wait_key note worker holds error_class error progress_message".split()  # noqa: SIM905
-_TIMES = "available_at lease_until started_at finished_at unfit_since".split()  # noqa: SIM905
-_CHANGES: dict[str, Any] = {
-    **{name: f"{name} {AWKWARD}" for name in _TEXTS},
-    **{name: MOMENT + index for index, name in enumerate(_TIMES)},
-    **dict.fromkeys(["unique_until_started", "cancelling", "begun", "alone"], True),
-    "status": "failed",
-    "max_attempts": 9,
-    "attempts": 3,
-    "losses": 2,
-    "token": TOKEN,
-    "progress": 0.25,
-}
+_CHANGES = {name: FULL[name] for name in MUTABLE}
 
 
 def _attempt(job: int, number: int) -> AttemptRow:
@@ -40,21 +27,38 @@ def _attempt(job: int, number: int) -> AttemptRow:
 
 
 class ChangeChecks(Checks):
-    def test_save_writes_and_clears_every_mutable_column(self, driver: Driver) -> None:
+    def test_update_writes_and_clears_every_mutable_column(self, driver: Driver) -> None:
         job, other = driver.insert([new(), new()])
         fresh, untouched = row(driver, job), row(driver, other)
-        change(driver, job, **{name: _CHANGES[name] for name in MUTABLE})
+        change(driver, job, **_CHANGES)
         assert row(driver, job) == fresh._replace(**_CHANGES)
-        change(driver, job, **fresh._asdict())
+        change(driver, job, **{name: getattr(fresh, name) for name in MUTABLE})
         assert [row(driver, job), row(driver, other)] == [fresh, untouched]
 
-    def test_save_leaves_the_payload_and_result_alone(self, driver: Driver) -> None:
-        job = add(driver, payload="[1]")
-        claim(driver)
-        driver.amend(["result"], [(job, TOKEN, "[2]")], {})
-        change(driver, job, payload="", result=None, note="saved")
-        found = row(driver, job)
-        assert (found.payload, found.result, found.note) == ("[1]", "[2]", "saved")
+    def test_update_leaves_the_other_columns_alone(self, driver: Driver) -> None:
+        job = add(driver)
+        expected = row(driver, job)
+        for name, value in _CHANGES.items():
+            change(driver, job, **{name: value})
+            expected = expected._replace(**{name: value})
+            assert row(driver, job) == expected, name
+
+    def test_update_gives_each_job_its_own_values(self, driver: Driver) -> None:
+        jobs = driver.insert([new(meta="{}", group="old")] * 1200)
+        rows = [(job, f"[{job}]", None, f"group {job}" if job % 2 else None) for job in jobs]
+        with driver.transaction() as store:
+            store.select(Query(order="id"), lock="wait", bodies=False)
+            store.update(["payload", "meta", "group"], rows[::-1])
+        found = driver.select(Query(order="id"))
+        assert [(r.id, r.payload, r.meta, r.group) for r in found] == rows
+
+    def test_a_claim_carries_what_an_update_wrote(self, driver: Driver) -> None:
+        job = add(driver, payload="[1]", payload_marks="{}", meta="{}", group="old")
+        names = ("payload", "payload_marks", "meta", "group", "options_json")
+        with driver.transaction() as store:
+            update(store, [locked(store, job)], **{name: FULL[name] for name in names})
+        (claimed,) = claim(driver, 9)
+        assert [getattr(claimed, name) for name in names] == [FULL[name] for name in names]
 
     def test_history_keeps_each_jobs_attempts_in_the_order_added(self, driver: Driver) -> None:
         job, other, unasked = driver.insert([new()] * 3)
@@ -62,16 +66,18 @@ class ChangeChecks(Checks):
         # Numbers start again after a retry, so they do not give the order.
         attempts = [full, _attempt(other, 1), _attempt(job, 1), _attempt(unasked, 1)]
         with driver.transaction() as store:
-            store.save(store.select(Query(), lock="wait"), attempts)
+            store.select(Query(), lock="wait")
+            store.update([], [], attempts)
         with driver.transaction() as store:
-            store.save([locked(store, job)], [_attempt(job, 1)])
+            store.update(["attempts"], [(locked(store, job).id, 1)], [_attempt(job, 1)])
         assert driver.history([job]) == [full, _attempt(job, 1), _attempt(job, 1)]
         assert sorted(a.job_id for a in driver.history([other, job])) == [job, job, job, other]
 
     def test_delete_removes_jobs_with_their_history_and_keys(self, driver: Driver) -> None:
         gone, kept = driver.insert([new(unique_key="key"), new()])
         with driver.transaction() as store:
-            store.save(store.select(Query(), lock="wait"), [_attempt(gone, 1), _attempt(kept, 1)])
+            store.select(Query(), lock="wait")
+            store.update([], [], [_attempt(gone, 1), _attempt(kept, 1)])
         driver.delete([gone, kept + 1000])
         assert ids(claim(driver, 10)) == matching(driver) == [kept]
         assert driver.history([gone, kept]) == [_attempt(kept, 1)]

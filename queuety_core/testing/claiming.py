@@ -1,12 +1,15 @@
 """`claim`, and `amend` under a claim."""
 
+from typing import Any
+
 import pytest
 
 from queuety_core.model.keys import PAUSED
-from queuety_core.model.rows import ENDED, PARKED, Cell, Claim
+from queuety_core.model.rows import ENDED, MUTABLE, PARKED, Cell, Claim
 from queuety_core.protocols import Driver
 from queuety_core.testing.tools import (
     AWKWARD,
+    FULL,
     MOMENT,
     TOKEN,
     Checks,
@@ -19,6 +22,14 @@ from queuety_core.testing.tools import (
     new,
     row,
 )
+
+
+def _amend_in_row(driver: Driver, job: int, changes: dict[str, Any]) -> None:
+    driver.amend(list(changes), [(job, TOKEN, *changes.values())], {})
+
+
+def _amend_shared(driver: Driver, job: int, changes: dict[str, Any]) -> None:
+    driver.amend([], [(job, TOKEN)], changes)
 
 
 class ClaimChecks(Checks):
@@ -34,10 +45,17 @@ class ClaimChecks(Checks):
         assert found.lease_until == pytest.approx(found.started_at + 30.5, abs=0.002)
 
     def test_a_claim_carries_the_columns_of_its_job(self, driver: Driver) -> None:
-        job = add(driver, payload="[1]", name="n", queue="q", meta="{}", priority=7, max_attempts=9)
-        change(driver, job, attempts=3, begun=True, unique_until_started=True, wait_key="key")
-        expected = Claim(job, TOKEN, "n", "q", "[1]", "{}", 3, 9, True, False, True, "key", 7)
-        assert claim(driver, queue="q") == [expected]
+        columns = {name: FULL[name] for name in Claim._fields if name not in ("id", "token")}
+        for flags in ({"begun": False}, {"alone": False}, {"unique_until_started": False}):
+            job = add_as(driver, **columns | flags)
+            assert claim(driver, queue=FULL["queue"]) == [Claim(job, TOKEN, **columns | flags)]
+
+    def test_a_claim_of_a_plain_job_has_no_other_values(self, driver: Driver) -> None:
+        job = add(driver)
+        plain = Claim(
+            job, TOKEN, "job", "default", "{}", None, 0, None, False, False, False, None, 0
+        )
+        assert claim(driver) == [plain]
 
     def test_jobs_are_claimed_by_priority_and_then_oldest_first(self, driver: Driver) -> None:
         priorities = [0, 5, -1, 5, 10, 0, -20, 10, 2, 0, 5, 100]
@@ -92,6 +110,16 @@ class ClaimChecks(Checks):
             before[1]._replace(attempts=1, **shared),  # type: ignore[arg-type]
             before[2],
         ]
+
+    def test_amend_writes_and_clears_every_mutable_column(self, driver: Driver) -> None:
+        for write in (_amend_in_row, _amend_shared):
+            job = add(driver)
+            claim(driver)
+            fresh = row(driver, job)
+            full = {name: FULL[name] for name in MUTABLE} | {"status": "processing"}
+            for changes in (full, {name: getattr(fresh, name) for name in MUTABLE}):
+                write(driver, job, changes)
+                assert row(driver, job) == fresh._replace(**changes)
 
     def test_amend_returns_the_holds_of_the_jobs_it_changed(self, driver: Driver) -> None:
         holder, plain = driver.insert([new(), new()])

@@ -17,6 +17,7 @@ from queuety_core.testing.tools import (
     new,
     row,
     together,
+    update,
 )
 
 _GAP = 0.003
@@ -64,7 +65,7 @@ class ConcurrencyChecks(Checks):
         def count(store: Store) -> None:
             found = locked(store, job)
             time.sleep(_GAP)
-            store.save([found._replace(attempts=found.attempts + 1)])
+            update(store, [found], attempts=found.attempts + 1)
 
         together(lambda _: [atomically(driver, count) for _ in range(5)])
         assert row(driver, job).attempts == 20
@@ -90,7 +91,7 @@ class ConcurrencyChecks(Checks):
         def end_some(store: Store) -> list[int]:
             rows = store.select(Query(statuses=["ready"], order="id", limit=2), lock="skip")
             time.sleep(_GAP)
-            store.save([found._replace(status="cancelled") for found in rows])
+            update(store, rows, status="cancelled")
             return ids(rows)
 
         shares = together(lambda _: [*chain(*(atomically(driver, end_some) for _ in range(12)))])
@@ -104,7 +105,7 @@ class ConcurrencyChecks(Checks):
             def rescue(store: Store) -> bool:
                 rows = store.select(Query(ids=[job], statuses=["processing"]), lock="skip")
                 time.sleep(_GAP)
-                store.save([found._replace(status="ready", token=None) for found in rows])
+                update(store, rows, status="ready", token=None)
                 return bool(rows)
 
             def settle(store: Store) -> bool:

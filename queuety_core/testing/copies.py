@@ -1,16 +1,16 @@
-"""The optional protocol `Copyable`. Drivers without it skip these."""
+"""`last_id`, `begin_copy`, `insert_copies` and `finish_copy`."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import pytest
 
 from queuety_core.base.errors import UnfinishedCopy
-from queuety_core.model.groups import GroupQuery
 from queuety_core.model.rows import ENDED, LIVE, AttemptRow, Cell, JobRow, Query
-from queuety_core.protocols import Copyable, Driver, GroupClaimer
+from queuety_core.protocols import Driver
 from queuety_core.testing.tools import (
     AWKWARD,
+    FULL,
     MOMENT,
     TOKEN,
     Checks,
@@ -20,12 +20,6 @@ from queuety_core.testing.tools import (
     matching,
     new,
 )
-
-
-def _copyable(driver: Driver) -> Copyable:
-    if not hasattr(driver, "begin_copy"):
-        pytest.skip("The driver cannot take a copy.")
-    return cast(Copyable, driver)
 
 
 def _row(id: int, **columns: Any) -> JobRow:
@@ -38,40 +32,21 @@ def _row(id: int, **columns: Any) -> JobRow:
 def _copy(
     driver: Driver, rows: Sequence[JobRow], attempts: Sequence[AttemptRow] = (), last_id: int = 0
 ) -> None:
-    target = _copyable(driver)
-    target.begin_copy()
+    driver.begin_copy()
     if rows:
-        target.insert_copies(rows, attempts)
-    target.finish_copy(max([last_id, *ids(rows)]))
+        driver.insert_copies(rows, attempts)
+    driver.finish_copy(max([last_id, *ids(rows)]))
 
 
 class CopyChecks(Checks):
     def test_the_last_id_counts_deleted_jobs(self, driver: Driver) -> None:
-        assert _copyable(driver).last_id() == 0
+        assert driver.last_id() == 0
         jobs = driver.insert([new(), new()])
         driver.delete(jobs)
-        assert jobs[-1] <= _copyable(driver).last_id() < add(driver)
+        assert jobs[-1] <= driver.last_id() < add(driver)
 
     def test_a_copied_job_keeps_every_column_and_its_history(self, driver: Driver) -> None:
-        texts = "name queue unique_key wait_key note worker error_class error progress_message"
-        times = "created_at available_at lease_until started_at finished_at unfit_since"
-        full = _row(
-            2**40,
-            **dict.fromkeys(texts.split(), AWKWARD),
-            **{name: MOMENT + number for number, name in enumerate(times.split())},
-            **dict.fromkeys(["unique_until_started", "cancelling", "begun", "alone"], True),
-            payload='{"a": "é\\u0000", "b": 1.0}',
-            meta='{"m": 1}',
-            holds='["lock"]',
-            result="[1,  2]",
-            priority=-7,
-            max_attempts=5,
-            attempts=3,
-            losses=2,
-            token=TOKEN,
-            progress=0.5,
-            status="failed",
-        )
+        full = JobRow(2**40, **FULL)
         history = [
             AttemptRow(full.id, number, AWKWARD, MOMENT, MOMENT + 1, "error", "E", AWKWARD, None)
             for number in (1, 2, 1)
@@ -83,7 +58,7 @@ class CopyChecks(Checks):
     @pytest.mark.parametrize("rows", [[], [_row(5)]], ids=["no jobs", "one job"])
     def test_no_id_of_the_source_is_given_out(self, driver: Driver, rows: list[JobRow]) -> None:
         _copy(driver, rows, last_id=2**40)
-        assert _copyable(driver).last_id() >= 2**40
+        assert driver.last_id() >= 2**40
         assert add(driver) > 2**40
 
     def test_a_copy_does_not_turn_the_ids_back(self, driver: Driver) -> None:
@@ -125,29 +100,24 @@ class CopyChecks(Checks):
         assert add(driver, unique_key="b") > 3
 
     def test_copied_jobs_keep_their_groups(self, driver: Driver) -> None:
-        _copy(driver, [_row(n, meta=new().in_group(g).meta) for n, g in enumerate("aab", 1)])
-        if not (
-            hasattr(driver, "supports_groups") and cast(GroupClaimer, driver).supports_groups()
-        ):
-            pytest.skip("The driver does not support groups.")
-        assert ids(driver.select(GroupQuery(group="a", order="id"))) == [1, 2]
+        _copy(driver, [_row(n, group=g) for n, g in enumerate("aab", 1)])
+        assert ids(driver.select(Query(group="a", order="id"))) == [1, 2]
         assert sorted(ids(claim(driver, 2))) == [1, 3]
 
     def test_an_unfinished_copy_is_refused_until_it_is_made_again(self, driver: Driver) -> None:
-        target = _copyable(driver)
-        target.begin_copy()
-        target.insert_copies([_row(1, unique_key="a")], [])
+        driver.begin_copy()
+        driver.insert_copies([_row(1, unique_key="a")], [])
         driver.write_cells([Cell("key", "1")])
         if driver.shared:
             driver.close()
             for use in (add, claim, matching, type(driver).migrate):
                 with pytest.raises(UnfinishedCopy):
                     use(driver)
-        target.begin_copy()
+        driver.begin_copy()
         assert matching(driver) == [1]
         driver.delete([1])
-        target.insert_copies([_row(1, unique_key="a", name="again")], [])
-        target.finish_copy(1)
+        driver.insert_copies([_row(1, unique_key="a", name="again")], [])
+        driver.finish_copy(1)
         driver.close()
         assert [each.name for each in claim(driver, 9)] == ["again"]
         assert driver.scan_cells("key", limit=9) == [Cell("key", "1")]

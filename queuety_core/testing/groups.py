@@ -1,29 +1,18 @@
-"""The optional protocols `GroupClaimer` and `QueueFinder`. Drivers without them skip these."""
+"""Turns and caps in a claim, `announce` and `ready_queues`."""
 
 import contextlib
 from collections import Counter
 from collections.abc import Iterable
-from typing import cast
 
 import pytest
 
-from queuety_core.model.groups import Caps, GroupInfo, GroupQuery
+from queuety_core.model.groups import Caps
 from queuety_core.model.keys import PAUSED
-from queuety_core.model.meta import group_in
-from queuety_core.model.rows import CLAIM_BYTES, Cell, Claim
-from queuety_core.protocols import Driver, GroupClaimer, QueueFinder
+from queuety_core.model.rows import CLAIM_BYTES, Cell, Claim, Query
+from queuety_core.protocols import Driver
 from queuety_core.testing.tools import TOKEN, Checks, add, change, claim, ids, new, together
 
 _AWKWARD_NAME = "'\"\\ %s %_ :x ? $1 {} --; é€😀"
-
-
-def _claimer(driver: Driver) -> GroupClaimer:
-    if not hasattr(driver, "supports_groups"):
-        pytest.skip("The driver does not support groups.")
-    driver.migrate()
-    if not cast(GroupClaimer, driver).supports_groups():
-        pytest.skip("The driver does not support groups.")
-    return cast(GroupClaimer, driver)
 
 
 def _push(driver: Driver, groups: Iterable[str], priority: int = 0) -> list[int]:
@@ -33,17 +22,16 @@ def _push(driver: Driver, groups: Iterable[str], priority: int = 0) -> list[int]
 
 
 def _groups(claims: Iterable[Claim]) -> str:
-    return "".join(group_in(each.meta) or "-" for each in claims)
+    return "".join(each.group or "-" for each in claims)
 
 
 def _capped(driver: Driver, limit: int, caps: Caps, queue: str = "default") -> list[Claim]:
-    return cast(GroupClaimer, driver).claim_capped(queue, limit, TOKEN, "worker", 600, caps)
+    return driver.claim(queue, limit, TOKEN, "worker", 600, caps)
 
 
 class GroupChecks(Checks):
     @pytest.mark.parametrize("limit", [1, 2, 3, 7, 50])
     def test_groups_take_equal_turns_oldest_first(self, driver: Driver, limit: int) -> None:
-        _claimer(driver)
         pushed = _push(driver, "a" * 12 + "-" * 6 + "b" * 6 + "c" * 2)
         claims: list[Claim] = []
         while more := claim(driver, limit):
@@ -59,14 +47,12 @@ class GroupChecks(Checks):
     def test_a_newcomer_does_not_wait_for_a_backlog(
         self, driver: Driver, backlog: str, newcomer: str
     ) -> None:
-        _claimer(driver)
         _push(driver, backlog * 20)
         claim(driver, 2)
         _push(driver, newcomer)
         assert newcomer in _groups(claim(driver, 3))
 
     def test_priority_comes_first_and_disturbs_no_turns(self, driver: Driver) -> None:
-        _claimer(driver)
         _push(driver, "aabbcc")
         _push(driver, "z-", priority=-1)
         order = ""
@@ -77,7 +63,6 @@ class GroupChecks(Checks):
         assert [each.priority for each in claim(driver, 9)] == [0, 0, 0, -1, -1]
 
     def test_turns_stop_at_a_pause_and_at_the_bytes_of_a_claim(self, driver: Driver) -> None:
-        _claimer(driver)
         large = new(f'"{"x" * (CLAIM_BYTES // 2)}"')
         driver.insert([large.in_group(name) for name in "aab"])
         driver.write_cells([Cell(PAUSED + "default", "true")])
@@ -87,7 +72,6 @@ class GroupChecks(Checks):
 
     @pytest.mark.parametrize("groups", ["-----", "aab-c"])
     def test_a_queue_cap_counts_its_running_jobs(self, driver: Driver, groups: str) -> None:
-        _claimer(driver)
         add(driver, queue="other")
         claim(driver, queue="other")
         _push(driver, groups)
@@ -98,7 +82,6 @@ class GroupChecks(Checks):
         assert len(_capped(driver, 9, Caps(3))) == 1
 
     def test_a_full_group_holds_up_no_other(self, driver: Driver) -> None:
-        _claimer(driver)
         caps = Caps(group_concurrency=2)
         first, *_ = _push(driver, "aaa", priority=2)
         _push(driver, "aabbb", priority=1)
@@ -114,7 +97,6 @@ class GroupChecks(Checks):
     def test_concurrent_claims_keep_within_caps(
         self, driver: Driver, caps: Caps, most: int
     ) -> None:
-        _claimer(driver)
         _push(driver, "abc" * 30)
         for _ in range(3):
             claims = [
@@ -125,7 +107,6 @@ class GroupChecks(Checks):
             driver.amend([], [(each.id, each.token) for each in claims], {"status": "done"})
 
     def test_concurrent_turns_claim_each_job_once(self, driver: Driver) -> None:
-        _claimer(driver)
         pushed = _push(driver, "a" * 40 + "bcdefgh-" * 10)
 
         def drain(_: int) -> list[int]:
@@ -134,33 +115,52 @@ class GroupChecks(Checks):
         assert sorted(job for part in together(drain) for job in part) == pushed
 
     def test_jobs_are_found_and_counted_by_group(self, driver: Driver) -> None:
-        claimer = _claimer(driver)
         (running,) = _push(driver, ["A"])
         claim(driver)
         found = _push(driver, [_AWKWARD_NAME] * 2) + _push(driver, [_AWKWARD_NAME, "a", "-"])[:1]
-        assert ids(driver.select(GroupQuery(group=_AWKWARD_NAME, order="id"))) == found
-        assert driver.count(GroupQuery(group="A"), ["status"]) == {("processing",): 1}
-        counts = [GroupInfo("A", 0, 1), GroupInfo(_AWKWARD_NAME, 3, 0), GroupInfo(None, 1, 0)]
-        assert claimer.count_groups("default", 3) == counts
-        assert claimer.count_groups("other", 3) == []
-        driver.amend(["meta"], [(running, TOKEN, new().in_group("moved").meta)], {})
-        assert ids(driver.select(GroupQuery(group="moved"))) == [running]
+        assert ids(driver.select(Query(group=_AWKWARD_NAME, order="id"))) == found
+        assert driver.count(Query(group="A"), ["status"]) == {("processing",): 1}
+        live = Query(statuses=["ready", "processing"], queue="default")
+        assert driver.count(live, ["group", "status"]) == {
+            ("A", "processing"): 1,
+            (_AWKWARD_NAME, "ready"): 3,
+            ("a", "ready"): 1,
+            (None, "ready"): 1,
+        }
+        assert driver.count(Query(statuses=live.statuses, queue="other"), ["group"]) == {}
+        driver.amend(["group"], [(running, TOKEN, "moved")], {})
+        assert ids(driver.select(Query(group="moved"))) == [running]
         assert len(_capped(driver, 9, Caps(None, 1))) == 3
 
+    def test_a_ready_job_takes_its_turn_in_the_group_it_was_moved_to(self, driver: Driver) -> None:
+        first, _, moved, freed = _push(driver, "aaaa")
+        change(driver, moved, group="b")
+        change(driver, freed, group=None)
+        counts = driver.count(
+            Query(statuses=["ready", "processing"], queue="default"), ["group", "status"]
+        )
+        assert counts == {("a", "ready"): 2, ("b", "ready"): 1, (None, "ready"): 1}
+        assert sorted(ids(_capped(driver, 9, Caps(None, 1)))) == [first, moved, freed]
+
+    def test_a_running_job_counts_against_the_group_it_was_moved_to(self, driver: Driver) -> None:
+        running, freed, _ = _push(driver, "aab")
+        change(driver, running, status="processing", token=TOKEN, lease_until=driver.now() + 600)
+        change(driver, running, group="b")
+        assert ids(_capped(driver, 9, Caps(None, 1))) == [freed]
+        driver.amend([], [(running, TOKEN)], {"group": None})
+        assert _groups(_capped(driver, 9, Caps(None, 1))) == "b"
+
     def test_an_announcement_wakes_listeners(self, driver: Driver) -> None:
-        claimer = _claimer(driver)
+        driver.migrate()
         with contextlib.closing(driver.listen()) as listener:
             self.eventually(lambda: not listener.wait(0.06))
-            claimer.announce()
+            driver.announce()
             assert listener.wait(self.patience)
 
     def test_the_queues_with_ready_jobs_are_found(self, driver: Driver) -> None:
-        if not hasattr(driver, "ready_queues"):
-            pytest.skip("The driver does not list its ready queues.")
-        finder = cast(QueueFinder, driver)
-        assert finder.ready_queues() == []
+        assert driver.ready_queues() == []
         driver.insert([new(queue=name) for name in ("a", "a", _AWKWARD_NAME, "paused", "busy")])
         add(driver, queue="later", status="delayed", delay=600)
         claim(driver, queue="busy")
         driver.write_cells([Cell(PAUSED + "paused", "true")])
-        assert sorted(finder.ready_queues()) == [_AWKWARD_NAME, "a"]
+        assert sorted(driver.ready_queues()) == [_AWKWARD_NAME, "a"]

@@ -6,7 +6,17 @@ import pytest
 
 from queuety_core.model.rows import ENDED, LIVE, JobRow, NewJob, Query
 from queuety_core.protocols import Driver
-from queuety_core.testing.tools import AWKWARD, MOMENT, Checks, add, change, matching, new, row
+from queuety_core.testing.tools import (
+    AWKWARD,
+    FULL,
+    MOMENT,
+    Checks,
+    add,
+    change,
+    matching,
+    new,
+    row,
+)
 
 _FULL = NewJob(
     payload=json.dumps({"z": AWKWARD, "a": "\0", "big": 2**70}, ensure_ascii=False),
@@ -18,7 +28,9 @@ _FULL = NewJob(
     status="waiting",
     at=MOMENT,
     wait_key=f"key {AWKWARD}",
-    note=f"note {AWKWARD}",
+    **{
+        name: FULL[name] for name in ("note", "waits_for", "group", "options_json", "payload_marks")
+    },
 )
 
 
@@ -38,9 +50,10 @@ class InsertChecks(Checks):
 
     def test_every_field_is_stored_exactly_alone_or_in_a_batch(self, driver: Driver) -> None:
         unique = _FULL._replace(unique_key=AWKWARD, unique_until_started=True)
-        alike = [_FULL, _FULL._replace(payload="[1,  2]")]
+        alike = [_FULL, _FULL._replace(payload="[1,  2]", payload_marks=None)]
         mixed = [_FULL, _FULL._replace(name="123", queue="null", note="[]", priority=2**31 - 1)]
-        for batch in ([_FULL], [unique], alike, mixed):
+        sparse = [new(at=MOMENT), _FULL, new(at=MOMENT, payload_marks="{}")]
+        for batch in ([_FULL], [unique], alike, mixed, sparse):
             for job, stored in zip(batch, driver.insert(batch), strict=True):
                 expected, found = job._asdict(), row(driver, stored)
                 del expected["delay"]
@@ -106,7 +119,8 @@ class InsertChecks(Checks):
         with driver.transaction() as store:
             assert store.insert([]) == []
             assert store.read_cells([], lock=True) == []
-            store.save([])
+            store.update([], [])
+            store.update(["note"], [])
             store.delete([])
             store.write_cells([])
         assert row(driver, job).note is None

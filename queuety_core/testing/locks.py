@@ -18,6 +18,7 @@ from queuety_core.testing.tools import (
     matching,
     new,
     row,
+    update,
 )
 
 T = TypeVar("T")
@@ -46,10 +47,10 @@ def _interrupted(
         return committed, other.result()
 
 
-def _saving(job: int, **columns: object) -> Callable[[Store], Write]:
+def _updating(job: int, **columns: object) -> Callable[[Store], Write]:
     def begin(store: Store) -> Write:
-        changed = locked(store, job)._replace(**columns)  # type: ignore[arg-type]
-        return lambda: store.save([changed])
+        found = locked(store, job)
+        return lambda: update(store, [found], **columns)
 
     return begin
 
@@ -65,7 +66,7 @@ class LockChecks(Checks):
 
     def test_a_claim_does_not_take_a_locked_job(self, driver: Driver) -> None:
         job = add(driver)
-        cancel = _saving(job, status="cancelled")
+        cancel = _updating(job, status="cancelled")
         cancelled, claims = _interrupted(driver, cancel, lambda: claim(driver))
         assert (cancelled, ids(claims)) in [(True, []), (False, [job])]
         assert row(driver, job).status == ("cancelled" if cancelled else "processing")
@@ -80,7 +81,7 @@ class LockChecks(Checks):
                     [], [(job, TOKEN)], {"note": "x"}, skip_locked=skip_locked
                 )
 
-            saved, amended = _interrupted(driver, _saving(job, losses=1), amend)
+            saved, amended = _interrupted(driver, _updating(job, losses=1), amend)
             found = row(driver, job)
             assert amended or skip_locked
             assert (found.losses, found.note) == (int(saved), "x" if amended else None)
@@ -88,7 +89,7 @@ class LockChecks(Checks):
     def test_a_wake_outside_a_transaction_respects_a_lock(self, driver: Driver) -> None:
         (job,) = driver.insert([new().parked("key", "why")])
         waiters = Query(statuses=PARKED, wait_keys=["key"])
-        saved, woken = _interrupted(driver, _saving(job, losses=1), lambda: driver.wake(waiters))
+        saved, woken = _interrupted(driver, _updating(job, losses=1), lambda: driver.wake(waiters))
         found = row(driver, job)
         assert woken == 1, "Only one wake-up may come, so it must wait for a locked job."
         assert (found.losses, found.status) == (int(saved), "ready")
@@ -109,9 +110,9 @@ class LockChecks(Checks):
         job = add(driver)
 
         def rival() -> None:
-            atomically(driver, lambda store: _saving(job, attempts=1)(store)())
+            atomically(driver, lambda store: _updating(job, attempts=1)(store)())
 
-        saved, _ = _interrupted(driver, _saving(job, losses=1), rival, 1.5 * self.lock_lease)
+        saved, _ = _interrupted(driver, _updating(job, losses=1), rival, 1.5 * self.lock_lease)
         found = row(driver, job)
         assert (found.losses, found.attempts) == (int(saved), 1)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from queuety_core.model.rows import LIVE, PARKED, Cell, Query
 from queuety_core.protocols import Driver
-from queuety_core.testing.tools import TOKEN, Checks, add, claim, ids, locked, matching, new, row
+from queuety_core.testing.tools import TOKEN, Checks, add, claim, locked, matching, new, row, update
 
 
 class OwnWriteChecks(Checks):
@@ -25,8 +25,8 @@ class OwnWriteChecks(Checks):
         parked = add(driver, priority=5)
         waiters: dict[str, Any] = {"statuses": PARKED, "wait_keys": ["key"]}
         with driver.transaction() as store:
-            store.save([locked(store, left)._replace(status="cancelled")])
-            store.save([locked(store, parked)._replace(status="waiting", wait_key="key")])
+            update(store, [locked(store, left)], status="cancelled")
+            update(store, [locked(store, parked)], status="waiting", wait_key="key")
             (pushed,) = store.insert([new(priority=7).parked("key", "why")])
             assert matching(store, **waiters) == [stays, parked, pushed]
             assert matching(store, **waiters, order="priority", limit=1) == [stays]
@@ -36,16 +36,16 @@ class OwnWriteChecks(Checks):
             assert store.wake(Query(**waiters)) == 1
         assert matching(driver, statuses=["ready"]) == [stays, parked, pushed]
 
-    def test_a_transaction_counts_and_claims_its_own_jobs(self, driver: Driver) -> None:
-        gone, old = driver.insert([new(), new()])
+    def test_a_transaction_counts_its_own_jobs(self, driver: Driver) -> None:
+        running, _, gone = driver.insert([new()] * 3)
+        claim(driver)
         with driver.transaction() as store:
             store.delete([gone])
-            urgent = add(store, priority=1)
+            add(store, priority=1)
             add(store, status="delayed", delay=3600)
             assert 3000 < (store.next_due() or 0) <= 3600.002
-            assert ids(claim(store, 9)) == [urgent, old]
-            assert store.amend([], [(urgent, TOKEN)], {"status": "done"}) == {urgent: None}
-            counts = Counter([("done",), ("processing",), ("delayed",)])
+            assert store.amend([], [(running, TOKEN)], {"status": "done"}) == {running: None}
+            counts = Counter([("done",), ("ready",), ("ready",), ("delayed",)])
             assert store.count(Query(), ["status"]) == counts
         assert driver.count(Query(), ["status"]) == counts
 
@@ -55,17 +55,19 @@ class OwnWriteChecks(Checks):
         old = add(driver, unique_key="key")
         with driver.transaction() as store:
             assert add(store, unique_key="key") == old
-            store.save([locked(store, old)._replace(status="cancelled")])
+            update(store, [locked(store, old)], status="cancelled")
             holder = add(store, unique_key="key")
             assert add(store, unique_key="key") == holder != old
             assert matching(store, statuses=LIVE, unique_key="key") == [holder]
         assert add(driver, unique_key="key") == holder
 
-    def test_a_transaction_can_rewrite_a_payload_and_meta(self, driver: Driver) -> None:
-        job = add(driver, payload="[1]")
-        before = row(driver, job)
+    def test_a_transaction_finds_the_jobs_that_it_rewrote(self, driver: Driver) -> None:
+        job = add(driver, payload="[1]", group="old")
+        changes: dict[str, Any] = {"payload": "[2]", "meta": '{"a": 1}', "group": "new"}
+        expected = row(driver, job)._replace(**changes)
         with driver.transaction() as store:
-            store.save([locked(store, job)._replace(status="processing", token=1)])
-            store.amend(["payload", "meta"], [(job, 1, "[2]", '{"a": 1}')], {})
-            store.save([before])
-        assert row(driver, job) == before._replace(payload="[2]", meta='{"a": 1}')
+            update(store, [locked(store, job)], **changes)
+            assert store.select(Query(group="new")) == [expected]
+            assert matching(store, group="old") == []
+            assert store.count(Query(), ["group"]) == {("new",): 1}
+        assert row(driver, job) == expected

@@ -3,18 +3,31 @@
 from collections import Counter
 from typing import Any
 
-from queuety_core.model.rows import ENDED, LIVE, PARKED, Query
+from queuety_core.model.rows import ENDED, LIVE, MUTABLE, PARKED, Query
 from queuety_core.protocols import Driver
-from queuety_core.testing.tools import AWKWARD, Checks, add, add_as, ids, matching, new, row
+from queuety_core.testing.tools import AWKWARD, FULL, Checks, add, add_as, ids, matching, new, row
 
 _JOBS: dict[str, dict[str, Any]] = {
     "a": {"status": "ready", "priority": 1, "wait_key": "k1", "available_at": 20.0},
-    "b": {"status": "delayed", "queue": "mail", "wait_key": "k1", "available_at": 10.0},
-    "c": {"status": "waiting", "priority": 2, "wait_key": "k2", "unique_key": AWKWARD},
+    "b": {
+        "status": "delayed",
+        "queue": "mail",
+        "wait_key": "k1",
+        "available_at": 10.0,
+        "waits_for": "retry",
+    },
+    "c": {
+        "status": "waiting",
+        "priority": 2,
+        "wait_key": "k2",
+        "unique_key": AWKWARD,
+        "waits_for": "signal",
+        "group": "g",
+    },
     "d": {"status": "processing", "worker": "w1", "lease_until": 30.0, "name": AWKWARD},
     "e": {"status": "processing", "worker": "w2", "lease_until": 40.0, "cancelling": True},
     "f": {"status": "done", "queue": "mail", "finished_at": 179.5},
-    "g": {"status": "done", "priority": 2, "finished_at": 120.0},
+    "g": {"status": "done", "priority": 2, "finished_at": 120.0, "group": "g"},
     "h": {"status": "failed", "finished_at": 180.0, "error_class": "E", "error": "E: 50% a_b"},
     "i": {"status": "skipped", "finished_at": 60.0, "priority": -1},
     "j": {"status": "cancelled", "finished_at": 500.0, "error_class": "E", "error": "E: 50 axb"},
@@ -33,6 +46,9 @@ _CASES: list[tuple[dict[str, Any], str]] = [
     ({"queue": "mail"}, "bf"),
     ({"queue": "MAIL"}, ""),
     ({"name": AWKWARD}, "d"),
+    ({"group": "g"}, "cg"),
+    ({"group": "g", "statuses": ENDED}, "g"),
+    ({"group": "G"}, ""),
     ({"worker": "w1"}, "d"),
     ({"unique_key": AWKWARD}, "c"),
     ({"wait_keys": ["k1"]}, "ab"),
@@ -108,9 +124,9 @@ class QueryChecks(Checks):
                 assert len(found) == len(expected[:limit]), conditions
 
     def test_select_without_bodies_gives_every_other_column(self, driver: Driver) -> None:
-        job = add(driver, payload="[1]", meta='{"a": 1}', note="note")
+        job = add_as(driver, **{name: FULL[name] for name in MUTABLE})
         (found,) = driver.select(Query(ids=[job]), bodies=False)
-        assert found._replace(payload="[1]") == row(driver, job)
+        assert found._replace(payload=FULL["payload"], result=FULL["result"]) == row(driver, job)
 
     def test_a_locking_select_returns_the_same_rows(self, driver: Driver) -> None:
         jobs = driver.insert([new()] * 3)
@@ -124,6 +140,11 @@ class QueryChecks(Checks):
         ended = Query(statuses=ENDED)
         assert driver.count(Query(), ["queue"]) == {("default",): 8, ("mail",): 2}
         assert driver.count(Query(), ["name"]) == {("job",): 9, (AWKWARD,): 1}
+        assert driver.count(Query(), ["group"]) == {(None,): 8, ("g",): 2}
+        assert driver.count(Query(statuses=PARKED), ["waits_for"]) == {
+            ("retry",): 1,
+            ("signal",): 1,
+        }
         assert driver.count(ended, ["error_class"]) == {(None,): 3, ("E",): 2}
         assert driver.count(ended, ["minute"]) == {(1,): 1, (2,): 2, (3,): 1, (8,): 1}
         assert driver.count(Query(statuses=PARKED), ["wait_key"]) == {("k1",): 1, ("k2",): 1}

@@ -1,14 +1,9 @@
-"""The optional methods that save round trips. Without one, the kernel's fallback is checked."""
+"""The methods that a driver may override to save round trips."""
 
-from typing import Any, cast
-
-import pytest
+from typing import Any
 
 from queuety_core.model.rows import Cell, Query
-from queuety_core.protocols import Driver, TextSearcher
-from queuety_core.storage.database import Database
-from queuety_core.storage.timers import Timers
-from queuety_core.storage.unit_of_work import UnitOfWork
+from queuety_core.protocols import Driver
 from queuety_core.testing.tools import (
     AWKWARD,
     TOKEN,
@@ -16,14 +11,12 @@ from queuety_core.testing.tools import (
     add,
     change,
     claim,
+    ids,
     new,
+    repeated,
     row,
     together,
 )
-
-
-def _database(driver: Driver) -> Database:
-    return Database(lambda: driver, lambda *_: None, Timers(list))
 
 
 class RoundTripChecks(Checks):
@@ -32,7 +25,7 @@ class RoundTripChecks(Checks):
         claim(driver)
 
         def write(token: int, value: str) -> bool:
-            return _database(driver).write_cells_if_claimed(job, token, [Cell(AWKWARD, value)])
+            return driver.write_cells_if_claimed(job, token, [Cell(AWKWARD, value)])
 
         assert [write(TOKEN, "1"), write(TOKEN, "2"), write(TOKEN - 1, "3")] == [True, True, False]
         change(driver, job, status="done")
@@ -43,30 +36,34 @@ class RoundTripChecks(Checks):
         live, stale = add(driver), add(driver)
         claim(driver, 2)
 
-        def increment(unit: UnitOfWork, claimed: Any) -> None:
-            assert list(claimed) == [live]
-            unit.cells.write(AWKWARD, str(int(unit.cells.cell(AWKWARD).value or 0) + 1))
+        holds = [(live, TOKEN, '["lock"]', True), (stale, TOKEN - 1, "[]", True)]
 
-        holds = [(live, TOKEN, AWKWARD), (stale, TOKEN - 1, "[]")]
-        database, keys = _database(driver), [AWKWARD, "absent"]
-        together(lambda _: [database.transact_locking(holds, keys, increment) for _ in range(5)])
+        def increment() -> None:
+            with driver.transaction_locking(holds, [AWKWARD, "absent"]) as opened:
+                assert list(opened.claimed) == [live]
+                total = sum(int(cell.value or 0) for cell in opened.cells)
+                opened.store.write_cells([Cell(AWKWARD, str(total + 1)), Cell("absent", None)])
+
+        together(lambda _: [repeated(increment) for _ in range(5)])
         assert driver.scan_cells("", limit=9) == [Cell(AWKWARD, "20")]
-        assert (row(driver, live).holds, row(driver, stale).holds) == (AWKWARD, None)
+        found = [(each.holds, each.reserved) for each in (row(driver, live), row(driver, stale))]
+        assert found == [('["lock"]', True), (None, False)]
 
-    def test_a_text_search_takes_its_texts_literally(self, driver: Driver) -> None:
-        if not hasattr(driver, "ids_containing"):
-            pytest.skip("The driver leaves the search for text to the kernel.")
+    def test_a_text_search_misses_no_job_and_keeps_to_its_query(self, driver: Driver) -> None:
         texts = ['{"a":"5%_"}', '{"a":"50x"}', '{"a":"é\\\\"}', '{"a":"5%_"}']
-        jobs = driver.insert([new()._replace(payload=text) for text in texts])
-        marked = driver.insert([new()._replace(meta=texts[0])])
+        jobs = driver.insert([new(text) for text in texts])
+        marked = add(driver, meta=texts[0])
         change(driver, jobs[3], status="done")
 
-        def found(column: Any, *texts: str, **conditions: Any) -> list[int]:
-            query = Query(after=0, before=marked[0] + 1, order="newest", **conditions)
-            return cast(TextSearcher, driver).ids_containing(query, column, texts)
+        def check(expected: list[int], column: Any, *texts: str, **conditions: Any) -> None:
+            query = Query(after=0, before=marked + 1, order="newest", **conditions)
+            found = driver.ids_containing(query, column, texts)
+            assert [job for job in found if job in expected] == expected
+            assert found == [job for job in ids(driver.select(query)) if job in found]
 
-        assert found("payload", "5%_", "é\\") == [jobs[3], jobs[2], jobs[0]]
-        assert found("payload", "5%_", limit=1) == [jobs[3]]
-        assert found("payload", "5%_", statuses=["ready"]) == [jobs[0]]
-        assert found("payload", "5%_", statuses=[]) == []
-        assert found("meta", "5%_") == marked
+        check([jobs[3], jobs[2], jobs[0]], "payload", "5%_", "é\\")
+        check([jobs[0]], "payload", "5%_", statuses=["ready"])
+        check([], "payload", "5%_", statuses=[])
+        check([marked], "meta", "5%_")
+        first = Query(after=0, before=marked, order="newest", limit=1)
+        assert driver.ids_containing(first, "payload", ["5%_"]) == [jobs[3]]

@@ -21,14 +21,15 @@ def _contents(store: Store) -> Sequence[Any]:
 
 def _prepare(driver: Driver) -> list[int]:
     driver.write_cells([Cell("changed", "1"), Cell("removed", "1")])
-    return driver.insert([new(), new(), new(), new().parked("key", "why")])
+    jobs = driver.insert([new(), new(), new(), new().parked("key", "why")])
+    claim(driver)
+    return jobs
 
 
 def _write_in_every_way(store: Store, jobs: Sequence[int]) -> None:
-    claim(store)
     store.amend(["result"], [(jobs[0], TOKEN, "1")], {"status": "done"})
     attempt = AttemptRow(jobs[1], 1, "worker", 1.0, 2.0, "error", "E", "text", None)
-    store.save([locked(store, jobs[1])._replace(status="failed")], [attempt])
+    store.update(["status", "payload"], [(locked(store, jobs[1]).id, "failed", "[]")], [attempt])
     store.delete([jobs[2]])
     store.wake(Query(statuses=PARKED, wait_keys=["key"]))
     store.insert([new(), new(unique_key="key")])
@@ -107,10 +108,10 @@ class TransactionChecks(Checks):
         before = _contents(driver)
         assert driver.migrate() == version >= 1
         assert _contents(driver) == before
-        additions = driver.additions() if hasattr(driver, "additions") else 0
-        assert driver.schema_sql(version + additions) == []
+        assert driver.schema_sql(version) == []
 
     def test_a_driver_describes_itself(self, driver: Driver) -> None:
         assert driver.location.strip()
         assert isinstance(driver.shared, bool)
+        assert isinstance(driver.single_writer, bool)
         assert all(statement.strip() for statement in driver.schema_sql(0))

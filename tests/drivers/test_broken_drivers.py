@@ -29,7 +29,7 @@ class DoubleClaim(MemoryDriver):
         chosen = self.select(Query(statuses=["ready"], queue=queue, order="priority", limit=limit))
         time.sleep(0.002)
         with self.transaction():
-            self.save(chosen)
+            self.update(["status"], [(row.id, "ready") for row in chosen])
             return super().claim(queue, len(chosen), *claim)
 
 
@@ -70,7 +70,7 @@ class NoLocks(MemoryDriver):
     def __init__(self):
         super().__init__()
         self.inner = MemoryDriver()
-        for name in ("insert", "select", "save", "claim", "amend", "read_cells", "write_cells"):
+        for name in ("insert", "select", "update", "claim", "amend", "read_cells", "write_cells"):
             setattr(self, name, getattr(self.inner, name))
 
     def scan_cells(self, *arguments, **options):
@@ -112,6 +112,35 @@ class IdsUsedAgain(MemoryDriver):
 class KeysWithoutCase(MemoryDriver):
     def write_cells(self, cells):
         super().write_cells([Cell(cell.key.lower(), *cell[1:]) for cell in cells])
+
+
+def dropping(method, field):
+    """Return a driver with one method that loses one field."""
+
+    def insert(self, jobs):
+        return MemoryDriver.insert(self, [job._replace(**{field: None}) for job in jobs])
+
+    def claim(self, *arguments):
+        return [each._replace(**{field: None}) for each in MemoryDriver.claim(self, *arguments)]
+
+    def insert_copies(self, rows, attempts):
+        MemoryDriver.insert_copies(self, [row._replace(**{field: None}) for row in rows], attempts)
+
+    def update(self, columns, rows, attempts=()):
+        kept = [0, *(at for at, name in enumerate(columns, 1) if name != field)]
+        rows = [[row[at] for at in kept] for row in rows]
+        MemoryDriver.update(self, [name for name in columns if name != field], rows, attempts)
+
+    def amend(self, columns, rows, shared):
+        return MemoryDriver.amend(self, columns, rows, {**shared, field: None})
+
+    faulty = {each.__name__: each for each in (insert, claim, insert_copies, update, amend)}
+    return type(f"{method}_drops_{field}", (MemoryDriver,), {method: faulty[method]})
+
+
+class SearchMissesJobs(MemoryDriver):
+    def ids_containing(self, query, column, texts):
+        return [row.id for row in self.select(query) if texts[0] in (getattr(row, column) or "")]
 
 
 def ignoring_locks(method):
@@ -186,6 +215,13 @@ class HostClock(MemoryDriver):
 
 
 CAUGHT = [
+    (dropping("insert", "waits_for"), "every_field_is_stored_exactly_alone_or_in_a_batch"),
+    (dropping("claim", "payload_marks"), "a_claim_carries_the_columns_of_its_job"),
+    (dropping("insert_copies", "cost"), "a_copied_job_keeps_every_column_and_its_history"),
+    (dropping("update", "payload"), "update_writes_and_clears_every_mutable_column"),
+    (dropping("update", "group"), "a_ready_job_takes_its_turn_in_the_group_it_was_moved_to"),
+    (dropping("amend", "result_marks"), "amend_writes_and_clears_every_mutable_column"),
+    (SearchMissesJobs, "a_text_search_misses_no_job_and_keeps_to_its_query"),
     (ignoring_locks("claim"), "a_claim_does_not_take_a_locked_job"),
     (ignoring_locks("amend"), "an_amend_outside_a_transaction_respects_a_lock"),
     (ignoring_locks("wake"), "a_wake_outside_a_transaction_respects_a_lock"),
