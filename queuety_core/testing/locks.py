@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from queuety_core.base.errors import DatabaseUnavailable
-from queuety_core.model.rows import PARKED, Cell, Query
+from queuety_core.model.rows import MUTABLE, PARKED, Cell, Query
 from queuety_core.protocols import Driver, Store
 from queuety_core.testing.tools import (
     TOKEN,
@@ -48,9 +48,12 @@ def _interrupted(
 
 
 def _updating(job: int, **columns: object) -> Callable[[Store], Write]:
+    """Write back the whole row as it was read, so that a rival who got in loses its change."""
+
     def begin(store: Store) -> Write:
         found = locked(store, job)
-        return lambda: update(store, [found], **columns)
+        whole = {name: getattr(found, name) for name in MUTABLE} | columns
+        return lambda: update(store, [found], **whole)
 
     return begin
 
