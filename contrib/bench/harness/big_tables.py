@@ -29,7 +29,7 @@ def fill(
         "payload": json.dumps(payload(0)),
         "status": status,
         "attempts": 0,
-        "created_at": pushed,
+        "pushed_at": pushed,
         "available_at": pushed + DAY if status == "delayed" else pushed,
         **(columns or {}),
     }

@@ -17,8 +17,6 @@ class SideEntry:
     drain_jobs: int = 20_000
     bulk_jobs: int = 20_000
     single_jobs: int = 1_000
-    released: bool = False
-    """Whether it runs version 0.1.0 of Queuety instead of this checkout."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,6 @@ class Workload:
 
 SIDES = {
     "queuety-postgres": SideEntry("queuety", "postgres"),
-    "released-postgres": SideEntry("queuety", "postgres", released=True),
     "graphile-worker": SideEntry("graphile", "postgres"),
     # The first claim is not timed, so a longer local queue needs a longer backlog.
     "graphile-worker-5000": SideEntry("graphile", "postgres", drain_jobs=60_000),
@@ -48,7 +45,6 @@ SIDES = {
         "procrastinate", "postgres", drain_jobs=500, bulk_jobs=4_000, single_jobs=300
     ),
     "queuety-sqlite": SideEntry("queuety", "sqlite"),
-    "released-sqlite": SideEntry("queuety", "sqlite", released=True),
     "huey": SideEntry("huey", "sqlite", drain_jobs=3_000),
     "bare-sqlite": SideEntry("bare", "sqlite"),
     "queuety-mysql": SideEntry("queuety", "mysql"),
@@ -70,6 +66,8 @@ SIDES |= _DJANGO_SIDES
 QUEUETY = ("queuety-postgres", "queuety-sqlite")
 ON_MYSQL = ("queuety-mysql", "queuety-mariadb")
 POSTGRES_ONLY = ("queuety-postgres",)
+PROCESSES = {"1-process": 1, "2-processes": 2}
+PAYLOAD_CASES = ("order", "dict-10k", "dict-500k")
 FEATURE_CASES = ("plain", "rate", "circuit", "own-lock", "one-lock", "steps", "many-groups")
 THREADED_CASES = ("rate-threaded", "own-lock-threaded")
 CAP_CASES = ("queue-cap", "group-cap")
@@ -77,6 +75,7 @@ FOLLOWER_CASES = ("1-follower", "1000-followers")
 FLEET_CASES = ("50-idle", "1-s-jobs", "50-ms-jobs", "plain", "own-lock", "steps")
 GROWTH_CASES = ("empty", "ended-and-delayed", "paused-queue", "other-queue")
 
+_WITHOUT_BULK = ("huey", "celery", "celery-synced", "dbos")
 _PEER_FEATURES = {"dbos": ("rate", "steps"), "procrastinate": ("own-lock",)}
 
 
@@ -86,10 +85,27 @@ def _sides_except(*names: str) -> tuple[str, ...]:
 
 
 _BESIDE_PEERS = (
-    Workload("drain", tuple(SIDES), cases=("1-process", "2-processes")),
-    Workload("bulk", _sides_except("huey", "celery", "celery-synced", "dbos", *_DJANGO_SIDES)),
+    Workload("drain", tuple(SIDES), cases=tuple(PROCESSES)),
+    Workload("bulk", _sides_except(*_WITHOUT_BULK, *_DJANGO_SIDES)),
     Workload("push", _sides_except()),
     Workload("latency", _sides_except(*_DJANGO_SIDES)),
+)
+_PAYLOAD_MODULES = ("queuety", "queuety_on_redis", "pgqueuer", "procrastinate", "huey", "celery")
+_PAYLOAD_SIDES = tuple(side for side, entry in SIDES.items() if entry.module in _PAYLOAD_MODULES)
+_WITH_PAYLOADS = (
+    Workload("payload_push", _PAYLOAD_SIDES, PAYLOAD_CASES, rounds=3),
+    Workload(
+        "payload_bulk",
+        tuple(side for side in _PAYLOAD_SIDES if side not in _WITHOUT_BULK),
+        PAYLOAD_CASES,
+        rounds=3,
+    ),
+    Workload(
+        "payload_drain",
+        _PAYLOAD_SIDES,
+        tuple(f"{payload}/{processes}" for payload in PAYLOAD_CASES for processes in PROCESSES),
+        rounds=3,
+    ),
 )
 _OTHERS = (
     Workload(
@@ -126,11 +142,20 @@ _OTHERS = (
     Workload("prune", QUEUETY, rounds=1, limit_seconds=1200),
     Workload("soak", POSTGRES_ONLY, rounds=1),
     Workload("idle", QUEUETY, rounds=1),
-    Workload("startup", ("queuety-sqlite", "released-sqlite")),
+    Workload("startup", ("queuety-sqlite",)),
     Workload("dashboard", QUEUETY, rounds=1, limit_seconds=900),
     Workload("search", QUEUETY, rounds=1, limit_seconds=600),
     Workload("history", QUEUETY, cases=("history-on", "history-off")),
 )
 
-WORKLOADS = {workload.name: workload for workload in (*_BESIDE_PEERS, *_OTHERS)}
-GROUPS = {"peers": [workload.name for workload in _BESIDE_PEERS], "all": list(WORKLOADS)}
+WORKLOADS = {workload.name: workload for workload in (*_BESIDE_PEERS, *_WITH_PAYLOADS, *_OTHERS)}
+GROUPS = {
+    "peers": [workload.name for workload in _BESIDE_PEERS],
+    "payloads": [workload.name for workload in _WITH_PAYLOADS],
+    "all": list(WORKLOADS),
+}
+
+
+def names_of(case: str) -> list[str]:
+    """What selects a case: its name or, where that has parts as `order/1-process` does, a part."""
+    return [*case.split("/"), case]

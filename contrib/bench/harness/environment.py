@@ -1,10 +1,9 @@
-"""The virtual environment that holds the peers, this checkout and version 0.1.0."""
+"""The virtual environment that holds the peers and this checkout."""
 
 import hashlib
 import shutil
 import subprocess
 import sys
-import tempfile
 import venv
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -15,11 +14,10 @@ BENCH = Path(__file__).resolve().parent.parent
 CHECKOUT = BENCH.parent.parent
 DEFAULT_VENV = CHECKOUT / ".bench"
 REQUIREMENTS = BENCH / "requirements.txt"
-RELEASE_COMMIT = "c9cb053"
 # The last version that runs on Node 20.
 GRAPHILE_WORKER = "graphile-worker@0.17.3"
-# Folders inside the environment.
-RELEASE, NODE = "release", "node"
+# A folder inside the environment.
+NODE = "node"
 INSTALL_SECONDS = 900
 
 
@@ -31,7 +29,6 @@ def prepare(folder: Path, sides: Collection[str]) -> Path:
             sys.exit(f"{folder} is not a virtual environment. Give --venv a new or empty folder.")
         venv.create(folder, with_pip=True, symlinks=True)
         (folder / ".gitignore").write_text("*\n")
-    entries = [SIDES[side] for side in sides]
     pins = ["--requirement", str(REQUIREMENTS)]
     _install(folder, "peers", REQUIREMENTS.read_text(), lambda: _pip(folder, "install", *pins))
     # The path counts, so that an environment last used by another checkout is turned to this one.
@@ -39,16 +36,9 @@ def prepare(folder: Path, sides: Collection[str]) -> Path:
     checkout = ["--editable", f"{CHECKOUT}[mysql,postgres,redis,web]"]
     _install(folder, "checkout", version, lambda: _pip(folder, "install", *pins, *checkout))
     _check_source(python, CHECKOUT / "queuety_core")
-    if any(entry.released for entry in entries):
-        _install(folder, "release", RELEASE_COMMIT, lambda: _install_release(folder))
-        _check_source(folder / RELEASE / "bin" / "python", folder / RELEASE)
-    if any(entry.module == "graphile" for entry in entries):
+    if any(SIDES[side].module == "graphile" for side in sides):
         _install(folder, "graphile-worker", GRAPHILE_WORKER, lambda: _install_graphile(folder))
     return python
-
-
-def interpreter(folder: Path, side: str) -> Path:
-    return (folder / RELEASE if SIDES[side].released else folder) / "bin" / "python"
 
 
 def _install(folder: Path, name: str, version: str, install: Callable[[], None]) -> None:
@@ -61,18 +51,6 @@ def _install(folder: Path, name: str, version: str, install: Callable[[], None])
     stamp.unlink(missing_ok=True)
     install()
     stamp.write_text(digest)
-
-
-def _install_release(folder: Path) -> None:
-    release = folder / RELEASE
-    venv.create(release, symlinks=True, clear=True)
-    with tempfile.TemporaryDirectory(prefix="bench-release-") as source:
-        archive = f"{source}/release.tar"
-        _run("git", "-C", str(CHECKOUT), "archive", "--prefix=q/", "-o", archive, RELEASE_COMMIT)
-        _pip(folder, "--python", str(release / "bin" / "python"), "install", "--no-deps", archive)
-    # Both versions run on the very same libraries, so that only Queuety's own code differs.
-    [libraries], [packages] = (each.glob("lib/*/site-packages") for each in (folder, release))
-    (packages / "libraries.pth").write_text(str(libraries))
 
 
 def _install_graphile(folder: Path) -> None:

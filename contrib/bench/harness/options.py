@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.catalog import GROUPS, SIDES, WORKLOADS, Workload
+from harness.catalog import GROUPS, SIDES, WORKLOADS, Workload, names_of
 from harness.environment import DEFAULT_VENV
 
 
@@ -30,7 +30,7 @@ class Options:
             for side in workload.sides
             if side in self.sides
             for case in workload.peer_cases.get(side, workload.cases)
-            if not case or self.cases is None or case in self.cases
+            if not case or self.cases is None or {*names_of(case)} & {*self.cases}
         ]
 
     @property
@@ -53,7 +53,8 @@ def parse() -> Options:
 
 def _parser() -> argparse.ArgumentParser:
     workloads = [*GROUPS, *WORKLOADS]
-    cases = dict.fromkeys(case for each in WORKLOADS.values() for case in each.cases if case)
+    every_case = [case for each in WORKLOADS.values() for case in each.cases if case]
+    cases = dict.fromkeys(name for case in every_case for name in names_of(case))
     parser = argparse.ArgumentParser(prog="run.py", description="Measure Queuety and its peers.")
     add = parser.add_argument
     add(
@@ -64,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--sides", type=_names(SIDES), default=list(SIDES), help=f"of {', '.join(SIDES)}")
     add("--cases", type=_names(cases), help=f"of {', '.join(cases)}")
-    add("--rounds", type=_positive(int), help="trials of each side (default: 5; long workloads 1)")
+    add("--rounds", type=_positive(int), help="trials of each side (default: from 1 to 5)")
     add("--scale", type=_positive(float), default=1.0, help="multiplies job and row counts")
     add("--minutes", type=_positive(float), default=10.0, help="length of the soak (default: 10)")
     seconds = _positive(float)

@@ -12,6 +12,8 @@ from harness.targets import TARGETS, Target
 
 Row = Sequence[str]
 
+YARDSTICK = "pgqueuer"
+
 
 def progress(sample: Sample) -> str:
     figures = "; ".join(f"{name} = {_number(value)}" for name, value in sample.figures.items())
@@ -30,8 +32,7 @@ def markdown(samples: Sequence[Sample], scale: float) -> str:
     for workload in dict.fromkeys(sample.workload for sample in samples):
         series = collect(sample for sample in samples if sample.workload == workload)
         if series:
-            header: Row = ("Figure", "Side", "Median", "Range", "Rounds")
-            sections.append(_table(workload, header, map(_summary, series)))
+            sections.append(_figures(workload, series))
         targets = [target for target in TARGETS if target.workload == workload]
         verdicts += filter(None, (_verdict(target, series) for target in targets))
     if verdicts:
@@ -40,6 +41,19 @@ def markdown(samples: Sequence[Sample], scale: float) -> str:
     if failed := [[progress(sample)] for sample in samples if sample.error]:
         sections.append(_table("Failed trials", ["Trial"], failed))
     return "\n\n".join(sections)
+
+
+def _figures(workload: str, series: Sequence[Series]) -> str:
+    header = ["Figure", "Side", "Median", "Range", "Rounds"]
+    if not any(each.side == YARDSTICK for each in series):
+        return _table(workload, header, map(_summary, series))
+    rows = ([*_summary(each), _ratio_to_yardstick(each, series)] for each in series)
+    return _table(workload, [*header, f"Ratio to {YARDSTICK}"], rows)
+
+
+def _ratio_to_yardstick(ours: Series, series: Sequence[Series]) -> str:
+    theirs = pick(series, ours.figure, YARDSTICK, ours.case)
+    return f"{_number(ours.median / theirs.median)}x" if theirs and theirs.median else ""
 
 
 def _summary(series: Series) -> Row:

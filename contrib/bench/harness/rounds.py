@@ -13,7 +13,6 @@ from pathlib import Path
 
 from harness import scratch_mysql, scratch_postgres, scratch_redis
 from harness.catalog import SIDES, WORKLOADS, Backend, Workload
-from harness.environment import interpreter
 from harness.options import Options
 from harness.processes import Family
 from harness.samples import Sample
@@ -102,7 +101,7 @@ def _run(trial: Trial, folder: Path, number: int, options: Options) -> Sample:
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(WITHHELD)}
     output = folder / "figures.json"
     process = subprocess.Popen(
-        [str(interpreter(options.venv, trial.side)), "-m", "harness.measure", str(output)],
+        [sys.executable, "-m", "harness.measure", str(output)],
         cwd=folder,
         env=inherited | trial.as_environment(),
         stdout=sys.stderr,

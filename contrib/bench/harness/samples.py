@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from harness.catalog import names_of
 from harness.trial import Figures
 
 
@@ -50,6 +51,7 @@ def collect(samples: Iterable[Sample]) -> list[Series]:
 
 
 def pick(series: Iterable[Series], figure: str, side: str, case: str | None) -> Series | None:
-    """The series of the named case or, with none named, the one with the highest median."""
-    matches = [s for s in series if (s.figure, s.side) == (figure, side) and case in (None, s.case)]
+    """Of the series that `case` selects, or of all if it is None, the one of highest median."""
+    own = (s for s in series if (s.figure, s.side) == (figure, side))
+    matches = [s for s in own if case in (None, *names_of(s.case))]
     return max(matches, key=lambda s: s.median, default=None)

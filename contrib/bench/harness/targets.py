@@ -28,7 +28,7 @@ SHARES_OF_PLAIN_RATE = {
 class Target:
     """A bound on a figure's median, or on its ratio to another side's or another case's.
 
-    Where no case is named, each side is represented by the case with its highest median.
+    Where several cases fit, each side is represented by the one with its highest median.
     """
 
     workload: str
@@ -85,10 +85,12 @@ def _on_either_database(side: str) -> Iterator[Target]:
     in_django = f"queuety-django-{database}"
     yield Target("drain", "jobs/s", in_django, "≥", 10, versus_side=f"django-tasks-db-{database}")
     yield Target("push", "jobs/s", in_django, "≥", 0.67, versus_side=side)
-    released = f"released-{database}"
-    for workload in ("drain", "bulk", "push"):
-        yield Target(workload, "jobs/s", side, "≥", 0.95, versus_side=released)
-    yield Target("latency", "median, ms", side, "≤", 1.05, versus_side=released)
+
+
+def _with_payloads(side: str) -> Iterator[Target]:
+    for case, in_bulk in (("order", 0.7), ("dict-10k", 1.2)):
+        yield Target("payload_bulk", "jobs/s", side, "≥", in_bulk, case, "pgqueuer", case)
+        yield Target("payload_drain", "jobs/s", side, "≥", 1.2, case, "pgqueuer", case)
 
 
 def _on_redis() -> Iterator[Target]:
@@ -121,6 +123,7 @@ TARGETS = (
     Target("push", "jobs/s", SQLITE, "≥", 0.9, versus_side="huey"),
     Target("latency", "median, ms", POSTGRES, "≤", 1, versus_side="pgqueuer"),
     Target("latency", "median, ms", SQLITE, "≤", 0.1, versus_side="huey"),
+    *_with_payloads(POSTGRES),
     *_on_either_database(POSTGRES),
     *_on_either_database(SQLITE),
     *_on_mysql(),
@@ -134,5 +137,4 @@ TARGETS = (
     Target("soak", "rows, end / middle", POSTGRES, "≤", 1.25),
     Target("soak", "table MiB, end / middle", POSTGRES, "≤", 1.1),
     Target("startup", "ms", SQLITE, "≤", 300),
-    Target("startup", "ms", SQLITE, "≤", 1.05, versus_side="released-sqlite"),
 )

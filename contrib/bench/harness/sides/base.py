@@ -8,6 +8,7 @@ from functools import cached_property
 
 from harness.catalog import SIDES
 from harness.database import Database
+from harness.payloads import Value
 from harness.processes import Family, running
 from harness.stopwatch import Payload
 from harness.trial import Trial
@@ -42,6 +43,14 @@ class Side(ABC):
     def push_with(self, feature: str, payloads: Sequence[Payload]) -> None:
         """Push no-op jobs that use a feature, such as a lock. The catalog lists each side's."""
         raise NotImplementedError
+
+    def send_each(self, values: Iterable[Value]) -> None:
+        """Encode and push real payloads, with one commit each. The catalog lists who can."""
+        raise NotImplementedError
+
+    def send_batch(self, values: Sequence[Value]) -> None:
+        """Encode and push real payloads of one type in one call, if the queue has one for that."""
+        self.send_each(values)
 
     def unsettled(self) -> Callable[[], bool] | None:
         """A check for a started job whose ending is not yet stored, if the queue stores endings."""

@@ -8,6 +8,7 @@ import asyncpg
 import uvloop
 from pgqueuer import AsyncpgDriver, AsyncpgPoolDriver, Job, Queries, QueueManager
 
+from harness.payloads import Order, Value, shape_of
 from harness.sides.base import Side
 from harness.stopwatch import Payload, note_start
 
@@ -16,6 +17,18 @@ DRAIN_BATCH = 1000
 
 async def noop(job: Job) -> None:
     note_start(json.loads(job.payload)["n"])
+
+
+async def order(job: Job) -> None:
+    note_start(Order.model_validate_json(job.payload).id)
+
+
+async def document(job: Job) -> None:
+    note_start(json.loads(job.payload)["id"])
+
+
+def encoded(value: Value) -> bytes:
+    return (value.model_dump_json() if isinstance(value, Order) else json.dumps(value)).encode()
 
 
 class PgQueuerSide(Side):
@@ -40,6 +53,19 @@ class PgQueuerSide(Side):
         bodies = [json.dumps(payload).encode() for payload in payloads]
         self._run(self._queries.enqueue(["noop"] * len(bodies), bodies, [0] * len(bodies)))
 
+    def send_each(self, values: Iterable[Value]) -> None:
+        name = shape_of(self.trial).kind
+
+        async def push() -> None:
+            for value in values:
+                await self._queries.enqueue(name, encoded(value))
+
+        self._run(push())
+
+    def send_batch(self, values: Sequence[Value]) -> None:
+        name, bodies = shape_of(self.trial).kind, [encoded(value) for value in values]
+        self._run(self._queries.enqueue([name] * len(bodies), bodies, [0] * len(bodies)))
+
     def work(self, *, tuned: bool) -> None:
         uvloop.run(self._serve(tuned))
 
@@ -49,8 +75,14 @@ class PgQueuerSide(Side):
         else:
             driver = AsyncpgDriver(await asyncpg.connect(self.trial.url))
         manager = QueueManager(Queries(driver))
-        manager.entrypoint("noop")(noop)
-        await (manager.run(batch_size=DRAIN_BATCH) if tuned else manager.run())
+        # Each entrypoint adds to the query that fetches jobs, so only the trial's own is there.
+        if self.trial.workload == "payload_drain":
+            shape = shape_of(self.trial)
+            handler, batch = {"order": order, "document": document}[shape.kind], shape.batch
+        else:
+            handler, batch = noop, DRAIN_BATCH
+        manager.entrypoint(handler.__name__)(handler)
+        await (manager.run(batch_size=batch) if tuned else manager.run())
 
 
 SIDE = PgQueuerSide

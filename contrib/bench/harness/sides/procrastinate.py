@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import uvloop
 from procrastinate import App, PsycopgConnector
 
+from harness.payloads import Document, Order, Value, json_form, shape_of
 from harness.sides.base import Side
 from harness.stopwatch import Payload, note_start
 from harness.trial import Trial
@@ -18,6 +19,16 @@ app = App(connector=PsycopgConnector(conninfo=Trial.current().url))
 @app.task(name="noop")
 async def noop(n: int, to: str, template: str) -> None:
     note_start(n)
+
+
+@app.task(name="order")
+async def order(value: Document) -> None:
+    note_start(Order.model_validate(value).id)
+
+
+@app.task(name="document")
+async def document(value: Document) -> None:
+    note_start(value["id"])
 
 
 class ProcrastinateSide(Side):
@@ -47,6 +58,19 @@ class ProcrastinateSide(Side):
                 await noop.configure(lock=f"account-{payload['n']}").defer_async(**payload)
 
         self._run(push())
+
+    def send_each(self, values: Iterable[Value]) -> None:
+        task = app.tasks[shape_of(self.trial).kind]
+
+        async def push() -> None:
+            for value in values:
+                await task.defer_async(value=json_form(value))
+
+        self._run(push())
+
+    def send_batch(self, values: Sequence[Value]) -> None:
+        task = app.tasks[shape_of(self.trial).kind]
+        self._run(task.batch_defer_async(*({"value": json_form(value)} for value in values)))
 
     def work(self, *, tuned: bool) -> None:
         async def serve() -> None:

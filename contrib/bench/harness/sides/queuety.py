@@ -6,8 +6,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 
-from harness import big_tables
+from harness import big_tables, feature_jobs, payload_jobs
 from harness.jobs import Noop
+from harness.payloads import Value
 from harness.processes import Family, running
 from harness.sides.base import Side
 from harness.stopwatch import Payload
@@ -32,10 +33,17 @@ class QueuetySide(Side):
         self.app.push_many([Noop(**payload) for payload in payloads])
 
     def push_with(self, feature: str, payloads: Sequence[Payload]) -> None:
-        from harness import feature_jobs  # Version 0.1.0 could not load it.
-
         self.imports = feature_jobs.__name__
         self.app.push_many([feature_jobs.job_with(feature, payload) for payload in payloads])
+
+    def send_each(self, values: Iterable[Value]) -> None:
+        self.imports = payload_jobs.__name__
+        for value in values:
+            self.app.push(payload_jobs.job_for(value))
+
+    def send_batch(self, values: Sequence[Value]) -> None:
+        self.imports = payload_jobs.__name__
+        self.app.push_many([payload_jobs.job_for(value) for value in values])
 
     def check_all_done(self) -> None:
         """Jobs that failed or were skipped would pass for quick ones."""

@@ -3,12 +3,11 @@
 import json
 import time
 from collections.abc import Callable
-from typing import cast
 
 from harness.big_tables import DAY
 from harness.sides.queuety import QueuetySide
 from harness.stopwatch import payload
-from queuety_core import Copyable, JobRow, Query, Status
+from queuety_core import JobRow, Query, Status
 
 # The server does nothing else during a call, and a worker is running.
 ROWS_PER_CALL = 2000
@@ -28,7 +27,7 @@ class QueuetyOnRedisSide(QueuetySide):
         )
         if status == "done":
             row = row._replace(attempts=1, started_at=pushed, finished_at=pushed)
-        target = cast(Copyable, self.app.driver)
+        target = self.app.driver
         ids = range(first := target.last_id() + 1, first + count)
         target.finish_copy(ids[-1])
         for start in range(0, count, ROWS_PER_CALL):

@@ -1,10 +1,9 @@
 """How fast workers empty a backlog of no-op jobs."""
 
+from harness.catalog import PROCESSES
 from harness.sides.base import Side
 from harness.timing import drain_seconds, preload
 from harness.trial import Figures
-
-PROCESSES = {"1-process": 1, "2-processes": 2}
 
 
 def measure(side: Side) -> Figures:

@@ -17,10 +17,8 @@ GAP_SECONDS = 0.1
 
 def measure(side: QueuetySide) -> Figures:
     database = side.database
-    # One real push shows how a group is stored, and the other rows copy that.
     side.app.push(Noop(**payload(0)), group="big")
-    group = {c: database.value(f"SELECT {c} FROM queuety_jobs") for c in ("group_key", "meta")}
-    fill(database, side.trial.scaled(BACKLOG), "ready", columns=group)
+    fill(database, side.trial.scaled(BACKLOG), "ready", columns={"group_key": "big"})
     database.analyze()
     with side.workers(2) as workers:
         workers.wait_until(lambda: have_started(range(1)), "the big group's first job")
