@@ -5,14 +5,13 @@ import shlex
 import shutil
 import signal
 import sys
-import tempfile
 from pathlib import Path
 
 # The scratch servers are the test suite's.
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 
 import pytest
-from chaos import namespaces, release
+from chaos import namespaces
 from chaos.plan import LEAST_JOBS, Plan
 from chaos.report import record
 from chaos.servers import DATABASES
@@ -64,13 +63,10 @@ def main() -> int:
         for database in options.database
     ]
     reports = []
-    with tempfile.TemporaryDirectory(prefix="queuety-release-") as old_release:
-        if any(plan.has_old_workers for plan in plans):
-            release.install(Path(old_release))
-        for plan in plans:
-            reports.append(run_trial(plan, Path(old_release), keep=options.keep))
-            if options.record:
-                options.record.write_text(record(reports, shlex.join(["run.py", *sys.argv[1:]])))
+    for plan in plans:
+        reports.append(run_trial(plan, keep=options.keep))
+        if options.record:
+            options.record.write_text(record(reports, shlex.join(["run.py", *sys.argv[1:]])))
     return 0 if all(report.passed for report in reports) else 1
 
 

@@ -1,13 +1,13 @@
-"""The promises. Each check reads the evidence and yields a sentence per breach."""
+"""The promises to every job. Each check reads the evidence and yields a sentence per breach."""
 
 import signal
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from chaos import jobs, later_checks, later_jobs, measures
+from chaos import feature_checks, jobs, measures
 from chaos.evidence import CLOCK_GRAIN, Evidence, grouped, is_a, named, supervisor_of, thread_of
-from chaos.plan import LEASE, LOCKS, RATE_WINDOW
+from chaos.plan import LEASE
 from queuety_core import Attempt, JobRecord
 
 Check: TypeAlias = Callable[[Evidence], Iterator[str]]
@@ -100,33 +100,6 @@ def no_job_harms_another_or_its_worker(e: Evidence) -> Iterator[str]:
                 yield f"{named(job)} was charged for what it did not do: {attempt}"
 
 
-def no_lock_is_exceeded(e: Evidence) -> Iterator[str]:
-    for key, peak in measures.peaks(e, jobs.Locked, "key").items():
-        if peak > (room := LOCKS[str(key)]):
-            yield f'{peak} jobs ran at once under the lock "{key}", which admits {room}.'
-
-
-def no_rate_is_exceeded(e: Evidence) -> Iterator[str]:
-    if (peak := measures.rate_peak(e)) > e.plan.rate:
-        yield f"{peak} jobs started within {RATE_WINDOW:g} s, under a limit of {e.plan.rate}."
-
-
-def each_batch_ends_once(e: Evidence) -> Iterator[str]:
-    for batch, found in e.families.items():
-        if not any(is_a(job, jobs.Plain) for job in found):
-            continue  # Only a batch has plain members.
-        members = [job for job in found if not is_a(job, jobs.Callback)]
-        callbacks = [job for job in found if is_a(job, jobs.Callback)]
-        roles = sorted(job.payload["role"] for job in callbacks)
-        verdict = "then" if all(job.state == "done" for job in members) else "catch"
-        if roles != ["always", verdict]:
-            yield f"Batch {batch} pushed {roles}, not always and {verdict}."
-        last = max((job.finished_at.timestamp() for job in members if job.finished_at), default=0)
-        for job in callbacks:
-            if any(run.started < last - CLOCK_GRAIN for run in e.runs_of[job.payload["n"]]):
-                yield f"{named(job)} ran before the last member of batch {batch} had ended."
-
-
 def nothing_is_stuck(e: Evidence) -> Iterator[str]:
     for job in e.jobs:
         if not job.state.ended:
@@ -150,10 +123,7 @@ _CHECKS: tuple[Check, ...] = (
     a_thawed_worker_starts_no_rescued_job,
     a_lost_claim_changes_nothing,
     no_job_harms_another_or_its_worker,
-    no_lock_is_exceeded,
-    no_rate_is_exceeded,
-    each_batch_ends_once,
-    *later_checks.CHECKS,
+    *feature_checks.CHECKS,
     nothing_is_stuck,
 )
 
@@ -163,9 +133,9 @@ def checks_for(e: Evidence) -> list[Check]:
 
 
 def _endings(job: JobRecord) -> tuple[str, ...]:
-    if is_a(job, later_jobs.Expiring):
+    if is_a(job, jobs.Expiring):
         return ("done", "cancelled")
-    if is_a(job, later_jobs.Abandoned):
+    if is_a(job, jobs.Abandoned):
         return ("cancelled",)
     return ("failed",) if is_a(job, *jobs.FAIL_FOR_GOOD) else ("done",)
 

@@ -54,7 +54,6 @@ class Evidence:
     faults: Sequence[Fault]
     replies_lost: int
     exits: Mapping[int, int]
-    old_supervisors: Set[int]
     jobs: Sequence[JobRecord]
     events: Mapping[int, Sequence[Event]]
     limits: Sequence[LimitInfo]

@@ -51,8 +51,6 @@ class Faults:
     def options(self, kind: FaultKind, pick: int) -> list[Option]:
         site, producer = self._site, self._producer
         match kind:
-            case "upgrade":
-                return [Option(lambda _: self._fleet.upgrade(), EVERYTHING)]
             case "restart database":
                 return [Option(partial(self._restart, pick), DATABASE)]
             case "fill disk":

@@ -9,24 +9,21 @@ from pathlib import Path
 
 import psutil
 
-from chaos import effects, journal, observer
-from chaos.later_jobs import CAPPED_QUEUE
+from chaos import effects, journal
+from chaos.jobs import CAPPED_QUEUE
 from chaos.plan import GROUP_CAP, LEASE, QUEUE_CAP, WORKERS
 from chaos.producer import probe_queue
 from chaos.sites import Site
 
-OLD_PLACES = (1, 2)
-
 
 class Worker:
-    def __init__(self, folder: Path, site: Site, place: int, release: Path | None) -> None:
-        """With `release`, the folder that has version 0.1.0, it is an old worker."""
-        self.place, self.is_old, self.was_ended = place, bool(release), False
+    def __init__(self, folder: Path, site: Site, place: int) -> None:
+        self.place, self.was_ended = place, False
         self._journal = folder / "journal"
         config = folder / f"worker-{place}.toml"
         config.write_text(self._config(site))
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("QUEUETY_")}
-        path = [release, folder, Path(__file__).parents[1], os.environ.get("PYTHONPATH")]
+        path = [Path(__file__).parents[1], os.environ.get("PYTHONPATH")]
         variables = {
             "PYTHONPATH": os.pathsep.join(str(entry) for entry in path if entry),
             "TMPDIR": str(folder),
@@ -61,34 +58,23 @@ class Worker:
         self.process.kill()
         self.process.wait()
 
-    def stop(self) -> None:
-        self.was_ended = True
-        self.process.terminate()
-        self.process.wait()
-
     def _config(self, site: Site) -> str:
         processes, threads = WORKERS[self.place]
-        queues = ["default", *[probe_queue(self.place)] * bool(site.hosts)]
-        imports, caps = ["chaos.jobs"], ""
-        if not self.is_old:
-            imports.append("chaos.later_jobs")
-            queues.append(CAPPED_QUEUE)
-            caps = f"queue.{CAPPED_QUEUE} = "
-            caps += f"{{concurrency = {QUEUE_CAP}, group_concurrency = {GROUP_CAP}}}"
+        queues = ["default", *[probe_queue(self.place)] * bool(site.hosts), CAPPED_QUEUE]
+        caps = f"{{concurrency = {QUEUE_CAP}, group_concurrency = {GROUP_CAP}}}"
         return (
-            f"url = {json.dumps(site.url_for(self.place))}\nimports = {imports}\n{caps}\n"
+            f"url = {json.dumps(site.url_for(self.place))}\nqueue.{CAPPED_QUEUE} = {caps}\n"
+            'imports = ["chaos.jobs"]\nload_plugins = ["chaos.observer"]\n'
             f"[worker]\nlease = {LEASE}\nqueues = {queues}\n"
             f"processes = {processes}\nthreads = {threads}\n"
         )
 
 
 class Fleet:
-    def __init__(self, folder: Path, site: Site, release: Path | None) -> None:
-        self._folder, self._site, self._release = folder, site, release
+    def __init__(self, folder: Path, site: Site) -> None:
+        self._folder, self._site = folder, site
         (folder / "journal").mkdir()
-        observer.install(folder)
         self._pids: set[int] = set()
-        self.old_supervisors: set[int] = set()
         self.exits: dict[int, int] = {}
         """The exit status of each supervisor that ended without being told to."""
         self.workers = [self._start(place) for place in range(len(WORKERS))]
@@ -100,12 +86,6 @@ class Fleet:
                     self.exits[worker.process.pid] = status
                 self.workers[place] = self._start(place)
 
-    def upgrade(self) -> None:
-        """Stop the old workers in good order. They come back with today's code."""
-        self._release = None
-        for worker in [worker for worker in self.workers if worker.is_old]:
-            worker.stop()
-
     def close(self) -> None:
         for worker in self.workers:
             runners = worker.runners()
@@ -115,12 +95,9 @@ class Fleet:
                     runner.kill()
 
     def _start(self, place: int) -> Worker:
-        release = self._release if place in OLD_PLACES else None
-        worker = Worker(self._folder, self._site, place, release)
+        worker = Worker(self._folder, self._site, place)
         if worker.process.pid in self._pids:  # The evidence tells supervisors apart by their ids.
             worker.kill()
             return self._start(place)
         self._pids.add(worker.process.pid)
-        if worker.is_old:
-            self.old_supervisors.add(worker.process.pid)
         return worker

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from chaos import checks, jobs, later_checks, later_jobs
+from chaos import checks, feature_checks, jobs
 from chaos.evidence import Evidence, Fault, grouped
 from chaos.journal import Run
 from chaos.plan import GROUP_CAP, LEASE, QUEUE_CAP
@@ -125,18 +125,19 @@ class Forger:
 
     def _of_limits(self) -> Iterator[Forgery]:
         e, (job, run) = self.e, self._one(jobs.Locked)
-        yield Forgery("a lock was shared", checks.no_lock_is_exceeded, self._repeated([run] * 2))
+        shared = self._repeated([run] * 2)
+        yield Forgery("a lock was shared", feature_checks.no_lock_is_exceeded, shared)
         held = LimitInfo("a", "a lock", 1, 1, (job.id,), 0)
         yield Forgery("a lock was left held", checks.nothing_is_stuck, replace(e, limits=[held]))
         crowd = self._repeated([self._quickest(jobs.Limited)] * e.plan.rate)
-        yield Forgery("a rate was passed", checks.no_rate_is_exceeded, crowd)
-        run = self._quickest(later_jobs.Costly)
+        yield Forgery("a rate was passed", feature_checks.no_rate_is_exceeded, crowd)
+        run = self._quickest(jobs.Costly)
         crowd = self._repeated([run] * (e.plan.budget // e.job[run.n].payload["cost"]))
-        yield Forgery("a budget was passed", later_checks.no_budget_is_exceeded, crowd)
+        yield Forgery("a budget was passed", feature_checks.no_budget_is_exceeded, crowd)
 
     def _of_groups(self) -> Iterator[Forgery]:
-        e, (job, run) = self.e, self._one(later_jobs.Capped)
-        check = later_checks.groups_take_turns
+        e, (job, run) = self.e, self._one(jobs.Capped)
+        check = feature_checks.groups_take_turns
         yield Forgery("a group was forgotten", check, self._changed(job, group=None))
         burst = e.families[job.payload["family"]]
         bursts = [
@@ -147,7 +148,7 @@ class Forger:
         in_order = [run._replace(n=each.payload["n"], started=each.payload["n"]) for each in burst]
         yield Forgery("jobs went in plain order", check, replace(e, jobs=bursts, runs=in_order))
 
-        check = later_checks.no_cap_is_exceeded
+        check = feature_checks.no_cap_is_exceeded
         crowd = replace(e, runs=_elsewhere([run] * (GROUP_CAP + 1)))
         yield Forgery("a group's cap was passed", check, crowd)
         tenants = [*{each.group: each.payload["n"] for each in burst}.values()] * GROUP_CAP
@@ -155,8 +156,8 @@ class Forger:
         yield Forgery("a queue's cap was passed", check, crowd)
 
     def _of_debounce_and_expiry(self) -> Iterator[Forgery]:
-        e, (job, run) = self.e, self._one(later_jobs.Debounced)
-        check, family = later_checks.the_last_debounced_push_wins, job.payload["family"]
+        e, (job, run) = self.e, self._one(jobs.Debounced)
+        check, family = feature_checks.the_last_debounced_push_wins, job.payload["family"]
         yield Forgery("the last push was dropped", check, replace(e, newest={family: 10**12}))
         yield Forgery("a key ran twice at once", check, self._repeated([run]))
         older = replace(job, payload=job.payload | {"n": 0})
@@ -165,7 +166,7 @@ class Forger:
         hasty = self._changed(job, payload=job.payload | {"not_before": run.started + 1})
         yield Forgery("a job did not wait", check, hasty)
 
-        check, (job, run) = later_checks.jobs_expire_on_time, self._one(later_jobs.Expiring)
+        check, (job, run) = feature_checks.jobs_expire_on_time, self._one(jobs.Expiring)
         expired = self._changed(job, payload=job.payload | {"deadline": run.entered - 1})
         yield Forgery("an expired job ran", check, expired)
         early = self._changed(job, state=State.CANCELLED, payload=job.payload | {"deadline": 1e12})
@@ -174,8 +175,8 @@ class Forger:
     def _of_flows(self) -> Iterator[Forgery]:
         e = self.e
         for what, check, kind in (
-            ("a callback", checks.each_batch_ends_once, jobs.Callback),
-            ("a child", later_checks.each_child_runs_once_for_its_parent, later_jobs.Child),
+            ("a callback", feature_checks.each_batch_ends_once, jobs.Callback),
+            ("a child", feature_checks.each_child_runs_once_for_its_parent, jobs.Child),
         ):
             job, _ = self._one(kind)
             yield Forgery(f"{what} was not pushed", check, self._without(job))
@@ -183,7 +184,7 @@ class Forger:
         yield Forgery("a parent got another result", check, self._changed(job, result=[0, 0]))
 
     def _of_events(self) -> Iterator[Forgery]:
-        e, (job, _) = self.e, self._one(later_jobs.Emitting)
+        e, (job, _) = self.e, self._one(jobs.Emitting)
         events = e.events[job.id]
         doubled = [replace(one, number=at) for at, one in enumerate([*events, *events], start=1)]
         for what, forged in {
@@ -192,7 +193,7 @@ class Forger:
             "an event's number was skipped": [*events[:-1], replace(events[-1], number=99)],
         }.items():
             changed = replace(e, events={**e.events, job.id: forged})
-            yield Forgery(what, later_checks.events_are_whole_and_in_order, changed)
+            yield Forgery(what, feature_checks.events_are_whole_and_in_order, changed)
 
     def _of_resumption(self) -> Forgery:
         e, (_, run) = self.e, self._one(jobs.Probe)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from chaos import jobs, later_jobs
+from chaos import jobs
 from chaos.evidence import CLOCK_GRAIN, Evidence, Fault, grouped
 from chaos.plan import RATE_WINDOW
 from queuety_core import JobRecord
@@ -42,12 +42,12 @@ def rate_peak(e: Evidence) -> int:
 
 
 def cost_peak(e: Evidence) -> int:
-    return _most_in_a_window(e, later_jobs.Costly, lambda job: job.payload["cost"])
+    return _most_in_a_window(e, jobs.Costly, lambda job: job.payload["cost"])
 
 
 def places_of_small_tenants(e: Evidence) -> Iterator[int]:
     """For each burst whose small tenant's job was never taken back, how many started before it."""
-    bursts = grouped(e.jobs_of_kind(later_jobs.Capped), lambda job: job.payload["family"])
+    bursts = grouped(e.jobs_of_kind(jobs.Capped), lambda job: job.payload["family"])
     for burst in bursts.values():
         small = max(burst, key=lambda job: job.payload["n"])
         starts = [runs[0].started for job in burst if (runs := e.runs_of[job.payload["n"]])]

@@ -23,7 +23,6 @@ FaultKind: TypeAlias = Literal[
     "partition worker",
     "partition standby",
     "fail over",
-    "upgrade",
 ]
 
 LEASE = 3.0
@@ -39,25 +38,32 @@ BURST = 25
 """Jobs are pushed in bursts of one kind, so that they compete for locks and limits."""
 LEAST_JOBS = 2_000
 
-_FIRST_BURSTS = {"async": 2, "failing": 2, "locked": 2, "limited": 2, "batched": 3, "committing": 1}
-"""The kinds that version 0.1.0 can run, and how many of each are in a round."""
-_LATER_BURSTS = dict.fromkeys(
-    ["capped", "costly", "debounced", "expiring", "parents", "emitting"], 1
-)
+_BURSTS = {
+    "async": 2,
+    "failing": 2,
+    "locked": 2,
+    "limited": 2,
+    "batched": 3,
+    "committing": 1,
+    "capped": 1,
+    "costly": 1,
+    "debounced": 1,
+    "expiring": 1,
+    "parents": 1,
+    "emitting": 1,
+}
+"""How many bursts of each kind are in a round. The rest are plain."""
 _LEAST_BURSTS_PER_ROUND = 40
 _ROUND_SECONDS = 3.0
 _BURSTS_PER_HOSTILE_PAIR = 400
 _MOST_BACKLOG = 5_000
 
-_FIRST_FAULTS: dict[FaultKind, int] = {
+_FAULTS: dict[FaultKind, int] = {
     "kill runner": 5,
     "kill supervisor": 2,
     "freeze worker": 2,
     "freeze supervisor": 1,
     "restart database": 1,
-}
-"""The faults that version 0.1.0 is known to withstand."""
-_LATER_FAULTS: dict[FaultKind, int] = {
     "fill disk": 1,
     "long transaction": 1,
     "stall connections": 2,
@@ -76,7 +82,6 @@ _FAULTS_ON_HOSTS: dict[FaultKind, int] = {
     "fail over": 1,
 }
 _FAULTS_PER_WORKER_KILLER = 100
-_SHARE_BEFORE_UPGRADE = 0.2
 
 
 @dataclass(frozen=True)
@@ -111,18 +116,9 @@ class Plan:
         return self.database not in ("redis", "valkey")
 
     @property
-    def has_old_workers(self) -> bool:
-        return self.database in ("sqlite", "postgres") and not self.on_hosts
-
-    @property
     def seconds(self) -> float:
         """How long pushes and faults go on. Spacing them lets workers recover in between."""
         return 0.8 * max(self.faults, self.jobs / 500, 10)
-
-    @property
-    def upgrade_at(self) -> float:
-        """When the old workers are replaced. Only then are the later features and faults used."""
-        return _SHARE_BEFORE_UPGRADE * self.seconds if self.has_old_workers else 0
 
     @property
     def patience(self) -> float:
@@ -134,7 +130,7 @@ class Plan:
     @property
     def rate(self) -> int:
         """The rate limit: a little above the mean arrival, so that it binds but leaves no tail."""
-        return max(2, round(1.3 * _FIRST_BURSTS["limited"] * self._arrivals_of_a_kind))
+        return max(2, round(1.3 * _BURSTS["limited"] * self._arrivals_of_a_kind))
 
     @property
     def budget(self) -> int:
@@ -148,9 +144,7 @@ class Plan:
     def bursts(self) -> list[tuple[float, str]]:
         """Return when each burst is due, and its kind."""
         chance, count = random.Random(f"{self.seed} bursts"), -(-self.jobs // BURST)
-        early = -int(-count * self.upgrade_at // self.seconds) + self.has_old_workers
-        kinds = _deal(self._round_of(_FIRST_BURSTS), early, chance)
-        kinds += _deal(self._round_of(_FIRST_BURSTS | _LATER_BURSTS), count - early, chance)
+        kinds = _deal(self._round, count, chance)
         bursts = [(place * self.seconds / count, kind) for place, kind in enumerate(kinds)]
         for start in range(0, count, _BURSTS_PER_HOSTILE_PAIR):
             half = min(count - start, _BURSTS_PER_HOSTILE_PAIR) // 2
@@ -159,18 +153,12 @@ class Plan:
 
     def planned_faults(self) -> list[PlannedFault]:
         chance = random.Random(f"{self.seed} faults")
-        early = int(self.faults * _SHARE_BEFORE_UPGRADE) if self.has_old_workers else 0
-        deck = _FAULTS_ON_HOSTS if self.on_hosts else _FIRST_FAULTS | _LATER_FAULTS
-        later = _deal(self._possible(deck), self.faults - early, chance)
+        deck = _FAULTS_ON_HOSTS if self.on_hosts else _FAULTS
+        kinds = _deal(self._possible(deck), self.faults, chance)
         # Such a job kills five workers, one after another, so it comes early and seldom.
-        for place in range(0, len(later), _FAULTS_PER_WORKER_KILLER):
-            later.insert(place, "worker-killing job")
-        first = _deal(self._possible(_FIRST_FAULTS), early, chance)
-        return [
-            *_spread(first, 0, self.upgrade_at, chance),
-            *[PlannedFault("upgrade", self.upgrade_at, 0, 0)] * self.has_old_workers,
-            *_spread(later[: self.faults - early], self.upgrade_at, self.seconds, chance),
-        ]
+        for place in range(0, len(kinds), _FAULTS_PER_WORKER_KILLER):
+            kinds.insert(place, "worker-killing job")
+        return _spread(kinds[: self.faults], self.seconds, chance)
 
     @property
     def _bursts_per_round(self) -> int:
@@ -183,8 +171,9 @@ class Plan:
         """How many jobs come in a rate limit's window, of a kind that has one burst in a round."""
         return self.jobs / self._bursts_per_round / self.seconds * RATE_WINDOW
 
-    def _round_of(self, shares: dict[str, int]) -> dict[str, int]:
-        shares = {k: n for k, n in shares.items() if self.has_sql or k != "committing"}
+    @property
+    def _round(self) -> dict[str, int]:
+        shares = {k: n for k, n in _BURSTS.items() if self.has_sql or k != "committing"}
         return shares | {"plain": self._bursts_per_round - sum(shares.values())}
 
     def _possible(self, deck: dict[FaultKind, int]) -> dict[FaultKind, int]:
@@ -200,13 +189,11 @@ class Plan:
         return {kind: share for kind, share in deck.items() if needs.get(kind, True)}
 
 
-def _spread(
-    kinds: list[FaultKind], start: float, end: float, chance: random.Random
-) -> list[PlannedFault]:
+def _spread(kinds: list[FaultKind], seconds: float, chance: random.Random) -> list[PlannedFault]:
     return [
         PlannedFault(
             kind,
-            after=start + (place + chance.random()) * (end - start) / len(kinds),
+            after=(place + chance.random()) * seconds / len(kinds),
             seconds=_length(kind, chance),
             pick=chance.getrandbits(30),
         )

@@ -10,13 +10,13 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from chaos import effects, jobs, later_jobs
+from chaos import effects, jobs
 from chaos.plan import BURST, LOCKS, MOST_COST, WORKERS, Plan
 from queuety_core import DatabaseUnavailable, Queuety
 from queuety_flows import Batch
 
 _DEBOUNCE = 0.04
-_NUMBERS_APART = 1 + later_jobs.CHILDREN
+_NUMBERS_APART = 1 + jobs.CHILDREN
 
 
 @dataclass
@@ -114,7 +114,7 @@ class Producer:
             case "parents":
                 numbers = [self._n() for _ in range(BURST // _NUMBERS_APART)]
                 return self._push(
-                    [later_jobs.Parent(n=n, family=n, abandons=n == numbers[0]) for n in numbers]
+                    [jobs.Parent(n=n, family=n, abandons=n == numbers[0]) for n in numbers]
                 )
         first, *rest = (self._job(kind, chance) for _ in range(BURST))
         self._app.push(first)
@@ -133,9 +133,9 @@ class Producer:
                 return jobs.Limited(n=n, rate=self._plan.rate)
             case "costly":
                 cost = chance.randint(1, MOST_COST)
-                return later_jobs.Costly(n=n, budget=self._plan.budget, cost=cost)
+                return jobs.Costly(n=n, budget=self._plan.budget, cost=cost)
             case "emitting":
-                return later_jobs.Emitting(n=n)
+                return jobs.Emitting(n=n)
             case _:
                 return jobs.Async(n=n)
 
@@ -176,7 +176,7 @@ class Producer:
         family, large = self._n(), BURST // 2
         tenants = [f"{family} {name}" for name in ["slow"] * large + ["quick"] * large + ["small"]]
         return self._push(
-            [later_jobs.Capped(n=self._n(), family=family, tenant=tenant) for tenant in tenants]
+            [jobs.Capped(n=self._n(), family=family, tenant=tenant) for tenant in tenants]
         )
 
     def _push_debounced(self, chance: random.Random) -> Sequence[jobs.Plain]:
@@ -188,7 +188,7 @@ class Producer:
         return self._push(self._plain())  # The others may come to a single job.
 
     def _debounce(self, family: int, seconds: float, connection: object = None) -> int:
-        job = later_jobs.Debounced(n=self._n(), family=family, not_before=time.time() + seconds)
+        job = jobs.Debounced(n=self._n(), family=family, not_before=time.time() + seconds)
         self._app.push(job, unique=f"family {family}", debounce=seconds, connection=connection)
         return job.n
 
@@ -196,12 +196,10 @@ class Producer:
         """Some have plenty of time, some race, some are too late, and some have no worker."""
         pushed: list[jobs.Plain] = []
         fates = [3600, chance.uniform(0, 0.1), chance.uniform(0.1, 0.5), -1, 0.3]
-        for seconds, queue in zip(
-            fates, ["default"] * 4 + [later_jobs.UNSERVED_QUEUE], strict=True
-        ):
+        for seconds, queue in zip(fates, ["default"] * 4 + [jobs.UNSERVED_QUEUE], strict=True):
             deadline = time.time() + seconds
             share = range(BURST // len(fates))
-            burst = [later_jobs.Expiring(n=self._n(), deadline=deadline) for _ in share]
+            burst = [jobs.Expiring(n=self._n(), deadline=deadline) for _ in share]
             self._app.push_many(burst, queue=queue, expires=datetime.fromtimestamp(deadline, UTC))
             pushed += burst
         return pushed

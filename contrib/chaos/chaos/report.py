@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from chaos import jobs, later_jobs, measures
+from chaos import jobs, measures
 from chaos.checks import checks_for
 from chaos.evidence import Evidence
 from chaos.forgeries import Forger, sample_of
@@ -95,14 +95,13 @@ def _figures(e: Evidence) -> dict[str, str]:
     whole = [run for run in e.runs if run.how != "waited"]
     reruns = len(whole) - len({(run.n, run.attempt) for run in whole})
     excused = sum(e.cut_at(run) is not None for run in e.exposed)
-    faults = Counter[str](fault.kind for fault in e.faults if fault.kind != "upgrade")
+    faults = Counter[str](fault.kind for fault in e.faults)
     rescued = sum(attempt.outcome == "lost" for job in e.jobs for attempt in job.history)
     harmed = sum(run.how == "harmed" for run in e.runs)
-    old = sum(run.supervisor in e.old_supervisors for run in e.runs)
     calm_from = max((fault.ended for fault in e.faults), default=0)
     amid_faults = sum(run.started < calm_from for run in e.runs)
     locks = measures.peaks(e, jobs.Locked, "key")
-    queue, group = (measures.peaks(e, later_jobs.Capped, field) for field in (None, "tenant"))
+    queue, group = (measures.peaks(e, jobs.Capped, field) for field in (None, "tenant"))
     figures = {
         "Jobs": f"{len(e.jobs):,} ({_tally(Counter(job.state.value for job in e.jobs))})",
         "Faults": f"{faults.total():,} ({_tally(faults)})",
@@ -111,8 +110,7 @@ def _figures(e: Evidence) -> dict[str, str]:
             f"{rescued:,} claims rescued, {len(e.killed_by_jobs)} workers killed by jobs, "
             f"{harmed} runs harmed by other jobs, {e.replies_lost} replies lost"
         ),
-        "Runs": f"{len(e.runs):,}, of which {reruns:,} repeated an attempt"
-        + (f", and {old:,} were on version 0.1.0" if old else ""),
+        "Runs": f"{len(e.runs):,}, of which {reruns:,} repeated an attempt",
         "Exposed": (
             f"{len(e.exposed):,} runs ({len(e.exposed) / max(len(e.runs), 1):.1%}), "
             f"of which {excused:,} were excused"

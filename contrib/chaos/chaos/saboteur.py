@@ -78,8 +78,6 @@ class Saboteur:
 
 
 def _has_room(planned: PlannedFault, option: Option, busy: set[Hashable]) -> bool:
-    if planned.kind == "upgrade":  # A worker that is stopped during an outage loses outcomes.
-        return not busy
     if planned.kind == "fail over":  # The standby must be there, and up to date.
         return DATABASE not in busy
     return option.occupies is None or option.occupies not in busy

@@ -13,20 +13,20 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from chaos import effects, journal, release, sites
+from chaos import effects, journal, sites
 from chaos.evidence import Evidence, Fault, is_a
 from chaos.faults import Faults
-from chaos.fleet import OLD_PLACES, Fleet
-from chaos.later_jobs import Emitting
+from chaos.fleet import Fleet
+from chaos.jobs import Emitting
 from chaos.plan import LEASE, Plan
 from chaos.producer import Producer, Pushes
 from chaos.report import Report, judge
 from chaos.saboteur import Saboteur
-from queuety_core import DatabaseUnavailable, JobRecord, Query, Queuety
+from queuety_core import LIVE, DatabaseUnavailable, JobRecord, Query, Queuety
 from queuety_events import events_of
 
 _PRODUCERS = 2
-_UNENDED = Query(statuses=["ready", "delayed", "waiting", "processing"], limit=1)
+_UNENDED = Query(statuses=LIVE, limit=1)
 
 
 class Course(NamedTuple):
@@ -37,12 +37,12 @@ class Course(NamedTuple):
     is_complete: bool
 
 
-def run_trial(plan: Plan, old_release: Path | None, *, keep: bool) -> Report:
+def run_trial(plan: Plan, *, keep: bool) -> Report:
     print(f"{plan.title}, seed {plan.seed}: {plan.jobs} jobs, {plan.faults} faults", flush=True)
     began, folder, passed = time.monotonic(), Path(tempfile.mkdtemp(prefix="queuety-chaos-")), False
     try:
         with _logging_to(folder / "producers.log"), sites.built_for(plan, folder) as site:
-            evidence = _gather(plan, folder, site, old_release if plan.has_old_workers else None)
+            evidence = _gather(plan, folder, site)
         report = judge(evidence, began)
         print(report.as_text(), flush=True)
         passed = report.passed
@@ -58,16 +58,13 @@ def run_trial(plan: Plan, old_release: Path | None, *, keep: bool) -> Report:
     return report
 
 
-def _gather(plan: Plan, folder: Path, site: sites.Site, old_release: Path | None) -> Evidence:
+def _gather(plan: Plan, folder: Path, site: sites.Site) -> Evidence:
     with _app(site.url) as app:
         app.driver.migrate()
         if plan.has_sql:
             effects.create(site.own_url)
-        with contextlib.closing(Fleet(folder, site, old_release)) as fleet:
+        with contextlib.closing(Fleet(folder, site)) as fleet:
             _tend(fleet, plan.patience, lambda: len(app.workers()) == len(fleet.workers))
-            if old_release:
-                versions = [worker.version for worker in app.workers()]
-                assert versions.count(release.VERSION) == len(OLD_PLACES), versions
             course = _push_and_break(plan, site, fleet, app, journal.RunCounter(folder))
             _drain(fleet, app, plan.patience)
         gc.disable()  # Millions of records follow, and none is garbage.
@@ -86,7 +83,6 @@ def _gather(plan: Plan, folder: Path, site: sites.Site, old_release: Path | None
             faults=sorted(course.faults, key=lambda fault: fault.began),
             replies_lost=sum(relay.replies_lost for relay in site.relays.values()),
             exits=fleet.exits,
-            old_supervisors=fleet.old_supervisors,
             jobs=jobs,
             events={job.id: events_of(app, job.id) for job in jobs if is_a(job, Emitting)},
             limits=app.limits(),

@@ -1,16 +1,54 @@
-"""The promises of groups, caps, costs, debounce, expiry, children and events."""
+"""The promises of locks, limits, batches, groups, caps, debounce, expiry, children and events."""
 
 import itertools
 import statistics
 from collections.abc import Iterator
 
 from chaos import measures
-from chaos.evidence import CLOCK_GRAIN, Evidence, grouped, named
-from chaos.later_jobs import CHILDREN, EVENTS, Capped, Debounced, Emitting, Expiring, Parent
-from chaos.plan import BURST, GROUP_CAP, QUEUE_CAP, RATE_WINDOW
+from chaos.evidence import CLOCK_GRAIN, Evidence, grouped, is_a, named
+from chaos.jobs import (
+    CHILDREN,
+    EVENTS,
+    Callback,
+    Capped,
+    Debounced,
+    Emitting,
+    Expiring,
+    Locked,
+    Parent,
+    Plain,
+)
+from chaos.plan import BURST, GROUP_CAP, LOCKS, QUEUE_CAP, RATE_WINDOW
 
 _CLOCK_ERROR = 0.1
 """How far a runner's estimate of the database's clock may be off, under added latency."""
+
+
+def no_lock_is_exceeded(e: Evidence) -> Iterator[str]:
+    for key, peak in measures.peaks(e, Locked, "key").items():
+        if peak > (room := LOCKS[str(key)]):
+            yield f'{peak} jobs ran at once under the lock "{key}", which admits {room}.'
+
+
+def no_rate_is_exceeded(e: Evidence) -> Iterator[str]:
+    if (peak := measures.rate_peak(e)) > e.plan.rate:
+        yield f"{peak} jobs started within {RATE_WINDOW:g} s, under a limit of {e.plan.rate}."
+
+
+def each_batch_ends_once(e: Evidence) -> Iterator[str]:
+    for batch, found in e.families.items():
+        if not any(is_a(job, Plain) for job in found):
+            continue  # Only a batch has plain members.
+        members = [job for job in found if not is_a(job, Callback)]
+        callbacks = [job for job in found if is_a(job, Callback)]
+        roles = sorted(job.payload["role"] for job in callbacks)
+        verdict = "then" if all(job.state == "done" for job in members) else "catch"
+        if roles != ["always", verdict]:
+            yield f"Batch {batch} pushed {roles}, not always and {verdict}."
+        last = max((job.finished_at.timestamp() for job in members if job.finished_at), default=0)
+        for job in callbacks:
+            if any(run.started < last - CLOCK_GRAIN for run in e.runs_of[job.payload["n"]]):
+                yield f"{named(job)} ran before the last member of batch {batch} had ended."
 
 
 def groups_take_turns(e: Evidence) -> Iterator[str]:
@@ -93,6 +131,9 @@ def events_are_whole_and_in_order(e: Evidence) -> Iterator[str]:
 
 
 CHECKS = (
+    no_lock_is_exceeded,
+    no_rate_is_exceeded,
+    each_batch_ends_once,
     groups_take_turns,
     no_cap_is_exceeded,
     no_budget_is_exceeded,
