@@ -29,12 +29,15 @@ class Cancel(BaseException):
 
 
 class Defer(BaseException):
-    """Run the job again after `seconds`. Uses no attempt."""
+    """Run the job again after `seconds`. Uses no attempt. `waits_for` is as for `Wait`."""
 
-    def __init__(self, seconds: Duration = 0, reason: str = "") -> None:
+    def __init__(
+        self, seconds: Duration = 0, reason: str = "", *, waits_for: str | None = None
+    ) -> None:
         super().__init__(seconds, reason)
         self.seconds = as_seconds(seconds, "seconds")
         self.reason = reason
+        self.waits_for = None if waits_for is None else as_name(waits_for, "waits_for")
 
 
 class Wait(BaseException):

@@ -192,7 +192,8 @@ class Pipeline:
         if isinstance(error, Defer | Wait | Skip | Cancel):
             reason = storable(str(error.reason))
             if isinstance(error, Defer):
-                return base._replace(delay=error.seconds, note=reason or None)
+                deferred = base._replace(delay=error.seconds, waits_for=error.waits_for)
+                return deferred._replace(note=reason or None)
             if isinstance(error, Wait):
                 cost = error.cost if isinstance(error, WaitForRoom) else None
                 parked = base._replace(wait_key=error.key, waits_for=error.waits_for, cost=cost)
