@@ -26,11 +26,13 @@ if TYPE_CHECKING:
     from queuety_durable.signals import signal
     from queuety_durable.step_context import idempotency_key
     from queuety_durable.steps import child, sleep, step, wait_for
+    from queuety_durable.values import UnstoredValue
 
 __all__ = [
     "ChildFailed",
     "SignalTimeout",
     "StepInfo",
+    "UnstoredValue",
     "child",
     "idempotency_key",
     "is_replaying",
@@ -48,6 +50,7 @@ _NAMES_BY_MODULE = {
     "signals": ("signal",),
     "step_context": ("idempotency_key",),
     "steps": ("child", "sleep", "step", "wait_for"),
+    "values": ("UnstoredValue",),
 }
 
 if not TYPE_CHECKING:

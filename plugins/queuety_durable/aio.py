@@ -25,25 +25,26 @@ async def step(
         function.close()
     check_functions(name, function, undo)
     if isinstance(journal, Replay):
-        value = journal.step(name, undo)
+        journal.reach(name, function, undo)
         if journal.has_found_all:
             # A task of its own, which a task group cannot cancel when a sibling step raises.
             journal.undo_task = asyncio.create_task(run_undos(journal))
             await asyncio.shield(journal.undo_task)
             raise Stop
-        return value
+        return journal.value_of(name, function)
     async with _after_concurrent_steps(journal), _in_flight(journal):
         if not journal.is_ready:
             await asyncio.to_thread(journal.make_ready)
         if journal.has_step(name):
-            return journal.value_of(name)
+            return journal.value_of(name, function)
         try:
             with journal.performing(name):
                 value = await call(function)
         except (Exception, Defer, Wait):
             await asyncio.to_thread(journal.note_tried, name)
             raise
-        return await write_despite_cancel(lambda: journal.store(name, value, undo is not None))
+        owes_undo = undo is not None
+        return await write_despite_cancel(lambda: journal.store(name, value, function, owes_undo))
 
 
 async def sleep(name: str, seconds: Duration) -> None:

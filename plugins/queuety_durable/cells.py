@@ -33,6 +33,11 @@ def idempotency_key_of(seed: str, *parts: object) -> str:
     return str(uuid.uuid5(uuid.UUID(seed), ":".join(map(str, parts))))
 
 
+def step_key_of(seed: str, name: str, times_undone: int) -> str:
+    """An undone step needs a new key, or the other side would answer with the undone effect."""
+    return idempotency_key_of(seed, "step", times_undone, name)
+
+
 def header_key(job_id: int) -> str:
     # Padded, so that keys sort as ids do.
     return f"{_HEADERS}{job_id:019}"
@@ -69,17 +74,8 @@ class ChildId(NamedTuple):
         return f"{TIMERS}{self.parent}:{self.name}"
 
 
-class _Stored:
-    """Base of the records that are each stored in one cell."""
-
-    @classmethod
-    def of(cls, stored: Mapping[str, Any]) -> Self:
-        """Read a cell, passing over what a later release may have added."""
-        return cls(**{key: value for key, value in stored.items() if key in cls.__annotations__})
-
-
 @dataclass(frozen=True)
-class Header(_Stored):
+class Header:
     """What is known of a job's steps as a whole. Its cell is also the lock on all the others."""
 
     seed: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -100,7 +96,7 @@ class Header(_Stored):
 
 
 @dataclass(frozen=True)
-class StepEntry(_Stored):
+class StepEntry:
     """A step that has finished. Its value is in a cell of its own."""
 
     number: int
@@ -111,7 +107,7 @@ class StepEntry(_Stored):
 
 
 @dataclass(frozen=True)
-class WaitEntry(_Stored):
+class WaitEntry:
     """A sleep, or a wait for a signal."""
 
     number: int
@@ -123,7 +119,7 @@ class WaitEntry(_Stored):
 
 
 @dataclass(frozen=True)
-class ChildEntry(_Stored):
+class ChildEntry:
     """A job or flow that was pushed as a child. Its ending and result have their own cells."""
 
     number: int
@@ -133,12 +129,14 @@ class ChildEntry(_Stored):
     """The header's count when the wait began."""
     job: int | None
     flow: str | None
+    job_name: str | None = None
+    """Whose return annotation says how to read the result. A flow knows its own jobs' names."""
     owes_retry: bool = False
     """Whether the parent was retried before the child had ended, which put off its retry."""
 
 
 @dataclass(frozen=True)
-class ChildEnding(_Stored):
+class ChildEnding:
     """How a child ended. It stands until the parent is retried, so that all runs see the same."""
 
     state: str
@@ -147,7 +145,10 @@ class ChildEnding(_Stored):
 
 @dataclass(frozen=True)
 class Records:
-    """All of a job's cells but the header, each kind by name."""
+    """All of a job's cells but the header, each kind by name.
+
+    Values, signals and results stay as their cells hold them, for `StoredValue.from_cell`.
+    """
 
     steps: dict[str, StepEntry]
     values: dict[str, Any]
@@ -167,14 +168,14 @@ class Records:
             part, _, name = key.removeprefix(records_prefix(job_id)).partition(":")
             parts[part][name] = value
         return cls(
-            {name: StepEntry.of(entry) for name, entry in parts["step"].items()},
+            {name: StepEntry(**entry) for name, entry in parts["step"].items()},
             parts["value"],
-            {name: WaitEntry.of(entry) for name, entry in parts["sleep"].items()},
-            {name: WaitEntry.of(entry) for name, entry in parts["wait"].items()},
+            {name: WaitEntry(**entry) for name, entry in parts["sleep"].items()},
+            {name: WaitEntry(**entry) for name, entry in parts["wait"].items()},
             parts["signal"],
             parts["tried"],
-            {name: ChildEntry.of(entry) for name, entry in parts["child"].items()},
-            {name: ChildEnding.of(ending) for name, ending in parts["ending"].items()},
+            {name: ChildEntry(**entry) for name, entry in parts["child"].items()},
+            {name: ChildEnding(**ending) for name, ending in parts["ending"].items()},
             parts["result"],
         )
 
@@ -182,7 +183,7 @@ class Records:
 def lock_header(tx: Transaction, job_id: int) -> Header:
     """Lock a job's header, which is created if there is none."""
     if stored := tx.get(header_key(job_id)):
-        return Header.of(stored)
+        return Header(**stored)
     tx.set(header_key(job_id), header := Header())
     return header
 
@@ -198,13 +199,13 @@ def lock_headers(tx: Transaction, job_ids: Collection[int]) -> dict[int, Header]
     last_scanned = max(page) if len(page) > len(job_ids) else None
     keys = {header_key(job_id): job_id for job_id in job_ids}
     likely = [key for key in keys if key in page or (last_scanned and key > last_scanned)]
-    return {keys[key]: Header.of(stored) for key, stored in tx.get_many(likely).items()}
+    return {keys[key]: Header(**stored) for key, stored in tx.get_many(likely).items()}
 
 
 def scan_headers(app: Queuety, *, after: int, limit: int) -> dict[int, Header]:
     """Return the headers of the jobs whose ids follow `after`, without locking them."""
     cells = app.scan(_HEADERS, after=header_key(after), limit=limit)
-    return {int(key.removeprefix(_HEADERS)): Header.of(cell) for key, cell in cells.items()}
+    return {int(key.removeprefix(_HEADERS)): Header(**cell) for key, cell in cells.items()}
 
 
 def read_records(tx: Transaction, job_id: int) -> Records:

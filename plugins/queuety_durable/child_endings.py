@@ -9,12 +9,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from queuety_core import CLAIM_BYTES, Change, PayloadError, Queuety, Transaction
+from queuety_core import CLAIM_BYTES, Change, Queuety, Transaction
 from queuety_durable import child_work
 from queuety_durable.cells import (
     PARENT,
     TIMED_OUT,
-    UNSTORED,
     ChildEnding,
     ChildEntry,
     ChildId,
@@ -54,10 +53,7 @@ def on_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
 def store(tx: Transaction, child: ChildId, outcome: Outcome) -> None:
     ending = outcome.ending
     if outcome.result is not None:
-        try:
-            tx.set(child.key("result"), outcome.result)
-        except PayloadError as error:  # The process that ran the job had a higher size limit.
-            ending = ChildEnding(UNSTORED, str(error))
+        tx.set(child.key("result"), outcome.result)
     tx.set(child.key("ending"), replace(ending, reason=ending.reason[:_LONGEST_REASON]))
     tx.remove(child.timer_key)
 
@@ -68,7 +64,7 @@ def catch_up(child: ChildId, tx: Transaction) -> bool:
     if child.key("child") not in cells or child.key("ending") in cells:
         tx.remove(child.timer_key)
         return False
-    entry = ChildEntry.of(cells[child.key("child")])
+    entry = ChildEntry(**cells[child.key("child")])
     if outcome := child_work.outcome_now(tx, entry):
         store(tx, child, outcome)
     elif entry.until is not None and entry.until <= tx.now:
@@ -111,7 +107,7 @@ def release_all(tx: Transaction, parent: int) -> None:
 def _entries(tx: Transaction, parent: int) -> dict[ChildId, ChildEntry]:
     prefix = key_of(parent, "child")
     cells = tx.scan(prefix).items()
-    return {ChildId(parent, key.removeprefix(prefix)): ChildEntry.of(cell) for key, cell in cells}
+    return {ChildId(parent, key.removeprefix(prefix)): ChildEntry(**cell) for key, cell in cells}
 
 
 def _keys_to_lock(child: ChildId) -> list[str]:

@@ -3,17 +3,18 @@
 import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from queuety_core import (
+    LIVE,
     InvalidArgument,
     JobRecord,
     NewJob,
     Query,
     Queuety,
     State,
+    StoredValue,
     Transaction,
-    UnstoredResult,
     current,
 )
 from queuety_durable.cells import PARENT, UNSTORED, ChildEnding, ChildEntry, ChildId
@@ -23,10 +24,11 @@ if TYPE_CHECKING:
 
 
 class Pushed(NamedTuple):
-    """What a push stored. One of the two is set."""
+    """What a push stored: a job, which has a name, or a flow."""
 
     job: int | None = None
     flow: str | None = None
+    job_name: str | None = None
 
 
 Push = Callable[[Transaction], Pushed]
@@ -52,7 +54,7 @@ def prepare(child: ChildId, work: object) -> Push:
     # With a unique key, the insert could return an existing job, which is not this child.
     meta_text = json.dumps(json.loads(job.meta or "{}") | {PARENT: parent})
     job = job._replace(meta=meta_text, unique_key=None, unique_until_started=False)
-    return lambda tx: Pushed(job=tx.insert([job])[0])
+    return lambda tx: Pushed(job=tx.insert([job])[0], job_name=job.name)
 
 
 def flow_of(flow_id: str) -> "OwnedFlow":
@@ -65,42 +67,34 @@ class Outcome(NamedTuple):
     """How a child has ended, and the result if it is a job that is done."""
 
     ending: ChildEnding
-    result: Any = None
+    result: StoredValue | None = None
 
 
 def outcome_of_job(job: JobRecord) -> Outcome:
     if job.state is not State.DONE:
         reason = job.error if job.state is State.FAILED else job.reason
         return Outcome(ChildEnding(job.state.value, reason or ""))
-    if isinstance(job.result, UnstoredResult):
-        return Outcome(ChildEnding(UNSTORED, job.result.unstored))
-    return Outcome(ChildEnding("done"), job.result)
+    if why := job.stored_result.why_unstored:
+        return Outcome(ChildEnding(UNSTORED, why))
+    return Outcome(ChildEnding("done"), None if job.result is None else job.stored_result)
 
 
 def outcome_now(tx: Transaction, entry: ChildEntry) -> Outcome | None:
     """Look at the job or flow itself. Return None if it has not ended."""
     if entry.flow:
         ending = flow_of(entry.flow).ending(tx)
-        return Outcome(ChildEnding.of(ending)) if ending else None
+        return Outcome(ChildEnding(**ending)) if ending else None
     for job in tx.jobs([entry.job or 0]):
         return outcome_of_job(job) if job.state.ended else None
     return Outcome(ChildEnding("cancelled", "It was deleted."))
 
 
 def ended_among(app: Queuety, entries: Mapping[ChildId, ChildEntry]) -> list[ChildId]:
-    """Return the children whose job or flow has ended, or is gone. This takes no lock."""
-    ids = [entry.job for entry in entries.values() if entry.job]
-    unended = Query(ids=ids, statuses=["ready", "delayed", "waiting", "processing"])
-    live = {row.id for row in app.driver.select(unended, bodies=False)} if ids else set()
-
-    def has_ended(entry: ChildEntry) -> bool:
-        if not entry.flow:
-            return entry.job not in live
-        from queuety_flows import get_flow
-
-        return get_flow(app, entry.flow).state.ended
-
-    return [child for child, entry in entries.items() if has_ended(entry)]
+    """Return the children that are jobs and have ended, or are gone. This takes no lock."""
+    children = {entry.job: child for child, entry in entries.items() if entry.job}
+    unended = Query(ids=list(children), statuses=LIVE)
+    live = {row.id for row in app.driver.select(unended, bodies=False)} if children else set()
+    return [child for job_id, child in children.items() if job_id not in live]
 
 
 def cancel(tx: Transaction, entries: Sequence[ChildEntry], reason: str) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from queuety_core import Fail, Transaction, Wait
+from queuety_core import Fail, PayloadError, StoredValue, Transaction, Wait, current
 from queuety_durable import child_endings, child_work
 from queuety_durable.cells import (
     TIMED_OUT,
@@ -22,7 +22,7 @@ _FATES = {
     "skipped": "was skipped",
     "cancelled": "was cancelled",
     TIMED_OUT: "did not end in time",
-    UNSTORED: "is done, but its result was not stored",
+    UNSTORED: "is done, but its result was not stored or cannot be read",
 }
 
 
@@ -32,7 +32,8 @@ class ChildStatus(NamedTuple):
     id: ChildId
     entry: ChildEntry
     ending: ChildEnding | None
-    result: Any
+    result: dict[str, Any] | None
+    """Its cell. A job that returned None leaves none."""
 
     def must_restart(self, retries: int) -> bool:
         """Whether the parent, with this count of retries, is owed another try of the child."""
@@ -45,15 +46,22 @@ class ChildStatus(NamedTuple):
         """Return the child's result, or raise `ChildFailed`, or `Wait` if it has not ended."""
         if self.ending is None:
             left = None if self.entry.until is None else max(self.entry.until - now, 0)
-            raise Wait(self.id.key("ending"), f"It is waiting for its {self._label}.", left)
+            reason = f"It is waiting for its {self._label}."
+            raise Wait(self.id.key("ending"), reason, left, waits_for="child")
         if self.ending.state != "done":
             raise self._failure(self.ending)
-        if not self.entry.flow:
-            return self.result
         try:
+            return self._read_result()
+        except (Fail, PayloadError) as error:
+            raise self._failure(ChildEnding(UNSTORED, str(error))) from None
+
+    def _read_result(self) -> Any:
+        if self.entry.flow:
             return child_work.flow_of(self.entry.flow).results()
-        except Fail as error:
-            raise self._failure(ChildEnding(UNSTORED, error.reason)) from None
+        if self.result is None:
+            return None
+        stored = StoredValue.from_cell(self.result)
+        return current().app.decode(stored, "Its result", returned_by=self.entry.job_name)
 
     @property
     def _label(self) -> str:
@@ -61,7 +69,7 @@ class ChildStatus(NamedTuple):
         return f'child "{self.id.name}" ({work})'
 
     def _failure(self, ending: ChildEnding) -> ChildFailed:
-        message = f"The {self._label} {_FATES.get(ending.state, ending.state)}. {ending.reason}"
+        message = f"The {self._label} {_FATES[ending.state]}. {ending.reason}"
         error = ChildFailed(message.rstrip())
         error.name, error.state = self.id.name, ending.state
         error.job_id, error.flow_id = self.entry.job, self.entry.flow
@@ -113,17 +121,16 @@ def _restart(
         child_endings.store(tx, child, outcome)
     elif not child_work.retry(tx, entry):
         child_work.release(tx, entry)
-        pushed = push(tx)
-        return replace(entry, job=pushed.job, flow=pushed.flow)
+        return replace(entry, **push(tx)._asdict())
     return entry
 
 
 def _lock(tx: Transaction, child: ChildId) -> ChildStatus | None:
     stored = tx.get_many([child.key("child"), child.key("ending")]).get(child.key("child"))
-    return _status(tx, child, ChildEntry.of(stored)) if stored else None
+    return _status(tx, child, ChildEntry(**stored)) if stored else None
 
 
 def _status(tx: Transaction, child: ChildId, entry: ChildEntry) -> ChildStatus:
     if stored := tx.get(child.key("ending")):
-        return ChildStatus(child, entry, ChildEnding.of(stored), tx.get(child.key("result")))
+        return ChildStatus(child, entry, ChildEnding(**stored), tx.get(child.key("result")))
     return ChildStatus(child, entry, None, None)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from queuety_core import Change, State, Transaction
+from queuety_core import ENDED, Change, State, Transaction
 from queuety_durable import child_endings
 from queuety_durable.cells import Header, header_key, key_of, lock_headers, remove_all
 from queuety_durable.undo import job_undone_by, undo_job_after, undo_job_for
@@ -11,7 +11,6 @@ from queuety_durable.undo import job_undone_by, undo_job_after, undo_job_for
 _Rule = Callable[[Transaction, int, Header], Header]
 
 _STOPPED = (State.FAILED, State.CANCELLED)
-_ENDED = [state for state in State if state.ended]
 
 
 def ended(tx: Transaction, jobs: Sequence[Change]) -> None:
@@ -33,11 +32,11 @@ def missed_rules(job_id: int, header: Header, statuses: Mapping[int, str]) -> li
     rules: list[_Rule] = []
     if header.undo_job:
         undo_status = statuses.get(header.undo_job)
-        if header.undoing and (undo_status is None or undo_status in _ENDED):
+        if header.undoing and (undo_status is None or undo_status in ENDED):
             rules.append(_undo_ended)
         if undo_status is None:
             rules.append(_undo_deleted)
-        elif not header.undoing and undo_status not in _ENDED:
+        elif not header.undoing and undo_status not in ENDED:
             rules.append(_undo_retried)
     status = statuses.get(job_id)
     if status is None:

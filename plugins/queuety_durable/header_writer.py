@@ -41,25 +41,22 @@ class HeaderWriter:
             self.write(lambda header: (header, {}))
         return self.stored_seed or ""
 
-    def write(self, change: Change) -> dict[str, Any]:
-        """Store the change, and return the cells' values as they are stored."""
-
-        def locking(tx: Transaction) -> dict[str, Any]:
+    def write(self, change: Change) -> None:
+        def locking(tx: Transaction) -> None:
             header, cells = change(lock_header(tx, self._job_id))
             for key, value in {header_key(self._job_id): header, **cells}.items():
                 tx.set(key, value)
-            return tx.get_many(cells)
 
         with self._lock:
             # The exception: an old undo job may be retried or deleted, which changes the header.
             if (old := self._read()).undo_job or old.stopped:
                 with self.changing():
-                    return current().transact(locking)
+                    current().transact(locking)
+                return
             header, cells = change(old)
             with self.changing():
-                stored = current().write({header_key(self._job_id): vars(header), **cells})
+                current().write({header_key(self._job_id): vars(header), **cells})
             self._header, self._is_stored, self.stored_seed = header, True, header.seed
-            return stored
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
@@ -73,7 +70,7 @@ class HeaderWriter:
     def _read(self) -> Header:
         if self._header is None:
             stored = current().read(header_key(self._job_id))
-            self._header, self._is_stored = Header.of(stored or {}), stored is not None
+            self._header, self._is_stored = Header(**(stored or {})), stored is not None
             self.stored_seed = self._header.seed if stored else None
         return self._header
 

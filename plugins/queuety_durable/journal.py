@@ -14,26 +14,28 @@ from queuety_core import (
     InvalidArgument,
     PayloadError,
     QueuetyError,
+    StoredValue,
     Transaction,
     UnknownJob,
     Wait,
     as_seconds,
     current,
 )
-from queuety_durable import child_work, children, writes
+from queuety_durable import child_work, children, signals, values, writes
 from queuety_durable.cells import (
     ChildId,
     Header,
     Records,
     StepEntry,
-    idempotency_key_of,
     key_of,
     lock_header,
     read_records,
+    step_key_of,
 )
 from queuety_durable.errors import Stop, timed_out
 from queuety_durable.header_writer import HeaderWriter, approximate_now
 from queuety_durable.step_context import UsedName, inside
+from queuety_durable.values import StepFunction
 
 if TYPE_CHECKING:
     import asyncio
@@ -133,8 +135,9 @@ class Journal:
         entry = self.open().records.steps.get(name)
         return entry is not None and not entry.undone
 
-    def value_of(self, name: str) -> Any:
-        return self.open().records.values[name]
+    def value_of(self, name: str, function: StepFunction) -> Any:
+        stored = StoredValue.from_cell(self.open().records.values[name])
+        return values.decode(name, stored, function)
 
     @contextlib.contextmanager
     def performing(self, name: str) -> Iterator[None]:
@@ -142,8 +145,7 @@ class Journal:
         self._has_left_the_record = True
 
         def key() -> str:
-            # An undone step needs a new key, or the other side would answer with the undone effect.
-            return idempotency_key_of(self._header.seed(), "step", self._times_undone(name), name)
+            return step_key_of(self._header.seed(), name, self._times_undone(name))
 
         try:
             with inside(f'the step "{name}"', key):
@@ -158,26 +160,22 @@ class Journal:
             with contextlib.suppress(QueuetyError):  # The step's own error is the one to show.
                 self._header.write(lambda old: (old, {key_of(self._job_id, "tried", name): True}))
 
-    def store(self, name: str, value: Any, owes_undo: bool) -> Any:
+    def store(self, name: str, value: Any, function: StepFunction, owes_undo: bool) -> Any:
         """Record a finished step, and return its value as later runs will get it."""
         step_key, value_key = (
             key_of(self._job_id, "step", name),
             key_of(self._job_id, "value", name),
         )
+        stored = values.encode(value, function)
         now, times_undone = approximate_now(), self._times_undone(name)
 
         def change(old: Header) -> tuple[Header, dict[str, Any]]:
             new = replace(old, entries=old.entries + 1, undos_owed=old.undos_owed + owes_undo)
             entry = StepEntry(new.entries, now, owes_undo, times_undone=times_undone)
-            return new, {step_key: vars(entry), value_key: value}
+            return new, {step_key: vars(entry), value_key: stored}
 
-        try:
-            return self._header.write(change)[value_key]
-        except PayloadError as error:
-            raise Fail(
-                f'The step "{name}" ran, but what it returned cannot be stored. {error} '
-                "Return JSON values, such as an id."
-            ) from None
+        self._header.write(change)
+        return values.decode(name, stored, function)
 
     def sleep(self, name: str, seconds: Duration) -> None:
         records, opened_at, _ = self.open()
@@ -185,22 +183,22 @@ class Journal:
             return
         left = self._transact(lambda tx: writes.sleep_left(tx, self._job_id, name, seconds))
         if left > 0:
-            raise Defer(left, f'It is sleeping at "{name}".')
+            raise Defer(left, f'It is sleeping at "{name}".', waits_for="sleep")
 
     def wait_for(self, name: str, timeout: Duration | None) -> Any:
         records = self.open().records
         if name in records.signals and name in records.waits and not records.waits[name].timed_out:
-            return records.signals[name]
-        entry, arrived, value, now = self._transact(
+            return signals.value_in(name, records.signals[name])
+        entry, signal, now = self._transact(
             lambda tx: writes.look_for_signal(tx, self._job_id, name, timeout)
         )
         if entry.timed_out:
             raise timed_out(name)
-        if arrived:
-            return value
+        if signal:
+            return signals.value_in(name, signal)
         left = None if entry.until is None else entry.until - now
         key = key_of(self._job_id, "signal", name)
-        raise Wait(key, f'It is waiting for the signal "{name}".', left)
+        raise Wait(key, f'It is waiting for the signal "{name}".', left, waits_for="signal")
 
     def child(self, name: str, work: object, timeout: Duration | None) -> Any:
         records, now, retries = self.open()

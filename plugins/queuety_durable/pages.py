@@ -2,19 +2,19 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from queuety_core import CLAIM_BYTES, JobNotFound, JobRecord, PayloadError, Query, Queuety
 from queuety_dashboard import FormError, Page, Redirect, Route, Visit
 from queuety_durable.cells import CellKind, ChildId, Header, header_key, key_of
-from queuety_durable.reports import StepInfo, describe
+from queuety_durable.reports import StepInfo, describe, with_value
 from queuety_durable.signals import parse_value, signal
 from queuety_durable.undo import job_undone_by
+from queuety_durable.values import plain
 
 _MOST_SHOWN = 200
 _LONGEST_INLINE = 4000
-_VALUE_CELLS: dict[str, CellKind] = {"signal": "signal", "sleep": "sleep", "child": "result"}
+_VALUE_CELLS: dict[str, CellKind] = {"signal": "signal", "step": "value", "child": "result"}
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,6 @@ class _Row:
 
     step: StepInfo
     length: int
-    value: Any
 
 
 def routes() -> list[Route]:
@@ -36,7 +35,7 @@ def panel(app: Queuety, job: JobRecord) -> Page | None:
     child = _as_child(app, job)
     if not (stored := app.read(header_key(owner))):
         return Page("queuety_durable:parent.html", {"child": child}) if child else None
-    header = Header.of(stored)
+    header = Header(**stored)
     steps = describe(app, owner, ended=owner != job.id or job.state.ended, values=False)
     awaited = [step.name for step in steps if (step.kind, step.state) == ("signal", "waiting")]
     undo_jobs = app.jobs(ids=[header.undo_job]) if header.undo_job else []
@@ -69,22 +68,24 @@ def _rows(app: Queuety, owner: int, steps: Sequence[StepInfo]) -> Iterator[_Row]
     """Read a few values at a time, since each may be as large as a payload."""
     size = max(1, CLAIM_BYTES // app.settings.max_payload_bytes)
     for start in range(0, len(steps), size):
-        keys = {_value_key(owner, s.kind, s.name): s for s in steps[start : start + size]}
-        texts = {cell.key: cell.value for cell in app.driver.read_cells(list(keys))}
-        for key, step in keys.items():
-            text = texts.get(key) or "null"
-            is_inline = step.kind != "sleep" and len(text) <= _LONGEST_INLINE
-            yield _Row(step, len(text), json.loads(text) if is_inline else None)
+        some = [(_value_key(owner, s.kind, s.name), s) for s in steps[start : start + size]]
+        found = app.driver.read_cells([key for key, _ in some if key])
+        texts = {cell.key: cell.value for cell in found}
+        for key, step in some:
+            info = with_value(step, json.loads(texts.get(key) or "null"))
+            length = len(json.dumps(info.value, ensure_ascii=False, separators=(",", ":")))
+            yield _Row(info if length <= _LONGEST_INLINE else replace(info, value=None), length)
 
 
 def _value_key(owner: int, kind: str, name: str) -> str:
-    return key_of(owner, _VALUE_CELLS.get(kind, "value"), name)
+    """Empty for a kind that has no value."""
+    return key_of(owner, _VALUE_CELLS[kind], name) if kind in _VALUE_CELLS else ""
 
 
 def _value(visit: Visit) -> Page:
     job, name = visit.app.get(visit.params["id"]), visit.query.get("name", "")
     key = _value_key(job_undone_by(job) or job.id, visit.query.get("kind", ""), name)
-    if (value := visit.app.read(key)) is None:
+    if not key or (value := plain(visit.app.read(key))) is None:
         raise JobNotFound(f'Job {job.id} has no stored value named "{name}".')
     return Page("queuety_durable:value.html", {"job": job, "name": name, "value": value})
 

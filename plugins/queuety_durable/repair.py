@@ -10,7 +10,7 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 
-from queuety_core import Query, Queuety, Transaction
+from queuety_core import PARKED, Query, Queuety, Transaction
 from queuety_durable import child_endings, child_work, endings
 from queuety_durable.cells import ChildEntry, ChildId, Header, key_of, lock_headers, scan_headers
 
@@ -70,18 +70,21 @@ def _stale(app: Queuety, headers: Mapping[int, Header]) -> list[int]:
 
 
 def _awaited_in_vain(app: Queuety, headers: Mapping[int, Header]) -> list[ChildId]:
-    """Return the children that seem to have ended, though their parents still wait."""
+    """Return the children that seem to have ended, though their parents still wait.
+
+    A flow tells its parent itself, and its own plugin repairs that.
+    """
     parents = [job_id for job_id, header in headers.items() if header.has_children]
     if not parents:
         return []
-    parked = app.driver.select(Query(ids=parents, statuses=["waiting", "delayed"]), bodies=False)
+    parked = app.driver.select(Query(ids=parents, statuses=PARKED), bodies=False)
     awaited: dict[str, ChildId] = {}
     for row in parked:
         if row.wait_key and row.wait_key.startswith(prefix := key_of(row.id, "ending")):
             child = ChildId(row.id, row.wait_key.removeprefix(prefix))
             awaited[child.key("child")] = child
     cells = app.driver.read_cells(list(awaited)) if awaited else []
-    entries = {awaited[c.key]: ChildEntry.of(json.loads(c.value)) for c in cells if c.value}
+    entries = {awaited[c.key]: ChildEntry(**json.loads(c.value)) for c in cells if c.value}
     return child_work.ended_among(app, entries)
 
 

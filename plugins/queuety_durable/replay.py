@@ -5,16 +5,16 @@ run where the last of them is found, so that what `handle` has opened by then is
 """
 
 import contextlib
-import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from queuety_core import Fail, Skip, current
-from queuety_durable import children, writes
-from queuety_durable.cells import ChildId, Header, Records, idempotency_key_of
+from queuety_core import Fail, Skip, StoredValue, current
+from queuety_durable import children, signals, values, writes
+from queuety_durable.cells import ChildId, Header, Records, idempotency_key_of, step_key_of
 from queuety_durable.errors import CutShort, NotStored, Stop, timed_out
 from queuety_durable.step_context import UsedName, inside
+from queuety_durable.values import StepFunction, UnstoredValue
 
 if TYPE_CHECKING:
     import asyncio
@@ -59,7 +59,7 @@ class Replay:
         self._job_id, self._header, self._records = job_id, header, records
         owed = [name for name, entry in records.steps.items() if entry.owes_undo]
         self.owed = sorted(owed, key=lambda name: -records.steps[name].number)
-        self._found: dict[str, UndoFunction | None] = {}
+        self._found: dict[str, tuple[StepFunction, UndoFunction | None]] = {}
         self._used: set[UsedName] = set()
         self._reached_unfinished_step = False
 
@@ -71,25 +71,33 @@ class Replay:
     def missing(self) -> list[str]:
         return [name for name in self.owed if name not in self._found]
 
+    @property
+    def with_undo(self) -> list[str]:
+        """The steps for which `handle` gave an undo."""
+        return [name for name in self.owed if name in self._found and self._found[name][1]]
+
     def use(self, kind: str, name: str) -> None:
         if self.has_found_all or UsedName(kind, name) in self._used:
             raise Stop
         self._used.add(UsedName(kind, name))
 
-    def step(self, name: str, undo: UndoFunction | None) -> Any:
+    def reach(self, name: str, function: StepFunction, undo: UndoFunction | None) -> None:
+        """Note that `handle` has come to a step."""
         if name not in self._records.steps:
             self._reached_unfinished_step = True
             raise NotStored(f'The step "{name}" never finished.')
         if self._records.steps[name].owes_undo:
-            self._found[name] = undo
-        return copy.deepcopy(self._records.values[name])  # `handle` may change what it is given.
+            self._found[name] = function, undo
+
+    def value_of(self, name: str, function: StepFunction) -> Any:
+        return values.decode(name, StoredValue.from_cell(self._records.values[name]), function)
 
     def wait_for(self, name: str) -> Any:
         if name in self._records.waits and self._records.waits[name].timed_out:
             raise timed_out(name)
         if name not in self._records.signals:
             raise Stop
-        return self._records.signals[name]
+        return signals.value_in(name, self._records.signals[name])
 
     def child(self, name: str) -> Any:
         status = children.status_in(self._records, ChildId(self._job_id, name))
@@ -101,10 +109,14 @@ class Replay:
         """Yield the undos that were found, that of the latest step first."""
         for name in self.owed:
             if name in self._found:
-                times_undone = self._records.steps[name].times_undone
-                key = idempotency_key_of(self._header.seed, "undo", times_undone, name)
-                value = self._records.values[name]
-                yield OwedUndo(self._job_id, name, self._found[name], value, key)
+                function, undo = self._found[name]
+                seed, times_undone = self._header.seed, self._records.steps[name].times_undone
+                try:
+                    value = self.value_of(name, function)
+                except Fail as error:
+                    value = UnstoredValue(error.reason, step_key_of(seed, name, times_undone))
+                key = idempotency_key_of(seed, "undo", times_undone, name)
+                yield OwedUndo(self._job_id, name, undo, value, key)
 
     @contextlib.contextmanager
     def keeping_errors(self) -> Iterator[None]:

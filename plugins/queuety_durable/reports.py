@@ -1,11 +1,11 @@
 """Describes a job's steps, for the dashboard and programs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, cast
 
-from queuety_core import Queuety
+from queuety_core import Queuety, StoredValue
 from queuety_durable.cells import (
     CellKind,
     ChildEnding,
@@ -16,6 +16,7 @@ from queuety_durable.cells import (
     key_of,
     records_prefix,
 )
+from queuety_durable.values import plain
 
 _ENTRIES: tuple[CellKind, ...] = ("step", "sleep", "wait", "signal", "child", "ending")
 
@@ -42,6 +43,7 @@ class StepInfo:
     name: str
     state: StepState
     value: Any = None
+    """As plain JSON."""
     at: datetime | None = None
     """When the step was stored, or the wait began."""
     until: datetime | None = None
@@ -51,7 +53,7 @@ class StepInfo:
     flow_id: str | None = None
     """A child has one of these two ids."""
     reason: str | None = None
-    """Why a child gave no result."""
+    """Why a child gave no result, or a step's value could not be stored."""
 
 
 def steps_of(app: Queuety, job_id: int) -> list[StepInfo]:
@@ -72,8 +74,8 @@ def describe(app: Queuety, job_id: int, *, ended: bool, values: bool = True) -> 
     }
     first = _first_numbers(records, by_number)
     early = [
-        StepInfo("signal", name, "sent", value)
-        for name, value in records.signals.items()
+        StepInfo("signal", name, "sent", plain(cell))
+        for name, cell in records.signals.items()
         if name not in records.waits
     ]
     infos = [by_number[n] for n in sorted(by_number, key=lambda n: first.get(n, n))] + early
@@ -96,9 +98,15 @@ def _first_numbers(records: Records, taken: Collection[int]) -> dict[int, int]:
 
 
 def _step(name: str, entry: StepEntry, records: Records) -> StepInfo:
-    value, at = records.values.get(name), _moment(entry.at)
-    info = StepInfo("step", name, "undone" if entry.undone else "done", value, at)
-    return replace(info, owes_undo=entry.owes_undo)
+    info = StepInfo("step", name, "undone" if entry.undone else "done", None, _moment(entry.at))
+    return with_value(replace(info, owes_undo=entry.owes_undo), records.values.get(name))
+
+
+def with_value(info: StepInfo, cell: Mapping[str, Any] | None) -> StepInfo:
+    """Add what the cell of its value holds."""
+    if cell and plain(cell) is None and (why := StoredValue.from_cell(cell).why_unstored):
+        return replace(info, state="unstored" if info.state == "done" else info.state, reason=why)
+    return replace(info, value=plain(cell))
 
 
 def _sleep(name: str, entry: WaitEntry, now: float) -> StepInfo:
@@ -109,7 +117,7 @@ def _sleep(name: str, entry: WaitEntry, now: float) -> StepInfo:
 def _wait(name: str, entry: WaitEntry, records: Records) -> StepInfo:
     times = _moment(entry.at), _moment(entry.until)
     if name in records.signals:
-        value = records.signals[name]
+        value = plain(records.signals[name])
         return StepInfo("signal", name, "sent" if entry.timed_out else "done", value, *times)
     return StepInfo("signal", name, "timed out" if entry.timed_out else "waiting", None, *times)
 
@@ -117,7 +125,8 @@ def _wait(name: str, entry: WaitEntry, records: Records) -> StepInfo:
 def _child(name: str, entry: ChildEntry, records: Records) -> StepInfo:
     ending = records.endings.get(name, ChildEnding("waiting"))
     times = _moment(entry.at), _moment(entry.until)
-    info = StepInfo("child", name, cast(StepState, ending.state), records.results.get(name), *times)
+    value = plain(records.results.get(name))
+    info = StepInfo("child", name, cast(StepState, ending.state), value, *times)
     return replace(info, job_id=entry.job, flow_id=entry.flow, reason=ending.reason or None)
 
 

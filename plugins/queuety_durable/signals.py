@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from queuety_core import (
@@ -9,8 +10,10 @@ from queuety_core import (
     JobNotFound,
     PayloadError,
     Queuety,
+    StoredValue,
     Transaction,
     as_name,
+    current,
 )
 from queuety_durable.cells import WaitEntry, header_key, key_of, lock_header
 
@@ -26,7 +29,13 @@ def signal(
     as_name(name, "A signal's name")
     if isinstance(job_id, bool) or not isinstance(job_id, int) or not 0 < job_id < 2**63:
         app.get(job_id)  # It raises the kernel's own error for such an id.
-    app.transact(lambda tx: _send(tx, job_id, name, value), connection=connection)
+    stored = app.encode(value, f'The signal "{name}"')
+    app.transact(lambda tx: _send(tx, job_id, name, stored), connection=connection)
+
+
+def value_in(name: str, cell: Mapping[str, Any]) -> Any:
+    """Return to the running job the value that was sent."""
+    return current().app.decode(StoredValue.from_cell(cell), f'The signal "{name}"')
 
 
 def parse_value(text: str | bytes) -> Any:
@@ -40,13 +49,13 @@ def parse_value(text: str | bytes) -> Any:
 
 
 def _finite(text: str) -> float:
-    """Python reads NaN and 1e999, which JSON lacks. The job would get them as text."""
+    """Python reads NaN and 1e999, which JSON lacks."""
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text:.40} is not a finite number")
     return number
 
 
-def _send(tx: Transaction, job_id: int, name: str, value: object) -> None:
+def _send(tx: Transaction, job_id: int, name: str, value: StoredValue) -> None:
     key, wait_key = key_of(job_id, "signal", name), key_of(job_id, "wait", name)
     cells = tx.get_many([header_key(job_id), key, wait_key])
     jobs = tx.jobs([job_id])
@@ -60,7 +69,7 @@ def _send(tx: Transaction, job_id: int, name: str, value: object) -> None:
     if jobs[0].state.ended:
         raise InvalidState(f"Job {job_id} is {jobs[0].state}, so it takes no signal.")
     header = lock_header(tx, job_id)
-    wait = WaitEntry.of(cells[wait_key]) if wait_key in cells else None
+    wait = WaitEntry(**cells[wait_key]) if wait_key in cells else None
     if wait and wait.timed_out and wait.retries == header.retries:
         raise InvalidState(f'Job {job_id} has stopped waiting for the signal "{name}".')
     tx.wake([key])

@@ -14,8 +14,9 @@ _USE_AIO = "Import step from queuety_durable.aio, and await it in an async job."
 
 
 def step(name: str, function: Callable[[], object], *, undo: UndoFunction | None = None) -> Any:
-    """Call `function` unless an earlier run stored its value, and return the value's JSON form.
+    """Call `function` unless an earlier run stored its value, and return that value.
 
+    The function's return annotation, if it has one, says how the value is stored and read.
     If the job later fails for good or is cancelled, `undo` is called with that value.
     """
     journal = journal_for("step", name)
@@ -23,20 +24,20 @@ def step(name: str, function: Callable[[], object], *, undo: UndoFunction | None
     if inspect.iscoroutinefunction(undo):
         raise Fail(f'The undo of "{name}" is async. {_USE_AIO}')
     if isinstance(journal, Replay):
-        value = journal.step(name, undo)
+        journal.reach(name, function, undo)
         if journal.has_found_all:
             _run_undos(journal)
             raise Stop
-        return value
+        return journal.value_of(name, function)
     if journal.has_step(name):
-        return journal.value_of(name)
+        return journal.value_of(name, function)
     try:
         with journal.performing(name):
             value = _not_awaitable(function(), f'The step "{name}"')
     except (Exception, Defer, Wait):
         journal.note_tried(name)
         raise
-    return journal.store(name, value, undo is not None)
+    return journal.store(name, value, function, undo is not None)
 
 
 def sleep(name: str, seconds: Duration) -> None:

@@ -17,6 +17,7 @@ from queuety_core import (
     JobRecord,
     NewJob,
     Skip,
+    StoredValue,
     Transaction,
     UnknownJob,
     current,
@@ -31,19 +32,16 @@ _MAX_ATTEMPTS = 10
 _UNKNOWN_JOB_RETRY = 15
 _FIRST_PAUSE = 2
 _LONGEST_PAUSE = 3600
-_PAYLOAD_FIRST = '{"payload":'
 
 
 def undo_job_for(job: JobRecord) -> NewJob:
     """Carry the job's own payload, since it may be deleted before its steps are undone.
 
     This bypasses `prepare`, whose size limit would raise in the transaction that ends the job.
-    The payload is copied as text, to keep the marks in its white space.
     """
-    others = json.dumps({"job_id": job.id, "name": job.name, "meta": job.meta})
-    payload = f"{_PAYLOAD_FIRST}{job.payload_json},{others.removeprefix('{')}"
-    meta = json.dumps({**job.meta, "undoes": job.id})
-    return NewJob(payload, UNDO, job.queue, job.priority, _MAX_ATTEMPTS, meta).in_group(job.group)
+    carried = {"job_id": job.id, "name": job.name, "payload": job.payload, "meta": job.meta}
+    payload = json.dumps({**carried, "payload_marks": job.stored_payload.marks})
+    return _like(job, payload, {**job.meta, "undoes": job.id})
 
 
 def undo_job_after(missed: JobRecord, misses: int) -> NewJob:
@@ -52,12 +50,15 @@ def undo_job_after(missed: JobRecord, misses: int) -> NewJob:
     Undo jobs that collided at a lock would collide again after equal delays, so add jitter.
     """
     longest = min(_FIRST_PAUSE * 2 ** min(misses, 20), _LONGEST_PAUSE)
-    payload, meta = missed.payload_json, json.dumps(missed.meta)
-    job = NewJob(payload, UNDO, missed.queue, missed.priority, _MAX_ATTEMPTS, meta).in_group(
-        missed.group
-    )
+    job = _like(missed, missed.stored_payload.text, missed.meta)
     note = f"Job {missed.id} ended as {missed.state} before all steps were undone."
     return job._replace(status="delayed", delay=random.uniform(longest / 2, longest), note=note)
+
+
+def _like(job: JobRecord, payload: str, meta: dict[str, Any]) -> NewJob:
+    """Return an undo job with that job's queue, priority and group."""
+    text = json.dumps(meta)
+    return NewJob(payload, UNDO, job.queue, job.priority, _MAX_ATTEMPTS, text, group=job.group)
 
 
 def job_undone_by(job: Change | JobRecord) -> int | None:
@@ -72,6 +73,7 @@ class Undo(Dispatchable, name=UNDO):
     name: str
     payload: dict[str, Any]
     meta: dict[str, Any]
+    payload_marks: str | None
 
     def handle(self) -> object:
         from queuety_durable.current_journal import journals
@@ -80,11 +82,12 @@ class Undo(Dispatchable, name=UNDO):
         replay = run.transact(self._open)
         if not replay.owed:
             return self._report(replay)
+        payload = StoredValue(json.dumps(self.payload), self.payload_marks)
         try:
-            job = run.app.build(self.name, run.transact(self._payload_text))
+            job = run.app.build(self.name, payload)
         except UnknownJob:
             reason = f"It needs a worker that knows the job {self.name!r}."
-            raise Defer(_UNKNOWN_JOB_RETRY, reason) from None
+            raise Defer(_UNKNOWN_JOB_RETRY, reason, waits_for="code") from None
         # `handle` must reach the same steps as before, and its branches may depend on these.
         run.id, run.name, run.meta = self.job_id, self.name, self.meta
         journals[run] = replay
@@ -103,14 +106,6 @@ class Undo(Dispatchable, name=UNDO):
         if header is None or header.undo_job != current().id:
             raise Skip(f"Job {self.job_id} has run again since, or has a later undo job.")
         return Replay(self.job_id, header, read_records(tx, self.job_id))
-
-    def _payload_text(self, tx: Transaction) -> str:
-        """Cut the stopped job's payload out of our own, unless version 0.1.0 wrote that."""
-        text = tx.jobs([current().id])[0].payload_json
-        if not text.startswith(_PAYLOAD_FIRST + "{"):
-            return json.dumps(self.payload)
-        _, end = json.JSONDecoder().raw_decode(text, len(_PAYLOAD_FIRST))
-        return text[len(_PAYLOAD_FIRST) : end]
 
     async def _finish(self, replay: "Replay", handling: Awaitable[object] | None) -> object:
         from queuety_durable.async_calls import run_undos
@@ -137,4 +132,4 @@ class Undo(Dispatchable, name=UNDO):
                 f"These steps of job {self.job_id} were not undone, because its handle() no "
                 f"longer comes to them: {names}. It must take the same way on every run."
             )
-        return {"undone": [undo.name for undo in replay.undos() if undo.function]}
+        return {"undone": replay.with_undo}

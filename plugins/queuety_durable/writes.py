@@ -11,8 +11,8 @@ class WaitStatus(NamedTuple):
     """How a wait for a signal stands at the time `now`."""
 
     entry: WaitEntry
-    arrived: bool
-    value: Any
+    signal: dict[str, Any] | None
+    """Its cell, if it has been sent."""
     now: float
 
 
@@ -20,7 +20,7 @@ def store_undo(tx: Transaction, job_id: int, name: str, *, undone: bool) -> None
     """Record that a step owes no undo any more. It is not `undone` if the code has none now."""
     key = key_of(job_id, "step", name)
     stored = tx.get_many([header_key(job_id), key]).get(key)
-    if stored and (entry := StepEntry.of(stored)).owes_undo:
+    if stored and (entry := StepEntry(**stored)).owes_undo:
         header, times = lock_header(tx, job_id), entry.times_undone + undone
         tx.set(header_key(job_id), replace(header, undos_owed=header.undos_owed - 1))
         tx.set(key, replace(entry, owes_undo=False, undone=undone, times_undone=times))
@@ -34,7 +34,7 @@ def sleep_left(tx: Transaction, job_id: int, name: str, seconds: Duration) -> fl
     key = key_of(job_id, "sleep", name)
     stored = tx.get_many([header_key(job_id), key]).get(key)
     if stored:
-        entry = WaitEntry.of(stored)
+        entry = WaitEntry(**stored)
     else:
         entry = _begin_wait(tx, job_id, key, as_seconds(seconds, "seconds"))
     return (entry.until or 0) - tx.now
@@ -47,7 +47,7 @@ def look_for_signal(
     key, signal_key = key_of(job_id, "wait", name), key_of(job_id, "signal", name)
     cells = tx.get_many([header_key(job_id), key, signal_key])
     sent = signal_key in cells
-    entry = WaitEntry.of(cells[key]) if key in cells else None
+    entry = WaitEntry(**cells[key]) if key in cells else None
     # A retried job would meet its stored timeout again, so a wait that got nothing starts over.
     if entry is None or (
         entry.retries < lock_header(tx, job_id).retries and (entry.timed_out or not sent)
@@ -56,7 +56,7 @@ def look_for_signal(
         entry = _begin_wait(tx, job_id, key, length)
     if not sent and entry.until is not None and entry.until <= tx.now:
         tx.set(key, entry := replace(entry, timed_out=True))
-    return WaitStatus(entry, sent, cells.get(signal_key), tx.now)
+    return WaitStatus(entry, cells.get(signal_key), tx.now)
 
 
 def _begin_wait(tx: Transaction, job_id: int, key: str, seconds: float | None) -> WaitEntry:

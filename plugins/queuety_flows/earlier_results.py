@@ -1,20 +1,20 @@
 """Lets a job read the results of those that it waited for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from queuety_core import (
     DatabaseUnavailable,
     Fail,
     InvalidState,
-    Query,
+    PayloadError,
     Queuety,
     Run,
-    UnstoredResult,
+    StoredValue,
     current,
 )
 from queuety_flows.part_store import PartStore, chunks, large_chunk_size
-from queuety_flows.parts import ROOTS, Part, describe, result_key, unstored_key
+from queuety_flows.parts import ROOTS, Part, describe, result_key
 
 _MOST_OUTAGES = 10
 
@@ -26,7 +26,7 @@ def results(*, indirect: bool = False) -> list[Any]:
 
     A flow stands for its last jobs: all of a batch, the end of a chain. With `indirect`, every
     job that had to end first is included, in the order they were written. If one of the results
-    could not be stored, this raises `Fail`.
+    cannot be given as it was returned, this raises `Fail`.
     """
     run = current()
 
@@ -55,36 +55,22 @@ def _past_outages(run: Run, find_jobs: _FindJobs) -> list[Any]:
 
 def _read(run: Run, find_jobs: _FindJobs) -> list[Any]:
     store = PartStore.reading(run.app)
-    jobs = find_jobs(store)
-    keys = [result_key(job) for job in jobs]
-    found: dict[str, Any] = {}
-    for chunk in chunks(keys, large_chunk_size(run.app)):
-        found |= store.cells(chunk)
-    empty = [job for job in jobs if job.state == "done" and result_key(job) not in found]
-    for some in chunks(empty):
-        _refuse_unstored(run.app, store, some)
-    return [found.get(key) for key in keys]
+    found: list[Any] = []
+    for jobs in chunks(find_jobs(store), large_chunk_size(run.app)):
+        cells = store.cells(map(result_key, jobs))
+        found += [_result(run.app, job, cells.get(result_key(job))) for job in jobs]
+    return found
 
 
-def _refuse_unstored(app: Queuety, store: PartStore, jobs: Sequence[Part]) -> None:
-    """Check that these jobs, of which the flow has no result, really returned None."""
-    reasons = store.cells(map(unstored_key, jobs))
-    for job in jobs:
-        if unstored_key(job) in reasons:
-            raise _unstored(job, reasons[unstored_key(job)])
-    # Version 0.1.0 leaves no such cell, only a note on the job.
-    by_id = {job.job: job for job in jobs}
-    for row in app.driver.select(Query(ids=list(by_id)), bodies=False):
-        for record in app.jobs(ids=[row.id]) if row.note else ():
-            if isinstance(record.result, UnstoredResult):
-                raise _unstored(by_id[row.id], record.result.unstored)
-
-
-def _unstored(job: Part, reason: str) -> Fail:
-    return Fail(
-        f"results() needs the result of {describe(job)}, which could not be stored. {reason} "
-        "Have that job return a small JSON value, such as an id, and dispatch the flow again."
-    )
+def _result(app: Queuety, job: Part, cell: Mapping[str, Any] | None) -> Any:
+    """A job has no cell if it returned None, or did not end as done."""
+    if cell is None:
+        return None
+    what = f"The result of {describe(job)}"
+    try:
+        return app.decode(StoredValue.from_cell(cell), what, returned_by=job.name)
+    except PayloadError as error:
+        raise Fail(f"{error} Once that job is mended, dispatch the flow again.") from None
 
 
 def _just_before(store: PartStore, part: Part) -> list[Part]:

@@ -4,21 +4,20 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from queuety_core import Change, NewJob, PayloadError, State, Transaction, UnstoredResult
+from queuety_core import Change, NewJob, State, Transaction
 from queuety_flows.meta_keys import FLOW, PART
 from queuety_flows.part_store import PartStore, chunks, large_chunk_size
 from queuety_flows.parts import (
     UNIQUE,
     UNSUCCESSFUL,
+    WAITS_FOR,
     Part,
     callback_key,
     result_key,
-    unstored_key,
     waiting_on,
 )
 from queuety_flows.rules import Ending, JobChanges, Propagation
 
-_LONGEST_REASON = 200
 _STILL_BLOCKED = "It waits for a job that did not succeed. Retry that job, or the whole flow."
 
 
@@ -46,7 +45,8 @@ def apply(tx: Transaction, store: PartStore, changes: JobChanges) -> None:
     for chunk in chunks(changes.retried):
         tx.retry([part.job for part in chunk])
         dependents = {part.job: store.nearest_dependent(part) for part in chunk if part.unmet}
-        tx.park({job: waiting_on(dependent) for job, dependent in dependents.items() if dependent})
+        waits = {job: waiting_on(dependent) for job, dependent in dependents.items() if dependent}
+        tx.park(waits, waits_for=WAITS_FOR)
     for chunk in chunks(changes.released):
         tx.wake([waiting_on(part).key for part in chunk])
     _push_callbacks(tx, store, changes.closed)
@@ -73,7 +73,6 @@ def with_flow_meta(job: NewJob, part: Part) -> NewJob:
 
 
 def with_meta(job: NewJob, values: Mapping[str, Any]) -> NewJob:
-    """Add to the stored `meta`, which also holds the job's group and its plugins' options."""
     return job._replace(meta=json.dumps({**json.loads(job.meta or "{}"), **values}))
 
 
@@ -82,17 +81,8 @@ def _keep_results(tx: Transaction, parts: Sequence[Part]) -> None:
     for chunk in chunks(parts, large_chunk_size(tx.app)):
         by_job = {part.job: part for part in chunk}
         for record in tx.jobs(list(by_job)):
-            _keep_result(tx, by_job[record.id], record.result)
-
-
-def _keep_result(tx: Transaction, part: Part, result: object) -> None:
-    if isinstance(result, UnstoredResult):
-        tx.set(unstored_key(part), result.unstored[:_LONGEST_REASON])
-    elif result is not None:
-        try:
-            tx.set(result_key(part), result)
-        except PayloadError as error:  # The process that ran the job had a higher size limit.
-            tx.set(unstored_key(part), str(error)[:_LONGEST_REASON])
+            if record.result is not None:
+                tx.set(result_key(by_job[record.id]), record.stored_result)
 
 
 def _push_callbacks(tx: Transaction, store: PartStore, groups: Sequence[Part]) -> None:
@@ -104,17 +94,12 @@ def _push_callbacks(tx: Transaction, store: PartStore, groups: Sequence[Part]) -
     ]
     for chunk in chunks(due, large_chunk_size(tx.app)):
         cells = store.cells(callback_key(group, role) for group, role in chunk)
-        jobs = [_stored_callback(cells[callback_key(group, role)]) for group, role in chunk]
+        jobs = [NewJob(**cells[callback_key(group, role)]) for group, role in chunk]
         parts = [_new_callback(store, d[0], job) for d, job in zip(chunk, jobs, strict=True)]
         ids = tx.insert([*map(with_flow_meta, jobs, parts)])
         for (group, role), part, job_id in zip(chunk, parts, ids, strict=True):
             part.job = job_id
             group.callbacks = {**(group.callbacks or {}), role: job_id}
-
-
-def _stored_callback(cell: Mapping[str, Any]) -> NewJob:
-    """Read a callback's cell, ignoring fields that a later version may have added."""
-    return NewJob(**{name: cell[name] for name in NewJob._fields if name in cell})
 
 
 def _new_callback(store: PartStore, group: Part, job: NewJob) -> Part:

@@ -28,6 +28,9 @@ UNIQUE = "flows:unique:"
 
 LINKS_PER_CELL = 500
 
+WAITS_FOR = "flow"
+"""The kind of wait of a job whose turn has not come."""
+
 _ID = re.compile(r"[0-9a-f]{16}")
 
 
@@ -117,7 +120,7 @@ class Part:
 
     @classmethod
     def from_cell(cls, flow: str, number: int, cell: Mapping[str, Any]) -> "Part":
-        return cls(flow, number, **{name: cell[name] for name in cell if name in _DEFAULTS})
+        return cls(flow, number, **cell)
 
 
 _DEFAULTS = {field.name: field.default for field in dataclasses.fields(Part)[2:]}
@@ -160,11 +163,6 @@ def part_key(flow: str, number: int) -> str:
 
 def result_key(part: Part) -> str:
     return f"flows:{part.flow}:result:{part.number}"
-
-
-def unstored_key(part: Part) -> str:
-    """Return the key of the cell that says why a job's result could not be kept."""
-    return f"flows:{part.flow}:unstored:{part.number}"
 
 
 def callback_key(group: Part, role: str) -> str:

@@ -26,6 +26,7 @@ from queuety_flows.part_store import PartStore, chunk_size, chunks
 from queuety_flows.parts import (
     LINKS_PER_CELL,
     UNIQUE,
+    WAITS_FOR,
     Part,
     Side,
     callback_key,
@@ -40,9 +41,6 @@ from queuety_flows.rules import Ending, Propagation
 
 MAX_LINKS = 1_000_000
 MAX_DEPTH = 100
-
-_CALLBACK_FIELDS = ("name", "payload", "queue", "priority", "max_attempts", "meta")
-_TIMING_FIELDS = ("status", "delay", "at")
 
 
 class _PlannedJob(NamedTuple):
@@ -160,7 +158,7 @@ class Plan:
     def _prepare(self, member: Any, options: Mapping[str, Any]) -> NewJob:
         if isinstance(member, NewJob):
             job = member.in_group(self._group) if self._group and not member.group else member
-            self._add_to_digest(job.name, job.payload)
+            self._add_to_digest(job.name, job.payload, *filter(None, [job.payload_marks]))
         elif isinstance(member, list | tuple | Iterator) or member is None:
             raise InvalidArgument(
                 f"A flow's member is a job or a flow, not a {type(member).__name__}. "
@@ -202,12 +200,7 @@ class Plan:
 
     def _insert_jobs(self, tx: Transaction, parts: list[Part]) -> None:
         for chunk in chunks(self._jobs, self._insert_size()):
-            rows = [
-                with_flow_meta(
-                    job.parked(*waiting_on(parts[dependent])) if dependent else job, parts[number]
-                )
-                for number, job, dependent in chunk
-            ]
+            rows = [_row_of(planned, parts) for planned in chunk]
             for (number, _, _), job_id in zip(chunk, tx.insert(rows), strict=True):
                 parts[number].job = job_id
 
@@ -219,11 +212,18 @@ class Plan:
                 start = page * LINKS_PER_CELL
                 tx.set(key, links[start : start + LINKS_PER_CELL], expires_in=expires_in)
         for (number, role), job in self._callbacks.items():
-            cell = {name: getattr(job, name) for name in (*_CALLBACK_FIELDS, *_TIMING_FIELDS)}
+            cell = job._asdict()
             try:
                 tx.set(callback_key(parts[number], role), cell, expires_in=expires_in)
             except PayloadError as error:
                 raise PayloadError(f"The {role} callback is too large to keep. {error}") from None
+
+
+def _row_of(planned: _PlannedJob, parts: list[Part]) -> NewJob:
+    job = with_flow_meta(planned.row, parts[planned.number])
+    if not planned.dependent:
+        return job
+    return job.parked(*waiting_on(parts[planned.dependent]), waits_for=WAITS_FOR)
 
 
 def _unused_id(tx: Transaction) -> str:

@@ -1,8 +1,10 @@
+from decimal import Decimal
+
 from starlette.testclient import TestClient
 
 from queuety_core import Fail, job
 from queuety_dashboard import create_app
-from queuety_durable import sleep, step, steps_of, wait_for
+from queuety_durable import signal, sleep, step, steps_of, wait_for
 from support.clocked import drain
 from support.dashboard import link, problems, submit, text
 
@@ -49,6 +51,27 @@ def test_a_mistyped_signal_stays_in_its_field_and_an_empty_one_is_asked_about(cl
     assert "Sent the signal" in text(submit(client, question, "/signal"))
     drain(clocked)
     assert clocked.get(job_id).state == "done"
+
+
+def test_pages_and_the_api_show_plain_masked_json_whatever_the_values_types(clocked):
+    @job
+    def typed():
+        step("price", lambda: {"net": Decimal("9.50"), "pair": (1, 2), "password": b"hunter2"})
+        wait_for("go")
+        step("socket", object)
+
+    signal(clocked, typed.dispatch(), "go", {7: "seven", "token": "hunter2hunter2"})
+    drain(clocked)
+    client = client_of(clocked)
+    steps = client.get("/api/jobs/1/steps").json()["steps"]
+    assert [(s["state"], s["value"]) for s in steps] == [
+        ("done", {"net": "9.50", "pair": [1, 2], "password": "••••••"}),
+        ("done", {"7": "seven", "token": "••••••"}),
+        ("unstored", None),
+    ]
+    shown = text(client.get("/jobs/1"), "steps")
+    assert all(word in shown for word in ('"net": "9.50"', '"7": "seven"', "unstored"))
+    assert not any(word in shown for word in ("marks", "hunter2"))
 
 
 def test_any_value_can_be_read_whole(clocked):

@@ -31,7 +31,7 @@ def test_a_stored_step_does_not_run_again_and_gives_every_run_the_same_value(app
     drain(app)
 
     assert (app.get(job_id).state, calls) == ("done", ["charge", "nothing"])
-    assert seen == [{"amount": "1.50", "on": "2030-01-02", "pair": [1, 2]}, None] * 3
+    assert seen == [{"amount": Decimal("1.50"), "on": date(2030, 1, 2), "pair": (1, 2)}, None] * 3
     assert [(s.name, s.state) for s in steps_of(app, job_id)] == [
         ("charge", "done"),
         ("nothing", "done"),

@@ -5,9 +5,9 @@ import contextlib
 import pytest
 
 from queuety_core import DatabaseUnavailable, Queuety, job
-from queuety_flows import Batch, Chain, flow_jobs, get_flow, queuety_chores
+from queuety_flows import Batch, Chain, flow_jobs, queuety_chores
 from queuety_memory import MemoryDriver
-from support.flow_jobs import Read, callbacks, drain, step, steps
+from support.flow_jobs import Read, drain, step, steps
 
 RESULTS = {"object": object(), "large": "x" * 2**21, "none": None, "medium": "x" * 5000}
 
@@ -17,15 +17,8 @@ def produce(kind: str):
     return RESULTS[kind]
 
 
-def drop_markers(app):
-    """Leave the flow as version 0.1.0 would have."""
-    keys = [key for key in app.scan("flows:") if ":unstored:" in key]
-    assert keys
-    app.transact(lambda tx: [tx.remove(key) for key in keys])
-
-
 @pytest.mark.parametrize("kind", ["object", "large"])
-@pytest.mark.parametrize("meanwhile", [lambda app: None, lambda app: app.delete(1), drop_markers])
+@pytest.mark.parametrize("meanwhile", [lambda app: None, lambda app: app.delete(1)])
 def test_a_result_that_was_not_stored_fails_its_reader(memory, kind, meanwhile):
     Chain(produce.job(kind), Read()).dispatch()
     memory.process_next()
@@ -41,22 +34,13 @@ def test_a_job_that_returned_none_gives_none(memory):
     assert drain(memory)[-1] == [None, "A"]
 
 
-def test_a_result_too_large_for_the_process_that_copies_it_fails_its_reader(sqlite_url):
+def test_a_result_too_large_for_the_process_that_copies_it_is_kept_all_the_same(sqlite_url):
     bare = Queuety(sqlite_url, settings={"disable_plugins": ["flows"]})
     with contextlib.closing(bare), Queuety(sqlite_url, settings={"max_payload_bytes": 2000}) as app:
         Chain(produce.job("medium"), Read()).dispatch()
         bare.process_next()
         queuety_chores(app)[0].run()
-        assert "max_payload_bytes is 2,000" in app.process_next().error
-
-
-def test_fields_from_a_later_version_are_ignored(memory):
-    id = Chain(*steps("ab"), **callbacks()).dispatch()
-    cells = memory.scan("flows:")
-    memory.transact(lambda tx: [tx.set(key, cell | {"later": 1}) for key, cell in cells.items()])
-
-    assert drain(memory) == ["a", "b", "then", "always"]
-    assert get_flow(memory, id).state == "done"
+        assert drain(app) == [[RESULTS["medium"]]]
 
 
 def test_results_gives_up_on_a_read_that_never_succeeds(memory, monkeypatch):

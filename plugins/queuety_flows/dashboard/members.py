@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from queuety_core import JobRow, Query, Queuety
+from queuety_core import PENDING, JobRow, Query, Queuety
 from queuety_flows.part_store import PartStore, chunks
 from queuety_flows.parts import Part
 
@@ -21,4 +21,4 @@ def stored_rows(app: Queuety, ids: list[int]) -> Iterator[JobRow]:
 
 
 def state_of(row: JobRow) -> str:
-    return "pending" if row.status in ("ready", "delayed", "waiting") else row.status
+    return "pending" if row.status in PENDING else row.status
