@@ -3,18 +3,18 @@
 import contextlib
 import random
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from queuety_core import (
+    NO_CAPS,
     AttemptRow,
     Caps,
     Cell,
     Claim,
     Conflict,
     DatabaseError,
-    GroupInfo,
+    Driver,
     InvalidArgument,
     JobRow,
     Listener,
@@ -24,54 +24,53 @@ from queuety_core import (
     Settings,
 )
 from queuety_redis.listener import RedisListener
-from queuety_redis.plans import Condition
 from queuety_redis.reads import Reads
 from queuety_redis.risks import risks_of
-from queuety_redis.rows import MAX_ID, as_claims, cells_to_send, id_text
+from queuety_redis.rows import MAX_ID, as_cells, as_claims, cells_to_send, id_text
 from queuety_redis.server import Reply, Server
 from queuety_redis.transaction import RedisTransaction
 from queuety_redis.writes import Write, amended
+from queuety_upgrade import WORKERS
 
 T = TypeVar("T")
 
 _TRIES = 10
 
 
-class RedisDriver(Reads):
+class RedisDriver(Reads, Driver):
     """Keeps jobs in Redis or Valkey."""
 
-    shared = True
-
     def __init__(self, url: str, settings: Settings) -> None:
-        self._server = Server(url, settings)
+        self._server = Server(url, settings, self.migrate)
         self._lock_lease: float = settings.section("redis").lock_lease
         self.location = self._server.location
 
-    @contextlib.contextmanager
     def transaction(
         self, *, connection: Any = None, exclusive: bool = False
-    ) -> Iterator[RedisTransaction]:
+    ) -> contextlib.AbstractContextManager[RedisTransaction]:
         if connection is not None:
             raise InvalidArgument(
                 f"connection cannot be used with {self.location}: Redis cannot join another "
                 "database's transaction. Push after you commit, or keep the queue in that database."
             )
-        store = RedisTransaction(self._server, self._lock_lease, exclusive=exclusive)
-        try:
-            yield store
-            store.commit()
-        except BaseException:
-            store.roll_back()
-            raise
+        return self._transaction(exclusive=exclusive)
 
     def listen(self) -> Listener:
         return RedisListener(self._server)
 
     def migrate(self) -> int:
-        return int(self._write("migrate").value)
+        """`lua/migrations.lua` has the steps."""
+        reply = self._write("create", WORKERS)
+        if reply.value["version"] == 1:
+            from queuety_upgrade import refuse_old_workers
 
-    def schema_sql(self, since: int) -> list[str]:
-        return []
+            refuse_old_workers(as_cells(reply.value["workers"]), reply.now, self.location)
+            reply = self._write("migrate_to_2")
+        if reply.value["is_unfinished"]:
+            from queuety_upgrade import convert_data
+
+            convert_data(lambda: self._transaction(upgrading=True), self.location)
+        return int(reply.value["version"])
 
     def close(self) -> None:
         self._server.is_copying = False
@@ -89,12 +88,19 @@ class RedisDriver(Reads):
     def insert(self, jobs: Sequence[NewJob]) -> list[int]:
         if not jobs:
             return []
-        write = Write.of_new_jobs([], list(jobs)).to_send()
+        bodies: list[str] = []
+        write = Write.of_new_jobs([], jobs).to_send(bodies)
         keys = {at: job.unique_key for at, job in enumerate(jobs, 1) if job.unique_key is not None}
-        return list(self._server.call("push", "insert", [write, keys]).value)
+        return list(
+            self._server.call("push", "insert", [write, len(jobs), keys], None, bodies).value
+        )
 
-    def claim(self, queue: str, limit: int, token: int, worker: str, lease: float) -> list[Claim]:
-        return self.claim_capped(queue, limit, token, worker, lease, Caps())
+    def claim(
+        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps = NO_CAPS
+    ) -> list[Claim]:
+        reply = self._write("claim", queue, limit, str(token), worker, lease, *caps)
+        ids, payloads = reply.value
+        return as_claims(ids, reply.texts(payloads), reply.rows, token)
 
     def amend(
         self,
@@ -107,12 +113,19 @@ class RedisDriver(Reads):
         if not rows:
             return {}
         write, tokens = Write.of_amendment(columns, rows, shared), [str(row[1]) for row in rows]
-        reply = self._write("amend", write.to_send(), tokens, skip_locked)
+        bodies: list[str] = []
+        arguments = write.to_send(bodies), tokens, skip_locked
+        reply = self._server.call("write", "amend", arguments, None, bodies)
         changed, held = amended(rows, *reply.value)
         return held | Write.of_amendment(columns, changed, shared).new_holds()
 
-    def save(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow] = ()) -> None:
-        self._atomically(lambda store: store.save(rows, attempts))
+    def update(
+        self,
+        columns: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+        attempts: Sequence[AttemptRow] = (),
+    ) -> None:
+        self._atomically(lambda store: store.update(columns, rows, attempts))
 
     def wake(self, query: Query) -> int:
         return self._atomically(lambda store: store.wake(query))
@@ -123,19 +136,7 @@ class RedisDriver(Reads):
     def write_cells(self, cells: Sequence[Cell]) -> None:
         self._write("write_cells", cells_to_send(cells))
 
-    # The optional protocols.
-
-    def claim_capped(
-        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps
-    ) -> list[Claim]:
-        reply = self._write("claim", queue, limit, str(token), worker, lease, *caps)
-        ids, payloads = reply.value
-        return as_claims(ids, payloads, reply.rows, token)
-
-    def count_groups(self, queue: str, limit: int) -> list[GroupInfo]:
-        ready, running = (_by_group(*each) for each in self._read("count_groups", queue).value)
-        found = [GroupInfo(name, ready[name], running[name]) for name in ready | running]
-        return sorted(found, key=lambda info: (-info.running, -info.ready, info.name or ""))[:limit]
+    # The rest of a `Driver`.
 
     def announce(self) -> None:
         with contextlib.suppress(DatabaseError):  # Workers also poll.
@@ -144,16 +145,12 @@ class RedisDriver(Reads):
     def ready_queues(self) -> list[str]:
         return list(self._read("ready_queues").value)
 
-    def ids_containing(self, query: Query, column: str, texts: Sequence[str]) -> list[int]:
-        search = Condition(column, "contains_any", texts)
-        return [job["id"] for job in self._stored(query, "no", False, also=[search])]
-
     @contextlib.contextmanager
     def transaction_locking(
         self, holds: Sequence[Sequence[Any]], keys: Sequence[str]
     ) -> Iterator[Opened]:
         with self.transaction() as store:
-            yield Opened(store, *store.amend_and_lock(["holds"], holds, {}, list(keys)))
+            yield Opened(store, *store.amend_and_lock(["holds", "reserved"], holds, {}, list(keys)))
 
     def write_cells_if_claimed(self, id: int, token: int, cells: Sequence[Cell]) -> bool:
         reply = self._write("write_cells_if_claimed", id_text(id), str(token), cells_to_send(cells))
@@ -170,14 +167,29 @@ class RedisDriver(Reads):
     def insert_copies(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow]) -> None:
         ids = [self._checked_id(row.id) for row in rows]
         jobs = Write("insert", ids, JobRow._fields[1:], [row[1:] for row in rows])
-        writes = [jobs.to_send(), Write.of_attempts(attempts).to_send()]
-        self._server.call("push", "commit", [writes, []])
+        bodies: list[str] = []
+        writes = [write.to_send(bodies) for write in (jobs, Write.of_attempts(attempts))]
+        self._server.call("push", "commit", [writes, []], None, bodies)
 
     def finish_copy(self, last_id: int) -> None:
         self._write("finish_copy", str(self._checked_id(last_id)))
         self._server.is_copying = False
 
     # Inside.
+
+    @contextlib.contextmanager
+    def _transaction(
+        self, *, exclusive: bool = False, upgrading: bool = False
+    ) -> Iterator[RedisTransaction]:
+        store = RedisTransaction(
+            self._server, self._lock_lease, exclusive=exclusive, upgrading=upgrading
+        )
+        try:
+            yield store
+            store.commit()
+        except BaseException:
+            store.roll_back()
+            raise
 
     def _checked_id(self, id: int) -> int:
         if id > MAX_ID // 2:  # This leaves room for the jobs to come.
@@ -197,11 +209,3 @@ class RedisDriver(Reads):
 
     def _write(self, operation: str, *arguments: Any) -> Reply:
         return self._server.call("write", operation, arguments)
-
-
-def _by_group(total: int, names_and_counts: Sequence[str]) -> Counter[str | None]:
-    counts = Counter[str | None](
-        dict(zip(names_and_counts[::2], map(int, names_and_counts[1::2]), strict=True))
-    )
-    counts[None] = total - counts.total()
-    return counts

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from queuety_core import Query
-from queuety_redis.rows import LIVE, Fields
+from queuety_core import LIVE, Query
+from queuety_redis.rows import Fields
 from queuety_redis.writes import Write
 
 
@@ -18,6 +18,8 @@ class OwnWrites:
         self.writes: list[Write] = []
         self.ids: set[int] = set()
         """The jobs that were inserted, changed or deleted."""
+        self.stored_statuses: dict[int, str] = {}
+        """For each job whose first change was an `update` that left its status alone."""
         self._applied = 0
         self._changes: dict[int, Fields] = {}
         self._by_status: dict[str, dict[int, Fields]] = defaultdict(dict)
@@ -67,8 +69,8 @@ class OwnWrites:
         self._applied = len(self.writes)
 
     def _change(self, job: int, fields: Fields) -> None:
-        # Only `amend` can leave the status out, and it changes running jobs alone.
-        merged = (self._forget(job) or {"status": "processing"}) | fields
+        status = self.stored_statuses.get(job, "processing")  # `amend` changes only running jobs.
+        merged = (self._forget(job) or {"status": status}) | fields
         self._changes[job] = self._by_status[merged["status"]][job] = merged
         if key := fields.get("unique_key"):
             self._given_keys[key].add(job)

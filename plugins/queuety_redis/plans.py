@@ -4,9 +4,10 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from queuety_core import Grouping, Query
-from queuety_redis.rows import ENDED, LIVE, MAX_ID, PARKED, Fields, id_text
+from queuety_core import ENDED, LIVE, PARKED, Grouping, Query
+from queuety_redis.rows import MAX_ID, Fields, id_text
 
+_ALL_IDS = (id_text(1), id_text(MAX_ID))
 _EQUAL = ("queue", "name", "worker", "unique_key", "cancelling", "error_class", "group")
 _CONDITIONS = {
     "statuses": ("status", "among"),
@@ -66,6 +67,9 @@ class Plan(NamedTuple):
             known.add("minute")
         if self.source == "waiters":
             known.add("wait_key")
+        is_whole = self.source == "ids" and (self.least, self.most) == _ALL_IDS
+        if is_whole and {"ready", "processing"}.issuperset(self.statuses):
+            known.add("group")
         return bool(known) and not self.conditions and known.issuperset(by)
 
 
@@ -96,7 +100,7 @@ def in_order(jobs: Iterable[Fields], query: Query) -> list[Fields]:
 
 
 def plan_for(query: Query) -> Plan:
-    statuses = LIVE | ENDED if query.statuses is None else frozenset(query.statuses)
+    statuses = set(LIVE + ENDED if query.statuses is None else query.statuses)
     by_id = "newest" if query.order == "newest" else "id"
 
     def by_status(source: Any, order: str, *bounds: str, **range: Any) -> Plan:
@@ -105,10 +109,10 @@ def plan_for(query: Query) -> Plan:
 
     if query.ids is not None:
         return Plan("given", by_id, conditions_of(query))
-    if query.unique_key is not None and statuses <= LIVE:
+    if query.unique_key is not None and statuses.issubset(LIVE):
         return Plan("unique", query.order, conditions_of(query), keys=[query.unique_key])
-    if query.wait_keys is not None and statuses <= PARKED:
-        known = ["wait_keys", "statuses"] if statuses == PARKED else ["wait_keys"]
+    if query.wait_keys is not None and statuses.issubset(PARKED):
+        known = ["wait_keys", "statuses"] if statuses == set(PARKED) else ["wait_keys"]
         conditions = conditions_of(query, but=known)
         return Plan("waiters", "priority", conditions, keys=[*set(query.wait_keys)])
     if query.cancelling and statuses == {"processing"}:
@@ -117,7 +121,7 @@ def plan_for(query: Query) -> Plan:
         return by_status("sorted", "priority")
     if statuses == {"delayed"} and _suits(query, "due", query.available_by):
         return by_status("sorted", "due", "available_by", most=query.available_by)
-    if statuses <= ENDED and _suits(query, "ended", query.ended_since, query.ended_by):
+    if statuses.issubset(ENDED) and _suits(query, "ended", query.ended_since, query.ended_by):
         times = {"least": query.ended_since, "most": query.ended_by}
         return by_status("sorted", "ended", "ended_since", "ended_by", **times)
     ids = {"least": id_text(_least_id(query)), "most": id_text(_greatest_id(query))}

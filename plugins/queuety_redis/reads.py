@@ -22,19 +22,20 @@ class Reads(abc.ABC):
     @abc.abstractmethod
     def _read(self, operation: str, *arguments: Any) -> Reply: ...
 
-    def supports_groups(self) -> bool:
-        return True
-
     def select(self, query: Query, *, lock: Lock = "no", bodies: bool = True) -> list[JobRow]:
         return [*map(as_row, self._stored(query, "no", bodies))]
+
+    def ids_containing(self, query: Query, column: str, texts: Sequence[str]) -> list[int]:
+        search = Condition(column, "contains_any", texts)
+        return [job["id"] for job in self._stored(query, "no", False, also=[search])]
 
     def count(self, query: Query, by: Sequence[Grouping]) -> dict[tuple[Any, ...], int]:
         query = replace(query, order=None, limit=None)
         if not (plan := plan_for(query)).can_count(by):
             return counted(self._walk(query, "no", False), by)
         counts: Counter[tuple[Any, ...]] = Counter()
-        for part in self._read("count", plan.to_send(), "minute" in by).value:
-            counts[tuple(part[name] for name in by)] += part["n"]
+        for part in self._read("count", plan.to_send(), dict.fromkeys(by, True)).value:
+            counts[tuple(map(part.get, by))] += part["n"]
         return dict(+counts)
 
     def history(self, ids: Sequence[int]) -> list[AttemptRow]:
@@ -102,13 +103,13 @@ class Reads(abc.ABC):
         position = 0
         while query.ids is None or position < len(ids):
             page["ids"] = [id_text(job) for job in ids[position : position + PAGE]]
-            _, _, found, jobs = self._read("select", plan, page, lock, bodies)
+            reply = self._read("select", plan, page, lock, bodies)
+            found, jobs = reply.value, reply.rows
             for job, text in zip(jobs, found["ids"], strict=True):
                 job["id"] = int(text)
             if bodies:
-                for job, payload, result in zip(
-                    jobs, found["payloads"], found["results"], strict=True
-                ):
+                payloads, results = reply.texts(found["payloads"]), reply.texts(found["results"])
+                for job, payload, result in zip(jobs, payloads, results, strict=True):
                     job.update(payload=payload, result=None if result is False else result)
             yield from jobs
             if query.ids is None and (plan["source"] == "unique" or not found["cursor"]):

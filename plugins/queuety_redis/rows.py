@@ -4,14 +4,10 @@ import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from queuety_core import Cell, Claim, JobRow, Status
+from queuety_core import Cell, Claim, JobRow
 
 Fields: TypeAlias = dict[str, Any]
-"""A job's columns by name, with its `group`. Any that is null or false may be absent."""
-
-PARKED: frozenset[Status] = frozenset(["delayed", "waiting"])
-LIVE: frozenset[Status] = PARKED | frozenset(["ready", "processing"])
-ENDED: frozenset[Status] = frozenset(["done", "failed", "skipped", "cancelled"])
+"""A job's columns by name. Any that is null or false may be absent."""
 
 MAX_ID = 2**53 - 1
 """Lua's numbers are floats, which hold no larger whole number exactly."""
@@ -43,10 +39,10 @@ def as_row(fields: Fields) -> JobRow:
 
 
 def as_claims(
-    ids: Iterable[int | str], payloads: Iterable[str], rows: Iterable[Mapping[str, Any]], token: int
+    ids: Iterable[str], payloads: Iterable[Any], rows: Iterable[Mapping[str, Any]], token: int
 ) -> list[Claim]:
-    return [
-        Claim(
+    fields = [
+        (
             int(job),
             token,
             row["name"],
@@ -60,9 +56,13 @@ def as_claims(
             row.get("unique_until_started", False),
             row.get("wait_key"),
             row["priority"],
+            row.get("group"),
+            row.get("options_json"),
+            row.get("payload_marks"),
         )
         for job, payload, row in zip(ids, payloads, rows, strict=True)
     ]
+    return [*map(Claim._make, fields)]
 
 
 def as_cells(found: Iterable[Sequence[Any]]) -> list[Cell]:

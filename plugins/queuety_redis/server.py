@@ -6,7 +6,7 @@ import hashlib
 import random
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib import resources
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -26,13 +26,18 @@ from queuety_core import (
     one_line,
 )
 from queuety_redis.urls import read_url
+from queuety_upgrade import UNFINISHED
 
 Access: TypeAlias = Literal["read", "write", "push"]
 """What a call does. A server at its `maxmemory` refuses only a push, so that workers can go on."""
 
 _FLAGS = {"read": " flags=no-writes", "write": " flags=allow-oom", "push": ""}
-_FILES = ("request", "locks", "indexes", "jobs", "cells", "searches", "claims", "operations")
+_FILES = (
+    *("request", "locks", "indexes", "jobs", "cells"),
+    *("searches", "claims", "migrations", "operations"),
+)
 
+_PIECE_BYTES = 2**16
 _LOCK_SECONDS = 30
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.0003, 0.01
 
@@ -61,6 +66,13 @@ class Reply(NamedTuple):
     now: float
     value: Any
     rows: list[dict[str, Any]]
+    bodies: list[bytes]
+
+    def texts(self, found: list[Any]) -> list[Any]:
+        """Put the long payloads or results in place of their numbers."""
+        if not self.bodies:
+            return found
+        return [self.bodies[each - 1].decode() if type(each) is int else each for each in found]
 
 
 @functools.cache
@@ -71,20 +83,33 @@ def _script(access: Access) -> tuple[str, str]:
     text = "\n".join([f"#!lua{_FLAGS[access]}", *parts])
     # Redis keeps a script of over 32 KB in the buffer that it came in, which an earlier request
     # may have made huge. Without its comments and indents, ours is smaller.
-    text = re.sub(r"(?m)^ *(--.*)?", "", text)
+    text = re.sub(r"(?m) *--.*|^ +", "", text)
     return text, hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
+
+
+def _packed_command(words: Sequence[str | bytes]) -> Iterator[bytes]:
+    """Yield a command in large pieces. redis-py would make a system call for every 6 KB."""
+    pieces, size = [b"*%d\r\n" % len(words)], 0
+    for word in words:
+        if size > _PIECE_BYTES:
+            yield b"".join(pieces)
+            pieces, size = [], 0
+        data = word.encode() if isinstance(word, str) else word
+        pieces += b"$%d\r\n" % len(data), data, b"\r\n"
+        size += len(data)
+    yield b"".join(pieces)
 
 
 class Server:
     """One database of one server. Any thread may call it, and so may the child of a fork."""
 
-    def __init__(self, url: str, settings: Settings) -> None:
+    def __init__(self, url: str, settings: Settings, migrate: Callable[[], object]) -> None:
         self.location, self.options = read_url(url)
         prefix = settings.section("redis").prefix
         self._state_key = f"{prefix}:state"
         self.channel = f"{prefix}:news:{self.options['db']}"  # Channels span all the databases.
         self.is_copying = False
-        self._may_create = settings.migrate
+        self._migrate = migrate if settings.migrate else None
         self._command = settings.source.migrate_command if settings.source else "queuety migrate"
         self._pool = redis.ConnectionPool(max_connections=2**31, **self.options)
 
@@ -94,6 +119,7 @@ class Server:
         operation: str,
         arguments: Sequence[Any] = (),
         transaction: dict[str, Any] | None = None,
+        bodies: Sequence[str] = (),
     ) -> Reply:
         """Run one of the script's operations, waiting for the locks that it needs."""
         request = {
@@ -101,21 +127,25 @@ class Server:
             "argument_count": len(arguments),
             "channel": self.channel,
             "paused": PAUSED,
+            "unfinished": UNFINISHED,
             "most_bytes": CLAIM_BYTES,
             "is_copying": self.is_copying,
             **(transaction or {}),
         }
-        packed, began, pause = self._pack(arguments), time.monotonic(), _FIRST_PAUSE
+        began, pause = time.monotonic(), _FIRST_PAUSE
         commits = access != "read" and (transaction is None or operation == "commit")
         while True:
-            reply = self._evaluate(access, self._pack(request), packed, commits)
+            reply = self._evaluate(access, self._pack([request, arguments], bodies), commits)
             if not reply.refusal:
                 return reply
-            if reply.refusal == "empty" and self._may_create:
-                self.call("write", "migrate")
+            if reply.refusal in ("empty", "older") and self._migrate:
+                self._migrate()
+                began = time.monotonic()
                 continue
             waited = time.monotonic() - began
-            if reply.refusal != "locked" or waited > _LOCK_SECONDS:
+            # Another process that upgrades can take the lock again for batch after batch.
+            is_too_long = waited > _LOCK_SECONDS and not request.get("is_upgrading")
+            if reply.refusal != "locked" or is_too_long:
                 raise self._error_for(reply.refusal)
             # All other transactions wait while an exclusive one insists, so it mostly does not.
             # One try in a while is long, to get through when the others are steadily slow.
@@ -123,11 +153,11 @@ class Server:
             time.sleep(random.uniform(0.5, 1) * pause)
             pause = min(1.5 * pause, _LONGEST_PAUSE)
 
-    def command(self, *words: Any, commits: bool = False) -> Any:
+    def command(self, *words: str | bytes, commits: bool = False) -> Any:
         """Send a command once, and return its reply. redis-py's client would send it again."""
         connection: Any = self._pool.get_connection()
         try:
-            connection.send_command(*words)
+            connection.send_packed_command(_packed_command(words))
             return connection.read_response()
         except (redis.ResponseError, redis.BusyLoadingError, redis.AuthenticationError):
             raise  # These are replies.
@@ -150,19 +180,20 @@ class Server:
     def close(self) -> None:
         self._pool.disconnect(inuse_connections=False)
 
-    def _evaluate(self, access: Access, request: bytes, arguments: bytes, commits: bool) -> Reply:
+    def _evaluate(self, access: Access, arguments: Sequence[bytes], commits: bool) -> Reply:
         text, digest = _script(access)
-        words = (1, self._state_key, request, arguments)
+        words: list[str | bytes] = ["1", self._state_key, *arguments]
         with self.translating():
             try:
-                data = self.command("EVALSHA", digest, *words, commits=commits)
+                data, *bodies = self.command("EVALSHA", digest, *words, commits=commits)
             except redis.exceptions.NoScriptError:
-                data = self.command("EVAL", text, *words, commits=commits)
-        return Reply(*msgpack.unpackb(b"\x94" + data))  # The header of an array of four.
+                data, *bodies = self.command("EVAL", text, *words, commits=commits)
+        refusal, now, value, rows = msgpack.unpackb(b"\x94" + data)  # An array of four.
+        return Reply(refusal, now, value, rows, bodies)
 
-    def _pack(self, value: Any) -> bytes:
+    def _pack(self, request: Any, bodies: Sequence[str]) -> list[bytes]:
         try:
-            return msgpack.packb(value)
+            return [msgpack.packb(request), *map(str.encode, bodies)]
         except (OverflowError, TypeError, ValueError) as error:
             raise DatabaseError(one_line(f"{self.location} cannot store this: {error}.")) from None
 
@@ -184,6 +215,14 @@ class Server:
                 f"{_LOCK_SECONDS} s. Try again once it has ended."
             ),
             "empty": SchemaError(f'{where} has no Queuety keys. Run "{self._command}".'),
+            "older": SchemaError(
+                f'{where} holds the data of an older Queuety. Run "{self._command}" to upgrade it.'
+            ),
+            "older copy": SchemaError(
+                f"{where} holds an unfinished copy that an older Queuety began. Finish it with "
+                f"that version, or delete the keys {self._state_key.removesuffix('state')}* and "
+                "copy again."
+            ),
             "newer": SchemaError(f"{where} was set up by a newer Queuety. Upgrade Queuety."),
             "unfinished copy": UnfinishedCopy.at(where),
             "cluster": DatabaseError(f"{where} is in cluster mode, which Queuety cannot use."),

@@ -12,11 +12,8 @@ from dataclasses import replace
 from typing import Any
 
 from queuety_core import (
-    MUTABLE,
-    PAUSED,
     AttemptRow,
     Cell,
-    Claim,
     DatabaseError,
     Grouping,
     JobRow,
@@ -27,11 +24,9 @@ from queuety_core import (
 from queuety_redis.own_writes import OwnWrites
 from queuety_redis.plans import conditions_of, in_order, meets
 from queuety_redis.reads import Reads, counted
-from queuety_redis.rows import Fields, as_cells, as_claims, as_row, cells_to_send, id_text
+from queuety_redis.rows import Fields, as_cells, as_row, cells_to_send, id_text
 from queuety_redis.server import Access, Reply, Server
 from queuety_redis.writes import Write, amended
-
-_SAVED = operator.itemgetter(*map(JobRow._fields.index, MUTABLE))
 
 
 class RedisTransaction(Reads):
@@ -40,10 +35,11 @@ class RedisTransaction(Reads):
     It begins on the server with its first call. `lua/locks.lua` is the other half.
     """
 
-    def __init__(self, server: Server, lease: float, *, exclusive: bool) -> None:
+    def __init__(self, server: Server, lease: float, *, exclusive: bool, upgrading: bool) -> None:
         self._server = server
         self._id = secrets.token_hex(8)
         self._request = {"transaction": self._id, "lease": lease, "is_exclusive": exclusive}
+        self._request["is_upgrading"] = upgrading
         self._calls = 0
         self._may_have_begun = False
         self._clock_offset = -math.inf
@@ -55,8 +51,10 @@ class RedisTransaction(Reads):
 
     def commit(self) -> None:
         if self._may_have_begun:
-            writes = [write.to_send() for write in self._own.writes]
-            self._call("write", "commit", writes, cells_to_send(self._cells.values()))
+            bodies: list[str] = []
+            writes = [write.to_send(bodies) for write in self._own.writes]
+            cells = cells_to_send(self._cells.values())
+            self._call("write", "commit", writes, cells, bodies=bodies)
 
     def roll_back(self) -> None:
         # If this fails, the locks go once their lease has passed.
@@ -92,17 +90,6 @@ class RedisTransaction(Reads):
             ids.append(holder or new_id)
         self._own.add(Write.of_new_jobs([*fresh], [*fresh.values()], self.now()))
         return ids
-
-    def claim(self, queue: str, limit: int, token: int, worker: str, lease: float) -> list[Claim]:
-        """Claim in plain order. Turns and caps are for workers, which claim on the driver."""
-        if self.read_cells([PAUSED + queue]):
-            return []
-        ready = Query(statuses=["ready"], queue=queue, order="priority", limit=limit)
-        jobs, now = self._visible(ready, "skip", True), self.now()
-        ids = [job["id"] for job in jobs]
-        claimed = {"token": token, "worker": worker, "started_at": now, "lease_until": now + lease}
-        self._own.add(Write("update", ids, (), [()] * len(ids), claimed | {"status": "processing"}))
-        return as_claims(ids, [job["payload"] for job in jobs], jobs, token)
 
     def amend(
         self,
@@ -151,10 +138,18 @@ class RedisTransaction(Reads):
             return super().count(query, by)
         return counted(self._visible(replace(query, order=None, limit=None), "no", False), by)
 
-    def save(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow] = ()) -> None:
-        ids = [row.id for row in rows]
+    def update(
+        self,
+        columns: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+        attempts: Sequence[AttemptRow] = (),
+    ) -> None:
+        ids = [row[0] for row in rows]
         self._lock_jobs(ids + [attempt.job_id for attempt in attempts])
-        self._own.add(Write("update", ids, MUTABLE, [*map(_SAVED, rows)]))
+        if "status" not in columns:
+            stored = self._committed([job for job in ids if job not in self._own.ids], False)
+            self._own.stored_statuses.update((job, row["status"]) for job, row in stored.items())
+        self._own.add(Write("update", ids, columns, [row[1:] for row in rows]))
         self._own.add(Write.of_attempts(attempts))
 
     def wake(self, query: Query) -> int:
@@ -251,10 +246,12 @@ class RedisTransaction(Reads):
     def _read(self, operation: str, *arguments: Any) -> Reply:
         return self._call("write", operation, *arguments)  # Every call renews the lease.
 
-    def _call(self, access: Access, operation: str, *arguments: Any) -> Reply:
+    def _call(
+        self, access: Access, operation: str, *arguments: Any, bodies: Sequence[str] = ()
+    ) -> Reply:
         self._may_have_begun = True
         request = self._request | {"calls": self._calls, "insists": True}
-        reply = self._server.call(access, operation, arguments, request)
+        reply = self._server.call(access, operation, arguments, request, bodies)
         self._calls += 1
         # A reply is always a little late, so the latest estimate of the time is the best.
         self._clock_offset = max(self._clock_offset, reply.now - time.monotonic())

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from queuety_core import AttemptRow, NewJob, group_in
+from queuety_core import AttemptRow, NewJob
 from queuety_redis.rows import Fields, id_text
+
+_LONG = 500
+"""From this length, a payload or result travels beside the request. `lua/request.lua` says why."""
 
 
 @dataclass(frozen=True)
@@ -38,25 +41,32 @@ class Write:
         texts = [json.dumps(attempt, ensure_ascii=False) for attempt in attempts]
         return cls("add_history", [attempt.job_id for attempt in attempts], values=texts)
 
-    def to_send(self) -> dict[str, Any]:
-        values, shared = self.values, dict(self.shared)
-        if "token" in self.columns:
-            at = self.columns.index("token")
-            values = [(*row[:at], _token_text(row[at]), *row[at + 1 :]) for row in values]
-        if "token" in shared:
-            shared["token"] = _token_text(shared["token"])
-        metas = {shared.get("meta")}
-        if "meta" in self.columns:
-            at = self.columns.index("meta")
-            metas.update([row[at] for row in values])
+    def to_send(self, bodies: list[str]) -> dict[str, Any]:
+        """Return the write column by column, and move its long texts to `bodies`.
+
+        Most columns have one value for all the jobs, which is then sent once.
+        """
+        ids = [*map(id_text, self.ids)]
+        if self.kind == "add_history":
+            return {"kind": self.kind, "ids": ids, "texts": self.values}
+        shared, varied = dict(self.shared), {}
+        if len(self.values) == 1:
+            shared.update(zip(self.columns, self.values[0], strict=True))
+        elif self.values:
+            for name, values in zip(self.columns, zip(*self.values, strict=True), strict=True):
+                if values[0] == values[-1] and values.count(values[0]) == len(values):
+                    shared[name] = values[0]
+                else:
+                    varied[name] = _to_send(name, values, bodies)
+        for name in shared.keys() & {"token", "payload", "result"}:
+            (shared[name],) = _to_send(name, [shared[name]], bodies)
+        is_new = self.kind == "insert"
         return {
             "kind": self.kind,
-            "ids": [*map(id_text, self.ids)],
-            "columns": self.columns,
-            "values": values,
-            "shared_columns": [*shared],
-            "shared_values": [*shared.values()],
-            "groups": {meta: group for meta in metas if (group := group_in(meta))},
+            "ids": ids,
+            "varied": varied,
+            "shared": {name: v for name, v in shared.items() if v is not None and v is not False},
+            "cleared": [] if is_new else [n for n, v in shared.items() if v is None or v is False],
             "created_at": self.created_at,
         }
 
@@ -70,8 +80,6 @@ class Write:
         """Yield the id and the new fields of each job that is inserted or updated."""
         for job, values in zip(self.ids, self.values, strict=True):
             fields = dict(zip(self.columns, values, strict=True), **self.shared)
-            if "meta" in fields:
-                fields["group"] = group_in(fields["meta"])
             if self.created_at is not None:
                 delay, at = fields.pop("delay"), fields.pop("at")
                 available_at = self.created_at + delay if at is None else at
@@ -89,5 +97,13 @@ def amended(
     return rows, held | {int(job): keys for job, keys in holds}
 
 
-def _token_text(token: int | None) -> str | None:
-    return None if token is None else str(token)
+def _to_send(column: str, values: Sequence[Any], bodies: list[str]) -> Sequence[Any]:
+    def place_of(text: str) -> int:
+        bodies.append(text)
+        return len(bodies)
+
+    if column == "token":
+        return [None if token is None else str(token) for token in values]
+    if column in ("payload", "result"):
+        return [place_of(text) if text and len(text) >= _LONG else text for text in values]
+    return values

@@ -6,7 +6,7 @@ from typing import get_args
 
 import pytest
 
-from queuety_core import AttemptRow, Cell, GroupQuery, NewJob, Query, Queuety, Status
+from queuety_core import AttemptRow, Cell, NewJob, Query, Queuety, Status
 from queuety_memory import MemoryDriver
 from queuety_redis import reads
 
@@ -33,8 +33,8 @@ class Pair:
     def moment(self):
         return self.pick(-1, 1, 1, 1) * self.random.uniform(0, 300)
 
-    def meta(self):
-        return NewJob("", "").in_group(self.pick(*GROUPS)).meta
+    def body(self):
+        return f'"{self.pick("", "é" * 600, "x" * 600)}{self.count}"'
 
     def same(self, call):
         ours, expected = map(call, self.stores)
@@ -44,31 +44,41 @@ class Pair:
         jobs = []
         for _ in range(self.pick(1, 2, 6)):
             self.count += 1
-            job = NewJob(
-                f"[{self.count}]", f"job {self.count}", self.pick(*QUEUES), at=self.moment()
-            )
+            job = NewJob(self.body(), f"job {self.count}", self.pick(*QUEUES), at=self.moment())
             job = job._replace(priority=self.pick(-1, 0, 0, 7), status=self.pick(*LIVE[:3]))
             unique_key, wait_key = self.pick(None, None, None, *KEYS), self.pick(None, *KEYS)
-            jobs.append(job._replace(meta=self.meta(), unique_key=unique_key, wait_key=wait_key))
+            jobs.append(
+                job._replace(group=self.pick(*GROUPS), unique_key=unique_key, wait_key=wait_key)
+            )
         self.same(lambda store: [by_id(store, job).name for job in store.insert(jobs)])
 
     def some_name(self):
         return f"job {self.random.randint(0, self.count)}"
 
-    def save(self):
+    def update(self):
         name, status = self.some_name(), self.pick(*STATUSES, "processing", "processing")
         columns = {"status": status, "token": 5, "available_at": self.moment()}
         columns |= {"wait_key": self.pick(None, *KEYS), "cancelling": self.pick(True, False)}
         columns |= {"finished_at": self.moment() if status in ENDED else None}
+        if self.pick(True, False, False):
+            columns = self.pick({"group": self.pick(*GROUPS)}, {"payload": self.body()})
         for store in self.stores:
             for row in store.select(Query(name=name), lock="wait", bodies=False):
                 key = row.unique_key if row.status in LIVE else None
                 attempt = AttemptRow(row.id, self.count, None, 1.5, 2.5, status, None, None, None)
-                store.save([row._replace(unique_key=key, **columns)], [attempt])
+                store.update(
+                    ["unique_key", *columns], [(row.id, key, *columns.values())], [attempt]
+                )
 
     def amend(self):
-        done = {"status": "done", "finished_at": self.moment(), "result": self.pick(None, "1")}
-        shared = self.pick(done, {"meta": self.meta()}, {"unique_key": None}, {"payload": "[]"})
+        done = {
+            "status": "done",
+            "finished_at": self.moment(),
+            "result": self.pick(None, self.body()),
+        }
+        shared = self.pick(
+            done, {"group": self.pick(*GROUPS)}, {"unique_key": None}, {"payload": "[]"}
+        )
         token, holds = self.pick(5, 5, 6), self.pick(None, '["a"]')
 
         def amend(store):
@@ -106,8 +116,8 @@ class Pair:
         given = dict(self.random.sample(sorted(options.items()), self.pick(0, 1, 1, 2)))
         orders = ["id", "newest", "priority", "due", *["ended"] * (statuses == ENDED)]
         given |= {"statuses": statuses, "order": self.pick(*orders), "limit": self.pick(None, 1, 4)}
-        query = (GroupQuery if "group" in given else Query)(**given)
-        by = self.pick(["status", "queue"], ["minute"], ["wait_key"])
+        query = Query(**given)
+        by = self.pick(["status", "queue"], ["minute"], ["wait_key"], ["group", "status"])
         scan = {"after": self.pick("", "k1"), "expired_by": self.pick(None, 150.0), "limit": 3}
         self.same(lambda store: [described(store, row) for row in store.select(query)])
         self.same(lambda store: store.count(query, by))
@@ -115,7 +125,7 @@ class Pair:
         self.same(lambda store: sorted(store.read_cells(KEYS)))
 
     def step(self):
-        writes = self.insert, self.save, self.save, self.amend, self.delete, self.wake
+        writes = self.insert, self.update, self.update, self.amend, self.delete, self.wake
         self.pick(*writes, self.write_cells)()
         self.read()
 
@@ -144,7 +154,10 @@ def test_random_calls_agree(server, seed, monkeypatch):
             pair.stores = drivers
             for _ in range(3):
                 pair.step()
-            pair.same(lambda store: [store.count_groups(queue, 9) for queue in QUEUES])
+            active = Query(statuses=["ready", "processing"])
+            assert redis.count(active, ["group", "queue"]) == memory.count(
+                active, ["group", "queue"]
+            )
             pair.same(lambda store: sorted(store.ready_queues()))
         assert len(memory.select(Query())) > 10
 

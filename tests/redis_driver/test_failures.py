@@ -34,7 +34,7 @@ from queuety_core import Cell, Conflict, Query, Queuety
 driver = Queuety(sys.argv[1], settings={"redis": {"lock_lease": 0.3}}).driver
 try:
     with driver.transaction(exclusive=sys.argv[2] == "exclusive") as store:
-        store.save([row._replace(status="cancelled") for row in store.select(Query(), lock="wait")])
+        store.update(["status"], [(r.id, "cancelled") for r in store.select(Query(), lock="wait")])
         store.write_cells([Cell("key", '"late"')])
         input("locked\\n")
 except Conflict as error:
@@ -102,11 +102,11 @@ def test_a_job_cannot_come_back_to_life_while_another_has_its_key(server):
     with driver_for(server.url) as driver:
         driver.insert([JOB._replace(unique_key="key")])
         (old,) = driver.select(Query())
-        driver.save([old._replace(status="failed")])
+        driver.update(["status"], [(old.id, "failed")])
         driver.insert([JOB._replace(unique_key="key")])
         with pytest.raises(Conflict, match="unique key"), driver.transaction() as store:
             store.write_cells([Cell("beside it", "1")])
-            store.save([old])
+            store.update(["status"], [(old.id, old.status)])
         assert driver.count(Query(), ["status"]) == {("failed",): 1, ("ready",): 1}
         assert driver.scan_cells("", limit=1) == []
 

@@ -120,7 +120,7 @@ def test_the_keys_are_made_only_with_permission_and_a_newer_layout_is_refused(se
         assert server.client.dbsize() == 0
         app.driver.migrate()
         app.push("shop.Job")
-        server.client.hset("queuety:state", "version", 2)
+        server.client.hset("queuety:state", "version", 3)
         with pytest.raises(SchemaError, match="newer Queuety"):
             app.push("shop.Job")
 

@@ -138,7 +138,7 @@ function operations.claim(queue, limit, token, worker, lease, cap, group_cap)
   local stored = store_jobs()
   if has_groups then remember_turns(ready, ids) end
   for i = 1, #ids do packed[i] = stored[2 * i] end
-  return {ids, look_up('HMGET', PAYLOADS, ids)}, packed
+  return {ids, bodies_to_send(PAYLOADS, ids)}, packed
 end
 
 function operations.ready_queues()
@@ -147,14 +147,4 @@ function operations.ready_queues()
     if not is_paused(queue) then queues[#queues + 1] = queue end
   end
   return queues
-end
-
--- For ready and then running jobs: how many there are, and each group's name and count in turn.
-function operations.count_groups(queue)
-  local counts = {}
-  for i, status in ipairs({'ready', 'processing'}) do
-    local indexes = indexes_of(status, queue)
-    counts[i] = {redis.call('ZCARD', indexes.ids), redis.call('HGETALL', indexes.group_sizes)}
-  end
-  return counts
 end

@@ -14,7 +14,7 @@ local ENDED = {done = true, failed = true, skipped = true, cancelled = true}
 -- The columns that decide where a job is indexed, and that can change.
 local INDEXED = {
   status = true, available_at = true, finished_at = true, wait_key = true, unique_key = true,
-  cancelling = true, meta = true,
+  cancelling = true, group = true,
 }
 
 local known_indexes = {}

@@ -1,7 +1,7 @@
 -- Changes to jobs. They are gathered, so that a batch costs a few commands in all.
 --
--- A row is a MessagePack map of the columns that are neither null nor false, and also the job's
--- `group` and the `size` of its payload. A token is text, since Lua's numbers have only 53 bits.
+-- A row is a MessagePack map of the columns that are neither null nor false, and also the `size`
+-- of the job's payload. A token is text, since Lua's numbers have only 53 bits.
 
 local ROWS = PREFIX .. 'rows' -- Hashes, by id.
 local PAYLOADS = PREFIX .. 'payloads'
@@ -18,7 +18,7 @@ local freed_keys, new_results, new_attempts = {}, {}, {}
 local function read_rows(ids)
   local unread = {}
   for _, id in ipairs(ids) do
-    if rows[id] == nil then unread[#unread + 1] = id end
+    if id and rows[id] == nil then unread[#unread + 1] = id end
   end
   for i, packed in ipairs(look_up('HMGET', ROWS, unread)) do
     rows[unread[i]] = packed and cmsgpack.unpack(packed)
@@ -65,48 +65,50 @@ local function will_change(id, row, is_moved)
   end
 end
 
-local function set_of(...)
-  local set = {}
-  for _, list in ipairs({...}) do
-    for _, item in ipairs(list) do set[item] = true end
-  end
-  return set
-end
-
--- Each of these takes a `Write` from `writes.py`.
+-- Each of these takes a `Write` from `writes.py`, and passes over any id that is `false`.
 local writers = {}
 
+local function fill(row, write, position)
+  for column, value in pairs(write.shared) do row[column] = value end
+  for column, values in pairs(write.varied) do row[column] = values[position] or nil end
+  return row
+end
+
 function writers.insert(write)
-  local columns, created_at = write.columns, write.created_at or now
+  local created_at = write.created_at or now
   for i, id in ipairs(write.ids) do
-    local row, values = {}, write.values[i]
-    for at = 1, #columns do
-      if values[at] then row[columns[at]] = values[at] end
+    if id then
+      local row = fill({}, write, i)
+      if not row.created_at then
+        row.created_at, row.available_at = created_at, row.at or created_at + row.delay
+        row.at, row.delay = nil, nil
+      end
+      if row.result then new_results[id], row.result = row.result, nil end
+      will_change(id, nil, true)
+      rows[id] = row
     end
-    if not row.created_at then
-      row.created_at, row.available_at = created_at, row.at or created_at + row.delay
-      row.at, row.delay = nil, nil
-    end
-    row.group = row.meta and write.groups[row.meta]
-    if row.result then new_results[id], row.result = row.result, nil end
-    will_change(id, nil, true)
-    rows[id] = row
   end
 end
 
 function writers.update(write)
-  local columns, shared_columns, shared = write.columns, write.shared_columns, write.shared_values
-  local written, is_moved = set_of(columns, shared_columns), false
-  for column in pairs(written) do is_moved = is_moved or INDEXED[column] end
+  local cleared, is_moved = {}, false
+  for _, column in ipairs(write.cleared) do cleared[column] = true end
+  local function writes(column)
+    return write.shared[column] or write.varied[column] or cleared[column]
+  end
+  for column in pairs(INDEXED) do is_moved = is_moved or writes(column) end
+  local writes_result = writes('result')
   read_rows(write.ids)
   for i, id in ipairs(write.ids) do
-    local row, values = rows[id], write.values[i]
+    local row = rows[id]
     if row then
       will_change(id, row, is_moved)
-      for at = 1, #columns do row[columns[at]] = values[at] or nil end
-      for at = 1, #shared_columns do row[shared_columns[at]] = shared[at] or nil end
-      if written.meta then row.group = row.meta and write.groups[row.meta] end
-      if written.result then new_results[id], row.result = row.result or false, nil end
+      for column in pairs(cleared) do
+        -- Even to assign nil would make room for the key.
+        if row[column] then row[column] = nil end
+      end
+      fill(row, write, i)
+      if writes_result then new_results[id], row.result = row.result or false, nil end
     end
   end
 end
@@ -121,7 +123,7 @@ end
 
 function writers.add_history(write)
   for i, id in ipairs(write.ids) do
-    new_attempts[#new_attempts + 1] = {id = id, text = write.values[i]}
+    new_attempts[#new_attempts + 1] = {id = id, text = write.texts[i]}
   end
 end
 
@@ -173,10 +175,11 @@ local function store_jobs()
     if row then
       if is_unindexed[id] then change_entries(id, row, add_entry, 1) end
       if row.payload then
-        payloads[#payloads + 1], payloads[#payloads + 2] = id, row.payload
-        row.size, row.payload = #row.payload, nil
+        local payload = body_from(row.payload)
+        payloads[#payloads + 1], payloads[#payloads + 2] = id, payload
+        row.size, row.payload = #payload, nil
       end
-      if result then results[#results + 1], results[#results + 2] = id, result end
+      if result then results[#results + 1], results[#results + 2] = id, body_from(result) end
       packed[#packed + 1], packed[#packed + 2] = id, cmsgpack.pack(row)
     else
       deleted[#deleted + 1] = id

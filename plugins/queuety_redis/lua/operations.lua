@@ -1,13 +1,5 @@
 -- The operations that write, and the script's entry point.
 
-local VERSION = 1
-
-local function new_ids(count)
-  local ids, last = {}, count > 0 and redis.call('HINCRBY', STATE, 'last_id', count)
-  for i = 1, count do ids[i] = string.format('%016d', last - count + i) end
-  return ids
-end
-
 -- Checks a list of ids and one of tokens. Returns the ids that are claimed, the positions of the
 -- others in the list, and an id and its `holds` for each claimed job that has any.
 local function check_claims(ids, tokens, skip_locked)
@@ -35,35 +27,29 @@ function operations.announce()
   has_news = true
 end
 
-function operations.insert(write, unique_keys)
-  local jobs, keys, holders, fresh = write.values, {}, {}, {}
+function operations.insert(write, count, unique_keys)
+  local keys, holders = {}, {}
   for _, key in pairs(unique_keys) do keys[#keys + 1] = key end
   require_unlocked(prefixed(UNIQUE_LOCK, keys))
-  for i, holder in ipairs(look_up('HMGET', UNIQUE, keys)) do holders[keys[i]] = holder end
-  -- Each answer is a holder's id, or a position among the jobs to be stored.
-  local answers = {}
-  for i, job in ipairs(jobs) do
+  for i, holder in ipairs(look_up('HMGET', UNIQUE, keys)) do holders[keys[i]] = tonumber(holder) end
+  local answers, first = {}, operations.last_id() + 1
+  local id = first
+  for i = 1, count do
     local key = unique_keys[i]
-    answers[i] = key and holders[key]
-    if not answers[i] then
-      fresh[#fresh + 1], answers[i] = job, #fresh + 1
-      if key then holders[key] = answers[i] end
-    end
+    local holder = key and holders[key]
+    answers[i], write.ids[i] = holder or id, not holder and string.format('%016d', id)
+    if key then holders[key] = answers[i] end
+    if not holder then id = id + 1 end
   end
-  write.ids, write.values = new_ids(#fresh), fresh
+  if id > first then redis.call('HINCRBY', STATE, 'last_id', id - first) end
   writers.insert(write)
   store_jobs()
-  for i, answer in ipairs(answers) do answers[i] = tonumber(write.ids[answer] or answer) end
   return answers
 end
 
 function operations.amend(write, tokens, skip_locked)
-  local claimed, stale, holds = check_claims(write.ids, tokens, skip_locked)
-  local is_stale, values = set_of(stale), {}
-  for i, each in ipairs(write.values) do
-    if not is_stale[i] then values[#values + 1] = each end
-  end
-  write.ids, write.values = claimed, values
+  local _, stale, holds = check_claims(write.ids, tokens, skip_locked)
+  for _, position in ipairs(stale) do write.ids[position] = false end
   writers.update(write)
   store_jobs()
   return {stale, holds}
@@ -112,13 +98,6 @@ end
 
 -- The database as a whole.
 
-function operations.migrate()
-  local info = redis.pcall('INFO', 'cluster') -- The user may not be allowed to ask.
-  if type(info) == 'string' and string.find(info, 'cluster_enabled:1') then refuse('cluster') end
-  redis.call('HSETNX', STATE, 'version', VERSION)
-  return VERSION
-end
-
 function operations.last_id()
   return tonumber(redis.call('HGET', STATE, 'last_id') or 0)
 end
@@ -133,10 +112,7 @@ function operations.finish_copy(last_id)
 end
 
 local function run()
-  local version, is_copy = unpack(redis.call('HMGET', STATE, 'version', 'is_unfinished_copy'))
-  if not version and request.operation ~= 'migrate' then refuse('empty') end
-  if version and tonumber(version) > VERSION then refuse('newer') end
-  if is_copy and not request.is_copying then refuse('unfinished copy') end
+  check_version()
   if own_id then resume_transaction() end
   return operations[request.operation](unpack(arguments, 1, request.argument_count))
 end
@@ -154,6 +130,7 @@ if has_news then redis.pcall('PUBLISH', request.channel, '') end
 
 -- Rows are packed already, so they follow the rest of the reply as a MessagePack array.
 packed_rows = has_run and packed_rows or {}
-return cmsgpack.pack(refusal or false, now, has_run and value or false)
+reply[1] = cmsgpack.pack(refusal or false, now, has_run and value or false)
   .. struct.pack('>BI4', 0xdd, #packed_rows)
   .. table.concat(packed_rows)
+return reply

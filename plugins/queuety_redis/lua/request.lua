@@ -3,7 +3,7 @@
 -- Redis does not roll back a script that stops halfway. So an operation first reads and checks,
 -- and may refuse. Changes to jobs wait in memory until `store_jobs`, which can no longer refuse.
 
-local request, arguments = cmsgpack.unpack(ARGV[1]), cmsgpack.unpack(ARGV[2])
+local request, arguments = unpack(cmsgpack.unpack(ARGV[1]))
 
 local STATE = KEYS[1] -- A hash: the version, the last id, and the mark of a copy.
 local PREFIX = string.match(STATE, '^.*:')
@@ -48,4 +48,21 @@ local function prefixed(prefix, texts)
   local names = {}
   for i, text in ipairs(texts) do names[i] = prefix .. text end
   return names
+end
+
+-- Lua hashes every byte of each string that it makes, so packing a text costs as much again.
+-- A long payload or result therefore travels beside the request or the reply, which has its number.
+local LONG = 500
+local reply = {''}
+
+local function body_from(sent)
+  return type(sent) == 'number' and ARGV[sent + 1] or sent
+end
+
+local function bodies_to_send(key, ids)
+  local bodies = look_up('HMGET', key, ids)
+  for i, body in ipairs(bodies) do
+    if body and #body >= LONG then bodies[i], reply[#reply + 1] = #reply, body end
+  end
+  return bodies
 end

@@ -123,8 +123,8 @@ function operations.select(plan, page, locking, with_bodies)
   if locking ~= 'no' then take_locks(found) end
   return {
     ids = found,
-    payloads = with_bodies and look_up('HMGET', PAYLOADS, found),
-    results = with_bodies and look_up('HMGET', RESULTS, found),
+    payloads = with_bodies and bodies_to_send(PAYLOADS, found),
+    results = with_bodies and bodies_to_send(RESULTS, found),
     examined = examined,
     cursor = (examined < #members or #members == page.size) and members[examined],
   }, packed
@@ -143,12 +143,25 @@ local function count_by_minute(source, from, to, counts)
   end
 end
 
+local function count_by_group(source, counts)
+  local status, queue = source.status, source.queue
+  local sizes = redis.call('HGETALL', indexes_of(status, queue).group_sizes)
+  local ungrouped = {status = status, queue = queue, n = redis.call('ZCARD', source.key)}
+  counts[#counts + 1] = ungrouped
+  for i = 1, #sizes, 2 do
+    counts[#counts + 1] = {status = status, queue = queue, group = sizes[i], n = sizes[i + 1] + 0}
+    ungrouped.n = ungrouped.n - sizes[i + 1]
+  end
+end
+
 -- Counts from the indexes alone. A count by minute needs a plan with no upper bound.
-function operations.count(plan, is_by_minute)
+function operations.count(plan, by)
   local counts, from, to = {}, bounds_of(plan)
   for _, source in ipairs(sources_of(plan)) do
-    if is_by_minute then
+    if by.minute then
       count_by_minute(source, from, to, counts)
+    elseif by.group then
+      count_by_group(source, counts)
     else
       source.n, source.key = redis.call('ZLEXCOUNT', source.key, from, to), nil
       counts[#counts + 1] = source
