@@ -28,7 +28,7 @@ from queuety_postgres.identity import IDENTITY, Identity
 from queuety_postgres.listener import COALESCE_SECONDS, NotifyListener
 from queuety_postgres.statements import PostgresStatements
 from queuety_postgres.urls import read_url
-from queuety_sql import CopyableSqlDriver, Execute
+from queuety_sql import Execute, Layout, SqlDriver
 
 log = logging.getLogger("queuety")
 
@@ -37,6 +37,7 @@ _EXCLUSIVE_WAITS_MS = (100, 100, 200, 100, 100, 1000)
 a try, so most are short. The long one gets through when the others are steadily slow."""
 _EXCLUSIVE_SECONDS = 60
 _MIGRATION_LOCK_SECONDS = 60
+_HOLDS = Layout(short=("token", "holds", "reserved"))
 
 _HAS_TABLE = sa.text(
     "SELECT 1 FROM pg_catalog.pg_tables WHERE tablename = 'queuety_schema' AND schemaname = "
@@ -53,7 +54,7 @@ _HAS_OWN_SEARCH_PATH = sa.text(
 )
 
 
-class PostgresDriver(CopyableSqlDriver):
+class PostgresDriver(SqlDriver):
     """Keeps jobs in PostgreSQL.
 
     Each transaction that changes stored jobs shares one advisory lock, which an exclusive
@@ -63,10 +64,10 @@ class PostgresDriver(CopyableSqlDriver):
     def __init__(self, url: str, settings: Settings) -> None:
         options, parsed = settings.section("postgres"), read_url(url)
         self.location = parsed.location
-        self._schema: str = options.schema_name or ""
+        self._namespace: str = options.schema_name or ""
         self._secrets = parsed.secrets
-        self._channel = f"queuety_{self._schema}".rstrip("_") if options.notify else None
-        self._lock_key = zlib.crc32(f"queuety {self._schema}".encode())
+        self._channel = f"queuety_{self._namespace}".rstrip("_") if options.notify else None
+        self._lock_key = zlib.crc32(f"queuety {self._namespace}".encode())
         self._try_migration_lock = sa.text(
             f"SELECT pg_try_advisory_xact_lock({self._lock_key + 2**32})"
         )
@@ -145,20 +146,18 @@ class PostgresDriver(CopyableSqlDriver):
             rows = round_trips.as_json({job: rest for job, *rest in holds})
             statements = (
                 f"SELECT pg_advisory_xact_lock_shared({self._lock_key});"
-                + text_of(self._sql.for_amend(("token", "holds"), ()), {"p_rows": rows})
-                + text_of(self._sql.for_read_cells(True), {"p_keys": round_trips.as_json(keys)})
+                + text_of(self.sql.for_amend(_HOLDS), {"p_rows": rows})
+                + text_of(self.sql.for_read_cells(True), {"p_keys": round_trips.as_json(keys)})
             )
             return round_trips.begin(cursor, statements, results)
 
-        def execute(statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
-            if statement in (self._sql.for_write_cells(), self._sql.for_remove_cells()):
-                cursors[-1].connection.unsent += text_of(statement, params)
-                return []
-            return self._execute_on(cursors[-1], statement, params)
+        def keep_back(statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
+            cursors[-1].connection.unsent += text_of(statement, params)
+            return []
 
-        self._stored_schema.check()
+        self.check_schema()
         with self._own_transaction(begin) as store:
-            store._execute = execute
+            store.send_cells = keep_back
             *_, claimed, cells = results
             found = [Cell._make(row) for row in cells if row[1] is not None]
             yield Opened(store, {row[0] for row in claimed}, found)
@@ -193,24 +192,24 @@ class PostgresDriver(CopyableSqlDriver):
         return not connection.dialect.detect_autocommit_setting(native)
 
     def check_schema_within(self, execute: Execute) -> None:
-        """Create missing tables through our own connection, so that others can use them at once.
+        """Change the schema through our own connection, so that others can use it at once.
 
-        If a pooler has none to spare, use the caller's, unless that would put them elsewhere.
+        If a pooler has none to spare, use the caller's, unless that would put tables elsewhere.
         """
-        if self._stored_schema.exists_within(execute):
+        if self._schema.is_usable_within(execute):
             return
         if self._connector.can_connect() or (
-            not self._schema and execute(_HAS_OWN_SEARCH_PATH, {})
+            not self._namespace and execute(_HAS_OWN_SEARCH_PATH, {})
         ):
-            self._stored_schema.check()
+            self._schema.check()
         else:
-            self.create_schema_within(execute)
+            self._schema.check_within(execute, may_upgrade=False)  # It would lock the tables.
 
     def has_version_table(self, execute: Execute) -> bool:
-        return bool(execute(_HAS_TABLE, {"schema": self._schema}))
+        return bool(execute(_HAS_TABLE, {"schema": self._namespace}))
 
-    def read_last_id(self, execute: Execute) -> int:
-        return int(execute(_LAST_ID, {"jobs": self._jobs_table()})[0][0])
+    def last_id(self) -> int:
+        return int(self.execute(_LAST_ID, {"jobs": self._jobs_table()})[0][0])
 
     def skip_ids(self, execute: Execute, last_id: int) -> None:
         execute(_SET_LAST_ID, {"jobs": self._jobs_table(), "id": last_id})
@@ -229,13 +228,13 @@ class PostgresDriver(CopyableSqlDriver):
                 has_logged = True
                 log.warning("%s: waiting for another migration to end.", self.location)
             time.sleep(0.05)
-        if self._schema and not execute(_HAS_SCHEMA, {"schema": self._schema}):
-            execute(sa.schema.CreateSchema(self._schema), {})
+        if self._namespace and not execute(_HAS_SCHEMA, {"schema": self._namespace}):
+            execute(sa.schema.CreateSchema(self._namespace), {})
 
     def schema_sql(self, since: int) -> list[str]:
         steps = super().schema_sql(since)
-        if self._schema and not since:
-            steps.insert(0, f'CREATE SCHEMA IF NOT EXISTS "{self._schema}"')
+        if self._namespace and not since:
+            steps.insert(0, f'CREATE SCHEMA IF NOT EXISTS "{self._namespace}"')
         return steps
 
     def translate(self, error: BaseException) -> DatabaseError:
@@ -245,7 +244,7 @@ class PostgresDriver(CopyableSqlDriver):
         return errors.is_disconnect(error)
 
     def _jobs_table(self) -> str:
-        return self.engine.dialect.identifier_preparer.format_table(self._sql.tables.jobs)
+        return self.engine.dialect.identifier_preparer.format_table(self.sql.tables.jobs)
 
     @contextlib.contextmanager
     def _exclusive_transaction(self) -> Iterator[Store]:

@@ -22,7 +22,7 @@ _LARGE_BYTES = 16 * 2**20
 class PostgresStatements(Statements):
     """The statements in PostgreSQL's dialect."""
 
-    takes_turns = True
+    has_column_guards = True
 
     def now(self) -> sa.ColumnElement[float]:
         # A subquery, so that it is worked out once and not for each row.
@@ -43,6 +43,10 @@ class PostgresStatements(Statements):
         items = sa.func.json_array_elements_text(sa.cast(json, postgresql.JSON))
         return sa.select(_cast(items.table_valued("value").c.value, kind))
 
+    def text_at(self, data: Any, start: Any, size: Any) -> sa.ColumnElement[str]:
+        part = sa.func.substr(sa.cast(data, postgresql.BYTEA), start, size)
+        return sa.func.convert_from(part, _text("'UTF8'"), type_=sa.Text)
+
     def among(self, column: Any, values: sa.Select[Any]) -> Any:
         # With IN, the planner may run a subquery that has a LIMIT again for each row.
         return column == sa.any_(sa.func.array(values.scalar_subquery()))
@@ -60,18 +64,22 @@ class PostgresStatements(Statements):
         return sa.func.octet_length(text, type_=sa.Integer)  # It does not read a long value.
 
     def tuning(self) -> Sequence[sa.Executable]:
-        return [_alter(t, f"SET ({_AUTOVACUUM})") for t in (self.tables.jobs, self.tables.cells)]
+        jobs, cells = self.tables.jobs, self.tables.cells
+        # The default compression takes several times as long, but a server may lack lz4.
+        compress = "".join(
+            _alter(column.table, f"ALTER COLUMN {column.name} SET COMPRESSION lz4; ")
+            for column in (jobs.c.payload, jobs.c.result, cells.c.value)
+        )
+        return [
+            *(sa.text(_alter(table, f"SET ({_AUTOVACUUM})")) for table in (jobs, cells)),
+            sa.text(f"DO $$ BEGIN {compress}EXCEPTION WHEN feature_not_supported THEN END $$"),
+        ]
 
     def replica_identity(self, table: sa.Table) -> Sequence[sa.Executable]:
-        return [_alter(table, "REPLICA IDENTITY FULL")]
+        return [sa.text(_alter(table, "REPLICA IDENTITY FULL"))]
 
-    def short_lock_timeout(self) -> Sequence[sa.Executable]:
-        return [sa.text("SET LOCAL lock_timeout = '200ms'")]
-
-    def json_member(self, json: Any, key: str) -> sa.ColumnElement[str]:
-        # PostgreSQL refuses a document that has a NUL anywhere, even in another member.
-        readable = sa.func.replace(json, _text(r"E'\\u0000'"), _text(r"E'\\u0001'"))
-        return sa.cast(readable, postgresql.JSON).op("->>", return_type=sa.Text)(_text(f"'{key}'"))
+    def lock_timeout(self, milliseconds: int) -> Sequence[sa.Executable]:
+        return [sa.text(f"SET LOCAL lock_timeout = {milliseconds}")]
 
     def for_each(
         self, rows: sa.Subquery, select: sa.Select[Any], table: sa.Table
@@ -106,12 +114,6 @@ class PostgresStatements(Statements):
             sa.text(create.replace("CREATE INDEX", "CREATE INDEX CONCURRENTLY", 1)),
         ]
 
-    def for_version_row(self) -> sa.Executable:
-        # A prepared `SELECT *` would fail once the table gains a column.
-        table = self.tables.version.alias("stored")
-        additions = "coalesce(CAST(to_jsonb(stored) ->> 'additions' AS integer), 0)"
-        return sa.select(table.c.version, sa.literal_column(additions))
-
     def _qualified(self, name: str | None) -> str:
         schema = self.tables.metadata.schema
         return f'"{schema}".{name}' if schema else str(name)
@@ -125,9 +127,9 @@ def _text(sql: str) -> sa.ColumnElement[str]:
     return sa.literal_column(sql, sa.Text)
 
 
-def _alter(table: sa.Table, change: str) -> sa.Executable:
+def _alter(table: sa.Table, change: str) -> str:
     prefix = f'"{table.schema}".' if table.schema else ""
-    return sa.text(f"ALTER TABLE {prefix}{table.name} {change}")
+    return f"ALTER TABLE {prefix}{table.name} {change}"
 
 
 def _items(row: Any, types: Sequence[Any]) -> list[sa.ColumnElement[Any]]:

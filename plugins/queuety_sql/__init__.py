@@ -1,7 +1,7 @@
 """What Queuety's SQL drivers share: the schema, the statements and their execution."""
 
 from queuety_sql.base_driver import BaseSqlDriver
-from queuety_sql.copies import CopyableSqlDriver
+from queuety_sql.batches import Layout
 from queuety_sql.driver import SqlDriver, parse_url
 from queuety_sql.migrations import SCHEMA_VERSION
 from queuety_sql.statements import Execute, Statements
@@ -10,8 +10,8 @@ from queuety_sql.turns import TurnChoice
 __all__ = [
     "SCHEMA_VERSION",
     "BaseSqlDriver",
-    "CopyableSqlDriver",
     "Execute",
+    "Layout",
     "SqlDriver",
     "Statements",
     "TurnChoice",

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from queuety_sql.first_version import status_in
+from queuety_sql.tables import status_in
 
 Element: TypeAlias = sa.ColumnElement[Any]
 
@@ -23,8 +23,10 @@ def quoted(value: str) -> Element:
 class Dialect(abc.ABC):
     """The pieces of SQL that each database spells in its own way."""
 
-    takes_turns = False
-    """Whether the subclass has what groups need: `json_member`, `for_each` and `for_lock_queue`."""
+    encoding = "utf-8"
+    """How the bytes that `text_at` reads must be encoded."""
+    has_column_guards = False
+    """Whether `ADD COLUMN` takes `IF NOT EXISTS`, and `DROP COLUMN` takes `IF EXISTS`."""
 
     @abc.abstractmethod
     def now(self) -> Element:
@@ -45,6 +47,10 @@ class Dialect(abc.ABC):
         """The items of a flat JSON list."""
 
     @abc.abstractmethod
+    def text_at(self, data: Element, start: Element, size: Element) -> Element:
+        """The text in some bytes of `data`. The first byte is number 1."""
+
+    @abc.abstractmethod
     def among(self, column: Element, values: sa.Select[Any]) -> Element:
         """Whether the column is one of the values, which are worked out only once."""
 
@@ -63,7 +69,7 @@ class Dialect(abc.ABC):
         return status_in(*statuses)
 
     def tuning(self) -> Sequence[sa.Executable]:
-        """Statements that set up new tables for a queue's churn."""
+        """Statements that set the tables up for churn and long texts. They can be repeated."""
         return []
 
     def size(self, text: Element) -> Element:
@@ -74,8 +80,8 @@ class Dialect(abc.ABC):
         """Statements that let a table without a primary key be updated under replication."""
         return []
 
-    def short_lock_timeout(self) -> Sequence[sa.Executable]:
-        """Statements after which this transaction fails rather than queue long for a lock."""
+    def lock_timeout(self, milliseconds: int) -> Sequence[sa.Executable]:
+        """Statements after which this transaction fails rather than queue longer for a lock."""
         return []
 
     def try_index_lock(self) -> Sequence[sa.Executable]:
@@ -85,10 +91,6 @@ class Dialect(abc.ABC):
     def build_concurrently(self, index: sa.Index) -> Sequence[sa.Executable]:
         """Statements that build an index beside writers, in place of any unfinished one."""
         return []
-
-    def json_member(self, json: Element, key: str) -> Element:
-        """The text under a key of a JSON object."""
-        return sa.func.json_extract(json, quoted(f'$."{key}"'), type_=sa.Text)
 
     def for_each(
         self, rows: sa.Subquery, select: sa.Select[Any], table: sa.Table

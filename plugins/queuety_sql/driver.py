@@ -8,15 +8,23 @@ from typing import Any
 import sqlalchemy as sa
 
 from queuety_core import (
+    NO_CAPS,
+    PAUSED,
+    AttemptRow,
+    Caps,
     Cell,
+    Claim,
     ConfigError,
     Conflict,
+    Driver,
+    JobRow,
     NewJob,
     Settings,
 )
 from queuety_sql.base_driver import BaseSqlDriver
-from queuety_sql.batches import as_json
-from queuety_sql.migrations import SCHEMA_VERSION, script
+from queuety_sql.batches import Batch
+from queuety_sql.claims import Claimer
+from queuety_sql.migrations import SCHEMA_VERSION, VERSION_DURING_COPY, script
 from queuety_sql.schema import Schema
 from queuety_sql.statements import Execute, Statements
 from queuety_sql.store import SqlStore
@@ -33,29 +41,39 @@ def parse_url(url: str) -> sa.URL:
         ) from None
 
 
-class SqlDriver(BaseSqlDriver[SqlStore], SqlStore):
+class SqlDriver(BaseSqlDriver[SqlStore], SqlStore, Driver):
     """A base for a database that has `RETURNING`, `ON CONFLICT` and partial indexes."""
 
     def __init__(
         self, engine: sa.Engine, sql: Statements, settings: Settings, *, row_locks: bool
     ) -> None:
-        command = settings.source.migrate_command if settings.source else "queuety migrate"
-        schema = Schema(
-            self,
-            sql,
-            self._execute_unchecked,
-            self._migration,
-            may_create=settings.migrate,
-            command=command,
-        )
         BaseSqlDriver.__init__(self, engine)
-        SqlStore.__init__(self, sql, self._execute_alone, schema, row_locks=row_locks)
-        self._may_create = settings.migrate
+        SqlStore.__init__(self, sql, self._execute_alone, row_locks=row_locks)
+        self._schema = Schema(
+            self,
+            self.store_on(self._execute_unchecked),
+            lambda: self._own_transaction(self.begin_independent),
+            may_change=settings.migrate,
+            command=settings.source.migrate_command if settings.source else "queuety migrate",
+        )
+        self._claimer = Claimer(self, self._atomically, self._schema.ungrouped_index)
 
     # What a database's driver supplies.
 
     @abc.abstractmethod
     def has_version_table(self, execute: Execute) -> bool: ...
+
+    @abc.abstractmethod
+    def check_schema_within(self, execute: Execute) -> None:
+        """Check, create or upgrade the schema, when the caller's transaction is already open."""
+
+    @abc.abstractmethod
+    def skip_ids(self, execute: Execute, last_id: int) -> None:
+        """Move the jobs' counter forward, so that the next id is above `last_id`."""
+
+    def column_names(self, execute: Execute) -> set[str]:
+        """Return the names of our tables' columns. Only a dialect without guards needs them."""
+        return set()
 
     def before_migrating(self, execute: Execute) -> None:
         """Keep other migrations out until this transaction ends."""
@@ -63,7 +81,7 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore):
     # The protocol.
 
     def now(self) -> float:
-        return float(self._execute(self._sql.for_now(), {})[0][0])
+        return float(self.execute(self.sql.for_now(), {})[0][0])
 
     def insert(self, jobs: Sequence[NewJob]) -> list[int]:
         if not jobs:
@@ -74,23 +92,59 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore):
         self.announce()
         return ids
 
+    def claim(
+        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps = NO_CAPS
+    ) -> list[Claim]:
+        return self._claimer.claim(queue, limit, token, worker, lease, caps)
+
+    def ready_queues(self) -> list[str]:
+        return [name for (name,) in self.run(self.sql.for_ready_queues(), paused=PAUSED)]
+
     def write_cells_if_claimed(self, id: int, token: int, cells: Sequence[Cell]) -> bool:
-        rows = as_json([cell[:] for cell in cells])
-        return bool(
-            self._run(self._sql.for_write_cells_if_claimed(), id=id, token=token, rows=rows)
-        )
+        parts = [*Batch.of(Cell._fields, cells).parts(self.sql.encoding)] if cells else []
+        if len(parts) != 1:
+            return super().write_cells_if_claimed(id, token, cells)
+        layout, params = parts[0]
+        statement = self.sql.for_write_cells_if_claimed(layout)
+        return bool(self.execute(statement, params | {"p_id": id, "p_token": token}))
 
     def migrate(self) -> int:
-        self._stored_schema.migrate()
+        self._schema.migrate()
         return SCHEMA_VERSION
 
     def schema_sql(self, since: int) -> list[str]:
-        return [self._compile(step)[0].strip() for step in script(self._sql, since)]
+        columns = self.column_names(self._execute_unchecked) if since else set()
+        return [self._compile(step)[0].strip() for step in script(self.sql, since, columns)]
+
+    def begin_copy(self) -> None:
+        """The mark is the schema's version, which every process reads anyway."""
+        self._schema.allow_unfinished_copy()
+        self.migrate()
+        self.run(self.sql.for_set_version(), version=VERSION_DURING_COPY)
+
+    def insert_copies(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow]) -> None:
+        def insert(store: SqlStore) -> None:
+            if rows:
+                store.run_batch(self.sql.for_insert_copies, Batch.of(JobRow._fields, rows))
+            store.update([], [], attempts)
+
+        self._atomically(insert)
+
+    def finish_copy(self, last_id: int) -> None:
+        if last_id > self.last_id():
+            self._atomically(lambda store: self.skip_ids(store.execute, last_id))
+        self.migrate()  # Builds the index that groups need, if any were copied.
+        self.run(self.sql.for_set_version(), version=SCHEMA_VERSION)
+        self._schema.refuse_unfinished_copy()
+
+    def close(self) -> None:
+        super().close()
+        self._schema.refuse_unfinished_copy()
 
     # The store and its schema.
 
     def store_on(self, execute: Execute) -> SqlStore:
-        return SqlStore(self._sql, execute, self._stored_schema, row_locks=self._row_locks)
+        return SqlStore(self.sql, execute, row_locks=self._row_locks)
 
     @contextlib.contextmanager
     def borrowed_store(self, execute: Execute) -> Iterator[SqlStore]:
@@ -98,26 +152,12 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore):
         yield self.store_on(execute)
 
     def check_schema(self) -> None:
-        self._stored_schema.check()
-
-    def check_schema_within(self, execute: Execute) -> None:
-        """Check or create the schema, when the caller's transaction is already open."""
-        if not self._stored_schema.exists_within(execute):
-            self._stored_schema.check()
-
-    def create_schema_within(self, execute: Execute) -> None:
-        """Check the schema through the caller's transaction, and create a missing one in it."""
-        self._stored_schema.create_within(execute)
+        self._schema.check()
 
     # Inside.
 
-    @contextlib.contextmanager
-    def _migration(self) -> Iterator[Execute]:
-        with self._own_transaction(self.begin_independent) as store:
-            yield store._execute
-
     def _execute_alone(self, statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
-        self._stored_schema.check()
+        self._schema.check()
         try:
             if not statement.is_dml:
                 return self._execute_unchecked(statement, params)
@@ -128,5 +168,5 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore):
             # A lone statement runs at the server's default isolation level, which may be strict.
             # Our transactions choose their own.
             return self._atomically(
-                lambda store: store._execute(statement, params), self.begin_independent
+                lambda store: store.execute(statement, params), self.begin_independent
             )

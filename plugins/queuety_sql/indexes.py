@@ -12,7 +12,8 @@ from typing import Protocol
 import sqlalchemy as sa
 
 from queuety_core import DatabaseError, DatabaseUnavailable
-from queuety_sql.statements import Execute, Statements
+from queuety_sql.statements import Execute
+from queuety_sql.store import SqlStore
 
 log = logging.getLogger("queuety")
 
@@ -26,7 +27,11 @@ class Database(Protocol):
     location: str
     engine: sa.Engine
 
+    def store_on(self, execute: Execute) -> SqlStore: ...
+
     def has_version_table(self, execute: Execute) -> bool: ...
+
+    def column_names(self, execute: Execute) -> set[str]: ...
 
     def before_migrating(self, execute: Execute) -> None: ...
 
@@ -41,13 +46,12 @@ class IndexBuilder:
     def __init__(
         self,
         database: Database,
-        sql: Statements,
-        execute: Execute,
-        transaction: Callable[[], AbstractContextManager[Execute]],
+        store: SqlStore,
+        transaction: Callable[[], AbstractContextManager[SqlStore]],
     ) -> None:
         self._database = database
-        self._sql = sql
-        self._execute = execute
+        self._sql = store.sql
+        self._execute = store.execute
         self._transaction = transaction
 
     def exists(self, index: sa.Index, execute: Execute | None = None) -> bool:
@@ -64,10 +68,11 @@ class IndexBuilder:
         if self.is_concurrent():
             self._build_concurrently(index)
             return
-        with self._transaction() as execute:
+        with self._transaction() as store:
+            execute = store.execute
             self._database.before_migrating(execute)
             if not self.exists(index, execute):
-                for statement in self._sql.short_lock_timeout():
+                for statement in self._sql.lock_timeout(200):
                     execute(statement, {})
                 execute(sa.schema.DropIndex(index, if_exists=True), {})  # A build was cut short.
                 execute(sa.schema.CreateIndex(index), {})

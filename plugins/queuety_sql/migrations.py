@@ -1,111 +1,111 @@
-"""The statements that create the schema, and the additions made to it since.
+"""The statements that create the schema, and the numbered migrations that upgrade an older one.
 
-Version 0.1.0 refuses a schema version above 1, and must keep working beside newer code. So the
-version stays 1, the schema grows only by additions that older code can ignore, and the column
-`queuety_schema.additions` counts them.
-
-To add something, put it in `Tables` and append a function to `ADDITIONS`. Never change a released
-one. Code that needs the addition asks `SqlStore.additions()` whether the database has it.
-
-Each addition runs in one transaction. Only its `CreateIndex` steps come before that, by themselves,
-so that an upgrade can build them without keeping writers out.
+Only this file knows an earlier form of the tables. It changes their structure, and leaves a cell
+that has `queuety_upgrade` convert their data.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Collection
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import DDLCompiler
 
+import queuety_upgrade
+from queuety_core import Cell, SchemaError
 from queuety_sql.dialect import quoted
-from queuety_sql.first_version import FirstTables
 from queuety_sql.statements import Statements
+from queuety_sql.store import SqlStore
+from queuety_sql.tables import ungrouped_index
 
-SCHEMA_VERSION = 1
-VERSION_DURING_COPY = 1_000_000
-"""Marks an unfinished copy. It is so high that version 0.1.0 refuses the database too."""
+SCHEMA_VERSION = 2
+_COPYING = 1_000_000
+VERSION_DURING_COPY = _COPYING + SCHEMA_VERSION
+"""Marks an unfinished copy. It is so high that every other release refuses the database too."""
 
-Addition: TypeAlias = Callable[[Statements], Sequence[sa.Executable]]
 
+class Alter(sa.schema.ExecutableDDLElement):
+    """`ALTER TABLE`, for which SQLAlchemy has no construct. The column's definition comes last."""
 
-class AddColumn(sa.schema.ExecutableDDLElement):
-    """`ALTER TABLE ... ADD COLUMN`, for which SQLAlchemy has no construct."""
-
-    def __init__(self, column: sa.Column[Any]) -> None:
+    def __init__(self, table: sa.Table, change: str, column: sa.Column[Any] | None = None) -> None:
+        self.table = table
+        self.change = change
         self.column = column
 
 
-@compiles(AddColumn)
-def _compile_add_column(element: AddColumn, compiler: DDLCompiler, **_: Any) -> str:
-    table = compiler.preparer.format_table(element.column.table)
-    column = compiler.process(sa.schema.CreateColumn(element.column))
-    return f"ALTER TABLE {table} ADD COLUMN {column}"
+@compiles(Alter)
+def _compile_alter(alter: Alter, compiler: DDLCompiler, **_: Any) -> str:
+    text = f"ALTER TABLE {compiler.preparer.format_table(alter.table)} {alter.change}"
+    if alter.column is None:
+        return text
+    return f"{text} {compiler.process(sa.schema.CreateColumn(alter.column))}"
 
 
-def _count_additions(sql: Statements) -> Sequence[sa.Executable]:
-    table = sql.tables.version
-    return [AddColumn(table.c.additions), *sql.replica_identity(table)]
+def script(sql: Statements, since: int, columns: Collection[str]) -> list[sa.Executable]:
+    """Return what a database of version `since` lacks. `columns` names those that it has."""
+    if not since:
+        return _creation(sql)
+    numbers = range(since + 1, SCHEMA_VERSION + 1)
+    return [step for number in numbers for step in _MIGRATIONS[number](sql, columns)]
 
 
-def _add_group_column(sql: Statements) -> Sequence[sa.Executable]:
-    return [AddColumn(sql.tables.jobs.c.group_key)] if sql.takes_turns else []
+def refuse_old_copy(version: int, location: str) -> None:
+    if _COPYING <= version < VERSION_DURING_COPY:
+        raise SchemaError(
+            f"{location} holds an unfinished copy of a queue, begun by an earlier release of "
+            'Queuety. Drop its tables whose names start with "queuety_", and copy again.'
+        )
 
 
-def _index_groups(sql: Statements) -> Sequence[sa.Executable]:
-    """Also fill the column for the jobs that were pushed in a group before it existed."""
-    if not sql.takes_turns:
-        return []
-    jobs, key = sql.tables.jobs, "queuety:group"
-    unfilled = sql.contains(jobs.c.meta, quoted(key)) & jobs.c.group_key.is_(None)
-    fill = sa.update(jobs).where(unfilled).values(group_key=sql.json_member(jobs.c.meta, key))
-    return [sa.schema.CreateIndex(sql.tables.grouped), fill]
+def refuse_old_workers(store: SqlStore, location: str) -> None:
+    """Raise while a worker is alive on version 1."""
+    columns = sa.column("key", sa.Text), sa.column("value"), sa.column("expires_at")
+    cells = sa.table("queuety_cells", *columns, schema=store.sql.tables.metadata.schema)
+    first, end = quoted(queuety_upgrade.WORKERS), quoted(queuety_upgrade.WORKERS + "\U0010ffff")
+    rows = store.run(sa.select(cells).where(cells.c.key.between(first, end)))
+    queuety_upgrade.refuse_old_workers(map(Cell._make, rows), store.now(), location)
 
 
-ADDITIONS: list[Addition] = [_count_additions, _add_group_column, _index_groups]
-WITH_GROUP_COLUMN = ADDITIONS.index(_add_group_column) + 1
-WITH_GROUP_INDEX = ADDITIONS.index(_index_groups) + 1
-
-
-def version_table(sql: Statements) -> sa.Executable:
-    return sa.schema.CreateTable(
-        FirstTables(sql.tables.metadata.schema).version, if_not_exists=True
-    )
-
-
-def first_tables(sql: Statements) -> list[sa.Executable]:
-    """Return the statements that create version 1. They leave the stored version at 0."""
-    first = FirstTables(sql.tables.metadata.schema)
-    tables = [first.jobs, first.attempts, first.cells]
+def _creation(sql: Statements) -> list[sa.Executable]:
+    version, tables = sql.tables.version, [sql.tables.jobs, sql.tables.attempts, sql.tables.cells]
     indexes = sorted((i for table in tables for i in table.indexes), key=lambda i: str(i.name))
     return [
+        sa.schema.CreateTable(version, if_not_exists=True),  # A driver may need it for a lock.
         *map(sa.schema.CreateTable, tables),
         *map(sa.schema.CreateIndex, indexes),
         *sql.tuning(),
-        sa.insert(first.version).values(version=sa.literal_column("0")),
+        *sql.replica_identity(version),
+        sa.insert(version).values(version=sa.literal_column(str(SCHEMA_VERSION))),
     ]
 
 
-def addition(sql: Statements, number: int) -> list[sa.Executable]:
-    """Return the statements that make and count one addition. The first is number 1."""
-    table = sql.tables.version
-    count: sa.ColumnClause[int] = sa.literal_column(str(number))
-    counting = sa.update(table).where(table.c.additions < count).values(additions=count)
-    return [*ADDITIONS[number - 1](sql), counting]
+def _second(sql: Statements, columns: Collection[str]) -> list[sa.Executable]:
+    """Version 1 may or may not have `additions`, `group_key` and the indexes for groups."""
+    version, jobs, cells = sql.tables.version, sql.tables.jobs, sql.tables.cells
+    steps: list[sa.Executable] = []
+    if sql.has_column_guards:
+        steps.append(Alter(jobs, "ADD COLUMN IF NOT EXISTS", jobs.c.group))
+        steps.append(Alter(version, "DROP COLUMN IF EXISTS additions"))
+    else:
+        steps += [Alter(jobs, "ADD COLUMN", jobs.c.group)] * ("group_key" not in columns)
+        steps += [Alter(version, "DROP COLUMN additions")] * ("additions" in columns)
+    added = ["cost", "reserved", "waits_for", "options_json", "payload_marks", "result_marks"]
+    return [
+        *steps,
+        *(Alter(jobs, "ADD COLUMN", jobs.c[name]) for name in added),
+        # An older program checks the version only once. Without these names, its statements fail.
+        Alter(jobs, "RENAME COLUMN created_at TO pushed_at"),
+        Alter(jobs, "RENAME COLUMN token TO claim_token"),
+        Alter(cells, "RENAME COLUMN value TO content"),
+        # Either index may be left from a build that was cut short.
+        sa.schema.DropIndex(ungrouped_index(jobs.schema), if_exists=True),
+        sa.schema.DropIndex(sql.tables.grouped, if_exists=True),
+        sa.schema.CreateIndex(sql.tables.grouped),
+        *sql.tuning(),
+        *sql.replica_identity(version),
+        sa.update(version).values(version=sa.literal_column("2")),
+        sa.insert(cells).values(key=quoted(queuety_upgrade.UNFINISHED), value=quoted("{}")),
+    ]
 
 
-def additions_after(sql: Statements, count: int) -> list[sa.Executable]:
-    numbers = range(count + 1, len(ADDITIONS) + 1)
-    return [statement for number in numbers for statement in addition(sql, number)]
-
-
-def set_version(sql: Statements) -> sa.Executable:
-    """Comes after the additions: a published table cannot be updated before the first."""
-    return sa.update(sql.tables.version).values(version=sa.literal_column(str(SCHEMA_VERSION)))
-
-
-def script(sql: Statements, since: int) -> list[sa.Executable]:
-    """Return what a database lacks. `since` is its version plus its additions, or 0 if empty."""
-    if since:
-        return additions_after(sql, since - SCHEMA_VERSION)
-    return [version_table(sql), *first_tables(sql), *additions_after(sql, 0), set_version(sql)]
+_MIGRATIONS = {2: _second}

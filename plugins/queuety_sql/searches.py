@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from queuety_core import JobRow
+from queuety_core import ENDED, PARKED, JobRow
 from queuety_sql.dialect import Dialect, Element, param, quoted
-from queuety_sql.first_version import ENDED, HAS_WAIT_KEY, PARKED, status_in
+from queuety_sql.tables import HAS_WAIT_KEY, status_in
 
 
 class Shape(NamedTuple):

@@ -1,6 +1,6 @@
 """Every statement, in SQLAlchemy Core. Each is built once for each shape that it is used in.
 
-A list travels as one JSON parameter, so a statement's text does not depend on a batch's size.
+A statement's text depends on a batch's `Layout`, but not on its size.
 """
 
 import functools
@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from queuety_core import CLAIM_BYTES, AttemptRow, Claim, NewJob
+from queuety_core import CLAIM_BYTES, AttemptRow, Claim
+from queuety_sql.batches import Layout
 from queuety_sql.dialect import Dialect, Element, param, quoted
-from queuety_sql.first_version import HOLDS_KEY, status_in
 from queuety_sql.searches import Searches, Shape
-from queuety_sql.tables import Tables
+from queuety_sql.tables import HOLDS_KEY, Tables, status_in
 from queuety_sql.turn_statements import TurnStatements
 
 Execute: TypeAlias = Callable[[sa.Executable, dict[str, Any]], list[Any]]
@@ -52,42 +52,27 @@ class Statements(Dialect):
     def for_version(self) -> sa.Executable:
         return sa.select(self.tables.version.c.version)
 
-    def for_version_row(self) -> sa.Executable:
-        """Select the version, and then the count of additions if that column exists yet."""
-        return sa.select(sa.text("*")).select_from(self.tables.version)
+    def for_set_version(self) -> sa.Executable:
+        return sa.update(self.tables.version).values(version=param("version", sa.Integer))
 
-    def for_insert(self, filled: tuple[str, ...], many: bool) -> sa.Executable:
-        """Insert one job, or many that differ in their payload alone."""
-        c, names = self._jobs.c, [name.removeprefix("p_") for name in filled]
-        kinds = {name: c[name].type if name in c else sa.Double() for name in names}
-        fields: dict[str, Element] = {name: param(name, kind) for name, kind in kinds.items()}
-        if not many:
-            statement = self.upsert(self._jobs).values(self._new_job(fields))
-            if "unique_key" in names:
-                statement = statement.on_conflict_do_nothing(
-                    index_elements=[c.unique_key], index_where=HOLDS_KEY
-                )
-            return statement.returning(c.id)  # type: ignore[no-any-return]
-        payloads = self.values(fields["payload"], sa.Text())
-        fields["payload"] = payloads.selected_columns[0]
-        return self._insert_from(self._new_job(fields))
+    def for_has_cell(self) -> sa.Executable:
+        return sa.select(self._cells.c.key).where(self._cells.c.key == param("key", sa.Text))
 
-    def for_insert_mixed(
-        self, shared: tuple[str, ...] = (), varying: tuple[str, ...] = NewJob._fields
-    ) -> sa.Executable:
-        """Insert jobs, leaving out those whose key is held. Returns each id with its key."""
-        c = self._jobs.c
-        kinds = {name: c[name].type if name in c else sa.Double() for name in (*shared, *varying)}
-        fields = dict(zip(varying, self._rows([kinds[name] for name in varying]), strict=True))
-        values = self._new_job(fields | {name: param(name, kinds[name]) for name in shared})
-        # SQLite needs a WHERE to tell an ON CONFLICT from a join's ON.
-        source = sa.select(*(value.label(name) for name, value in values.items())).where(sa.true())
-        insert = self.upsert(self._jobs).from_select(list(values), source)
-        if "unique_key" in values:
-            insert = insert.on_conflict_do_nothing(
-                index_elements=[c.unique_key], index_where=HOLDS_KEY
-            )
-        return insert.returning(c.id, c.unique_key)  # type: ignore[no-any-return]
+    def for_insert(self, filled: tuple[str, ...]) -> sa.Executable:
+        """Insert one job, given the names of its parameters."""
+        names = tuple(name.removeprefix("p_") for name in filled)
+        values = self._new_job(self._fields(self._jobs, Layout(names)))
+        insert = self._unless_held(self.upsert(self._jobs).values(values), values)
+        return insert.returning(self._jobs.c.id)  # type: ignore[no-any-return]
+
+    def for_insert_many(self, layout: Layout) -> sa.Executable:
+        """Insert jobs, leaving out those whose key is held. Returns each id, with any key."""
+        c, values = self._jobs.c, self._new_job(self._fields(self._jobs, layout))
+        insert = self._unless_held(self._insert_from(self._jobs, values), values)
+        return insert.returning(c.id, *[c.unique_key] * ("unique_key" in values))  # type: ignore[no-any-return]
+
+    def for_insert_copies(self, layout: Layout) -> sa.Executable:
+        return self._insert_from(self._jobs, self._fields(self._jobs, layout))  # type: ignore[no-any-return]
 
     def for_key_holders(self) -> sa.Executable:
         c = self._jobs.c
@@ -105,20 +90,17 @@ class Statements(Dialect):
         c = self._jobs.c
         return self.size(c.payload) + sa.func.coalesce(self.size(c.meta), sa.literal_column("0"))
 
-    def for_claim(self) -> sa.Executable:
-        return self._claim(self._first_ready(), self._jobs.c.token)
-
     def for_claim_watching_groups(self) -> sa.Executable:
-        """Claim as `for_claim` does, unless the queue has a ready job in a group.
+        """Claim the first jobs in order, unless the queue has a ready job in a group.
 
         Then claim only the first job, and say so by returning it without its token. That way,
         those who use no groups need no query to learn that there are none.
         """
         c, has_groups = self._jobs.c, self.turns.has_groups()
         # Not "IS NULL": in a RETURNING clause, SQLite 3.40 finds that false of a NULL.
-        is_ungrouped = sa.func.coalesce(c.group_key, quoted("")) == quoted("")
+        is_ungrouped = sa.func.coalesce(c.group, quoted("")) == quoted("")
         token = sa.case((is_ungrouped & ~has_groups, c.token))
-        return self._claim(self._first_ready((has_groups, sa.literal_column("1"))), token)
+        return self._claim(self._first_ready(has_groups), token)
 
     def for_claim_chosen(self) -> sa.Executable:
         return self._claim(self.listed(self._jobs.c.id, "ids"), self._jobs.c.token)
@@ -130,10 +112,9 @@ class Statements(Dialect):
         )
         return sa.select(name).where(name.is_not(None), paused.scalar_subquery().is_(None))
 
-    def for_amend(self, columns: tuple[str, ...], shared: tuple[str, ...]) -> sa.Executable:
+    def for_amend(self, layout: Layout) -> sa.Executable:
         c = self._jobs.c
-        listed, changes = self._changes(columns)
-        changes |= {name: param(name, c[name].type) for name in shared}
+        listed, changes = self._changes(layout)
         token = changes.pop("token")
         # Stale statistics often call the index of running jobs empty, and the planner would then
         # scan it. Appending '' hides that index, so rows are found by id.
@@ -149,8 +130,8 @@ class Statements(Dialect):
         c = self._jobs.c
         return sa.select(c.id).where(self.listed(c.id, "ids")).with_for_update(skip_locked=True)
 
-    def for_save(self, columns: tuple[str, ...]) -> sa.Executable:
-        listed, changes = self._changes(columns)
+    def for_update(self, layout: Layout) -> sa.Executable:
+        listed, changes = self._changes(layout)
         return sa.update(self._jobs).where(listed).values(changes)
 
     def for_select(self, shape: Shape, lock: str, bodies: bool) -> sa.Executable:
@@ -181,10 +162,9 @@ class Statements(Dialect):
     def for_delete(self) -> sa.Executable:
         return sa.delete(self._jobs).where(self.listed(self._jobs.c.id, "ids"))
 
-    def for_add_history(self) -> sa.Executable:
+    def for_add_history(self, layout: Layout) -> sa.Executable:
         table = self.tables.attempts
-        columns = self._rows([table.c[name].type for name in AttemptRow._fields])
-        return sa.insert(table).from_select(AttemptRow._fields, sa.select(*columns))
+        return self._insert_from(table, self._fields(table, layout))  # type: ignore[no-any-return]
 
     def for_history(self) -> sa.Executable:
         c = self.tables.attempts.c
@@ -224,29 +204,30 @@ class Statements(Dialect):
             found = found.where(c.expires_at <= param("expired_by", sa.Double))
         return found.order_by(c.expires_at if expired else c.key).limit(self.limit())
 
-    def for_write_cells(self) -> sa.Executable:
-        # SQLite needs a WHERE to tell this ON CONFLICT from a join's ON.
-        return self._write_cells_where(sa.true())  # type: ignore[no-any-return]
+    def for_write_cells(self, layout: Layout) -> sa.Executable:
+        return self._write_cells(layout)  # type: ignore[no-any-return]
 
-    def for_write_cells_if_claimed(self) -> sa.Executable:
+    def for_write_cells_if_claimed(self, layout: Layout) -> sa.Executable:
         c = self._jobs.c
         claim = sa.select(c.id).where(
             c.id == param("id", sa.BigInteger),
             c.token == param("token", sa.BigInteger),
             c.status.concat(quoted("")) == quoted("processing"),  # As in `for_amend`.
         )
-        written = self._write_cells_where(claim.with_for_update().exists())
+        written = self._write_cells(layout, claim.with_for_update().exists())
         return written.returning(self._cells.c.key)  # type: ignore[no-any-return]
 
     def for_remove_cells(self) -> sa.Executable:
         return sa.delete(self._cells).where(self.listed(self._cells.c.key, "keys"))
 
-    def _first_ready(self, *other_limits: tuple[Element, Element]) -> Element:
-        """Whether a job is among the queue's first. Each other limit comes with its condition."""
+    def _first_ready(self, only_one: Element) -> Element:
+        """Whether a job is among the queue's first."""
         c = self._jobs.c
         # As a condition on the rows, the pause would be tested against a whole backlog.
         paused: tuple[Element, Element] = (self.turns.is_paused(), sa.literal_column("0"))
-        limit = sa.case(paused, *other_limits, else_=param("limit", sa.BigInteger))
+        limit = sa.case(
+            paused, (only_one, sa.literal_column("1")), else_=param("limit", sa.BigInteger)
+        )
         ready = (
             sa.select(c.id)
             .where(status_in("ready"), c.queue == param("queue", sa.Text))
@@ -271,21 +252,29 @@ class Statements(Dialect):
             .returning(*(returned_token if name == "token" else c[name] for name in Claim._fields))
         )
 
-    def _write_cells_where(self, condition: Element) -> Any:
-        names = ["key", "value", "expires_at"]
-        columns = self._rows([self._cells.c[name].type for name in names])
-        insert = self.upsert(self._cells).from_select(names, sa.select(*columns).where(condition))
-        new = {name: insert.excluded[name] for name in names[1:]}
+    def _write_cells(self, layout: Layout, *where: Element) -> Any:
+        insert = self._insert_from(self._cells, self._fields(self._cells, layout), *where)
+        new = {name: insert.excluded[name] for name in ("value", "expires_at")}
         return insert.on_conflict_do_update(index_elements=["key"], set_=new)
 
-    def _rows(self, types: Sequence[Any]) -> list[Element]:
-        return self.rows(param("rows", sa.Text), types)
+    def _fields(self, table: sa.Table, layout: Layout) -> dict[str, Element]:
+        """The columns of a batch whose rows are a JSON list."""
+        rows, types = param("rows", sa.Text), _item_types(table, layout)
+        if len(types) == 1:
+            return self._named(table, layout, [*self.values(rows, types[0]).selected_columns])
+        return self._named(table, layout, self.rows(rows, types))
 
-    def _changes(self, columns: Sequence[str]) -> tuple[Element, dict[str, Element]]:
-        c = self._jobs.c
-        types = [c[name].type for name in columns]
-        listed, values = self.rows_by_id(param("rows", sa.Text), c.id, types)
-        return listed, dict(zip(columns, values, strict=True))
+    def _changes(self, layout: Layout) -> tuple[Element, dict[str, Element]]:
+        """For a batch whose rows are a JSON object: whether a job is in it, and its new values."""
+        types = _item_types(self._jobs, layout)
+        listed, items = self.rows_by_id(param("rows", sa.Text), self._jobs.c.id, types)
+        return listed, self._named(self._jobs, layout, items)
+
+    def _named(self, table: sa.Table, layout: Layout, items: list[Element]) -> dict[str, Element]:
+        fields: dict[str, Element] = {n: param(n, _type_of(table, n)) for n in layout.shared}
+        item, texts = iter(items), param("texts", sa.LargeBinary)
+        fields |= {name: next(item) for name in layout.short}
+        return fields | {name: self.text_at(texts, next(item), next(item)) for name in layout.long}
 
     def _new_job(self, fields: dict[str, Element]) -> dict[str, Element]:
         delay, at = fields.pop("delay", None), fields.pop("at", None)
@@ -293,6 +282,21 @@ class Statements(Dialect):
         available = available if at is None else sa.func.coalesce(at, available)
         return fields | {"created_at": self.now(), "available_at": available}
 
-    def _insert_from(self, values: dict[str, Element]) -> sa.Executable:
+    def _insert_from(self, table: sa.Table, values: dict[str, Element], *where: Element) -> Any:
         source = sa.select(*(value.label(name) for name, value in values.items()))
-        return sa.insert(self._jobs).from_select(list(values), source).returning(self._jobs.c.id)
+        # SQLite needs a WHERE to tell an ON CONFLICT from a join's ON.
+        return self.upsert(table).from_select(list(values), source.where(sa.true(), *where))
+
+    def _unless_held(self, insert: Any, values: dict[str, Element]) -> Any:
+        if "unique_key" not in values:
+            return insert
+        key = self._jobs.c.unique_key
+        return insert.on_conflict_do_nothing(index_elements=[key], index_where=HOLDS_KEY)
+
+
+def _type_of(table: sa.Table, name: str) -> Any:
+    return sa.Double() if name in ("delay", "at") else table.c[name].type
+
+
+def _item_types(table: sa.Table, layout: Layout) -> list[Any]:
+    return [_type_of(table, name) for name in layout.short] + [sa.Integer()] * 2 * len(layout.long)

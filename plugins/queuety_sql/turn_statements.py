@@ -9,11 +9,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from queuety_sql.dialect import Dialect, Element, param, quoted
-from queuety_sql.first_version import status_in
-from queuety_sql.tables import READY_IN_GROUP, READY_WITHOUT_GROUP, TURNS, Tables
+from queuety_sql.tables import READY_IN_GROUP, READY_WITHOUT_GROUP, TURNS, Tables, status_in
 
 _ONE: Element = sa.literal_column("1")
-_ZERO: Element = sa.literal_column("0")
 _QUEUE = param("queue", sa.Text)
 _PRIORITY = param("priority", sa.Integer)
 _BELOW = param("below", sa.BigInteger)
@@ -65,14 +63,14 @@ class TurnStatements:
             name = found.union_all(onward.where(found.c.name.is_not(None))).c.name
             return sa.select(name).where(name.is_not(None), name.not_in(self._full()))
 
-        earlier = hops("earlier", quoted(""), self._jobs.c.group_key <= last)
+        earlier = hops("earlier", quoted(""), self._jobs.c.group <= last)
         return sa.union_all(hops("later", last), earlier).limit(self._dialect.limit())
 
     def for_group_heads(self) -> sa.Executable:
         """Lock the oldest jobs of groups. Each of `rows` is a group, and the id to start after."""
         name, after = self._dialect.rows(param("rows", sa.Text), [sa.Text(), sa.BigInteger()])
         groups = sa.select(name.label("name"), after.label("after")).subquery()
-        heads = self._heads(groups.c.after, READY_IN_GROUP, self._jobs.c.group_key == groups.c.name)
+        heads = self._heads(groups.c.after, READY_IN_GROUP, self._jobs.c.group == groups.c.name)
         return self._dialect.for_each(groups, heads.correlate(groups), self._jobs)
 
     def for_ungrouped_heads(self, is_indexed: bool) -> sa.Executable:
@@ -81,33 +79,16 @@ class TurnStatements:
     def for_running(self) -> sa.Executable:
         """Count the queue's running jobs by group."""
         c = self._jobs.c
-        running = sa.select(c.group_key).where(status_in("processing"), c.queue == _QUEUE)
+        running = sa.select(c.group).where(status_in("processing"), c.queue == _QUEUE)
         # Read in the index's order, PostgreSQL marks the entries of ended jobs and skips them from
         # then on. A bitmap scan would visit them all again, until the next vacuum.
-        group = running.order_by(c.id).limit(self._dialect.limit()).subquery().c.group_key
+        group = running.order_by(c.id).limit(self._dialect.limit()).subquery().c.group
         return sa.select(group, sa.func.count()).group_by(group)
-
-    def for_count_groups(self) -> sa.Executable:
-        c = self._jobs.c
-
-        def counts(condition: Element, ready: Element, running: Element) -> sa.Select[Any]:
-            found = sa.select(c.group_key, ready.label("ready"), running.label("running"))
-            return found.where(condition, c.queue == _QUEUE).group_by(c.group_key)
-
-        parts = sa.union_all(
-            counts(status_in("ready"), sa.func.count(), _ZERO),
-            counts(status_in("processing"), _ZERO, sa.func.count()),
-        ).subquery()
-        name = parts.c.group_key
-        ready, running = sa.func.sum(parts.c.ready), sa.func.sum(parts.c.running)
-        order = [running.desc(), ready.desc(), sa.func.coalesce(name, quoted(""))]
-        totals = sa.select(name, ready, running).group_by(name).order_by(*order)
-        return totals.limit(self._dialect.limit())
 
     def _heads(self, after: Element, *where: Element) -> sa.Select[Any]:
         c = self._jobs.c
         return (
-            sa.select(c.id, c.group_key, self._job_size.label("size"))
+            sa.select(c.id, c.group, self._job_size.label("size"))
             .where(*where, c.queue == _QUEUE, c.priority == _PRIORITY, c.id > after)
             .order_by(c.id)
             .limit(self._dialect.limit())
@@ -125,8 +106,8 @@ class TurnStatements:
 
     def _next_group(self, priority: Element, after: Element, *bound: Element) -> Element:
         c = self._jobs.c
-        where = (READY_IN_GROUP, c.queue == _QUEUE, c.priority == priority, c.group_key > after)
-        return self._first(c.group_key, c.group_key, *where, *bound)
+        where = (READY_IN_GROUP, c.queue == _QUEUE, c.priority == priority, c.group > after)
+        return self._first(c.group, c.group, *where, *bound)
 
     def _full(self) -> sa.Select[Any]:
         return self._dialect.values(param("full", sa.Text), sa.Text()).correlate(None)

@@ -24,7 +24,7 @@ from queuety_core import (
     Settings,
 )
 from queuety_dbapi import DbapiConnection
-from queuety_sql import CopyableSqlDriver, Execute
+from queuety_sql import Execute, SqlDriver
 from queuety_sqlite import checkpoints, own_locks
 from queuety_sqlite.forks import disconnect_at_forks
 from queuety_sqlite.listener import PipeListener, wake_listeners
@@ -36,6 +36,11 @@ log = logging.getLogger("queuety")
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 _TEMPORARY = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM)
 _HAS_VERSION_TABLE = sa.text("SELECT 1 FROM sqlite_master WHERE name = 'queuety_schema'")
+_ENCODING = sa.text("SELECT encoding FROM pragma_encoding")
+_COLUMN_NAMES = sa.text(
+    "SELECT name FROM pragma_table_info('queuety_jobs') "
+    "UNION SELECT name FROM pragma_table_info('queuety_schema')"
+)
 _LAST_ID = sa.text("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'queuety_jobs'")
 _FORGET_LAST_ID = sa.text("DELETE FROM sqlite_sequence WHERE name = 'queuety_jobs'")
 _SET_LAST_ID = sa.text("INSERT INTO sqlite_sequence VALUES ('queuety_jobs', :id)").bindparams(id=0)
@@ -62,14 +67,17 @@ class _ProcessState:
         self.readers: set[int] = set()
 
 
-class SqliteDriver(CopyableSqlDriver):
+class SqliteDriver(SqlDriver):
     """Keeps jobs in one file, which has one writer at a time."""
+
+    single_writer = True
 
     def __init__(self, url: str, settings: Settings) -> None:
         if sqlite3.sqlite_version_info < (3, 35):
             raise ConfigError(f"Queuety needs SQLite 3.35 or newer, not {sqlite3.sqlite_version}.")
         self._path, self._timeout = read_url(url, settings.folder)
         self._wal = f"{self._path}-wal"
+        self._may_create = settings.migrate
         self._is_default = "url" not in settings.model_fields_set
         self._processes = defaultdict(_ProcessState, {os.getpid(): _ProcessState()})
         self.location = f"sqlite:///{self._path}"
@@ -113,16 +121,20 @@ class SqliteDriver(CopyableSqlDriver):
         return not self._take_write_lock(connection.execute) or connection.in_transaction()
 
     def check_schema_within(self, execute: Execute) -> None:
-        self.create_schema_within(execute)  # Our own connection would wait for the caller's lock.
+        self._schema.check_within(execute)  # Our own connection would wait for the caller's lock.
 
     def has_version_table(self, execute: Execute) -> bool:
         # Connecting would create a missing file, even where nothing may be created.
         if not (self._may_create or os.path.exists(self._path)):
             return False
+        self.sql.encoding = execute(_ENCODING, {})[0][0]  # A file made by others may be in UTF-16.
         return bool(execute(_HAS_VERSION_TABLE, {}))
 
-    def read_last_id(self, execute: Execute) -> int:
-        return int(execute(_LAST_ID, {})[0][0])
+    def column_names(self, execute: Execute) -> set[str]:
+        return {name for (name,) in execute(_COLUMN_NAMES, {})} if self._path.exists() else set()
+
+    def last_id(self) -> int:
+        return int(self.execute(_LAST_ID, {})[0][0])
 
     def skip_ids(self, execute: Execute, last_id: int) -> None:
         execute(_FORGET_LAST_ID, {})

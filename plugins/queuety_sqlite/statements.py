@@ -13,8 +13,6 @@ from queuety_sql import Statements
 class SqliteStatements(Statements):
     """The statements in SQLite's dialect."""
 
-    takes_turns = True
-
     def now(self) -> sa.ColumnElement[float]:
         # julianday counts whole milliseconds; rounding removes the error of its float.
         return sa.literal_column("round((julianday('now') - 2440587.5) * 86400, 3)", sa.Double)
@@ -28,6 +26,9 @@ class SqliteStatements(Statements):
 
     def values(self, json: Any, kind: Any) -> sa.Select[Any]:
         return sa.select(sa.func.json_each(json).table_valued("value").c.value)
+
+    def text_at(self, data: Any, start: Any, size: Any) -> sa.ColumnElement[str]:
+        return sa.cast(sa.func.substr(data, start, size), sa.Text)
 
     def among(self, column: Any, values: sa.Select[Any]) -> Any:
         return column.in_(values)
