@@ -3,7 +3,6 @@
 import contextlib
 import math
 from dataclasses import dataclass
-from typing import Protocol, cast
 
 from queuety_copy.comparison import compare_cells, compare_jobs
 from queuety_copy.pages import cell_pages, job_pages
@@ -11,7 +10,6 @@ from queuety_copy.progress import Stage
 from queuety_core import (
     Cell,
     ConfigError,
-    Copyable,
     Driver,
     Query,
     Queuety,
@@ -21,10 +19,6 @@ from queuety_core import (
 )
 
 _MOST_SKEW_SECONDS = 5
-
-
-class Target(Driver, Copyable, Protocol):
-    """A driver that can take a copy."""
 
 
 @dataclass
@@ -45,7 +39,7 @@ class Copier:
     def __init__(self, app: Queuety, url: str) -> None:
         self._app = app
         self._source = _open(app, app.settings.url, may_create=False)
-        self._target = cast(Target, _open(app, url.strip(), may_create=True))
+        self._target = _open(app, url.strip(), may_create=True)
         self.has_begun = False
 
     def close(self) -> None:
@@ -57,19 +51,18 @@ class Copier:
         source, target = self._source, self._target
         if not (source.shared and target.shared):
             raise ConfigError("A queue in memory ends with this command, so it cannot be copied.")
-        if not hasattr(target, "begin_copy"):
-            raise ConfigError(f"The driver for {target.location} cannot take a copy.")
         if source.location == target.location:
             raise ConfigError(f"{source.location} is both the source and the target.")
         try:
             source.select(Query(limit=1), bodies=False)
         except UnfinishedCopy:
             raise
-        except SchemaError as error:
-            # The driver's advice is to create the tables, which would only give an empty copy.
-            cause = str(error).partition(' Run "')[0]
+        except SchemaError:
+            # The driver may advise creating the tables, which would only give an empty copy.
             raise SchemaError(
-                f"The source is not a queue that can be copied. {cause} Check its URL and settings."
+                f"The source is not a queue that can be copied: {source.location} has no schema "
+                "of this version of Queuety. Check its URL and settings. If it does hold your "
+                'jobs, upgrade it first with "queuety migrate".'
             ) from None
         self._require_stopped_source()
         with contextlib.suppress(*[UnfinishedCopy] * restart):
@@ -78,11 +71,6 @@ class Copier:
     def warnings(self) -> list[str]:
         """Return what the user should know, once `copy` has finished."""
         found = []
-        if not hasattr(self._source, "last_id"):
-            found.append(
-                f"The driver for {self._source.location} does not tell its last id. If its newest "
-                "jobs were deleted, the target will use their ids again."
-            )
         if abs(skew := self._target.now() - self._source.now()) > _MOST_SKEW_SECONDS:
             found.append(
                 f"The databases' clocks differ by {abs(skew):.0f} s, so delayed jobs and timers "
@@ -92,7 +80,7 @@ class Copier:
 
     def copy(self, stage: Stage) -> Copied:
         source, target = self._source, self._target
-        copied = Copied(source.location, target.location, last_id=self._last_id())
+        copied = Copied(source.location, target.location, last_id=source.last_id())
         target.begin_copy()
         self.has_begun = True
         self._clear_target(stage)
@@ -112,16 +100,10 @@ class Copier:
         compare_jobs(source, target, stage("Checking jobs", copied.jobs))
         compare_cells(source, target, stage("Checking cells", copied.cells))
         self._require_stopped_source()
-        if self._last_id() != copied.last_id:
+        if source.last_id() != copied.last_id:
             raise QueuetyError("A job was pushed to the source during the copy.")
         target.finish_copy(copied.last_id)
         return copied
-
-    def _last_id(self) -> int:
-        if hasattr(self._source, "last_id"):
-            return cast(Copyable, self._source).last_id()
-        newest = self._source.select(Query(order="newest", limit=1), bodies=False)
-        return newest[0].id if newest else 0
 
     def _require_stopped_source(self) -> None:
         source = self._source

@@ -1,5 +1,6 @@
 """Reads all of a store's jobs or cells, a page at a time, so that memory does not grow."""
 
+import itertools
 import operator
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -24,8 +25,8 @@ class JobPage(NamedTuple):
         return cls(rows, sorted(attempts, key=operator.attrgetter("job_id")))
 
     def characters(self) -> int:
-        jobs = sum(len(r.payload) + len(r.result or "") + len(r.meta or "") for r in self.rows)
-        return jobs + sum(len(a.traceback or "") + len(a.message or "") for a in self.attempts)
+        values = itertools.chain(*self.rows, *self.attempts)
+        return sum(len(value) for value in values if isinstance(value, str))
 
 
 def job_pages(store: Store) -> Iterator[JobPage]:

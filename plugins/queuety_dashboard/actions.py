@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from queuety_core import (
+    ENDED,
+    LIVE,
+    PENDING,
     InvalidArgument,
     InvalidState,
     JobRecord,
@@ -18,7 +21,7 @@ from queuety_core import (
     as_seconds,
 )
 from queuety_dashboard.formats import counted
-from queuety_dashboard.matches import PENDING, Matches, newest_id
+from queuety_dashboard.matches import Matches, newest_id
 from queuety_dashboard.pending import can_run_now
 
 
@@ -36,8 +39,8 @@ class Action:
 ACTIONS = {
     "retry": Action("Retry", "Retried {}.", ("failed", "skipped", "cancelled")),
     "run-now": Action("Run now", "Made {} ready to run.", ("delayed",)),
-    "cancel": Action("Cancel", "Cancelled {}.", (*PENDING, "processing")),
-    "delete": Action("Delete", "Deleted {}.", (*PENDING, "done", "failed", "skipped", "cancelled")),
+    "cancel": Action("Cancel", "Cancelled {}.", LIVE),
+    "delete": Action("Delete", "Deleted {}.", (*PENDING, *ENDED)),
 }
 _BATCH = 5000
 _STOPPING_SECONDS = 5
@@ -103,7 +106,7 @@ def change_listed(
 def applicable(action: str, matches: Matches) -> Matches:
     """Leave out the jobs whose state does not allow the action."""
     if action == "run-now":
-        return matches.waiting_for("scheduled", "retrying")
+        return replace(matches.waiting_for("scheduled", "retrying", "other"), test=can_run_now)
     return matches.among(ACTIONS[action].statuses)
 
 

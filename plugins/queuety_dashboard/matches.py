@@ -5,12 +5,13 @@ A payload may have a megabyte, so a list first finds its ids and then reads a fe
 
 import itertools
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from queuety_core import (
     CLAIM_BYTES,
+    PENDING,
     Change,
     JobRecord,
     JobRow,
@@ -24,7 +25,6 @@ from queuety_core import (
 from queuety_dashboard import pending
 from queuety_dashboard.masking import masker_of
 
-PENDING: tuple[Status, ...] = ("ready", "delayed", "waiting")
 MAX_ID = 2**63 - 1
 
 
@@ -40,6 +40,8 @@ class Matches:
     search: Search
     kinds: frozenset[str] | None = None
     """What pending jobs must be waiting for, if that matters."""
+    test: Callable[[JobRow], bool] | None = None
+    """One more condition that the database cannot apply."""
 
     @classmethod
     def of(cls, app: Queuety, filters: Mapping[str, Any]) -> Self:
@@ -53,7 +55,7 @@ class Matches:
     @property
     def is_scan(self) -> bool:
         """Whether jobs must be read one by one, since the database cannot tell which match."""
-        return self.search.reads_jobs or self.kinds is not None
+        return self.search.reads_jobs or self.kinds is not None or self.test is not None
 
     def where(self, **conditions: Any) -> Self:
         return replace(self, search=self.search.where(**conditions))
@@ -72,10 +74,11 @@ class Matches:
     def __iter__(self) -> Iterator[Change]:
         for row in self._rows():
             meta = json.loads(row.meta) if row.meta else {}
-            yield Change(row.id, row.name, row.queue, meta, state_of(row.status))
+            state = state_of(row.status)
+            yield Change(row.id, row.name, row.queue, meta, state, row.group, row.options)
 
     def ids(self, most: int | None = None) -> list[int]:
-        rows = self.search.rows(most) if self.kinds is None else self._rows()
+        rows = self._rows() if self.kinds is not None or self.test else self.search.rows(most)
         return [row.id for row in itertools.islice(rows, most)]
 
     def count(self) -> int:
@@ -86,10 +89,10 @@ class Matches:
     def steps(self) -> Iterator[SearchStep]:
         now = self.app.driver.now()
         for step in self.search.steps():
+            rows = [*filter(self.test, step.rows)]
             if self.kinds is not None:
-                rows = [row for row in step.rows if pending.kind_of(row, now) in self.kinds]
-                step = step._replace(rows=rows)
-            yield step
+                rows = [row for row in rows if pending.kind_of(row, now) in self.kinds]
+            yield step._replace(rows=rows)
 
     def _rows(self) -> Iterator[JobRow]:
         return (row for step in self.steps() for row in step.rows)

@@ -1,10 +1,9 @@
 """Sorts pending jobs by what they wait for."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 
-from queuety_core import InvalidArgument, JobRow, Query, Queuety, Status, suggestion
+from queuety_core import PARKED, InvalidArgument, JobRow, Query, Queuety, Status, suggestion
 
 
 @dataclass(frozen=True)
@@ -13,7 +12,7 @@ class Kind:
 
     label: str
     meaning: str
-    statuses: tuple[Status, ...] = ("delayed", "waiting")
+    statuses: tuple[Status, ...] = PARKED
 
 
 KINDS = {
@@ -27,11 +26,12 @@ KINDS = {
     "other": Kind("Other", "Waiting for something else, which each job's page names"),
 }
 
-# Wait keys are stored in users' databases, so these forms never change.
-_WAIT_KEY = re.compile(
-    r"(?P<limit>queuety:gate:)|(?P<flow>flows:)"
-    r"|durable:of:[0-9]+:(?:(?P<signal>signal:)|(?P<child>ending:))"
-)
+_KIND_OF_WAIT = {
+    None: "scheduled",
+    "sleep": "scheduled",
+    "retry": "retrying",
+    **{name: name for name in ("limit", "signal", "flow", "child")},
+}
 
 
 def as_kind(name: str) -> str:
@@ -44,7 +44,7 @@ def as_kind(name: str) -> str:
 def kind_of(row: JobRow, now: float) -> str:
     if row.status == "ready" or (row.status == "delayed" and row.available_at <= now):
         return "ready"
-    return _parked_kind(row.wait_key, row.error_class)
+    return _KIND_OF_WAIT.get(row.waits_for, "other")
 
 
 def can_run_now(row: JobRow) -> bool:
@@ -56,23 +56,13 @@ def count(app: Queuety) -> dict[str, Counter[str]]:
     driver, counts = app.driver, dict[str, Counter[str]]()
     # Only a worker makes due jobs ready, and there may be none.
     due = Query(statuses=["delayed"], available_by=driver.now())
-    overdue = driver.count(due, ["queue", "wait_key", "error_class"])
-    parked = driver.count(
-        Query(statuses=["delayed", "waiting"]), ["queue", "wait_key", "error_class"]
-    )
-    for key, number in parked.items():
-        queue, wait_key, error_class = key
+    overdue = driver.count(due, ["queue", "waits_for"])
+    for key, number in driver.count(Query(statuses=PARKED), ["queue", "waits_for"]).items():
+        queue, waits_for = key
         ready = min(overdue.get(key, 0), number)
         kinds = counts.setdefault(queue, Counter())
         kinds["ready"] += ready
-        kinds[_parked_kind(wait_key, error_class)] += number - ready
+        kinds[_KIND_OF_WAIT.get(waits_for, "other")] += number - ready
     for (queue,), number in driver.count(Query(statuses=["ready"]), ["queue"]).items():
         counts.setdefault(queue, Counter())["ready"] += number
     return counts
-
-
-def _parked_kind(wait_key: str | None, error_class: str | None) -> str:
-    if not wait_key:
-        return "retrying" if error_class else "scheduled"
-    match = _WAIT_KEY.match(wait_key)
-    return (match and match.lastgroup) or "other"

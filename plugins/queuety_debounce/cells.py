@@ -5,7 +5,7 @@ which holds the unique key and takes each new payload.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from queuety_core import Transaction
@@ -30,7 +30,7 @@ class KeyState:
 def lock_states(tx: Transaction, keys: Iterable[str]) -> dict[str, KeyState]:
     cell_keys = {key: _state_key(key) for key in keys}
     stored = tx.get_many(cell_keys.values())
-    return {key: _parse(stored.get(cell_key, {})) for key, cell_key in cell_keys.items()}
+    return {key: KeyState(**stored.get(cell_key, {})) for key, cell_key in cell_keys.items()}
 
 
 def save_state(tx: Transaction, key: str, state: KeyState) -> None:
@@ -47,18 +47,15 @@ def wait_key(key: str) -> str:
 def waiting_for(earlier: int, key: str) -> dict[str, Any]:
     """Return the columns of a job that waits for the earlier job of its key."""
     note = f"It is waiting for job {earlier}, which has the same key, to end."
-    return {"status": "waiting", "wait_key": wait_key(key), "note": note}
+    return {"status": "waiting", "wait_key": wait_key(key), "waits_for": "debounce", "note": note}
 
 
 def due_at(moment: float, now: float) -> dict[str, Any]:
     """Return the columns of a job that waits for nothing but its time."""
     status = "delayed" if moment > now else "ready"
-    return {"status": status, "available_at": moment, "wait_key": None, "note": None}
+    unparked = {"wait_key": None, "waits_for": None, "note": None}
+    return {"status": status, "available_at": moment, **unparked}
 
 
 def _state_key(key: str) -> str:
     return f"debounce:key:{key}"
-
-
-def _parse(stored: dict[str, Any]) -> KeyState:
-    return KeyState(**{f.name: stored[f.name] for f in fields(KeyState) if f.name in stored})

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from queuety_core import Change, Duration, InvalidArgument, JobRow, NewJob, State, as_seconds
+from queuety_core import Change, Duration, InvalidArgument, NewJob, State, as_seconds
 
 DEBOUNCE = "debounce"
 DEBOUNCE_MAX = "debounce_max"
@@ -56,15 +56,10 @@ def as_stored(job: NewJob) -> NewJob:
     return job.with_options(options)._replace(unique_until_started=False)
 
 
-def as_pushed(row: JobRow) -> NewJob:
-    """Return a stored job in the form that has `options` and `group`."""
-    return NewJob(row.payload, row.name, row.queue, row.priority, row.max_attempts, row.meta)
-
-
 def debounced(jobs: Sequence[Change]) -> list[KeyedJob]:
     """Return those of the jobs that are debounced."""
     return [
         KeyedJob(job.id, job.state, key)
         for job in jobs
-        if job.meta and (key := job.options.get(DEBOUNCE, {}).get("key"))
+        if (key := job.options.get(DEBOUNCE, {}).get("key"))
     ]

@@ -4,13 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from queuety_core import JobRow, NewJob, Query, Transaction
+from queuety_core import LIVE, JobRow, NewJob, Query, Transaction
 from queuety_debounce import cells, options
 from queuety_debounce.cells import KeyState
 
 _Insert = Callable[[Sequence[NewJob]], list[int]]
 
 REPLACED = "A newer push of its key took its place."
+
+_REPLACEABLE = ("payload", "payload_marks", "meta", "options_json")
 
 _UNANNOUNCED_RECHECK_SECONDS = 1.0
 """The ending of a job that is not debounced does not reach this plugin, so it is polled for."""
@@ -39,15 +41,15 @@ def _push(tx: Transaction, key: str, job: NewJob, insert: _Insert) -> int:
         # Its run, its further attempts and its stored steps all belong to its own payload.
         tx.update({holder.id: {"unique_key": None}})
         earlier, first_push = holder.id, tx.now
-        is_debounced = options.DEBOUNCE in options.as_pushed(holder).options
+        is_debounced = options.DEBOUNCE in holder.options
         recheck = cells.RECHECK_SECONDS if is_debounced else _UNANNOUNCED_RECHECK_SECONDS
         tx.set(cells.TIMER + key, recheck, expires_in=recheck)
         holder = _lock_holder(tx, key, job, insert)
-    elif _fixed_parts(options.as_pushed(holder)) != _fixed_parts(job):
+    elif _fixed_parts(holder) != _fixed_parts(job):
         tx.cancel([holder.id], REPLACED)
         holder = _lock_holder(tx, key, job, insert)
     timing = _timing(holder, key, earlier, _due(job, first_push, tx.now), tx.now)
-    tx.update({holder.id: {"payload": job.payload, "meta": job.meta, **timing}})
+    tx.update({holder.id: {name: getattr(job, name) for name in _REPLACEABLE} | timing})
     cells.save_state(tx, key, KeyState(holder.id, first_push, earlier))
     return holder.id
 
@@ -57,14 +59,14 @@ def _lock_holder(tx: Transaction, key: str, job: NewJob, insert: _Insert) -> Job
 
     Of two first pushes at once, one insert wins and the other push then locks that job.
     """
-    holder = Query(unique_key=key, statuses=["ready", "delayed", "waiting", "processing"])
+    holder = Query(unique_key=key, statuses=LIVE)
     while not (rows := tx.select(holder, lock=True)):
         insert([job._replace(status="delayed", delay=options.seconds_of(job), at=None)])
     return rows[0]
 
 
-def _fixed_parts(job: NewJob) -> tuple[object, ...]:
-    """Return what cannot be changed in a stored job."""
+def _fixed_parts(job: NewJob | JobRow) -> tuple[object, ...]:
+    """Return what a push never changes in a stored job."""
     return job.name, job.queue, job.priority, job.max_attempts, job.group
 
 

@@ -27,8 +27,8 @@ class QueuetyConfig(AppConfig):
 def _migrate_queue(using: str, verbosity: int, **arguments: Any) -> None:
     """Create or upgrade the queue's tables, before any data migration that may push.
 
-    They are no Django migration, which runs once: this way each `migrate` brings the additions of
-    the installed version, by the same steps as `queuety migrate`.
+    They are no Django migration, which runs once: this way each `migrate` brings the tables up to
+    date, by the same steps as `queuety migrate`.
     """
     if is_testing():
         return

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from queuety_core import Change, Option, Query, Queuety, Transaction, hookimpl
-from queuety_expiry.deadlines import EXPIRES, as_pushed, parse, with_expiry
+from queuety_expiry.deadlines import EXPIRES, columns_for, parse
 
 __all__: list[str] = []
 
@@ -39,8 +39,8 @@ def queuety_jobs_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
     """Clear the expiry: whoever retries a job wants it to run."""
     if ids := [job.id for job in _expiring(jobs)]:
         rows = tx.select(Query(ids=ids))
-        tx.update({row.id: {"meta": with_expiry(as_pushed(row), None).meta} for row in rows})
+        tx.update({row.id: columns_for(row, None) for row in rows})
 
 
 def _expiring(jobs: Sequence[Change]) -> list[Change]:
-    return [job for job in jobs if job.meta and EXPIRES in job.options]
+    return [job for job in jobs if EXPIRES in job.options]

@@ -55,7 +55,7 @@ def as_moment(text: str) -> float:
 
 def expiry_of(row: JobRow) -> float | str | None:
     """Return the option's stored value."""
-    return as_pushed(row).options.get(EXPIRES)
+    return row.options.get(EXPIRES)
 
 
 def deadline_of(row: JobRow) -> float:
@@ -78,6 +78,7 @@ def with_expiry(job: NewJob, value: str | None) -> NewJob:
     return job.with_options(others if value is None else others | {EXPIRES: value})
 
 
-def as_pushed(row: JobRow) -> NewJob:
-    """Return a stored job's `meta` in the form that can read and change its options."""
-    return NewJob("", row.name, meta=row.meta)
+def columns_for(row: JobRow, value: str | None) -> dict[str, str | None]:
+    """Return the update that gives a stored job another expiry, or none."""
+    job = NewJob(row.payload, row.name, options_json=row.options_json)
+    return {"options_json": with_expiry(job, value).options_json}

@@ -23,5 +23,5 @@ class CancelIfExpired:
 def _store_moment(tx: Transaction, job_id: int) -> str:
     [row] = tx.select(Query(ids=[job_id]))
     moment = deadlines.as_text(deadlines.deadline_of(row))
-    tx.update({job_id: {"meta": deadlines.with_expiry(deadlines.as_pushed(row), moment).meta}})
+    tx.update({job_id: deadlines.columns_for(row, moment)})
     return moment

@@ -67,7 +67,7 @@ def show(app: Queuety, id: int, as_json: bool) -> None:
         "options": _as_text(job.options or None),
         "result": _as_text(job.result),
         "progress": _progress(job),
-        "history": None,
+        **dict.fromkeys(["history", "stored_payload", "stored_result"]),
         "why": app.why(id) if job.state is State.PENDING else None,
     }
     print_table(["", ""], [item for item in fields.items() if item[1] is not None])

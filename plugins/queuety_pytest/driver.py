@@ -1,12 +1,15 @@
 """The in-memory driver, made to follow the caller's transaction as a SQL driver would."""
 
 import contextlib
+import operator
 import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from queuety_core import Cell, JobRow, Query, Store
+from queuety_core import MUTABLE, Cell, JobRow, Query, Store
 from queuety_memory import MemoryDriver
+
+_AS_UPDATE = operator.attrgetter("id", *MUTABLE)
 
 
 class TransactionalMemoryDriver(MemoryDriver):
@@ -31,9 +34,8 @@ class TransactionalMemoryDriver(MemoryDriver):
     def _revert(self, changes: "_Changes") -> None:
         with self.transaction() as store:
             store.delete(changes.new_jobs)
-            store.save(changes.old_rows)
-            # `save` leaves the result, which `complete` may have written.
-            store.amend(["result"], [(r.id, r.token, r.result) for r in changes.old_rows], {})
+            kept = {row.id for row in store.select(Query(ids=[r.id for r in changes.old_rows]))}
+            store.update(MUTABLE, [_AS_UPDATE(row) for row in changes.old_rows if row.id in kept])
             store.write_cells(changes.old_cells)
 
 

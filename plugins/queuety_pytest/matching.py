@@ -88,6 +88,6 @@ def listing(jobs: Iterable[JobRecord]) -> str:
 def _typed(app: Queuety, job: JobRecord, field: str) -> Any:
     """Return a field as the job's `handle` would see it, if its class is at hand."""
     try:
-        return getattr(app.build(job.name, job.payload), field)
+        return getattr(app.build(job.name, job.stored_payload), field)
     except (UnknownJob, PayloadError):
         return job.payload[field]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from queuety_core import (
+    PENDING,
     Chore,
     Driver,
     JobFailed,
@@ -124,5 +125,5 @@ def _ends_the_test(error: BaseException) -> bool:
 
 
 def _queues_in_use(app: Queuety) -> list[str]:
-    pending = Query(statuses=["ready", "delayed", "waiting"])
+    pending = Query(statuses=PENDING)
     return sorted(queue for (queue,) in app.driver.count(pending, ["queue"]))

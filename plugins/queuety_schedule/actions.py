@@ -24,7 +24,7 @@ from queuety_schedule.cron_line import misleading_step
 from queuety_schedule.entry import entries_of, entry_named
 from queuety_schedule.runs import LockedSchedule, push_now
 from queuety_schedule.schedule import Overlap, Schedule, as_interval, as_zone_name
-from queuety_schedule.state import ScheduleState
+from queuety_schedule.state import STATE, ScheduleState
 from queuety_schedule.stored import DEFINITION, StoredSchedule
 
 log = logging.getLogger("queuety")
@@ -98,7 +98,7 @@ def remove_schedule(app: Queuety, name: str, *, connection: Any = None) -> bool:
         if index_key := ScheduleState.read(cells, name).index_key:
             tx.remove(index_key)
         if not in_file:
-            ScheduleState.remove(tx, name)
+            tx.remove(STATE + name)
         return True
 
     removed = app.transact(work, connection=connection)
@@ -133,7 +133,7 @@ def run_now(app: Queuety, name: str, *, connection: Any = None) -> int:
             job = stored.stamped_job(app.plugins.hook.queuety_push_meta(app=app))
             locked = LockedSchedule(stored.schedule, job, state)
         job_id = push_now(tx, locked)
-        locked.state.write(tx, name, in_file=entry is not None)
+        locked.state.write(tx, name)
         return job_id
 
     return app.transact(work, connection=connection)
@@ -154,8 +154,7 @@ def _prepare(
         raise
     # Plugins add `meta` about the present call, such as its trace. Each tick gets its own instead.
     meta = options.get("meta")
-    unstamped = prepared._replace(meta=json.dumps(dict(meta)) if meta else None)
-    return unstamped.in_group(prepared.group).with_options(prepared.options)
+    return prepared._replace(meta=json.dumps(dict(meta)) if meta else None)
 
 
 def _set_paused(app: Queuety, name: str, paused: bool, connection: Any) -> None:
@@ -166,7 +165,7 @@ def _set_paused(app: Queuety, name: str, paused: bool, connection: Any) -> None:
 
     def work(tx: Transaction) -> None:
         if entry_named(app, name):
-            changed(_lock_entry(tx, name), tx.now).write(tx, name, in_file=True)
+            changed(_lock_entry(tx, name), tx.now).write(tx, name)
         else:
             stored, state = _lock_stored(tx, name)
             due_index.save_and_index(tx, stored.schedule, changed(state, tx.now), stored.size)
@@ -175,7 +174,7 @@ def _set_paused(app: Queuety, name: str, paused: bool, connection: Any) -> None:
 
 
 def _lock_entry(tx: Transaction, name: str) -> ScheduleState:
-    return ScheduleState.read(tx.get_many(ScheduleState.keys(name, in_file=True)), name)
+    return ScheduleState.read(tx.get_many([STATE + name]), name)
 
 
 def _lock_stored(tx: Transaction, name: str) -> tuple[StoredSchedule, ScheduleState]:

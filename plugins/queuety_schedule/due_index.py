@@ -54,4 +54,4 @@ def save_and_index(tx: Transaction, schedule: Schedule, state: ScheduleState, si
     key = None
     if not state.paused:
         key = add(tx, schedule.name, schedule.timetable.next_tick(state.handled_until), size)
-    replace(state, index_key=key).write(tx, schedule.name, in_file=False)
+    replace(state, index_key=key).write(tx, schedule.name)

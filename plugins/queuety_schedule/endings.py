@@ -5,22 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 from queuety_core import Change, InvalidArgument, Transaction, as_name
-from queuety_schedule.entry import entries_of
-from queuety_schedule.state import ScheduleState
+from queuety_schedule.state import STATE, ScheduleState
 
 
 def remember_endings(tx: Transaction, deleted: Sequence[Change]) -> None:
     """Note the state of each deleted job that was a schedule's last run."""
-    in_file = {entry.name for entry in entries_of(tx.app)}
     runs = {job.id: job for job in deleted if _is_name(job.meta["schedule"])}
     names = {job.meta["schedule"] for job in runs.values()}
-    cells = tx.get_many(
-        key for name in names for key in ScheduleState.keys(name, in_file=name in in_file)
-    )
+    cells = tx.get_many(STATE + name for name in names)
     for name in names:
         state = ScheduleState.read(cells, name)
         if last := runs.get(state.last_job or 0):
-            replace(state, last_state=last.state).write(tx, name, in_file=name in in_file)
+            replace(state, last_state=last.state).write(tx, name)
 
 
 def _is_name(value: Any) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 from queuety_core import InvalidArgument, NewJob, PayloadError, Queuety, Transaction
 from queuety_schedule.entry import Entry, entries_of
 from queuety_schedule.runs import LockedSchedule, log_warnings, push_due
-from queuety_schedule.state import ScheduleState
+from queuety_schedule.state import STATE, ScheduleState
 
 LONGEST_REST = 30.0
 """A worker rests on its own clock, which stands still while its machine is suspended."""
@@ -47,7 +47,7 @@ class FileScheduler:
         states = _lock(tx, self._entries)
         for name, entry in self._entries.items():
             states[name] = states[name].following(str(entry.schedule.timetable), tx.now)
-            states[name].write(tx, name, in_file=True)
+            states[name].write(tx, name)
         return states
 
     def _prepare(self, entries: Iterable[Entry], now: float) -> dict[str, NewJob]:
@@ -79,7 +79,7 @@ class FileScheduler:
             locked[name] = LockedSchedule(schedule, jobs[name], started)
         warnings = push_due(tx, list(locked.values()))
         for name, one in locked.items():
-            one.state.write(tx, name, in_file=True)
+            one.state.write(tx, name)
         return {name: one.state for name, one in locked.items()}, warnings
 
     def _note_next_ticks(self, states: Mapping[str, ScheduleState]) -> None:
@@ -96,5 +96,5 @@ class FileScheduler:
 
 
 def _lock(tx: Transaction, entries: Mapping[str, object]) -> dict[str, ScheduleState]:
-    cells = tx.get_many(key for name in entries for key in ScheduleState.keys(name, in_file=True))
+    cells = tx.get_many(STATE + name for name in entries)
     return {name: ScheduleState.read(cells, name) for name in entries}

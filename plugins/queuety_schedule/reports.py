@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from queuety_core import (
+    PENDING,
     JobRow,
     Query,
     Queuety,
@@ -15,9 +16,8 @@ from queuety_core import (
     as_name,
 )
 from queuety_schedule.entry import Entry, entries_of
-from queuety_schedule.runs import PENDING
 from queuety_schedule.schedule import Schedule
-from queuety_schedule.state import ScheduleState
+from queuety_schedule.state import STATE, ScheduleState
 from queuety_schedule.stored import DEFINITION, StoredSchedule
 
 _PAGE = 200
@@ -38,7 +38,7 @@ class ScheduleInfo:
     """In the past while a tick waits for a worker. While paused, as if it were resumed now."""
     last_job: int | None
     last_state: State | None
-    """None if there has been no run, or if its job was deleted by version 0.1.0."""
+    """None if there has been no run."""
     last_run: datetime | None = None
     """When the last run was pushed."""
     last_job_deleted: bool = False
@@ -102,11 +102,7 @@ def _of_stored(name: str, value: Any) -> _Definition:
 
 
 def _describe(app: Queuety, definitions: Sequence[_Definition]) -> list[ScheduleInfo]:
-    keys = [
-        key
-        for one in definitions
-        for key in ScheduleState.keys(one.schedule.name, in_file=not one.stored)
-    ]
+    keys = [STATE + one.schedule.name for one in definitions]
     cells = {cell.key: json.loads(cell.value or "null") for cell in app.driver.read_cells(keys)}
     states = [ScheduleState.read(cells, one.schedule.name) for one in definitions]
     ids = [state.last_job for state in states if state.last_job]

@@ -6,15 +6,12 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from queuety_core import InvalidState, JobRow, NewJob, Query, Transaction, one_line
+from queuety_core import LIVE, InvalidState, JobRow, NewJob, Query, Transaction, one_line
 from queuety_schedule.schedule import Schedule
 from queuety_schedule.state import ScheduleState
 from queuety_schedule.timetable import latest_tick
 
 log = logging.getLogger("queuety")
-
-PENDING = ("ready", "delayed", "waiting")
-"""The statuses of a job that is pending."""
 
 _MOST_WARNINGS = 10
 
@@ -78,7 +75,7 @@ def _unended_runs(tx: Transaction, schedules: Sequence[LockedSchedule]) -> dict[
     states = [locked.state for locked in schedules if locked.schedule.overlap == "skip"]
     ids = [state.last_job for state in states if state.last_job]
     rows = tx.select(Query(ids=ids)) if ids else []
-    return {row.id: row for row in rows if row.status in (*PENDING, "processing")}
+    return {row.id: row for row in rows if row.status in LIVE}
 
 
 def _would_overlap(locked: LockedSchedule, unended: dict[int, JobRow]) -> bool:

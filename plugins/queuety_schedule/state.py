@@ -6,12 +6,8 @@ from typing import Any, Self
 
 from queuety_core import Transaction
 
-_OWN = "schedules:state:"
-
-# Version 0.1.0 keeps three fields of a config file's entry in this cell, and drops any others when
-# it writes it. So that both versions agree on what has been pushed, those three stay there too.
-_SHARED = "schedule:"
-_SHARED_FIELDS = ("timetable", "handled_until", "last_job")
+STATE = "schedules:state:"
+"""With a schedule's name, the key of the cell that holds its state."""
 
 
 @dataclass(frozen=True)
@@ -31,30 +27,12 @@ class ScheduleState:
     index_key: str | None = None
     """A stored schedule's cell in the index of due times."""
 
-    @staticmethod
-    def keys(name: str, *, in_file: bool) -> list[str]:
-        return [_OWN + name, _SHARED + name] if in_file else [_OWN + name]
-
     @classmethod
     def read(cls, cells: Mapping[str, Any], name: str) -> Self:
-        """Find the state among the cells with its `keys`. Unknown fields are ignored."""
-        own, shared = cells.get(_OWN + name), cells.get(_SHARED + name)
-        own = own if isinstance(own, dict) else {}
-        state = cls(**{field: own[field] for field in own if field in cls.__annotations__})
-        if not isinstance(shared, dict):
-            return state
-        if shared.get("last_job") != state.last_job:
-            state = replace(state, last_run=None, last_state=None)
-        return replace(state, **{key: shared[key] for key in _SHARED_FIELDS if key in shared})
+        return cls(**cells.get(STATE + name, {}))
 
-    def write(self, tx: Transaction, name: str, *, in_file: bool) -> None:
-        tx.set(_OWN + name, self)
-        if in_file:
-            tx.set(_SHARED + name, {field: getattr(self, field) for field in _SHARED_FIELDS})
-
-    @staticmethod
-    def remove(tx: Transaction, name: str) -> None:
-        tx.remove(_OWN + name)
+    def write(self, tx: Transaction, name: str) -> None:
+        tx.set(STATE + name, self)
 
     def following(self, timetable: str, now: float) -> Self:
         """Start a new or changed timetable from now, so that it has nothing to catch up on."""

@@ -1,8 +1,7 @@
 """`ThrottlesExceptions`: a circuit breaker shared by all workers.
 
 A circuit is one cell, `{"count": exceptions so far, "max": how many open it, "until": when they
-are forgotten}`, which expires at that time. A second cell has the last exception's text, since
-version 0.1.0 rewrites the first with only those three fields.
+are forgotten, "cause": the last one's text}`, which expires at that time.
 """
 
 import contextlib
@@ -33,11 +32,11 @@ from queuety_core import (
     hookimpl,
     one_line,
 )
+from queuety_throttles_exceptions import refusals
 
 __all__ = ["Throttled", "ThrottlesExceptions"]
 
 _PREFIX = "throttles_exceptions:"
-_CAUSE_PREFIX = "throttles_cause:"
 _LONGEST_CAUSE = 1000
 
 _SHARED_READING_SECONDS = 0.02
@@ -105,25 +104,21 @@ class ThrottlesExceptions:
         circuit = run.read(cell, max_age=_SHARED_READING_SECONDS)
         if circuit is None or (count := circuit["count"]) < self.max_attempts:
             return
-        reason = f'The circuit "{key}" is open after {count} exception{"s" * (count > 1)}.'
+        reason = refusals.reason(key, count)
         wait = Defer(max(circuit["until"] - run.now, 0), reason)
         run.block(
             self.when_blocked,
             reason,
-            error=lambda text: Throttled(text + _causes(run, cell)),
+            error=lambda text: Throttled(text + _causes(run, circuit["cause"])),
             wait=wait,
         )
 
     def _count_exception(self, tx: Transaction, cell: str, decay: float, cause: str) -> None:
         count = tx.get(cell, {"count": 0})["count"] + 1
         circuit = {"count": count, "max": self.max_attempts, "until": tx.now + decay}
-        tx.set(cell, circuit, expires_in=decay)
+        tx.set(cell, circuit | {"cause": None}, expires_in=decay)
         with contextlib.suppress(PayloadError):  # Under a tiny size limit, still count it.
-            tx.set(_cause_key(cell), cause, expires_in=decay)
-
-
-def _cause_key(cell: str) -> str:
-    return _CAUSE_PREFIX + cell.removeprefix(_PREFIX)
+            tx.set(cell, circuit | {"cause": cause}, expires_in=decay)
 
 
 def _text_of(error: Exception) -> str:
@@ -134,9 +129,9 @@ def _text_of(error: Exception) -> str:
     return one_line(text.encode(errors="backslashreplace").decode())
 
 
-def _causes(run: Run, cell: str) -> str:
+def _causes(run: Run, shared: str | None) -> str:
     """Name the real errors. `Throttled` becomes the job's error, and people search by that."""
-    shared, own = run.read(_cause_key(cell)), _own_last_error(run)
+    own = _own_last_error(run)
     text = f" The last exception: [{shared}]" if shared else ""
     if own and own != shared:
         text += f" This job's own last error: [{own}]"

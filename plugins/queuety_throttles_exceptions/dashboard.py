@@ -1,15 +1,14 @@
 """Describes the circuits for the dashboard's list of limits."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from queuety_core import LimitInfo, Query, Queuety
+from queuety_core import JobRow, LimitInfo, Query, Queuety
+from queuety_throttles_exceptions import Throttled, refusals
 
-_REASON = re.compile(r'The circuit "(.*?)" is open after [0-9]')
 _BATCH = 5000
 _SETTLING_SECONDS = 60  # A deferral counts from when it is stored, so it ends a little late.
 
@@ -35,15 +34,18 @@ def describe(app: Queuety, circuits: Mapping[str, Mapping[str, Any]]) -> list[Li
 
 
 def _waiting(app: Queuety, until: float) -> Counter[str]:
-    """Count the jobs that each circuit has turned away, and that will come back.
-
-    Such a job is simply delayed, so only its note or its error tells what it waits for.
-    """
+    """Count the jobs that each circuit has turned away, and that will come back."""
     counts = Counter[str]()
     due = until + _SETTLING_SECONDS
     page = Query(statuses=["delayed"], available_by=due, order="id", limit=_BATCH)
     while rows := app.driver.select(page, bodies=False):
-        texts = (row.note or (row.error or "").removeprefix("Throttled: ") for row in rows)
-        counts.update(reason[1] for reason in map(_REASON.match, texts) if reason)
+        counts.update(map(_refused_by, rows))
         page = replace(page, after=rows[-1].id)
     return counts
+
+
+def _refused_by(row: JobRow) -> str:
+    """Such a job waits for a time, so only its error or its note names the circuit."""
+    if row.waits_for == "retry":
+        return refusals.key_in(row.error or "") if row.error_class == Throttled.__name__ else ""
+    return refusals.key_in(row.note or "")

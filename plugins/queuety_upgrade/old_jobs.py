@@ -15,6 +15,7 @@ _NOT_STORED = "Its result was not stored. "
 _COST = re.compile(r"\. Its cost is (\d+)\.$")
 _WAIT_KEY = re.compile(
     r"(?P<limit>queuety:gate:)|(?P<code>queuety:unknown:)|(?P<flow>flows:)"
+    r"|(?P<debounce>debounce:wait:)"
     r"|durable:of:[0-9]+:(?:(?P<signal>signal:)|(?P<child>ending:))"
 )
 _DEFERRALS = {

@@ -62,5 +62,6 @@ def _jsonable(value: Any) -> Any:
     if isinstance(value, datetime):
         return value.isoformat()
     if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        shown = [field.name for field in dataclasses.fields(value) if field.repr]
+        return {name: getattr(value, name) for name in shown}
     raise TypeError(f"A {type(value).__name__} cannot be printed as JSON.")

@@ -13,13 +13,11 @@ from queuety_copy.copier import Copier
 from queuety_copy.pages import job_pages
 from queuety_core import (
     Cell,
-    GroupQuery,
     NewJob,
     Query,
     Queuety,
     QueuetyError,
     UnfinishedCopy,
-    hookimpl,
 )
 from queuety_core.cli.main import cli
 from queuety_memory import MemoryDriver
@@ -73,14 +71,14 @@ def test_a_queue_is_copied_whole_and_its_source_is_not_changed(source, sql_url):
     with Queuety(sql_url) as target:
         assert target.push("next") == deleted + 1
         assert target.push("mail", unique="key") == held
-        assert [row.id for row in target.driver.select(GroupQuery(group="tenant"))] == [held]
+        assert [row.id for row in target.driver.select(Query(group="tenant"))] == [held]
 
 
 def test_a_missing_source_creates_nothing(tmp_path):
     done = copy("sqlite:///typo.db", "sqlite:///new.db")
     assert done.exit_code == 1
     assert "The source is not a queue" in done.stderr and "typo.db" in done.stderr
-    assert "migrate" not in done.stderr
+    assert "Check its URL" in done.stderr
     assert list(tmp_path.iterdir()) == []
 
 
@@ -147,33 +145,6 @@ def test_a_source_that_changes_meanwhile_fails_the_check(source, sqlite_url, cha
         contents(sqlite_url)
     assert copy(source.settings.url, sqlite_url, "--restart").exit_code == 0
     assert contents(sqlite_url) == contents(source.settings.url)
-
-
-def test_a_driver_without_the_protocol_is_a_source_but_no_target(source):
-    class Plain:
-        shared, location = True, "plain://"
-
-        def __getattr__(self, name):
-            if name in ("last_id", "begin_copy"):
-                raise AttributeError(name)
-            return getattr(memory, name)
-
-    class Plugin:
-        @hookimpl
-        def queuety_drivers(self):
-            return {"plain": lambda url, settings: Plain()}
-
-    memory = MemoryDriver()
-    with (
-        Queuety(source.settings.url, plugins=[Plugin()]) as app,
-        pytest.raises(QueuetyError, match="plain:// cannot take a copy"),
-    ):
-        Copier(app, "plain://").check(restart=False)
-    with Queuety("plain://", plugins=[Plugin()]) as app:
-        newest = app.push("job")
-        with contextlib.closing(Copier(app, "sqlite:///new.db")) as copier:
-            assert copier.copy(lambda *_: lambda count: None).last_id == newest
-            assert "does not tell its last id" in copier.warnings()[0]
 
 
 def test_large_jobs_go_in_small_pages():

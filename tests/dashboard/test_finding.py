@@ -4,9 +4,10 @@ import threading
 
 import pytest
 
-from queuety_core import NewJob, Search, SearchStep
+from queuety_core import Defer, NewJob, Search, SearchStep, current
 from queuety_core.storage import search
 from queuety_dashboard import counts, masker_of, searches, shown_ids
+from support import scripted
 from support.dashboard import Add, Echo, client_for, fail, link, listed, submit, text
 from support.waiting import until
 
@@ -149,17 +150,14 @@ def waiting(app):
     jobs = {
         "ready": job._replace(status="delayed", at=1.0),
         "scheduled": later,
-        "retrying": later,
-        "limit": job.parked("queuety:gate:mail", "A limit."),
-        "signal": later._replace(wait_key="durable:of:5:signal:paid"),
-        "flow": job.parked("flows:1:turn:2", "A flow."),
-        "child": job.parked("durable:of:7:ending:signal:", "A child."),
-        "other": job.parked("mine", "Something."),
+        "retrying": later._replace(waits_for="retry"),
+        "limit": job.parked("a", "Words.", waits_for="limit"),
+        "signal": later._replace(wait_key="b", waits_for="signal"),
+        "flow": job.parked("c", "Words.", waits_for="flow"),
+        "child": job.parked("d", "Words.", waits_for="child"),
+        "other": job.parked("flows:1", "Words."),
     }
-    ids = dict(zip(jobs, app.driver.insert(list(jobs.values())), strict=True))
-    (row,) = Search.of(app, ids=[ids["retrying"]]).rows()
-    app.driver.save([row._replace(error_class="OSError", error="OSError", attempts=1)])
-    return ids
+    return dict(zip(jobs, app.driver.insert(list(jobs.values())), strict=True))
 
 
 def test_pending_jobs_are_split_and_only_those_waiting_for_a_time_can_run_now(app, waiting):
@@ -180,6 +178,23 @@ def test_pending_jobs_are_split_and_only_those_waiting_for_a_time_can_run_now(ap
     assert api_ids(web, pending="ready") == [waiting[k] for k in ("retrying", "scheduled", "ready")]
     assert web.post("/api/jobs/cancel", json={"pending": "limit"}).json() == {"count": 1}
     assert api_ids(web, state="cancelled") == [waiting["limit"]]
+
+
+@pytest.mark.parametrize(
+    ("waits_for", "kind"), [(None, "scheduled"), ("sleep", "scheduled"), ("weather", "other")]
+)
+def test_a_deferred_job_that_once_failed_is_not_retrying(web, memory, waits_for, kind):
+    def act():
+        raise OSError if current().attempt == 1 else Defer(3600, waits_for=waits_for)
+
+    job = scripted.push(memory, act, max_attempts=2)
+    memory.process_next()
+    assert api_ids(web, pending="retrying") == [job]
+    memory.run_now(job)
+    memory.process_next()
+    assert (api_ids(web, pending="retrying"), api_ids(web, pending=kind)) == ([], [job])
+    assert web.get("/api/pending").json()[kind] == 1
+    assert "Run now" in text(web.get(f"/jobs/{job}"))
 
 
 def test_a_push_takes_the_options_of_plugins_and_the_job_shows_them(web, memory):

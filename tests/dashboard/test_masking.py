@@ -114,3 +114,11 @@ def test_a_list_shows_the_length_of_a_long_text_and_hides_its_secrets_in_errors(
 
 def test_a_text_that_holds_very_deep_json_is_still_shown():
     assert Masker().value("[" * 900 + "]" * 900) == "[" * 900 + "]" * 900
+
+
+def test_a_masked_job_keeps_no_exact_copy_of_its_values(memory):
+    job = memory.push(Echo(value={"password": "hunter2hunter2"}))
+    record = memory.process_next()
+    assert "hunter2" in record.stored_payload.text
+    assert "hunter2" not in str(vars(Masker().job(record)))
+    assert "stored_payload" not in client_for(memory).get(f"/api/jobs/{job}").json()

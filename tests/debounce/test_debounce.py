@@ -39,6 +39,16 @@ def test_a_job_starts_after_the_last_push_with_the_newest_payload(queuety):
     assert queuety.app.scan("debounce:") == {}
 
 
+def test_the_newest_payload_brings_its_own_marks_and_options(queuety):
+    app = queuety.app
+    for pushed in (refresh.job(1), refresh.job(page=2), refresh.job(3)):
+        wanted = app.prepare(pushed, unique="page", debounce=len(app.jobs()) + 1)
+        record = app.get(app.transact(lambda tx, wanted=wanted: tx.insert([wanted]))[0])
+        assert record.stored_payload == (wanted.payload, wanted.payload_marks)
+        assert record.options["debounce"]["seconds"] == wanted.options["debounce"]["seconds"]
+    assert len(app.jobs()) == 1
+
+
 def test_steady_pushes_cannot_put_a_job_off_past_debounce_max(queuety):
     start, ran = queuety.now, []
     for version in range(8):

@@ -68,7 +68,7 @@ def test_migrate_makes_the_tables_that_queuety_would(site, url):
     assert layout(url) == made
 
 
-def test_migrate_brings_a_later_versions_additions(site, url):
+def test_migrate_upgrades_the_queues_schema(site, url):
     site.migrate()
     newest = sql(url, "SELECT * FROM queuety_schema")
     for table in ("jobs", "attempts", "cells", "schema"):

@@ -139,12 +139,11 @@ def test_a_cost_may_be_any_kind_of_number(memory, actual):
     assert [limit.used for limit in memory.limits()] == [3]
 
 
-def test_the_cell_of_a_limit_with_costs_has_only_the_first_versions_fields(memory):
+def test_a_limit_with_costs_has_one_cell(memory):
     run(memory, nothing, tokens(5))
-    run(memory, nothing, RateLimited(5, 60))
 
-    with_costs, plain = memory.driver.scan_cells("queuety:gate:", limit=9)[::-1]
-    assert json.loads(with_costs.value).keys() == json.loads(plain.value).keys()
+    (cell,) = memory.driver.scan_cells("queuety:", limit=9)
+    assert [cost for _, cost in json.loads(cell.value)["costs"]["spent"]] == [5]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from queuety_core import Defer, Limit, Skip, current
+from queuety_core import Defer, Limit, Queuety, Skip, current
 from queuety_rate_limited import RateLimited
 from queuety_throttles_exceptions import ThrottlesExceptions
 from queuety_timeout import Timeout
@@ -258,12 +258,10 @@ def test_jobs_that_an_open_circuit_failed_are_found_by_the_real_error(app):
     assert [job.id for job in app.jobs(error="boom")] == [first]
 
 
-def test_a_circuits_cell_keeps_the_form_of_version_0_1_0_and_may_gain_fields(memory):
+def test_a_circuit_keeps_any_error_as_its_cause_in_its_one_cell(memory):
     layer = ThrottlesExceptions(1)
     run(memory, raising(ValueError("odd \ud800 \0 text")), layer)
-    ((key, circuit),) = memory.scan("throttles_exceptions:").items()
-    assert set(circuit) == {"count", "max", "until"}
-    memory.transact(lambda tx: tx.set(key, circuit | {"later": 1}))
+    assert len(memory.scan("throttles")) == 1
 
     assert "ValueError: odd" in run(memory, nothing, layer).error
 
@@ -302,6 +300,12 @@ def test_a_circuit_named_twice_counts_an_exception_once(memory):
     layers = ThrottlesExceptions(2), ThrottlesExceptions(2)
     errors = [run(memory, boom, *layers).history[0].error_class for _ in range(3)]
     assert errors == ["ValueError", "ValueError", "Throttled"]
+
+
+def test_a_circuit_counts_an_error_that_is_too_large_to_keep():
+    app, layer = Queuety("memory://", settings={"max_payload_bytes": 200}), ThrottlesExceptions(1)
+    run(app, raising(ValueError("x" * 500)), layer)
+    assert run(app, nothing, layer).error.endswith("is open after 1 exception.")
 
 
 def test_the_dashboard_is_told_of_each_circuit(memory):

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import contextvars
-import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +10,7 @@ import pytest
 
 from queuety_core import DatabaseUnavailable, Limit, Locked, Queuety, current, hookimpl
 from queuety_memory import MemoryDriver
-from support.scripted import drain, holding, nothing, push, run
+from support.scripted import holding, nothing, push, run
 from support.waiting import until
 
 
@@ -159,16 +158,6 @@ def test_a_transaction_is_applied_once_when_its_commit_gets_no_reply(commits):
     with Queuety("flaky://", plugins=[driver := Flaky()]) as app:
         assert run(app, body).result == [1, 2]
         assert app.read("count") == 2
-
-
-def test_a_limit_is_read_past_fields_that_a_later_version_added(app):
-    with holding(app, Holding("a")):
-        [cell] = app.driver.read_cells(["queuety:gate:a"])
-        later = json.dumps(json.loads(cell.value) | {"colour": "red"})
-        app.driver.write_cells([cell._replace(value=later)])
-        assert run(app, nothing, Holding("a")).state == "pending"
-
-    assert drain(app) == 1
 
 
 def test_the_limits_that_block_jobs_are_listed_first(app):

@@ -261,11 +261,9 @@ def test_bad_schedules_stop_no_other_and_lose_no_tick(database, clocked, wait, m
     for number in range(20):
         set_schedule(clocked, f"s{number}", Sync(tenant=number), every=3600)
     key = "schedules:definition:s"
-    no_zone, later_version = clocked.read(key + "1"), clocked.read(key + "2")
+    no_zone = clocked.read(key + "1")
     no_zone["schedule"]["timezone"] = "Mars/Olympus"
-    for part in (later_version, later_version["job"], later_version["schedule"]):
-        part["added_later"] = 1
-    values = {"0": "nonsense", "1": no_zone, "2": later_version}
+    values = {"0": "nonsense", "1": no_zone}
     clocked.driver.write_cells([Cell(key + n, json.dumps(value)) for n, value in values.items()])
     insert = clocked.driver.insert
 

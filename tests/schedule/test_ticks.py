@@ -295,18 +295,3 @@ def test_jitter_delays_each_run_by_its_own_amount_and_leaves_the_tick_as_it_is()
     delays = {(job.available_at - job.created_at).total_seconds() for job in worker.app.jobs()}
     assert len(delays) == 20
     assert 0 <= min(delays) < max(delays) <= 30
-
-
-def test_an_entry_shares_its_progress_with_version_0_1_0_in_that_versions_form():
-    database = ClockedDatabase()
-    worker = Worker(database, every=60)
-    run_for(60, database, worker, stride=60)
-    progress = {"timetable": "every 60 s", "handled_until": database.now - 10, "last_job": 1}
-    assert worker.app.scan("schedule:") == {"schedule:report": progress}
-
-    pushed_by_old = progress | {"handled_until": database.now + 50}
-    worker.app.transact(lambda tx: tx.set("schedule:report", pushed_by_old))
-    assert len(run_for(60, database, worker, stride=60)) == 1
-    pause_schedule(worker.app, "report")
-    worker.app.transact(lambda tx: tx.set("schedule:report", pushed_by_old))
-    assert len(run_for(120, database, worker, stride=60)) == 1

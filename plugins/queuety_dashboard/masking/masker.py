@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from queuety_core import Attempt, JobRecord, JobRow, Progress, UnstoredResult
+from queuety_core import Attempt, JobRecord, JobRow, Progress, StoredValue, UnstoredResult
 from queuety_dashboard.masking.keys import SecretKeys
 from queuety_dashboard.masking.patterns import Span, labelled_secrets
 from queuety_dashboard.masking.repeats import Repeats
@@ -22,7 +22,7 @@ _MOST_SECRETS = 1000
 _DEEPEST = 20
 _SUMMARY_ITEMS = 60
 _SUMMARY_TEXT = 10_000
-_GROUP = "queuety:group"  # In the stored `meta`. A group is shown as it is, like a queue.
+_HIDDEN = StoredValue.unstored("A masked job has no exact values.")
 _LABEL = re.compile(r"[\w.-]{1,64}")
 
 
@@ -55,6 +55,8 @@ class Masker:
 
         return dataclasses.replace(
             masked(job, "payload", "meta", "options", "result", "error", "reason"),
+            stored_payload=_HIDDEN,
+            stored_result=_HIDDEN,
             progress=job.progress and masked(job.progress, "message"),
             history=tuple(masked(attempt, "message", "traceback") for attempt in job.history),
         )
@@ -71,12 +73,11 @@ class Masker:
     def row(self, row: JobRow) -> JobRow:
         """Mask the columns of a stored job that filters look into."""
         payload, meta = json.loads(row.payload), json.loads(row.meta or "{}")
-        group = meta.pop(_GROUP, None)
-        clean = self._cleaner(payload, meta, json.loads(row.result or "null"))
+        clean = self._cleaner(payload, meta, json.loads(row.result or "null"), row.options)
         shown = self.value(payload, clean)
         return row._replace(
             payload=row.payload if shown == payload else json.dumps(shown),
-            meta=json.dumps(self.value(meta, clean) | {_GROUP: group}),
+            meta=json.dumps(self.value(meta, clean)),
             error=self.value(row.error, clean),
         )
 

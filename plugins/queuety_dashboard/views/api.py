@@ -124,7 +124,9 @@ def _job(masker: Masker, visit: Visit) -> Text:
 
 def _fields(masker: Masker, job: JobRecord) -> dict[str, Any]:
     """In JSON, an `UnstoredResult` looks like a mapping that a job returned, so add a flag."""
-    return vars(masker.job(job)) | {"result_stored": not isinstance(job.result, UnstoredResult)}
+    shown = masker.job(job)
+    fields = {each.name: getattr(shown, each.name) for each in dataclasses.fields(job) if each.repr}
+    return fields | {"result_stored": not isinstance(job.result, UnstoredResult)}
 
 
 def _push_one(visit: Visit) -> Text:
