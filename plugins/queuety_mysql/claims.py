@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from queuety_core import CLAIM_BYTES, PAUSED, Caps, Cell, Claim, GroupInfo
+from queuety_core import CLAIM_BYTES, NO_CAPS, PAUSED, Caps, Cell, Claim
 from queuety_mysql.ready_jobs import READY, SIZE, UNGROUPED, ReadyJobs, distinct
 from queuety_mysql.sql import NOW, Execute, numbers
 from queuety_sql import TurnChoice
@@ -16,32 +16,39 @@ Turns: TypeAlias = dict[str, dict[int, str]]
 _TURNS = "queuety:turns:"
 _ABOVE_ALL = 2**31
 _FLAGS = [(bool(flags & 1), bool(flags & 2), bool(flags & 4)) for flags in range(8)]
-_BY_STATUS = "queuety_jobs FORCE INDEX (queuety_status)"
+_BY_STATUS = "queuety_jobs FORCE INDEX (queuety_by_status)"
 
 
 def _columns(payload: str = "payload", meta: str = "meta") -> str:
     """Reading is slow, so leave out what the claim knows, and send three flags as one number."""
     flags = "begun + 2 * alone + 4 * unique_until_started"
-    return f"id, name, {payload}, {meta}, attempts, max_attempts, {flags}, wait_key, priority"
+    rest = "wait_key, priority, group_key, options_json, payload_marks"
+    return f"id, name, {payload}, {meta}, attempts, max_attempts, {flags}, {rest}"
 
 
 class MysqlClaims:
-    """A base of `MysqlStore`, with its `claim` and the optional protocols for groups and queues."""
+    """A base of `MysqlStore`, with the driver's `claim` and `ready_queues`."""
 
     _execute: Execute
     _turns: Turns
     read_cells: Callable[..., list[Cell]]
     write_cells: Callable[..., None]
 
-    def supports_groups(self) -> bool:
-        return True
-
-    def claim(self, queue: str, limit: int, token: int, worker: str, lease: float) -> list[Claim]:
-        return self._mark(self._choose(queue, limit, Counter(), None), queue, token, worker, lease)
-
-    def claim_capped(
-        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps
+    def claim(
+        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps = NO_CAPS
     ) -> list[Claim]:
+        if caps == NO_CAPS:
+            rows = self._choose(queue, limit, Counter(), None)
+        else:
+            rows = self._choose_within(caps, queue, limit)
+        return self._mark(rows, queue, token, worker, lease)
+
+    def ready_queues(self) -> list[str]:
+        names = list(distinct(self._execute, "queue", READY, ()))
+        paused = {cell.key for cell in self.read_cells([PAUSED + name for name in names])}
+        return [name for name in names if PAUSED + name not in paused]
+
+    def _choose_within(self, caps: Caps, queue: str, limit: int) -> list[Any]:
         # Count after the lock, so as to see the claim that we waited for.
         self._execute(
             "INSERT INTO queuety_locks VALUES (%s) ON DUPLICATE KEY UPDATE queue = queue", (queue,)
@@ -53,26 +60,7 @@ class MysqlClaims:
         )
         running = Counter({name or "": count for name, count in counts})
         room = min(limit, caps.concurrency - running.total()) if caps.concurrency else limit
-        rows = self._choose(queue, room, running, caps.group_concurrency) if room > 0 else []
-        return self._mark(rows, queue, token, worker, lease)
-
-    def count_groups(self, queue: str, limit: int) -> list[GroupInfo]:
-        rows = self._execute(
-            "SELECT name, SUM(ready), SUM(running) FROM ("
-            "SELECT group_key AS name, COUNT(*) AS ready, 0 AS running "
-            "FROM queuety_jobs FORCE INDEX (queuety_grouped) WHERE turn_queue = %s GROUP BY 1 "
-            f"UNION ALL SELECT NULL, COUNT(*), 0 FROM {UNGROUPED} HAVING COUNT(*) > 0 "
-            f"UNION ALL SELECT group_key, 0, COUNT(*) FROM {_BY_STATUS} "
-            "WHERE status = 'processing' AND queue = %s GROUP BY 1"
-            f") AS counts GROUP BY name ORDER BY 3 DESC, 2 DESC, name LIMIT {int(limit)}",
-            (queue,) * 3,
-        )
-        return [GroupInfo(name, int(ready), int(running)) for name, ready, running in rows]
-
-    def ready_queues(self) -> list[str]:
-        names = list(distinct(self._execute, "queue", READY, ()))
-        paused = {cell.key for cell in self.read_cells([PAUSED + name for name in names])}
-        return [name for name in names if PAUSED + name not in paused]
+        return self._choose(queue, room, running, caps.group_concurrency) if room > 0 else []
 
     def _choose(
         self, queue: str, limit: int, running: Counter[str], group_cap: int | None
@@ -122,14 +110,14 @@ class MysqlClaims:
     ) -> list[Claim]:
         if rows:
             self._execute(
-                "UPDATE queuety_jobs FORCE INDEX (PRIMARY) SET status = 'processing', token = %s, "
-                f"worker = %s, started_at = {NOW}, lease_until = {NOW} + %s "
+                "UPDATE queuety_jobs FORCE INDEX (PRIMARY) SET status = 'processing', "
+                f"claim_token = %s, worker = %s, started_at = {NOW}, lease_until = {NOW} + %s "
                 f"WHERE id IN {numbers(row[0] for row in rows)}",
                 (token, worker, float(lease)),
             )
         return [
-            Claim._make((job, token, name, queue, payload, meta, used, most, *_FLAGS[f], key, rank))
-            for job, name, payload, meta, used, most, f, key, rank in rows
+            Claim._make((row[0], token, row[1], queue, *row[2:6], *_FLAGS[row[6]], *row[7:]))
+            for row in rows
         ]
 
     def _stored_turns(self, queue: str) -> dict[int, str]:

@@ -10,25 +10,28 @@ import pymysql
 import sqlalchemy as sa
 
 from queuety_core import (
+    NO_CAPS,
     AttemptRow,
     Caps,
     Claim,
     Conflict,
     DatabaseError,
+    Driver,
     JobRow,
     Listener,
     NewJob,
     Settings,
+    Store,
 )
 from queuety_dbapi import DbapiConnection
 from queuety_mysql import errors, inserts, risks
 from queuety_mysql.connections import IDLE, Connector
 from queuety_mysql.joining import Sessions, all_or_nothing
 from queuety_mysql.listener import ANNOUNCE, COALESCE_SECONDS, PollingListener
-from queuety_mysql.schema import Schema
-from queuety_mysql.sql import NOW, Execute
+from queuety_mysql.schema import Schema, statements_since
+from queuety_mysql.sql import NOW, Execute, literal
 from queuety_mysql.store import MysqlStore
-from queuety_mysql.tables import CREATION, VERSION
+from queuety_mysql.tables import VERSION
 from queuety_mysql.urls import read_url
 from queuety_sql import BaseSqlDriver
 
@@ -36,13 +39,13 @@ from queuety_sql import BaseSqlDriver
 # during a transaction, and a frozen worker loses its locks.
 _BEGIN = "SET wait_timeout = 10, innodb_lock_wait_timeout = {wait}; BEGIN; {lock} SELECT " + NOW
 _COMMIT = f"COMMIT; SET {IDLE}, innodb_lock_wait_timeout = 10"
-_LOCK = "SELECT 1 FROM queuety_schema WHERE id = 1"
+_LOCK = "SELECT 1 FROM queuety_schema WHERE only_row = 1"
 _INDEPENDENT = _BEGIN.format(wait=10, lock="")
 _SHARED = _BEGIN.format(wait=10, lock=f"{_LOCK} LOCK IN SHARE MODE;")
 _EXCLUSIVE = _BEGIN.format(wait=1, lock=f"{_LOCK} FOR UPDATE;")  # All others wait behind it.
 
 
-class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore):
+class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
     """Keeps jobs in InnoDB tables.
 
     Each transaction shares a lock on the row of `queuety_schema`, which an exclusive transaction
@@ -55,7 +58,9 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore):
         self._password = parsed.password
         self._listen_interval: float = options.listen_interval
         self._announced_at = -math.inf
-        self._schema = Schema(self._execute_unchecked, self.location, settings)
+        self._schema = Schema(
+            self._execute_unchecked, self._transaction_unchecked, self.location, settings
+        )
         self._sessions = Sessions(self._execute_unchecked, self.location)
         connector = Connector(parsed, settings.worker.lease)
         engine = sa.create_engine(
@@ -88,16 +93,11 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore):
         except Conflict:
             return self._atomically(lambda store: store.insert(jobs), self.begin_independent)
 
-    def claim(self, queue: str, limit: int, token: int, worker: str, lease: float) -> list[Claim]:
-        return self._atomically(
-            lambda store: store.claim(queue, limit, token, worker, lease), self.begin_independent
-        )
-
-    def claim_capped(
-        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps
+    def claim(
+        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps = NO_CAPS
     ) -> list[Claim]:
         return self._atomically(
-            lambda store: store.claim_capped(queue, limit, token, worker, lease, caps),
+            lambda store: store.claim(queue, limit, token, worker, lease, caps),
             self.begin_independent,
         )
 
@@ -120,7 +120,7 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore):
         return VERSION
 
     def schema_sql(self, since: int) -> list[str]:
-        return [] if since else list(CREATION)
+        return statements_since(since)
 
     def close(self) -> None:
         super().close()
@@ -166,15 +166,18 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore):
 
     def send(self, cursor: Any, text: str, params: Any = None) -> list[Any]:
         """Execute one or more statements, and return the rows of the last."""
-        text = _COMMIT if text == "COMMIT" else cursor.mogrify(text, params or None)
+        if params:
+            escape = cursor.connection.escape
+            text %= tuple([literal(v) if isinstance(v, str) else escape(v) for v in params])
+        data = (_COMMIT if text == "COMMIT" else text).encode()
         # The server would drop the connection, which looks like an outage and is tried for ever.
         most = cursor.connection.max_packet
-        if 4 * len(text) >= most and (size := len(text.encode())) >= most - 1:
+        if len(data) >= most - 1:
             raise pymysql.DataError(
                 errors.PACKET_TOO_LARGE,
-                f"a statement of {size:,} bytes does not fit max_allowed_packet, {most:,}",
+                f"a statement of {len(data):,} bytes does not fit max_allowed_packet, {most:,}",
             )
-        cursor.execute(text)
+        cursor.execute(data)
         while cursor.nextset():
             pass
         return list(cursor.fetchall())
@@ -206,3 +209,6 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore):
     def _read(self, text: str, params: tuple[Any, ...]) -> list[Any]:
         self.check_schema()
         return self._execute_unchecked(text, params)
+
+    def _transaction_unchecked(self) -> contextlib.AbstractContextManager[Store]:
+        return self._own_transaction(lambda cursor: self.begin(cursor, False))

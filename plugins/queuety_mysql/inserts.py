@@ -6,18 +6,22 @@ from typing import Any
 
 from queuety_core import NewJob
 from queuety_mysql.sql import NOW, Execute, insert, marks, numbers, parts
+from queuety_mysql.tables import column_of
 
-_COPIED = tuple(name for name in NewJob._fields if name not in ("delay", "at"))
-_HOLDERS = "SELECT live_key, id FROM queuety_jobs FORCE INDEX (queuety_unique) WHERE live_key IN "
+_COPIED = {name: column_of(name) for name in NewJob._fields if name not in ("delay", "at")}
+_HOLDERS = (
+    "SELECT live_key, id FROM queuety_jobs FORCE INDEX (queuety_by_unique_key) WHERE live_key IN "
+)
 
 
 def statement_for(job: NewJob) -> tuple[str, tuple[Any, ...]]:
     """Insert one job that has no unique key, by the server's clock."""
-    values = {name: value for name in _COPIED if (value := getattr(job, name)) is not None}
-    values["group_key"] = job.group
+    values = {
+        column: v for name, column in _COPIED.items() if (v := getattr(job, name)) is not None
+    }
     available = f"{NOW} + %s" if job.at is None else "%s"
     return (
-        f"INSERT INTO queuety_jobs ({', '.join(values)}, created_at, available_at) "
+        f"INSERT INTO queuety_jobs ({', '.join(values)}, pushed_at, available_at) "
         f"VALUES ({'%s, ' * len(values)}{NOW}, {available})",
         (*values.values(), job.delay if job.at is None else job.at),
     )
@@ -76,9 +80,8 @@ def _holders(
 
 def _insert(execute: Execute, jobs: Sequence[NewJob], now: float, tail: str = "") -> None:
     columns: dict[str, Sequence[Any]] = {
-        **dict(zip(NewJob._fields, zip(*jobs, strict=True), strict=True)),
-        "group_key": [job.meta and job.group for job in jobs],
-        "created_at": [now] * len(jobs),
+        **dict(zip(map(column_of, NewJob._fields), zip(*jobs, strict=True), strict=True)),
+        "pushed_at": [now] * len(jobs),
         "available_at": [now + job.delay if job.at is None else job.at for job in jobs],
     }
     del columns["delay"], columns["at"]

@@ -8,9 +8,9 @@ from queuety_core import PAUSED
 from queuety_mysql.sql import Execute, marks
 
 SIZE = "LENGTH(payload) + COALESCE(LENGTH(meta), 0)"
-READY = "queuety_jobs FORCE INDEX (queuety_status) WHERE status = 'ready'"
+READY = "queuety_jobs FORCE INDEX (queuety_by_status) WHERE status = 'ready'"
 UNGROUPED = f"{READY} AND queue = %s AND is_grouped = 0"
-_GROUPED = "queuety_jobs FORCE INDEX (queuety_grouped) WHERE turn_queue = %s"
+GROUPED = "queuety_jobs FORCE INDEX (queuety_by_turn) WHERE turn_queue = %s"
 _TOP = "AND priority < %s ORDER BY priority DESC LIMIT 1"
 _AT_ONCE = 100
 
@@ -36,7 +36,7 @@ class ReadyJobs:
         self._queue = queue
 
     def top_priorities(self, below: int, full: list[str]) -> Sequence[Any]:
-        queue, grouped_top = self._queue, f"SELECT (SELECT priority FROM {_GROUPED} {_TOP})"
+        queue, grouped_top = self._queue, f"SELECT (SELECT priority FROM {GROUPED} {_TOP})"
         ((grouped, ungrouped, is_paused),) = self._execute(
             f"{grouped_top}, (SELECT priority FROM {UNGROUPED} {_TOP}), "
             "EXISTS (SELECT 1 FROM queuety_cells WHERE cell_key = %s)",
@@ -47,7 +47,7 @@ class ReadyJobs:
         return is_paused, grouped, ungrouped
 
     def groups(self, priority: int, last: str, skipped: list[str], limit: int) -> list[str]:
-        source, params = f"{_GROUPED} AND priority = %s", (self._queue, priority, *skipped)
+        source, params = f"{GROUPED} AND priority = %s", (self._queue, priority, *skipped)
         if skipped:
             source += f" AND group_key NOT IN {marks(len(skipped))}"
         names = distinct(self._execute, "group_key", source, params, last)
@@ -64,7 +64,7 @@ class ReadyJobs:
             selects: list[str] = []
             params: list[Any] = []
             for name in groups[start : start + _AT_ONCE]:
-                source = f"{_GROUPED} AND group_key = %s" if name else UNGROUPED
+                source = f"{GROUPED} AND group_key = %s" if name else UNGROUPED
                 selects.append(f"(SELECT id, group_key, {SIZE} FROM {source} {head})")
                 params += [self._queue, *[name] * bool(name), priority, after[name]]
             rows += self._execute(" UNION ALL ".join(selects), tuple(params))

@@ -1,33 +1,67 @@
-"""Checks and creates one database's tables."""
+"""Checks, creates and upgrades one database's tables."""
 
+import logging
 import re
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
-from queuety_core import SchemaError, Settings, UnfinishedCopy
-from queuety_mysql.sql import Execute
-from queuety_mysql.tables import CREATION, VERSION, VERSION_DURING_COPY
+from queuety_core import (
+    Cell,
+    Conflict,
+    DatabaseError,
+    DatabaseUnavailable,
+    SchemaError,
+    Settings,
+    Store,
+    UnfinishedCopy,
+)
+from queuety_mysql.migrations import ALTERATIONS, LAST_STEPS, Alteration
+from queuety_mysql.sql import NOW, Execute
+from queuety_mysql.tables import DURING_COPY, FIRST_ROW, TABLES, VERSION
+from queuety_upgrade import UNFINISHED, WORKERS
 
+log = logging.getLogger("queuety")
+
+_ALTER_SECONDS = 60
 _HAS_TABLE = (
     "SELECT 1 FROM information_schema.tables "
     "WHERE table_schema = DATABASE() AND table_name = 'queuety_schema'"
 )
 
 
-class Schema:
-    """What a driver knows of its tables. `execute` may safely repeat any statement."""
+def statements_since(version: int) -> list[str]:
+    if not version:
+        return [*TABLES, FIRST_ROW]
+    return [*(each.statement for each in ALTERATIONS), *LAST_STEPS] if version < VERSION else []
 
-    def __init__(self, execute: Execute, location: str, settings: Settings) -> None:
+
+class Schema:
+    """What a driver knows of its tables. `execute` may safely repeat any statement.
+
+    Neither it nor `transaction` checks the schema.
+    """
+
+    def __init__(
+        self,
+        execute: Execute,
+        transaction: Callable[[], AbstractContextManager[Store]],
+        location: str,
+        settings: Settings,
+    ) -> None:
+        self._transaction = transaction
         self._execute = execute
         self._location = location
-        self._may_create = settings.migrate
+        self._may_migrate = settings.migrate
         self._command = settings.source.migrate_command if settings.source else "queuety migrate"
         self._is_usable = self._is_copying = False
 
     def check(self) -> None:
         if not self._is_usable:
-            self._create(self._may_create)
+            self._prepare(self._may_migrate)
 
     def migrate(self) -> None:
-        self._create(True)
+        self._prepare(True)
 
     def last_id(self) -> int:
         """`information_schema` would be easier to read, but MySQL caches its answers for a day."""
@@ -38,7 +72,7 @@ class Schema:
     def begin_copy(self) -> None:
         self._is_copying = True
         self.migrate()
-        self._execute("UPDATE queuety_schema SET version = %s", (VERSION_DURING_COPY,))
+        self._execute("UPDATE queuety_schema SET version = %s", (DURING_COPY + VERSION,))
 
     def finish_copy(self) -> None:
         self._execute("UPDATE queuety_schema SET version = %s", (VERSION,))
@@ -48,24 +82,79 @@ class Schema:
         if self._is_copying:
             self._is_copying = self._is_usable = False
 
-    def _create(self, is_allowed: bool) -> None:
-        if not self._version():
-            if not is_allowed:
-                raise SchemaError(f'{self._location} has no Queuety tables. Run "{self._command}".')
-            for statement in CREATION:
-                self._execute(statement, ())
+    def _prepare(self, may_migrate: bool) -> None:
+        version = self._version()
+        if not version and not may_migrate:
+            raise SchemaError(f'{self._location} has no Queuety tables. Run "{self._command}".')
+        if not may_migrate and (version < VERSION or self._is_unfinished()):
+            raise SchemaError(
+                f"{self._location} holds the data of an older Queuety. "
+                f'Run "{self._command}" to upgrade it.'
+            )
+        if version < VERSION:
+            self._change_tables(version)
+        if may_migrate and self._is_unfinished():
+            from queuety_upgrade import convert_data
+
+            convert_data(self._transaction, self._location)
         self._is_usable = True
+
+    def _change_tables(self, version: int) -> None:
+        if version:
+            self._refuse_old_workers()
+        for statement in () if version else TABLES:
+            self._execute(statement, ())
+        # Even without a version, since an older Queuety may have died while it made the tables.
+        for alteration in ALTERATIONS:
+            self._alter(alteration)
+        for statement in LAST_STEPS if version else [FIRST_ROW]:
+            self._execute(statement, ())
+        self._version()  # A copy may have begun meanwhile.
+
+    def _refuse_old_workers(self) -> None:
+        from queuety_upgrade import refuse_old_workers
+
+        # The values' column may have either name by now.
+        text = "SELECT * FROM queuety_cells WHERE cell_key LIKE %s"
+        cells = [Cell(key, value, end) for key, end, value in self._execute(text, (WORKERS + "%",))]
+        if self._version() < VERSION:  # Or else another process was quicker, and they may be new.
+            refuse_old_workers(cells, self._execute(f"SELECT {NOW}", ())[0][0], self._location)
+
+    def _alter(self, alteration: Alteration) -> None:
+        """It waits for open transactions, and all else waits for it. So each try is short."""
+        text = f"SET lock_wait_timeout = 3; {alteration.statement}; SET lock_wait_timeout = DEFAULT"
+        deadline = time.monotonic() + _ALTER_SECONDS
+        while alteration.is_needed(self._execute):
+            try:
+                self._execute(text, ())
+            except Conflict:
+                if time.monotonic() > deadline:
+                    raise DatabaseUnavailable(
+                        f"{self._location} cannot be upgraded while another transaction uses "
+                        f'{alteration.table}. End it, and run "{self._command}".'
+                    ) from None
+                log.info("%s: the upgrade waits for %s.", self._location, alteration.table)
+            except DatabaseError:
+                if alteration.is_needed(self._execute):  # Or else another process was quicker.
+                    raise
+
+    def _is_unfinished(self) -> bool:
+        return bool(self._execute("SELECT 1 FROM queuety_cells WHERE cell_key = %s", (UNFINISHED,)))
 
     def _version(self) -> int:
         has_table = self._execute(_HAS_TABLE, ())
         rows = self._execute("SELECT version FROM queuety_schema", ()) if has_table else []
-        version = int(rows[0][0]) if rows else 0
-        if version == VERSION_DURING_COPY:
-            if not self._is_copying:
-                raise UnfinishedCopy.at(self._location)
-        elif version > VERSION:
+        is_copy, version = divmod(int(rows[0][0]) if rows else 0, DURING_COPY)
+        if version > VERSION:
             raise SchemaError(
                 f"{self._location} has schema version {version}, but this Queuety knows versions "
                 f"up to {VERSION}. Upgrade Queuety."
             )
+        if is_copy and version < VERSION:
+            raise SchemaError(
+                f"{self._location} holds an unfinished copy that an older Queuety began. Finish "
+                "it with that version, or drop the queuety_* tables and copy again."
+            )
+        if is_copy and not self._is_copying:
+            raise UnfinishedCopy.at(self._location)
         return version

@@ -6,9 +6,9 @@ sorts, and a locking search then locks every row that it reads.
 
 from typing import Any, NamedTuple
 
-from queuety_core import Query
+from queuety_core import ENDED, LIVE, PARKED, Query
 from queuety_mysql.sql import marks, numbers
-from queuety_mysql.tables import ENDED, LIVE, PARKED, listed
+from queuety_mysql.tables import listed
 
 _TESTS = {
     "after": "id > %s",
@@ -21,7 +21,7 @@ _TESTS = {
     "cancelling": "cancelling = %s",
     "error": "LOCATE(%s, error) > 0",
     "error_class": "error_class = %s",
-    "created_since": "created_at >= %s",
+    "created_since": "pushed_at >= %s",
     "ended_since": "finished_at >= %s",
     "ended_by": "finished_at <= %s",
     "available_by": "available_at <= %s",
@@ -82,21 +82,21 @@ def _with_index(search: Search, query: Query, statuses: tuple[str, ...]) -> Sear
     if query.ids is not None:
         return using("PRIMARY", f"id IN {numbers(query.ids)}")
     if query.unique_key is not None and set(statuses) <= set(LIVE):
-        return using("queuety_unique", "live_key = %s", query.unique_key)
+        return using("queuety_by_unique_key", "live_key = %s", query.unique_key)
     if (keys := query.wait_keys) is not None and set(statuses) <= set(PARKED):
-        return using("queuety_parked", f"parked_key IN {marks(len(keys))}", *keys)
+        return using("queuety_by_wait_key", f"parked_key IN {marks(len(keys))}", *keys)
     if statuses == ("delayed",) and (query.available_by is not None or query.order == "due"):
-        found = using("queuety_delayed", "due_at IS NOT NULL")
+        found = using("queuety_by_due", "due_at IS NOT NULL")
         if query.available_by is not None:
             found = found.narrowed("due_at <= %s", query.available_by)
         return found._replace(order="due_at") if query.order in (None, "due") else found
     is_timed = query.order == "ended" or (query.ended_by, query.ended_since) != (None, None)
     if is_timed and set(statuses) <= set(ENDED):
-        return using("queuety_ended", f"ended_as IN {listed(statuses)}")
+        return using("queuety_by_ending", f"ended_as IN {listed(statuses)}")
     by_id = query.order in ("id", "newest") or (query.after, query.before) != (None, None)
     if statuses == ("processing",) or (len(statuses) < len(LIVE + ENDED) and not by_id):
-        return using("queuety_status")
+        return using("queuety_by_status")
     if query.queue is not None and len(statuses) == len(LIVE + ENDED):
         search = search.narrowed(f"status IN {listed(statuses)}")  # The index begins with it.
     # Whether it is quicker to walk the ids depends on how common the status is.
-    return search._replace(hint="USE INDEX (PRIMARY, queuety_status)")
+    return search._replace(hint="USE INDEX (PRIMARY, queuety_by_status)")

@@ -5,6 +5,8 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
+from queuety_mysql.tables import column_of
+
 R = TypeVar("R", bound=Sequence[Any])
 
 Execute: TypeAlias = Callable[[str, tuple[Any, ...]], list[Any]]
@@ -27,11 +29,19 @@ def numbers(ids: Iterable[int]) -> str:
     return "(" + (",".join(map(str, map(int, ids))) or "NULL") + ")"
 
 
+def literal(text: str) -> str:
+    """Quote a text for our own sessions, where only these two characters mean anything in one.
+
+    PyMySQL looks every character up in a table, which is many times slower.
+    """
+    return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
+
+
 def parts(rows: Sequence[R]) -> Iterator[Sequence[R]]:
     """Cut rows into runs that each fit one statement."""
     start = size = 0
     for end, row in enumerate(rows):
-        length = sum([len(value) for value in row if isinstance(value, str)])
+        length = sum([len(value) for value in filter(None, row) if isinstance(value, str)])
         if end > start and (size + length > _PART_CHARACTERS or end - start == _PART_ROWS):
             yield rows[start:end]
             start, size = end, 0
@@ -50,7 +60,7 @@ def insert(
 
 
 def update_jobs(execute: Execute, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Write to jobs. Each row is an id, and then the values of the named columns.
+    """Write to jobs. Each row is an id, and then the values of the named fields.
 
     A join to a table of values would cost a second pass over the jobs. Instead, INTERVAL finds a
     job's place among the sorted ids, by a binary search, and ELT gives the value in that place.
@@ -59,7 +69,7 @@ def update_jobs(execute: Execute, names: Sequence[str], rows: Sequence[Sequence[
         ids, *columns = zip(*part, strict=True)
         listed, changes = numbers(ids), []
         params: list[Any] = []
-        for name, values in zip(names, columns, strict=True):
+        for name, values in zip(map(column_of, names), columns, strict=True):
             if values.count(values[0]) == len(values):
                 changes.append(f"{name} = %s")
                 params.append(values[0])

@@ -1,12 +1,11 @@
 """The `Store` protocol, on any way to execute a statement."""
 
-import operator
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, get_args
 
 from queuety_core import (
-    MUTABLE,
     PAUSED,
     AttemptRow,
     Cell,
@@ -15,22 +14,21 @@ from queuety_core import (
     Lock,
     NewJob,
     Query,
-    group_in,
 )
 from queuety_mysql.claims import MysqlClaims, Turns
 from queuety_mysql.inserts import insert_jobs
+from queuety_mysql.ready_jobs import GROUPED, UNGROUPED
 from queuety_mysql.searches import LOCKS, Search, search_for
 from queuety_mysql.sql import NOW, Execute, insert, marks, numbers, parts, update_jobs
+from queuety_mysql.tables import column_of
 
-_SAVED = operator.itemgetter(*map(JobRow._fields.index, ("id", *MUTABLE)))
-_FLAGS = [JobRow._fields.index(n) for n in ("unique_until_started", "cancelling", "begun", "alone")]
-_WHOLE = ", ".join(JobRow._fields)
-_WITHOUT_BODIES = ", ".join({"payload": "''", "result": "NULL"}.get(n, n) for n in JobRow._fields)
-_GROUPINGS = {
-    "minute": "CAST(FLOOR(finished_at / 60) AS SIGNED)",
-    **{name: name for name in ("status", "queue", "name", "error_class", "wait_key")},
-}
-_CELL = ("cell_key", "value", "expires_at")
+_FLAGS = [place for place, kind in enumerate(JobRow.__annotations__.values()) if kind is bool]
+_COLUMNS = [*map(column_of, JobRow._fields)]
+_WHOLE = ", ".join(_COLUMNS)
+_WITHOUT_BODIES = ", ".join({"payload": "''", "result": "NULL"}.get(n, n) for n in _COLUMNS)
+_GROUPINGS = {name: column_of(name) for name in get_args(Grouping)}
+_GROUPINGS["minute"] = "CAST(FLOOR(finished_at / 60) AS SIGNED)"
+_CELL = ("cell_key", "content", "expires_at")
 _CELLS = f"SELECT {', '.join(_CELL)} FROM queuety_cells"
 
 
@@ -72,7 +70,7 @@ class MysqlStore(MysqlClaims):
         if not rows:
             return {}
         running = self._execute(
-            "SELECT id, token, holds FROM queuety_jobs FORCE INDEX (PRIMARY) "
+            "SELECT id, claim_token, holds FROM queuety_jobs FORCE INDEX (PRIMARY) "
             f"WHERE id IN {numbers(row[0] for row in rows)} AND status = 'processing'"
             + LOCKS["skip" if skip_locked else "wait"],
             (),
@@ -81,9 +79,6 @@ class MysqlStore(MysqlClaims):
         rows = [row for row in rows if (row[0], row[1]) in holds]
         names, values = [*columns, *shared], tuple(shared.values())
         changes = [(row[0], *row[2:], *values) for row in rows]
-        if "meta" in names:
-            place = names.index("meta") + 1
-            names, changes = [*names, "group_key"], [(*c, group_in(c[place])) for c in changes]
         update_jobs(self._execute, names, changes)
         if "holds" in names:
             return {change[0]: change[names.index("holds") + 1] for change in changes}
@@ -104,14 +99,28 @@ class MysqlStore(MysqlClaims):
         return [job for (job,) in self._find(search._replace(hint="FORCE INDEX (PRIMARY)"), "id")]
 
     def count(self, query: Query, by: Sequence[Grouping]) -> dict[tuple[Any, ...], int]:
+        if _is_of_ready_jobs(query, by):
+            others = [status for status in query.statuses or () if status != "ready"]
+            return self._count_ready(query.queue, by) | self.count(
+                replace(query, statuses=others), by
+            )
         search, keys = search_for(query), [_GROUPINGS[name] for name in by]
         text = search.unordered(", ".join([*keys, "COUNT(*)"]))
         rows = self._execute(text + f" GROUP BY {', '.join(keys)}" * bool(keys), search.params)
         return {tuple(key): count for *key, count in rows if count}
 
-    def save(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow] = ()) -> None:
-        update_jobs(self._execute, MUTABLE, [*{row.id: _SAVED(row) for row in rows}.values()])
-        self.has_news |= any(row.status in ("ready", "delayed") for row in rows)
+    def update(
+        self,
+        columns: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+        attempts: Sequence[AttemptRow] = (),
+    ) -> None:
+        update_jobs(self._execute, columns, rows)
+        if "status" in columns:
+            place = columns.index("status") + 1
+            self.has_news |= any(row[place] in ("ready", "delayed") for row in rows)
+        elif rows and not {"available_at", "group"}.isdisjoint(columns):
+            self.has_news = True
         for part in parts(attempts):
             insert(self._execute, "queuety_attempts", AttemptRow._fields, part)
 
@@ -160,7 +169,7 @@ class MysqlStore(MysqlClaims):
     def scan_cells(
         self, prefix: str, *, after: str = "", limit: int, expired_by: float | None = None
     ) -> list[Cell]:
-        where = "WHERE cell_key >= %s AND cell_key > %s AND cell_key < %s AND value IS NOT NULL"
+        where = "WHERE cell_key >= %s AND cell_key > %s AND cell_key < %s AND content IS NOT NULL"
         params: tuple[Any, ...] = (prefix, after, prefix + "\U0010ffff" * 2)
         if expired_by is None:
             text = f"FORCE INDEX (PRIMARY) {where} ORDER BY cell_key"
@@ -171,7 +180,7 @@ class MysqlStore(MysqlClaims):
         return [*map(Cell._make, rows)]
 
     def write_cells(self, cells: Sequence[Cell]) -> None:
-        tail = "ON DUPLICATE KEY UPDATE value = VALUES(value), expires_at = VALUES(expires_at)"
+        tail = "ON DUPLICATE KEY UPDATE content = VALUES(content), expires_at = VALUES(expires_at)"
         for kept in parts([cell for cell in cells if cell.value is not None]):
             insert(self._execute, "queuety_cells", _CELL, kept, tail)
         for removed in parts([cell for cell in cells if cell.value is None]):
@@ -180,9 +189,22 @@ class MysqlStore(MysqlClaims):
             self.has_news |= any(key.startswith(PAUSED) for key in keys)
 
     def insert_copies(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow]) -> None:
-        for part in parts([(*row, group_in(row.meta)) for row in rows]):
-            insert(self._execute, "queuety_jobs", (*JobRow._fields, "group_key"), part)
-        self.save([], attempts)
+        for part in parts(rows):
+            insert(self._execute, "queuety_jobs", _COLUMNS, part)
+        self.update([], [], attempts)
+
+    def _count_ready(self, queue: str | None, by: Sequence[Grouping]) -> dict[tuple[Any, ...], int]:
+        """Count by group from two indexes, without reading a row of the backlog."""
+        rows = self._execute(
+            f"SELECT group_key, COUNT(*) FROM {GROUPED} GROUP BY 1 "
+            f"UNION ALL SELECT NULL, COUNT(*) FROM {UNGROUPED}",
+            (queue, queue),
+        )
+        return {
+            tuple(name if n == "group" else "ready" for n in by): count
+            for name, count in rows
+            if count
+        }
 
     def _find(self, search: Search, columns: str, lock: Lock = "no") -> list[Any]:
         text = search.select(columns) + (LOCKS[lock] or self._read_lock)
@@ -191,6 +213,14 @@ class MysqlStore(MysqlClaims):
     def _delete(self, table: str, index: str, where: str, *params: Any) -> None:
         """Only this form takes an index. A scan would wait for rows that it does not delete."""
         self._execute(f"DELETE {table} FROM {table} FORCE INDEX ({index}) WHERE {where}", params)
+
+
+def _is_of_ready_jobs(query: Query, by: Sequence[Grouping]) -> bool:
+    """Whether a count by group and status takes in all of one queue's ready jobs."""
+    is_plain = query.queue is not None and query == Query(
+        statuses=query.statuses, queue=query.queue
+    )
+    return is_plain and "ready" in (query.statuses or ()) and set(by) == {"group", "status"}
 
 
 def _job_row(row: Sequence[Any]) -> JobRow:

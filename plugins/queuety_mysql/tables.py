@@ -1,16 +1,21 @@
-"""The tables. They grow by additions only, as those of the other SQL drivers do.
+"""The tables, as a new database gets them. `migrations.py` brings an older one to the same form.
 
 MySQL has no partial indexes. In their place, a generated column is NULL unless the job is in the
 state that its index serves. A job that is only pushed, claimed and finished then moves in just two
 indexes.
 """
 
-VERSION = 1
-VERSION_DURING_COPY = 1_000_001
+from queuety_core import ENDED, LIVE, PARKED
 
-LIVE = ("ready", "delayed", "waiting", "processing")
-PARKED = ("delayed", "waiting")
-ENDED = ("done", "failed", "skipped", "cancelled")
+VERSION = 2
+DURING_COPY = 1_000_000
+"""Is added to the version of an unfinished copy."""
+
+_COLUMNS = {"group": "group_key", "created_at": "pushed_at", "token": "claim_token"}
+
+
+def column_of(field: str) -> str:
+    return _COLUMNS.get(field, field)
 
 
 def listed(statuses: tuple[str, ...]) -> str:
@@ -41,9 +46,9 @@ _JOBS = f"""CREATE TABLE IF NOT EXISTS queuety_jobs (
     cancelling BOOL NOT NULL DEFAULT 0,
     begun BOOL NOT NULL DEFAULT 0,
     alone BOOL NOT NULL DEFAULT 0,
-    created_at DOUBLE NOT NULL,
+    pushed_at DOUBLE NOT NULL,
     available_at DOUBLE NOT NULL,
-    token BIGINT,
+    claim_token BIGINT,
     lease_until DOUBLE,
     started_at DOUBLE,
     finished_at DOUBLE,
@@ -66,12 +71,18 @@ _JOBS = f"""CREATE TABLE IF NOT EXISTS queuety_jobs (
     parked_key {_KEY} AS (IF(status IN {listed(PARKED)}, wait_key, NULL)) STORED,
     ended_as VARCHAR(9) AS (IF(status IN {listed(ENDED)}, status, NULL)) STORED,
     live_key {_KEY} AS (IF(status IN {listed(LIVE)}, unique_key, NULL)) STORED,
-    INDEX queuety_status (status, queue, is_grouped, priority DESC, id),
-    INDEX queuety_grouped (turn_queue, priority DESC, group_key, id),
-    INDEX queuety_delayed (due_at),
-    INDEX queuety_parked (parked_key, priority DESC, id),
-    INDEX queuety_ended (ended_as, finished_at, queue),
-    UNIQUE INDEX queuety_unique (live_key DESC)
+    reserved BOOL NOT NULL DEFAULT 0,
+    cost BIGINT,
+    waits_for VARCHAR(255),
+    options_json LONGTEXT,
+    payload_marks LONGTEXT,
+    result_marks LONGTEXT,
+    INDEX queuety_by_status (status, queue, is_grouped, priority DESC, id),
+    INDEX queuety_by_turn (turn_queue, priority DESC, group_key, id),
+    INDEX queuety_by_due (due_at),
+    INDEX queuety_by_wait_key (parked_key, priority DESC, id),
+    INDEX queuety_by_ending (ended_as, finished_at, queue),
+    UNIQUE INDEX queuety_by_unique_key (live_key DESC)
 ) {_OPTIONS}"""
 
 _ATTEMPTS = f"""CREATE TABLE IF NOT EXISTS queuety_attempts (
@@ -91,7 +102,7 @@ _ATTEMPTS = f"""CREATE TABLE IF NOT EXISTS queuety_attempts (
 _CELLS = f"""CREATE TABLE IF NOT EXISTS queuety_cells (
     cell_key {_KEY} NOT NULL PRIMARY KEY,
     expires_at DOUBLE,
-    value LONGTEXT,
+    content LONGTEXT,
     INDEX queuety_expiring (expires_at)
 ) {_OPTIONS}"""
 
@@ -107,18 +118,10 @@ _NEWS = f"""CREATE TABLE IF NOT EXISTS queuety_news (
 ) {_OPTIONS}"""
 
 _SCHEMA = f"""CREATE TABLE IF NOT EXISTS queuety_schema (
-    id INT NOT NULL PRIMARY KEY,
-    version INT NOT NULL,
-    additions INT NOT NULL
+    only_row INT NOT NULL PRIMARY KEY,
+    version INT NOT NULL
 ) {_OPTIONS}"""
 
-CREATION = (
-    _JOBS,
-    _ATTEMPTS,
-    _CELLS,
-    _LOCKS,
-    _NEWS,
-    _SCHEMA,
-    f"INSERT IGNORE INTO queuety_schema VALUES (1, {VERSION}, 0)",
-)
+TABLES = (_JOBS, _ATTEMPTS, _CELLS, _LOCKS, _NEWS, _SCHEMA)
+FIRST_ROW = f"INSERT IGNORE INTO queuety_schema VALUES (1, {VERSION})"
 """Each statement commits by itself. So each can be repeated, and the version is written last."""

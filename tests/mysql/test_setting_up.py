@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from queuety_core import (
+    MUTABLE,
     ConfigError,
     DatabaseError,
     DatabaseUnavailable,
@@ -104,7 +105,7 @@ def test_a_batch_of_changes_keeps_every_digit_flag_and_null(url):
                 )
                 for row in store.select(Query(order="id"), lock="wait")
             ]
-            store.save(rows)
+            store.update(MUTABLE, [[getattr(r, n) for n in ("id", *MUTABLE)] for r in rows])
         assert app.driver.select(Query(order="id")) == rows
 
 
