@@ -74,9 +74,10 @@ def outcome_of_job(job: JobRecord) -> Outcome:
     if job.state is not State.DONE:
         reason = job.error if job.state is State.FAILED else job.reason
         return Outcome(ChildEnding(job.state.value, reason or ""))
-    if why := job.stored_result.why_unstored:
+    result = job.stored_result
+    if why := result.why_unstored:
         return Outcome(ChildEnding(UNSTORED, why))
-    return Outcome(ChildEnding("done"), None if job.result is None else job.stored_result)
+    return Outcome(ChildEnding("done"), None if result == StoredValue("null") else result)
 
 
 def outcome_now(tx: Transaction, entry: ChildEntry) -> Outcome | None:

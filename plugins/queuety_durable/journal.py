@@ -14,7 +14,6 @@ from queuety_core import (
     InvalidArgument,
     PayloadError,
     QueuetyError,
-    StoredValue,
     Transaction,
     UnknownJob,
     Wait,
@@ -136,8 +135,7 @@ class Journal:
         return entry is not None and not entry.undone
 
     def value_of(self, name: str, function: StepFunction) -> Any:
-        stored = StoredValue.from_cell(self.open().records.values[name])
-        return values.decode(name, stored, function)
+        return values.read(name, self.open().records.values[name], function)
 
     @contextlib.contextmanager
     def performing(self, name: str) -> Iterator[None]:

@@ -90,6 +90,7 @@ class Replay:
             self._found[name] = function, undo
 
     def value_of(self, name: str, function: StepFunction) -> Any:
+        """Return a new copy each time, since `handle` may change what it is given."""
         return values.decode(name, StoredValue.from_cell(self._records.values[name]), function)
 
     def wait_for(self, name: str) -> Any:

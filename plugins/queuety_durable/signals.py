@@ -29,7 +29,11 @@ def signal(
     as_name(name, "A signal's name")
     if isinstance(job_id, bool) or not isinstance(job_id, int) or not 0 < job_id < 2**63:
         app.get(job_id)  # It raises the kernel's own error for such an id.
-    stored = app.encode(value, f'The signal "{name}"')
+    try:
+        stored = app.encode(value, f'The signal "{name}"')
+    except PayloadError as error:
+        remedy = "A signal takes no annotation, so send plain JSON or other standard types."
+        raise PayloadError(f"{error} {remedy}") from None
     app.transact(lambda tx: _send(tx, job_id, name, stored), connection=connection)
 
 

@@ -8,6 +8,7 @@ from queuety_core import Fail, PayloadError, StoredValue, current
 StepFunction = Callable[[], object]
 
 _WHAT = "Its value"
+_NO_ANNOTATION = "A lambda has no annotation, but functools.partial(function, ...) keeps one. "
 
 
 def encode(value: object, function: StepFunction) -> StoredValue:
@@ -16,21 +17,28 @@ def encode(value: object, function: StepFunction) -> StoredValue:
         return current().app.encode(value, _WHAT, returned_by=function)
     except PayloadError as error:
         return StoredValue.unstored(str(error))
+    except Exception as error:  # Encoding runs the user's own code, such as an annotation.
+        return StoredValue.unstored(f"Writing it raised {error!r:.200}.")
 
 
 def decode(name: str, stored: StoredValue, function: StepFunction) -> Any:
     """Return a new copy of a step's value, or raise `Fail`: no further attempt could get it."""
     if why := stored.why_unstored:
+        is_lambda = getattr(function, "__name__", None) == "<lambda>"
         raise Fail(
             f'The step "{name}" ran, but what it returned cannot be stored. {why} '
-            "A lambda has no return annotation: in its place, give the step "
-            "functools.partial(function, ...). A retry calls the step again only if it has been "
-            "undone or renamed."
+            f"{_NO_ANNOTATION if is_lambda else ''}"
+            "A retry calls the step again only if it has been undone or renamed."
         )
     try:
         return current().app.decode(stored, _WHAT, returned_by=function)
     except PayloadError as error:
         raise Fail(f'What the step "{name}" returned cannot be read. {error}') from None
+
+
+def read(name: str, cell: Mapping[str, Any], function: StepFunction) -> Any:
+    """As `decode`, but plain JSON, which most values are, is given as the cell holds it."""
+    return decode(name, StoredValue.from_cell(cell), function) if cell["marks"] else cell["json"]
 
 
 def plain(cell: Mapping[str, Any] | None) -> Any:

@@ -66,6 +66,8 @@ def _result(app: Queuety, job: Part, cell: Mapping[str, Any] | None) -> Any:
     """A job has no cell if it returned None, or did not end as done."""
     if cell is None:
         return None
+    if not cell["marks"]:
+        return cell["json"]  # Plain JSON, which need not be written and read once more.
     what = f"The result of {describe(job)}"
     try:
         return app.decode(StoredValue.from_cell(cell), what, returned_by=job.name)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from queuety_core import Change, NewJob, State, Transaction
+from queuety_core import Change, NewJob, State, StoredValue, Transaction
 from queuety_flows.meta_keys import FLOW, PART
 from queuety_flows.part_store import PartStore, chunks, large_chunk_size
 from queuety_flows.parts import (
@@ -81,7 +81,7 @@ def _keep_results(tx: Transaction, parts: Sequence[Part]) -> None:
     for chunk in chunks(parts, large_chunk_size(tx.app)):
         by_job = {part.job: part for part in chunk}
         for record in tx.jobs(list(by_job)):
-            if record.result is not None:
+            if record.stored_result != StoredValue("null"):
                 tx.set(result_key(by_job[record.id]), record.stored_result)
 
 

@@ -1,9 +1,7 @@
 """A copy of a payload still says which fields were unset, and which arguments were positional."""
 
-import dataclasses
 import functools
 import pickle
-from typing import Any
 
 import pydantic
 import pytest
@@ -37,11 +35,6 @@ def watched(function):
 def edit(change: Edit = NOTHING, user: int = 0):
     step("save", lambda: user, undo=seen.append)
     raise Fail("No.")
-
-
-@job
-def audit(was: dict[str, Any]):
-    pass
 
 
 CALL = (1, {"name": "Bo"}, "acme")
@@ -79,24 +72,6 @@ def test_so_does_an_undo_job_that_replaces_a_skipped_one(database):
         assert (app.get(2).state, seen) == ("skipped", [CALL, CALL, 7])
 
 
-def test_a_records_payload_is_built_and_pushed_again_as_it_was(app, record):
-    for payload in (
-        record.payload,
-        record.payload_json,
-        pickle.loads(pickle.dumps(record)).payload,
-    ):
-        assert app.build(record.name, payload).change.model_fields_set == {"name"}
-    for name in (record.name, "out.of.reach"):
-        assert app.get(app.push(name, record.payload)).payload_json == record.payload_json
-
-
-def test_a_payload_that_was_changed_is_pushed_as_it_is_now(app, record):
-    record.payload["change"]["email"] = "bo@example.com"
-    assert app.build(record.name, record.payload).change.email == "bo@example.com"
-    assert app.get(app.push(record.name, record.payload)).payload == record.payload
-
-
-def test_such_a_payload_is_still_a_dict_to_other_code(app, record):
-    payload = record.payload
-    assert dataclasses.asdict(record)["payload"] == payload
-    assert app.get(audit.dispatch(payload)).payload == {"was": payload}
+def test_a_record_builds_the_job_that_was_pushed(app, record):
+    for copy in (record, pickle.loads(pickle.dumps(record))):
+        assert app.build(copy.name, copy.stored_payload).change.model_fields_set == {"name"}

@@ -1,13 +1,17 @@
 """A step whose value cannot be kept has still acted: it is undone, and is not run again."""
 
 import asyncio
-from decimal import Decimal
+import enum
 
 import pytest
 
 from queuety_core import Fail, job
 from queuety_durable import UnstoredValue, aio, idempotency_key, step, steps_of, wait_for
 from support.scripted import drain, push
+
+
+class Colour(enum.Enum):
+    RED = "red"
 
 
 class Receipt:
@@ -34,6 +38,16 @@ def test_it_is_undone_in_its_turn_when_the_job_fails(app, value):
 
     assert app.process_next().result == {"undone": ["pay", "book"]}
     assert log == ["book", "pay", "refund", "release"]
+
+
+def test_so_it_is_if_writing_the_value_raises_an_error_of_the_jobs_own(clocked):
+    def pay() -> "1 / 0":
+        return Receipt()
+
+    given = []
+    id = push(clocked, lambda: step("pay", pay, undo=given.append), max_attempts=3)
+    drain(clocked)
+    assert ("ZeroDivisionError" in clocked.get(id).error, len(given)) == (True, 1)
 
 
 def test_an_async_one_is_undone_with_the_steps_beside_it(clocked):
@@ -114,8 +128,8 @@ def test_a_job_that_catches_the_refusal_takes_the_same_way_on_every_run(clocked)
 
 
 def test_a_value_that_a_deploy_made_unreadable_fails_the_job_and_is_still_undone(clocked):
-    def before() -> Decimal:
-        return Decimal("9.50")
+    def before() -> Colour:
+        return Colour.RED
 
     def after() -> list[int]:
         return [1]

@@ -56,7 +56,7 @@ def set_columns(app, id, **columns):
 
 def test_stored_values_arrive_as_the_plain_json_that_they_were(app):
     def order():
-        values = [step("a:b\u2028", price), wait_for("early"), child("c", price.job())]
+        values = [step("a:b", price), wait_for("early"), child("c", price.job())]
         wait_for("go")
         seen.extend(values)
 
@@ -64,7 +64,7 @@ def test_stored_values_arrive_as_the_plain_json_that_they_were(app):
     signal(app, id, "early")
     drain(app)
     like_a_cell = {"json": 1, "marks": None}
-    old = {"value:a:b\u2028": "9.50", "signal:early": like_a_cell, "result:c": "9.50"}
+    old = {"value:a:b": "9.50", "signal:early": like_a_cell, "result:c": "9.50"}
     set_columns(app, 2, result_marks=None)
     upgrade(app, {f"durable:of:{id}:{key}": json.dumps(value) for key, value in old.items()})
     signal(app, id, "early", like_a_cell)

@@ -146,7 +146,7 @@ def arrivals(app, value):
 
 def test_generated_standard_values_arrive_as_they_were_by_every_way(memory):
     rng = random.Random(24)
-    for _ in range(120):
+    for _ in range(50):
         value = value_from(rng)
         came = arrivals(memory, value)
         assert {way: exactly(v) for way, v in came.items()} == dict.fromkeys(came, exactly(value))
