@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -12,6 +12,7 @@ from typing import (
     Protocol,
     TypeVar,
     Unpack,
+    cast,
     dataclass_transform,
     overload,
 )
@@ -20,7 +21,7 @@ from queuety_core.app.queuety import ambient_app
 from queuety_core.base.errors import InvalidArgument
 from queuety_core.jobs import definition_checks
 from queuety_core.jobs.annotations import signature_of
-from queuety_core.jobs.registry import JOB_FUNCTION, register
+from queuety_core.jobs.registry import JOB_FUNCTION, by_class, register
 from queuety_core.jobs.wrapped_calls import (
     CALL_SHAPE,
     NOT_GIVEN,
@@ -30,6 +31,9 @@ from queuety_core.jobs.wrapped_calls import (
 )
 from queuety_core.model.options import JobOptions, PushOptions
 from queuety_core.protocols import Middleware
+
+if TYPE_CHECKING:
+    from queuety_core.jobs.job_fields import WrappedFunctionFields
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -79,6 +83,8 @@ class JobFunction(Generic[P, R]):
 
     def job(self, /, *args: P.args, **kwargs: P.kwargs) -> Dispatchable:
         """Return this call as a job object, to push with options or to put in a flow."""
+        skipped = self._skipped(args, kwargs) if self._is_wrapped and args else 0
+        args = (*[NOT_GIVEN] * skipped, *args)  # type: ignore[assignment]
         # A decorator may supply an argument that the call leaves out.
         bind = self._signature.bind_partial if self._is_wrapped else self._signature.bind
         try:
@@ -93,13 +99,32 @@ class JobFunction(Generic[P, R]):
         parameters = self._signature.parameters
         required = {name: NOT_GIVEN for name, p in parameters.items() if p.default is p.empty}
         made = self._job_class(**required | call.arguments)
-        positional, left_out = call.arguments.keys() - kwargs, parameters.keys() - call.arguments
+        given = {name for name, value in call.arguments.items() if value is not NOT_GIVEN}
+        positional, left_out = given - kwargs.keys(), parameters.keys() - given
         setattr(made, CALL_SHAPE, CallShape(frozenset(positional), frozenset(left_out)))
         return made
 
     def dispatch(self, /, *args: P.args, **kwargs: P.kwargs) -> int:
         """Push this call to the app in use, and return its id."""
         return self.job(*args, **kwargs).dispatch()
+
+    def _skipped(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> int:
+        """Return how many of the first parameters the decorator supplies."""
+        parameters = self._signature.parameters.values()
+        names = [
+            p.name for p in parameters if p.kind is not p.KEYWORD_ONLY and p.name not in kwargs
+        ]
+        if len(names) <= len(args):
+            return 0
+        kind = by_class[self._job_class]
+        skipped, *others = cast("WrappedFunctionFields", kind.fields).skipped_by(args, names)
+        if others and kind.defaults.group_by in names:
+            raise InvalidArgument(
+                f"{kind.name} has a decorator that supplies an argument, and it is not clear "
+                f'which of the others is "{kind.defaults.group_by}", the group. Give that one by '
+                "keyword, or annotate the parameters."
+            )
+        return skipped
 
 
 class _Decorator(Protocol):

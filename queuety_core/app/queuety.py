@@ -14,6 +14,7 @@ from queuety_core.base.errors import ConfigError, InvalidArgument
 from queuety_core.config.files import Sources, find_sources, read_sources
 from queuety_core.hookspecs import AmbientTransaction
 from queuety_core.jobs import registry
+from queuety_core.jobs.annotations import return_hint
 from queuety_core.jobs.modules import import_modules
 from queuety_core.model.groups import GroupInfo
 from queuety_core.model.keys import PAUSED, is_internal_job
@@ -28,6 +29,7 @@ from queuety_core.model.records import (
     WorkerInfo,
 )
 from queuety_core.model.rows import ENDED, LIVE, Cell, NewJob, Query
+from queuety_core.model.stored_value import StoredValue
 from queuety_core.protocols import Driver
 from queuety_core.running.run import active_apps
 from queuety_core.storage import groups, job_actions, reports, settling
@@ -191,14 +193,47 @@ class Queuety:
         """Describe a job by its name, class or `@job` function, or raise `UnknownJob`."""
         self.import_jobs()
         kind = registry.registration_named(job) if isinstance(job, str) else registry.kind_of(job)
-        return JobType(kind.name, kind.defaults.queue, kind.codec.schema())
+        return JobType(kind.name, kind.defaults.queue, kind.fields.codec.schema())
 
-    def build(self, name: str, payload: Mapping[str, Any] | str) -> Any:
-        """Make the job object that a `JobRecord`'s name and payload, or its JSON, stand for."""
+    def build(self, name: str, payload: StoredValue | Mapping[str, Any] | str) -> Any:
+        """Make the job that a `JobRecord`'s name and `stored_payload`, or JSON, stand for."""
         self.import_jobs()
-        kind = registry.registration_named(name)
-        text = payload if isinstance(payload, str) else json.dumps(payload)
-        return kind.build(kind.codec.decode(text))
+        if not isinstance(payload, StoredValue):
+            payload = StoredValue(payload if isinstance(payload, str) else json.dumps(payload))
+        return registry.registration_named(name).fields.decode(*payload)
+
+    def encode(
+        self, value: Any, what: str = "The value", *, returned_by: Callable[..., Any] | None = None
+    ) -> StoredValue:
+        """Write a value so that `decode` gives it back as it is, or raise `PayloadError`.
+
+        A model, a dataclass or an enum needs the return annotation of the function `returned_by`.
+        """
+        from queuety_core.values.single_values import encode_value
+
+        annotation = partial(return_hint, returned_by, {})
+        return encode_value(value, what, self.settings.max_payload_bytes, annotation)
+
+    def decode(
+        self,
+        stored: StoredValue,
+        what: str = "The value",
+        *,
+        returned_by: Callable[..., Any] | str | None = None,
+    ) -> Any:
+        """Return the value that was encoded, or that the job named `returned_by` returned.
+
+        A model in the result of a job that this process does not know stays plain JSON.
+        """
+        from queuety_core.values.single_values import decode_value
+
+        if not isinstance(returned_by, str):
+            return decode_value(stored, what, partial(return_hint, returned_by, {}))
+        if stored.marks and returned_by not in registry.by_name:
+            with contextlib.suppress(ConfigError):
+                self.import_jobs()
+        kind = registry.by_name.get(returned_by)
+        return decode_value(stored, what, kind.return_type if kind else None)
 
     def process_next(self, queue: str = "default") -> JobRecord | None:
         """Run one due job in this process, and return it as it is afterwards."""

@@ -1,11 +1,15 @@
 """Resolves a job's annotations, which may be text that names a function's local types."""
 
+import functools
 import inspect
 import re
 import sys
+import types
 import typing
 from collections.abc import Callable, Mapping
 from typing import Any
+
+UNRESOLVED = (NameError, AttributeError, TypeError, SyntaxError)
 
 # From Python 3.14, reading annotations evaluates them, and raises for a name that is defined later.
 # These options keep such a name as a reference, to be resolved when the job is first used.
@@ -27,12 +31,12 @@ def signature_of(function: Callable[..., Any], follow_wrapped: bool = True) -> i
     return inspect.signature(function, follow_wrapped=follow_wrapped, **_SIGNATURE_OPTIONS)
 
 
-def local_names(cls: type) -> dict[str, Any]:
-    """Return the locals that the class's annotations mention. Call it as the class is defined."""
+def local_names(cls: type, handle: Any) -> dict[str, Any]:
+    """Return the locals that a job's annotations mention. Call it as the class is defined."""
     found: dict[str, Any] = {}
     if "<locals>" not in cls.__qualname__:
         return found
-    mentioned = set(re.findall(r"\w+", repr([*own_annotations(cls).values()])))
+    mentioned = set(re.findall(r"\w+", repr([*own_annotations(cls).values(), _returned(handle)])))
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
         encloses = cls.__qualname__.startswith(f"{frame.f_code.co_qualname}.<locals>.")
@@ -47,6 +51,32 @@ def parameter_hint(cls: type, name: str, names: Mapping[str, Any]) -> Any:
     """Return the type of one field of a function's job class, leaving the others unresolved."""
     body = {"__module__": cls.__module__, "__annotations__": {name: own_annotations(cls)[name]}}
     return type_hints(type(cls.__name__, (), body), names)[name]
+
+
+def return_hint(function: Any, names: Mapping[str, Any]) -> Any:
+    """Return the type that a function says it returns, or `Any`."""
+    try:
+        code = _innermost(function)
+        holder = types.SimpleNamespace(__annotations__={"it": _returned(code)})
+        found = typing.get_type_hints(holder, code.__globals__, dict(names), include_extras=True)
+    except UNRESOLVED:
+        return Any
+    return found["it"]
+
+
+def _innermost(function: Any) -> Any:
+    function = inspect.unwrap(function)
+    if isinstance(function, functools.partial):
+        return _innermost(function.func)
+    return function if inspect.isroutine(function) else type(function).__call__
+
+
+def _returned(function: Any) -> Any:
+    try:
+        hint = signature_of(function).return_annotation
+    except (TypeError, ValueError):
+        return Any
+    return Any if hint is inspect.Signature.empty else hint
 
 
 def type_hints(cls: type, names: Mapping[str, Any]) -> dict[str, Any]:

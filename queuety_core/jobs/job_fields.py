@@ -1,48 +1,70 @@
 """Takes the values out of a job object and builds one again, for each way of defining a job."""
 
 import dataclasses
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Optional
 
+import pydantic
+import pydantic_core
+
+from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import PayloadError
-from queuety_core.jobs.annotations import parameter_hint, type_hints
-from queuety_core.jobs.field_marks import Mark, MarkedFields, marks_of
+from queuety_core.jobs.annotations import UNRESOLVED, parameter_hint, type_hints
 from queuety_core.jobs.payload_codec import Field, PayloadCodec, why_unusable
 from queuety_core.jobs.wrapped_calls import CALL_SHAPE, NOT_GIVEN, CallShape
+from queuety_core.model.stored_value import StoredValue
+from queuety_core.values.marks import Marks
+from queuety_core.values.shapes import Shape
 
-_UNRESOLVED = (NameError, AttributeError, TypeError)
+_NO_MARKS: Marks = {}
 
 
 class JobFields:
     """The fields of one job type."""
 
-    may_change_values = False
+    _may_change_values = False
     """Whether the class runs code of its own on the values that it is built from."""
 
     def __init__(self, cls: Any, name: str, fields: list[Field]) -> None:
-        self.codec = PayloadCodec(name, fields, self._as_received)
+        self.codec = PayloadCodec(name, fields)
         self._cls = cls
+        self._name = name
         self._names = [field.name for field in fields]
 
     def values_of(self, job: Any) -> dict[str, Any]:
         return {name: getattr(job, name) for name in self._names}
 
-    def build(self, values: Mapping[str, Any]) -> Any:
+    def encode(self, job: Any, values: dict[str, Any], limit: int) -> StoredValue:
+        """Write a job, given what `values_of` took from it."""
+        rebuild = self._rebuilt if self._may_change_values else None
+        return self.codec.encode(values, limit, self._marks_of(job), rebuild)
+
+    def decode(self, text: str, marks: str | None) -> Any:
+        """Make the job that was written."""
+        parsed = pydantic_core.from_json(marks) if marks else _NO_MARKS
+        return self.build(self.codec.decode(text, parsed), parsed)
+
+    def build(self, values: Mapping[str, Any], marks: Marks = _NO_MARKS) -> Any:
+        """Make a job from checked values. Fields that are left out take their defaults."""
+        try:
+            return self._new(values, marks)
+        except Exception as error:
+            raise PayloadError(f"{self._name} refused its payload: {_cause(error)}") from None
+
+    def _new(self, values: Mapping[str, Any], marks: Marks) -> Any:
         return self._cls(**values)
 
-    def _as_received(self, values: dict[str, Any]) -> Mapping[str, Any]:
-        if not self.may_change_values:
-            return values
-        try:
-            return self.values_of(self.build(values))
-        except Exception:
-            return values  # The job's own code needs what was lost, and the codec will name that.
+    def _marks_of(self, job: Any) -> Marks:
+        """Return the marks that say how the job's fields were given."""
+        return _NO_MARKS
+
+    def _rebuilt(self, values: dict[str, Any]) -> dict[str, Any]:
+        return self.values_of(self.build(values))
 
 
 class ModelFields(JobFields):
     """The fields of a pydantic model, which also knows which of them were set."""
-
-    may_change_values = True
 
     def __init__(self, cls: Any, name: str) -> None:
         cls.model_rebuild(raise_errors=False)  # Its annotations may name later classes.
@@ -51,16 +73,22 @@ class ModelFields(JobFields):
             for key, f in cls.model_fields.items()
         ]
         super().__init__(cls, name, fields)
+        self._may_change_values = bool(Shape(cls.__pydantic_core_schema__).trial)
 
     def values_of(self, job: Any) -> dict[str, Any]:
-        values = super().values_of(job)
-        unset = values.keys() - job.model_fields_set
-        return MarkedFields(values, dict.fromkeys(unset, Mark.UNSET)) if unset else values
+        for name in job.model_extra or ():
+            raise self.codec.field_error(name, "would not be the same, since it is not declared")
+        return super().values_of(job)
 
-    def build(self, values: Mapping[str, Any]) -> Any:
+    def _new(self, values: Mapping[str, Any], marks: Marks) -> Any:
         job = self._cls.model_validate(dict(values), by_alias=False, by_name=True)
-        job.model_fields_set.difference_update(_marked(values, Mark.UNSET))
+        job.model_fields_set.difference_update(marks.get("unset", ()))
         return job
+
+    def _marks_of(self, job: Any) -> Marks:
+        given = job.model_fields_set
+        unset = [name for name in self._names if name not in given]
+        return {"unset": unset} if unset else _NO_MARKS
 
 
 class DataclassFields(JobFields):
@@ -75,11 +103,11 @@ class DataclassFields(JobFields):
     ) -> None:
         try:
             hints = type_hints(cls, local_names)
-        except _UNRESOLVED as error:
+        except UNRESOLVED as error:
             raise PayloadError(f"An annotation of {name} is not usable: {error}.") from None
         super().__init__(cls, name, [_field(f, hints[f.name]) for f in declared if f.init])
         hooks = ("__post_init__", "__pydantic_validator__")
-        self.may_change_values = any(hasattr(cls, hook) for hook in hooks)
+        self._may_change_values = any(hasattr(cls, hook) for hook in hooks)
 
 
 class WrappedFunctionFields(JobFields):
@@ -92,8 +120,10 @@ class WrappedFunctionFields(JobFields):
         declared: Sequence[dataclasses.Field[Any]],
         local_names: Mapping[str, Any],
     ) -> None:
-        fields = [_field(f, _storable_hint(cls, f.name, local_names)) for f in declared]
+        hints = {f.name: _storable_hint(cls, f.name, local_names) for f in declared}
+        fields = [_field(f, hints[f.name] or Any) for f in declared]
         self._not_given = {field.name: NOT_GIVEN for field in fields if field.required}
+        self._unstorable = {name for name, hint in hints.items() if hint is None}
         # A push with a mapping must still give what has a payload's type, as in `order: int`.
         fields = [
             dataclasses.replace(
@@ -102,33 +132,50 @@ class WrappedFunctionFields(JobFields):
             for f in fields
         ]
         super().__init__(cls, name, fields)
+        self._needed = {field.name for field in fields if field.required}
         defaults = vars(cls(**self._not_given))
         self._unstorable_defaults = {key for key in defaults if not self._can_store(key, defaults)}
 
-    def values_of(self, job: Any) -> dict[str, Any]:
-        shape = getattr(job, CALL_SHAPE, CallShape())
-        values = {
-            name: value
-            for name, value in super().values_of(job).items()
-            if not (name in shape.left_out and name in self._unstorable_defaults)
-        }
-        marks = dict.fromkeys(shape.left_out & values.keys(), Mark.UNSET)
-        return MarkedFields(values, marks | dict.fromkeys(shape.positional, Mark.POSITIONAL))
+    def skipped_by(self, args: Sequence[Any], names: Sequence[str]) -> list[int]:
+        """Return how many parameters a decorator may supply ahead of these positional arguments.
 
-    def build(self, values: Mapping[str, Any]) -> Any:
+        `names` are those that the call does not give by keyword. The likeliest answer is first,
+        and any others are as likely: they leave out no more that is needed, and fit as well.
+        """
+
+        def doubts(skipped: int) -> tuple[int, bool, int]:
+            given = dict(zip(names[skipped:], args, strict=False))
+            return (
+                len(self._needed.intersection(names).difference(given)),
+                not all(self.codec.fits(name, value) for name, value in given.items()),
+                len(self._unstorable.intersection(given)),
+            )
+
+        spare = range(len(names) - len(args) + 1 if args else 1)
+        ranked = {n: doubts(n) for n in spare if self._not_given.keys() >= set(names[:n])}
+        return [n for n, found in ranked.items() if found == min(ranked.values())] or [0]
+
+    def values_of(self, job: Any) -> dict[str, Any]:
+        left_out = self._unstorable_defaults & getattr(job, CALL_SHAPE, CallShape()).left_out
+        return {name: getattr(job, name) for name in self._names if name not in left_out}
+
+    def _new(self, values: Mapping[str, Any], marks: Marks) -> Any:
         job = self._cls(**{**self._not_given, **values})
-        left_out = _marked(values, Mark.UNSET).union(self._names - values.keys())
-        setattr(job, CALL_SHAPE, CallShape(_marked(values, Mark.POSITIONAL), left_out))
+        left_out = frozenset(marks.get("unset", ())).union(self._names - values.keys())
+        setattr(job, CALL_SHAPE, CallShape(frozenset(marks.get("positional", ())), left_out))
         return job
 
-    def _as_received(self, values: dict[str, Any]) -> Mapping[str, Any]:
-        # What was left out is not passed on, so the function gets its own default.
-        left_out = _marked(values, Mark.UNSET)
-        return {name: value for name, value in values.items() if name not in left_out}
+    def _marks_of(self, job: Any) -> Marks:
+        shape = getattr(job, CALL_SHAPE, CallShape())
+        marks = {
+            "unset": shape.left_out - self._unstorable_defaults,
+            "positional": shape.positional,
+        }
+        return {key: sorted(names) for key, names in marks.items() if names}
 
     def _can_store(self, name: str, values: Mapping[str, Any]) -> bool:
         try:
-            self.codec.encode(MarkedFields({name: values[name]}, {name: Mark.UNSET}))
+            self.codec.encode({name: values[name]}, sys.maxsize, _NO_MARKS)
         except PayloadError:
             return False
         return True
@@ -142,13 +189,17 @@ def _field(declared: dataclasses.Field[Any], hint: Any) -> Field:
 
 
 def _storable_hint(cls: type, name: str, local_names: Mapping[str, Any]) -> Any:
-    """Return a parameter's type, or `Any` for one such as a session, which a decorator supplies."""
+    """Return a parameter's type, or None for one such as a session, which a decorator supplies."""
     try:
         hint = parameter_hint(cls, name, local_names)
-    except _UNRESOLVED:
-        return Any
-    return Any if why_unusable(hint) else hint
+    except UNRESOLVED:
+        return None
+    return None if why_unusable(hint) else hint
 
 
-def _marked(values: Mapping[str, Any], wanted: Mark) -> frozenset[str]:
-    return frozenset(name for name, mark in marks_of(values).items() if mark is wanted)
+def _cause(error: Exception) -> str:
+    """Describe an error in one line. pydantic's own text has many, and repeats the values."""
+    if not isinstance(error, pydantic.ValidationError):
+        return one_line(f"{type(error).__name__}: {error}")
+    problems = [": ".join([*map(str, item["loc"]), item["msg"]]) for item in error.errors()]
+    return one_line("; ".join(problems[:5]))

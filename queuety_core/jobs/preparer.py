@@ -1,6 +1,7 @@
 """Turns a job and a push's options into a checked row."""
 
 import dataclasses
+import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,10 +9,12 @@ from queuety_core.base.arguments import as_name, as_seconds, as_timestamp
 from queuety_core.base.errors import InvalidArgument, PayloadError, suggestion
 from queuety_core.hookspecs import Option
 from queuety_core.jobs.job_options import with_parsed
-from queuety_core.jobs.json_values import check_size, encode_exact, fingerprint
 from queuety_core.jobs.registry import Registration, by_name, kind_of, registration_of
 from queuety_core.model.options import Defaults, PushOptions, as_group, check_option_names
 from queuety_core.model.rows import NewJob
+from queuety_core.values.comparing import fingerprint
+from queuety_core.values.single_values import encode_plain
+from queuety_core.values.stand_ins import builtin_for
 
 _OVERRIDES = ("queue", "priority", "max_attempts", "unique", "unique_until")
 _NAME_OR_CLASS = (str, type)
@@ -22,7 +25,7 @@ class _Template(NamedTuple):
     """What the jobs of one type have in common within a push."""
 
     rest: tuple[Any, ...]
-    """The row's fields after its payload."""
+    """The row's fields between its payload and the payload's marks."""
     is_complete: bool
     """Whether the payload is all that is left to add."""
     unique_by_payload: bool
@@ -56,25 +59,20 @@ class Preparer:
             kind = by_name.get(as_name(job, "name")) if isinstance(job, str) else kind_of(job)
             if not isinstance(payload := {} if payload is None else payload, Mapping):
                 raise PayloadError(f"A payload is a mapping, not a {type(payload).__name__}.")
-            stored = None
             if kind:
-                codec = kind.codec
-                job = kind.build(codec.decode(stored) if stored else codec.coerce(payload))
+                job = kind.fields.build(kind.fields.codec.coerce(payload))
         elif payload is not None:
             raise InvalidArgument("Give a payload with a job's class or name, not with an object.")
         else:
             kind = registration_of(type(job))
         if kind:
-            name, values = kind.name, kind.values_of(job)
-            text = kind.codec.encode(values, self._limit)
-            if len(text) > self._limit // 4:  # Most are too short to be worth measuring.
-                check_size(text, f"The payload of {name}", self._limit)
+            name, values = kind.name, kind.fields.values_of(job)
+            text, marks = kind.fields.encode(job, values, self._limit)
         else:
-            name, values = as_name(job, "name"), dict(payload or {})
-            text = encode_exact(values, f"The payload of {name}", self._limit)
-            text = stored or text
+            name, values, marks = as_name(job, "name"), dict(payload or {}), None
+            text = encode_plain(values, f"The payload of {name}", self._limit)
         template = self._templates.get(kind or name) or self._template(name, kind)
-        row = tuple.__new__(NewJob, (text, *template.rest))  # Twice as quick as `_make`.
+        row = tuple.__new__(NewJob, (text, *template.rest, marks))  # Twice as quick as `_make`.
         return row if template.is_complete else _completed(row, template, values)
 
     def _template(self, name: str, kind: Registration | None) -> _Template:
@@ -106,7 +104,7 @@ class Preparer:
             checks = [check for each in values if (check := self._plugin_options()[each].check)]
         by_payload, group_by = chosen.unique is True, chosen.group_by if group is None else None
         is_complete = not (by_payload or group_by or checks)
-        template = _Template(job[1:], is_complete, by_payload, group_by, checks)
+        template = _Template(job[1:-1], is_complete, by_payload, group_by, checks)
         return self._templates.setdefault(kind or name, template)
 
     def _plugin_values(self, name: str, defaults: Defaults) -> dict[str, Any]:
@@ -125,21 +123,28 @@ class Preparer:
             raise PayloadError(f"meta must be a mapping, not a {type(meta).__name__}.")
         for stamp in self._stampers:
             meta = {**stamp(name, queue), **(meta or {})}
-        return encode_exact(meta, "meta", self._limit) if meta else None
+        return encode_plain(meta, "meta", self._limit) if meta else None
 
 
 def _completed(job: NewJob, template: _Template, values: Mapping[str, Any]) -> NewJob:
     """Add what depends on the payload's values."""
     if template.unique_by_payload:
         fields = [*job]
-        fields[_UNIQUE_KEY] = fingerprint(job.name, values)
+        fields[_UNIQUE_KEY] = fingerprint(job.name, values, _telling(job.payload_marks))
         job = tuple.__new__(NewJob, fields)  # Far quicker than `_replace`.
     if field := template.group_by:
         if field not in values:
             problem = f'{job.name} has no field "{field}" to group by.'
             raise InvalidArgument(problem + suggestion(field, values))
         if values[field] is not None:
-            job = job.in_group(as_group(values[field], f'The field "{field}", being the group,'))
+            job = job.in_group(
+                as_group(builtin_for(values[field]), f'The field "{field}", being the group,')
+            )
     for check in template.checks:
         check(job)
     return job
+
+
+def _telling(marks: str | None) -> dict[str, Any]:
+    """Return the marks that make another job of it. An argument's position does not."""
+    return {key: part for key, part in json.loads(marks or "{}").items() if key != "positional"}

@@ -2,14 +2,14 @@
 
 import dataclasses
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from queuety_core.base.arguments import as_name, one_line
-from queuety_core.base.errors import InvalidArgument, PayloadError, UnknownJob, suggestion
-from queuety_core.jobs.annotations import local_names
+from queuety_core.base.arguments import as_name
+from queuety_core.base.errors import InvalidArgument, UnknownJob, suggestion
+from queuety_core.jobs.annotations import local_names, return_hint
 from queuety_core.jobs.job_options import class_defaults
 from queuety_core.jobs.wrapped_calls import is_wrapped
 from queuety_core.model.keys import FAILED_HOOK, is_failed_hook
@@ -22,7 +22,6 @@ from queuety_core.protocols import Middleware
 
 if TYPE_CHECKING:
     from queuety_core.jobs.job_fields import JobFields
-    from queuety_core.jobs.payload_codec import PayloadCodec
 
 JOB_FUNCTION = "_queuety_function"
 """The attribute that holds the function, in the class that `@job` makes for one."""
@@ -39,37 +38,24 @@ class Registration:
         self.defaults = defaults
         self.middleware = tuple(middleware)
         self.function: Callable[..., Any] | None = vars(cls).get(JOB_FUNCTION)
+        self._code = self.function or getattr(cls, "handle", None)
         self.has_failed_hook = callable(getattr(cls, "failed", None))
         bases = [by_class[base] for base in reversed(cls.__mro__) if base in by_class]
         inherited = {name: item for base in bases for name, item in base._local_names.items()}
-        self._local_names: dict[str, Any] = inherited | local_names(cls)
+        self._local_names: dict[str, Any] = inherited | local_names(cls, self._code)
         # Read now: a needless @dataclass on a `Dispatchable` runs later, and drops the factories.
         self._declared = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
 
-    @cached_property
-    def codec(self) -> "PayloadCodec":
-        return self._fields.codec
-
-    def values_of(self, job: object) -> dict[str, Any]:
-        """Return the values to store for a job object."""
-        fields = self._fields
-        values = fields.values_of(job)
-        if fields.may_change_values:
-            rebuilt = self.build(values)
-            sent = values | (getattr(job, "model_extra", None) or {})
-            self.codec.check_rebuilt(sent, {name: getattr(rebuilt, name) for name in values})
-        return values
-
-    def build(self, values: Mapping[str, Any]) -> Any:
-        """Make a job from checked values. Fields that are left out take their defaults."""
-        fields = self._fields
-        try:
-            return fields.build(values)
-        except Exception as error:
-            raise PayloadError(f"{self.name} refused its payload: {_cause(error)}") from None
+    def return_type(self) -> Any:
+        """Return the annotation of the job's result, or `Any`."""
+        return self._return_type
 
     @cached_property
-    def _fields(self) -> "JobFields":
+    def _return_type(self) -> Any:
+        return return_hint(self._code, self._local_names)
+
+    @cached_property
+    def fields(self) -> "JobFields":
         # Made on first use: annotations may name later classes, and pydantic is slow to import.
         from queuety_core.jobs.job_fields import DataclassFields, ModelFields, WrappedFunctionFields
 
@@ -138,16 +124,6 @@ def registration_named(name: str) -> Registration:
         hint = suggestion(name, by_name) or ' Is its module listed in the "imports" setting?'
         raise UnknownJob(f"There is no job named {name!r}.{hint}")
     return by_name[name]
-
-
-def _cause(error: Exception) -> str:
-    """Describe an error in one line. pydantic's own text has many, and repeats the values."""
-    import pydantic
-
-    if not isinstance(error, pydantic.ValidationError):
-        return one_line(f"{type(error).__name__}: {error}")
-    problems = [": ".join([*map(str, item["loc"]), item["msg"]]) for item in error.errors()]
-    return one_line("; ".join(problems[:5]))
 
 
 def _default_name(cls: type) -> str:

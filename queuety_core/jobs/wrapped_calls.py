@@ -52,9 +52,10 @@ def arguments_of(
     }
     keywords, positional = dict(given), []
     for name, parameter in signature.parameters.items():
-        if name not in shape.positional or parameter.kind is parameter.KEYWORD_ONLY:
-            break
-        positional.append(keywords.pop(name))
+        if name in shape.positional and parameter.kind is not parameter.KEYWORD_ONLY:
+            positional.append(keywords.pop(name))
+        elif positional or name in given or parameter.default is not parameter.empty:
+            break  # Only what a decorator must supply can come before the first of them.
     return (positional, keywords) if _accepts(function, positional, keywords) else ([], given)
 
 
@@ -64,7 +65,7 @@ def _is_job_function(layer: object) -> bool:
 
 
 def _is_default(value: Any, default: Any) -> bool:
-    from queuety_core.jobs.nested_values import is_same
+    from queuety_core.values.comparing import is_same
 
     return value is default or is_same(default, value)
 

@@ -19,7 +19,6 @@ from queuety_core.base.errors import (
     PayloadError,
 )
 from queuety_core.hookspecs import OpenTransaction
-from queuety_core.jobs.json_values import encode_value
 from queuety_core.jobs.registry import Registration, by_name
 from queuety_core.model.backoff import backoff_seconds
 from queuety_core.model.control import Cancel, Defer, Fail, Interrupt, Skip, Wait, WaitForRoom
@@ -35,6 +34,7 @@ from queuety_core.running.limits import slot_for
 from queuety_core.running.middleware_chain import MiddlewareChain
 from queuety_core.running.run import Run, active_apps, active_run
 from queuety_core.running.stopper import Stopper
+from queuety_core.values.single_values import encode_result
 
 if TYPE_CHECKING:
     from queuety_core.app.queuety import Queuety
@@ -117,7 +117,7 @@ class Pipeline:
         # A job that did all its work is done, or a retry would do that work again.
         if stopper.cancelled and (outcome or not stopper.has_finished):
             return Outcome("cancelled", stopper.started, time.monotonic(), begun=chain.begun)
-        return outcome or self._returned(chain, stopper)
+        return outcome or self._returned(kind, chain, stopper)
 
     def _perform(
         self, kind: Registration, claim: Claim, run: Run, chain: MiddlewareChain
@@ -126,7 +126,7 @@ class Pipeline:
             _call_failed_hook(kind, claim, run, chain)
             return None
         try:
-            job = kind.build(kind.codec.decode(claim.payload))
+            job = kind.fields.decode(claim.payload, claim.payload_marks)
         except PayloadError as error:
             note = storable(f"Its payload does not fit, so it waits for newer code. {error}")
             return Outcome("unfit", note=note, failure=Failure.of(error))
@@ -146,7 +146,7 @@ class Pipeline:
     def _expected_holds(self, claim: Claim, host: Host) -> list[Slot]:
         self._enter(claim, host, Stopper())
         kind = by_name[claim.name]
-        job = kind.build(kind.codec.decode(claim.payload))
+        job = kind.fields.decode(claim.payload, claim.payload_marks)
         return [
             slot_for(limit, owned=True, has_begun=bool(claim.begun))
             for layer in self._layers_of(kind, claim, job)
@@ -162,19 +162,19 @@ class Pipeline:
             )
         return tuple(layer for name in sorted(names) if (layer := options[name].middleware))
 
-    def _returned(self, chain: MiddlewareChain, stopper: Stopper) -> Outcome:
+    def _returned(self, kind: Registration, chain: MiddlewareChain, stopper: Stopper) -> Outcome:
         times = stopper.started, time.monotonic()
         if chain.short_circuit and not chain.begun:
             return Outcome("skipped", *times, note=chain.short_circuit)
         if chain.result is None:
             return tuple.__new__(Outcome, ("done", *times, *_NO_DETAILS))
         try:
-            result = encode_value(chain.result, "The result", self._result_limit)
+            text, marks = encode_result(chain.result, self._result_limit, kind.return_type)
         except BaseException as error:
             reason = Failure.of(error).message
             traceback.clear_frames(error.__traceback__)  # Or a later job would free the result.
             return Outcome("done", *times).without_result(reason)
-        return Outcome("done", *times, result)
+        return Outcome("done", *times, text, result_marks=marks)
 
     def _raised(
         self,
@@ -271,15 +271,15 @@ def _call_failed_hook(kind: Registration, claim: Claim, run: Run, chain: Middlew
     run.id, run.name, run.attempt = origin["id"], kind.name, origin["attempt"]
     run.meta, run.group = json.loads(origin["meta"] or "{}"), origin["group"]
     try:
-        chain.awaited(_best_instance(kind, claim.payload).failed(JobFailed(*origin["error"])))
+        chain.awaited(_best_instance(kind, claim).failed(JobFailed(*origin["error"])))
     except (Exception, Skip, Cancel, Defer):
         log.exception("failed() of job %d, %s, raised.", run.id, kind.name)
 
 
-def _best_instance(kind: Registration, payload: str) -> Any:
+def _best_instance(kind: Registration, claim: Claim) -> Any:
     """Build the job; or, if not fitting is why it failed, one that has the fields as stored."""
     with contextlib.suppress(PayloadError):
-        return kind.build(kind.codec.decode(payload))
+        return kind.fields.decode(claim.payload, claim.payload_marks)
     job: object = object.__new__(kind.cls)
-    vars(job).update(json.loads(payload))
+    vars(job).update(json.loads(claim.payload))
     return job

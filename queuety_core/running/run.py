@@ -14,6 +14,7 @@ from queuety_core.base.errors import (
     InvalidState,
 )
 from queuety_core.hookspecs import OpenTransaction
+from queuety_core.jobs.registry import by_name
 from queuety_core.model.control import Defer, Wait
 from queuety_core.model.rows import Cell, Claim, options_in
 from queuety_core.running.deadline import Deadline
@@ -104,15 +105,16 @@ class Run:
 
         Raises `ClaimLost`, which should roll that transaction back, if the job is no longer ours.
         """
-        from queuety_core.jobs.json_values import encode_value
+        from queuety_core.values.single_values import encode_result
 
-        limit = self.app.settings.max_payload_bytes
-        text = None if result is None else encode_value(result, "The result", limit)
+        limit, kind = self.app.settings.max_payload_bytes, by_name.get(self.name)
+        annotation = kind.return_type if kind else lambda: Any
+        stored = None if result is None else encode_result(result, limit, annotation)
         with self._stopper.shield():
             # A job's streams take nothing once it has ended, and `flush` could wait for a lock that
             # this very transaction holds. So it stores their last entries itself.
             entries = self._host.unstored(self._claim) if RunStreams in self._parts else ()
-            self._database.complete(connection, text, entries)
+            self._database.complete(connection, stored, entries)
             self._completion = self.app.plugins.hook.queuety_open_transaction(connection=connection)
 
     @property
@@ -133,10 +135,10 @@ class Run:
 
         As `transact`, but with nothing to read and lock first, so it takes one round trip.
         """
-        from queuety_core.jobs.json_values import encode_value
+        from queuety_core.values.json_form import cell_text
 
         limit = self.app.settings.max_payload_bytes
-        texts = {as_key(key): encode_value(v, "The value", limit) for key, v in values.items()}
+        texts = {as_key(key): cell_text(v, limit) for key, v in values.items()}
         self._database.write_cells([Cell(key, text) for key, text in sorted(texts.items())])
         return {key: json.loads(text) for key, text in texts.items()}
 
@@ -152,12 +154,12 @@ class Run:
 
         A stream holds at most `cap` bytes. Returns False once this run alone has passed that.
         """
-        from queuety_core.jobs.json_values import encode_value
+        from queuety_core.values.json_form import json_text
 
         if self._completion and self._completion.is_open():
             # The caller's transaction has locked the job, and the worker would wait for it.
             raise InvalidState("Nothing can be added to a job's stream after complete().")
-        text = encode_value(value, "The value", self.app.settings.max_payload_bytes)
+        text = json_text(value, "The value", self.app.settings.max_payload_bytes)
         return self._streams.append(as_name(stream, "stream"), text, as_integer(cap, "cap"))
 
     def flush(self) -> None:

@@ -13,6 +13,7 @@ from queuety_core.base.errors import ClaimLost, DatabaseError, DatabaseTimeout, 
 from queuety_core.model.keys import LAST_COMMIT
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Cell, Claim, ClaimKey
+from queuety_core.model.stored_value import StoredValue
 from queuety_core.model.streams import Append
 from queuety_core.protocols import lock_claims
 from queuety_core.running.stopper import Stopper
@@ -116,14 +117,18 @@ class RunDatabase:
         _readings.clear()
         return value
 
-    def complete(self, connection: Any, result: str | None, entries: Sequence[Append]) -> None:
+    def complete(
+        self, connection: Any, result: StoredValue | None, entries: Sequence[Append]
+    ) -> None:
         """End the job as `done` in the caller's transaction, which only the caller can repeat."""
 
         def work(unit: UnitOfWork) -> None:
             self._check_claim(unit)
             if entries:
                 streams.append(unit, {self._claim: entries})
-            settle(unit, [(self._claim, Outcome("done", self._stopper.started, result=result))])
+            text, marks = result or (None, None)
+            done = Outcome("done", self._stopper.started, result=text, result_marks=marks)
+            settle(unit, [(self._claim, done)])
 
         self._database.transact(work, connection=connection)
 

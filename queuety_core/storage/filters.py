@@ -86,10 +86,10 @@ def _as_values(values: Mapping[str, Any] | None, what: str, limit: int) -> dict[
         raise InvalidArgument(
             f'{what} must map names to values, as in {{"order": 4711}}, not {values!r:.60}.'
         )
-    from queuety_core.jobs.json_values import encode_value  # Needs pydantic.
+    from queuety_core.values.json_form import json_text  # Needs pydantic.
 
     try:
-        stored: dict[str, Any] = json.loads(encode_value(dict(values), what, limit))
+        stored: dict[str, Any] = json.loads(json_text(dict(values), what, limit))
     except PayloadError as error:
         raise InvalidArgument(str(error)) from None
     return stored

@@ -50,10 +50,13 @@ class Transaction:
         return live_values(scan(self._unit.store, prefix, after, limit), 0)
 
     def set(self, key: str, value: Any, *, expires_in: Duration | None = None) -> None:
-        """Write a cell. The value is stored in its JSON form, or `PayloadError` is raised."""
-        from queuety_core.jobs.json_values import encode_value
+        """Write a cell. The value is stored in its JSON form, or `PayloadError` is raised.
 
-        text = encode_value(value, "The value", self.app.settings.max_payload_bytes)
+        A `StoredValue` is kept whole, for `StoredValue.from_cell`.
+        """
+        from queuety_core.values.json_form import cell_text
+
+        text = cell_text(value, self.app.settings.max_payload_bytes)
         expiry = None if expires_in is None else self.now + as_seconds(expires_in, "expires_in")
         self._unit.cells.write(as_key(key), text, expiry)
 

@@ -7,12 +7,15 @@ import functools
 import itertools
 import json
 import math
-from datetime import UTC, date, datetime, time
+import types
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NamedTuple, NotRequired
 from uuid import UUID, uuid4
 from zoneinfo import ZoneInfo
 
+import dateutil.tz
 import numpy
 import pydantic
 import pytest
@@ -20,7 +23,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field, SecretStr, creat
 from typing_extensions import TypedDict
 
 from queuety_core import Dispatchable, PayloadError, job
-from queuety_core.jobs.json_values import encode_value
+from queuety_core.values.json_form import json_text
 from queuety_flows import Chain
 
 
@@ -135,6 +138,12 @@ def test_a_deploy_may_provide_for_a_renamed_field(memory):
         assert arrival(memory, old, old(dry_run=True), deployed=new).preview
 
 
+def test_a_stored_value_is_not_dropped_when_a_deploy_gives_its_field_an_alias(memory):
+    old = create_model("Options", dry_run=(bool, False))
+    new = create_model("Options", dry_run=(bool, Field(False, alias="dryRun")))
+    assert arrival(memory, old, old(dry_run=True), deployed=new).dry_run
+
+
 def test_a_job_can_be_built_from_the_record_of_a_model_with_one_way_aliases(memory):
     class Row(BaseModel):
         city: str = Field("", validation_alias=AliasPath("address", 0), serialization_alias="City")
@@ -163,10 +172,10 @@ def test_a_default_that_was_stored_under_an_alias_that_is_never_read_still_decod
 
 
 @pytest.mark.parametrize("fold", [0, 1])
-def test_a_time_in_the_repeated_hour_arrives_as_the_same_instant(memory, fold):
+def test_a_time_in_the_repeated_hour_arrives_in_its_zone(memory, fold):
     at = datetime(2026, 10, 25, 2, 30, fold=fold, tzinfo=ZoneInfo("Europe/Berlin"))
     [(key, [item])] = arrival(memory, dict[datetime, set[datetime]], {at: {at}}).items()
-    assert key == item == at.astimezone(UTC)
+    assert repr(key) == repr(item) == repr(at)
 
 
 NINE_IN_BERLIN = time(9, tzinfo=ZoneInfo("Europe/Berlin"))
@@ -177,6 +186,63 @@ Recent = collections.deque[int]
 
 class Opening(BaseModel):
     at: time = NINE_IN_BERLIN
+
+
+class Slot(NamedTuple):
+    at: time
+    label: str
+
+
+@pytest.mark.parametrize(
+    ("annotation", "sent"),
+    [
+        (time, NINE_IN_BERLIN),
+        (datetime, BERLIN_IN_1880),
+        (datetime, datetime(2030, 10, 27, 2, 30, fold=1)),
+        (datetime, datetime(2030, 3, 31, 2, 30, tzinfo=ZoneInfo("Europe/Berlin"))),  # Skipped.
+        (Any, [BERLIN_IN_1880, {"at": NINE_IN_BERLIN}]),
+        (set[time], {NINE_IN_BERLIN}),
+        (dict[time, int], {NINE_IN_BERLIN: 1, time(8): 2}),
+        (list[Opening], [Opening(), Opening(at=time(8))]),
+        (Sequence[Slot], [Slot(NINE_IN_BERLIN, "a")]),
+        (Recent | time, NINE_IN_BERLIN),
+        (pydantic.RootModel[list[Opening]], pydantic.RootModel[list[Opening]]([Opening()])),
+    ],
+)
+def test_a_named_zone_is_kept_wherever_it_stands(memory, annotation, sent):
+    assert repr(arrival(memory, annotation, sent)) == repr(sent)
+
+
+def test_each_item_of_a_set_keeps_its_own_zone(memory):
+    zones = ["Europe/Berlin", "Europe/Rome", "Asia/Tokyo", "UTC"]
+    sent = {datetime(2030, 1, day, tzinfo=ZoneInfo(zone)) for day, zone in enumerate(zones, 1)}
+    assert sorted(map(repr, arrival(memory, set[datetime], sent))) == sorted(map(repr, sent))
+
+
+def test_the_instant_stays_when_a_deploy_adds_a_validator_that_moves_it_to_another_zone(memory):
+    sent = datetime(2030, 1, 2, 9, tzinfo=ZoneInfo("Europe/Berlin"))
+    in_utc = Annotated[datetime, pydantic.AfterValidator(lambda at: at.astimezone(UTC))]
+    assert arrival(memory, datetime, sent, deployed=in_utc) == sent
+
+
+def test_pushes_that_differ_only_in_what_json_cannot_say_are_different_unique_jobs(memory):
+    class Patch(BaseModel):
+        name: str | None = None
+        email: str | None = None
+
+    @job(unique=True)
+    def update(patch: Patch, extra=None): ...
+
+    def ids():
+        patches = [Patch(name="Bo"), Patch(name="Bo", email=None)]
+        extras = ["2030-01-02", date(2030, 1, 2), [1], (1,)]
+        return [update.dispatch(patch, extra) for patch in patches for extra in extras]
+
+    assert ids() == ids() == [*range(1, 9)]
+
+
+WITH_RULES = datetime(2030, 1, 2, tzinfo=dateutil.tz.tzstr("CET-1CEST"))
+WITH_SECONDS = datetime(2030, 1, 2, tzinfo=timezone(timedelta(seconds=90)))
 
 
 class Corner(enum.Enum):
@@ -191,12 +257,10 @@ class Tally:
 @pytest.mark.parametrize(
     ("annotation", "sent", "cause"),
     [
-        (time, NINE_IN_BERLIN, "zone would be lost"),
-        (set[time], {NINE_IN_BERLIN}, "zone would be lost"),
-        (dict[time, int], {NINE_IN_BERLIN: 1}, "zone would be lost"),
-        (list[Opening], [Opening()], "zone would be lost"),
-        (tuple[float, time], (numpy.float32(1), NINE_IN_BERLIN), "zone would be lost"),
-        (datetime, BERLIN_IN_1880, "offset has seconds"),
+        (datetime, WITH_RULES, "zone would be lost"),
+        (Any, {"at": [WITH_RULES]}, "zone would be lost"),
+        (tuple[float, datetime], (numpy.float32(1), WITH_RULES), "zone would be lost"),
+        (datetime, WITH_SECONDS, "offset has seconds"),
         (Recent, collections.deque([1], maxlen=2), "maxlen"),
         (dict[str, Recent], {"a": collections.deque(maxlen=0)}, "maxlen"),
         (Counts, collections.defaultdict(lambda: 5), "default_factory"),
@@ -218,7 +282,7 @@ def test_what_json_cannot_hold_is_refused_with_its_field_and_cause(memory, annot
 
 def test_a_push_with_a_mapping_refuses_lost_state_too(memory):
     with pytest.raises(PayloadError, match="zone would be lost"):
-        memory.push(carrier(time, []), {"value": NINE_IN_BERLIN})
+        memory.push(carrier(datetime, []), {"value": WITH_RULES})
 
 
 @pytest.mark.parametrize("factory", [int, float, lambda: 0, None])
@@ -262,8 +326,6 @@ def test_a_decorated_function_keeps_the_state_of_a_default_that_was_left_out(mem
     open_shop.dispatch()
     record = memory.process_next()
     assert (record.payload, record.result) == ({"at": "09:00:00"}, "Europe/Berlin")
-    with pytest.raises(PayloadError, match="zone would be lost"):
-        open_shop.dispatch(NINE_IN_BERLIN)
 
 
 class Rendered(str):
@@ -299,6 +361,10 @@ class Totals(TypedDict):
     ("annotation", "sent", "expected"),
     [
         (str, Rendered("<p>"), "<p>"),
+        (Any, {"html": [Rendered("<p>"), LazyText()]}, {"html": ["<p>", "hello"]}),
+        (Any, (numpy.float64(0.5), numpy.int64(2)), (0.5, 2)),
+        (Sequence[str], collections.deque([Rendered("a")]), ["a"]),
+        (Mapping[str, int], types.MappingProxyType({"a": 1}), {"a": 1}),
         (str | None, LazyText(), "hello"),
         (Annotated[str, Field(max_length=3)], Size.BIG, "big"),
         (
@@ -316,6 +382,13 @@ class Totals(TypedDict):
 )
 def test_a_subclass_arrives_as_the_annotated_type(memory, annotation, sent, expected):
     assert repr(arrival(memory, annotation, sent)) == repr(expected)
+
+
+def test_rendered_text_is_taken_in_meta_and_by_a_job_that_is_pushed_by_name(memory):
+    record = memory.get(
+        memory.push("elsewhere.Job", {"a": Rendered("<p>")}, meta={"b": LazyText()})
+    )
+    assert (record.payload, record.meta) == ({"a": "<p>"}, {"b": "hello"})
 
 
 def test_a_subclass_and_its_plain_value_are_one_unique_job(memory):
@@ -336,7 +409,7 @@ class Derived(BaseModel):
 
 
 def stored(value):
-    return json.loads(encode_value(value, "The value", 10_000))
+    return json.loads(json_text(value, "The value", 10_000))
 
 
 @pytest.mark.parametrize(
@@ -387,7 +460,7 @@ def test_nan_in_a_model_is_not_stored_as_none():
 @pytest.mark.parametrize(
     "value", [NINE_IN_BERLIN, {NINE_IN_BERLIN: 1}, [Opening()], {"at": BERLIN_IN_1880}]
 )
-def test_a_result_or_step_value_is_never_stored_without_its_zone(value):
+def test_a_time_is_never_shown_without_its_offset(value):
     with pytest.raises(PayloadError, match="would be lost"):
         stored(value)
 

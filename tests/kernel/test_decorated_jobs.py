@@ -4,11 +4,13 @@ import copy
 import functools
 import socket
 import sys
+import uuid
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-from queuety_core import PayloadError, job
+from queuety_core import InvalidArgument, PayloadError, job
 from queuety_core.jobs.definition_warnings import definition_warnings
 from queuety_core.jobs.modules import import_modules
 
@@ -79,6 +81,45 @@ def test_a_decorator_may_supply_the_first_argument(memory):
 
     decorated = job(functools.wraps(save)(lambda *args: save("session", *args)))
     assert result_of(memory, decorated.job(1)) == ["session", 1]
+
+
+def with_first(function):
+    return functools.wraps(function)(lambda *args, **kwargs: function("session", *args, **kwargs))
+
+
+@pytest.mark.parametrize("annotation", [socket.socket, Any, "Missing", str])
+def test_arguments_after_a_supplied_one_go_to_their_own_parameters(memory, annotation):
+    @job(group_by="tenant")
+    @with_first
+    def bill(session: annotation, tenant: uuid.UUID, price: float, count: int, note: str = ""):
+        return repr((session, tenant, price, count, note))
+
+    tenant = uuid.UUID(int=7)
+    for args, kwargs in [((tenant, 2.5, 3), {}), ((tenant, 2.5), {"count": 3})]:
+        job_id = bill.dispatch(*args, **kwargs)
+        assert memory.process_next().result == bill(*args, **kwargs)
+        record = memory.get(job_id)
+        assert record.payload == {"tenant": str(tenant), "price": 2.5, "count": 3, "note": ""}
+        assert record.group == str(tenant)
+
+
+def test_a_decorator_may_turn_the_first_argument_into_an_object(memory):
+    def greet(user: socket.socket, times: float = 1.0):
+        return [user, times]
+
+    loading = job(functools.wraps(greet)(lambda name: greet(f"user {name!r}")))
+    for name in ("bo", 7):
+        assert result_of(memory, loading.job(name)) == loading(name)
+
+
+def test_a_group_is_never_guessed_among_parameters_without_annotations(memory):
+    @job(group_by="tenant")
+    @with_first
+    def index(session, tenant, path): ...
+
+    with pytest.raises(InvalidArgument, match=r'"tenant", the group\. Give that one by keyword'):
+        index.dispatch("acme", "a.pdf")
+    assert memory.get(index.dispatch(tenant="acme", path="a.pdf")).group == "acme"
 
 
 def test_a_wrapper_that_takes_only_keywords_gets_them(memory):

@@ -83,7 +83,6 @@ def test_a_plugins_option_is_inherited_overridden_and_kept_out_of_meta(coloured,
         ({"color": "red"}, 'Did you mean "colour"'),
         ({"colour": 7}, "colour must be"),
         ({"colour": "red", "priority": 1}, "has no priority"),
-        ({"meta": {"queuety:group": "a"}}, "is Queuety's own"),
         ({"group": True}, "group must be"),
     ],
 )

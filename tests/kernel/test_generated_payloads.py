@@ -1,10 +1,10 @@
-"""Generates payload types and values of them, and checks that each arrives as it was sent."""
+"""Generates types and values, and checks that each arrives as a payload, result or step's value."""
 
 import dataclasses
-import json
-from datetime import UTC, datetime, timedelta
+import enum
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Annotated, Any, Literal
 from uuid import UUID, uuid4
 from zoneinfo import ZoneInfo
 
@@ -12,8 +12,12 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, create_model
 
-from queuety_core.jobs.payload_codec import Field as PayloadField
-from queuety_core.jobs.payload_codec import PayloadCodec
+from queuety_core import PayloadError, Queuety, job
+
+
+class Size(enum.StrEnum):
+    SMALL = "a"
+    BIG = "big"
 
 
 @dataclasses.dataclass
@@ -38,6 +42,10 @@ LEAVES = [
     Kind(float, st.floats(allow_nan=False, allow_infinity=False)),
     Kind(Decimal, st.decimals(-9, 9, places=2)),
     Kind(int | str, st.integers() | texts),
+    Kind(Annotated[int, Field(ge=0)], st.integers(0)),
+    Kind(Literal["a", 1], st.sampled_from(["a", 1])),
+    Kind(Size, st.sampled_from(Size)),
+    Kind(date, st.dates()),
 ]
 KEYS = [Kind(str, texts), Kind(int, st.integers()), Kind(UUID, st.uuids())]
 
@@ -124,10 +132,10 @@ def behaviour(value):
         return {item.id: behaviour(item) for item in value}
     if isinstance(value, list | tuple):
         return type(value), [*map(behaviour, value)]
-    return (value.isoformat(), value.timestamp()) if isinstance(value, datetime) else repr(value)
+    return repr(value)
 
 
-@settings(
+seeded = settings(
     derandomize=True,
     deadline=None,
     database=None,
@@ -135,11 +143,41 @@ def behaviour(value):
     phases=[Phase.generate],  # Shrinking a type takes a minute.
     suppress_health_check=list(HealthCheck),
 )
+
+
+@seeded
 @given(st.data())
 def test_what_arrives_behaves_as_what_was_sent(data):
     kind = data.draw(kinds(3))
     sent = data.draw(kind.values)
-    codec = PayloadCodec("Generated", [PayloadField("value", kind.annotation, True)])
-    text = codec.encode({"value": sent})
-    assert [*json.loads(text)] == ["value"]  # Version 0.1.0 refuses any other key.
-    assert behaviour(codec.decode(text)["value"]) == behaviour(sent)
+    app = Queuety("memory://")
+
+    def carry(value):
+        return value
+
+    carry.__annotations__ = {"value": kind.annotation, "return": kind.annotation}
+    app.push(job(carry).job(sent))
+    record = app.process_next()
+    as_payload = app.build(record.name, record.stored_payload).value
+    as_result = app.decode(record.stored_result, returned_by=record.name)
+    as_step = app.decode(app.encode(sent, returned_by=carry), returned_by=carry)
+    assert [*map(behaviour, [as_payload, as_result, as_step])] == [behaviour(sent)] * 3
+    assert [*record.payload] == ["value"]
+
+
+@seeded
+@given(st.data())
+def test_a_value_of_some_other_type_is_refused_or_arrives_equal(data):
+    annotation = data.draw(kinds(1)).annotation
+    sent = data.draw(data.draw(kinds(1)).values)
+
+    def carry(value): ...
+
+    carry.__annotations__ = {"value": annotation}
+    app = Queuety("memory://")
+    try:
+        record = app.get(app.push(job(carry).job(sent)))
+    except PayloadError as error:
+        assert 'field "value"' in str(error)
+    else:
+        assert app.build(record.name, record.stored_payload).value == sent

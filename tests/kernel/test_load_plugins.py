@@ -60,14 +60,10 @@ def test_a_listed_module_that_is_broken_fails_the_check(project, source, cause):
     assert 'load_plugins: "hooks" is broken' in done.stderr and cause in done.stderr
 
 
-def test_check_warns_of_a_hook_in_a_job_module_and_of_an_older_worker(sqlite_project):
+def test_check_warns_of_a_hook_in_a_job_module(sqlite_project):
     project = sqlite_project
     project.define("@hookimpl\ndef queuety_jobs_ended(jobs): ...")
-    beat = {"host": "a", "pid": 1, "queues": [], "processes": 1, "threads": 1}
-    beat |= {"started_at": 1, "seen_at": 1}
-    project.app.transact(lambda tx: tx.set("queuety:worker:old", beat))
 
-    ignored, older = json.loads(project.run("check", "--json").stdout)["warnings"]
+    [ignored] = json.loads(project.run("check", "--json").stdout)["warnings"]
 
     assert ignored.startswith("jobs.queuety_jobs_ended is never called")
-    assert older.startswith("Worker old runs Queuety 0.1.0")

@@ -1,11 +1,13 @@
 """A value comes back equal and of the same type, or the push is refused with the field's name."""
 
+import collections
 import dataclasses
 import enum
 import itertools
+import json
 import math
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
@@ -18,8 +20,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from queuety_core import Dispatchable, PayloadError, Queuety, UnstoredResult, job
-from queuety_core.jobs.json_values import fingerprint
 from queuety_core.jobs.payload_codec import Field, PayloadCodec
+from queuety_core.values.comparing import fingerprint
 
 seeded = settings(
     derandomize=True,
@@ -50,8 +52,8 @@ class Address(pydantic.BaseModel):
     since: date
 
 
-class Text(str):
-    pass
+class Home(Address):
+    floor: int
 
 
 def carrier(annotation, received=None):
@@ -86,6 +88,8 @@ SURVIVORS = [
     (str, "NUL \0 quote ' \" \\u0000 %s :x \U0001f600"),
     (Any, {"z": [1, 1.0, None, True, 2**70], "a": "\0"}),
     (Any, nested(100)),
+    (Any, {"on": date(2030, 1, 2), "pair": (1, b"\xff"), 7: {Decimal("9.50")}, 2.5: [math.inf]}),
+    (dict[str, Any], {"where": Path("/tmp"), "for": timedelta(days=400), "id": UUID(int=7)}),
     (Path, Path("/tmp/a b")),
     (Colour, Colour.RED),
     (Literal["a", 1], 1),
@@ -124,13 +128,21 @@ REFUSED = {
     "lone surrogate in Any": (Any, ["\ud800"]),
     "secret": (pydantic.SecretStr, pydantic.SecretStr("hunter2")),
     "secret in Any": (Any, pydantic.SecretStr("hunter2")),
-    "date in Any": (Any, date(2030, 1, 2)),
-    "tuple in Any": (Any, (1, 2)),
-    "bytes in Any": (dict[str, Any], {"a": b"x"}),
-    "NaN in Any": (Any, math.nan),
-    "int key in Any": (Any, {1: "a"}),
+    "model in Any": (Any, Address(city="Oulu", since=date(2030, 1, 2))),
+    "enum in Any": (dict[str, Any], {"a": [Colour.RED]}),
+    "enum key in Any": (dict, {Colour.RED: 1}),
+    "Counter in Any": (Any, [collections.Counter("aa")]),
+    "keys that clash in Any": (Any, {1: "a", "1": "b"}),
+    "subclass of a model": (Address, Home(city="Oulu", since=date(2030, 1, 2), floor=2)),
+    "wrong type in a model": (Address, Address.model_construct(city=1, since=date(2030, 1, 2))),
+    "model without a field": (Address, Address.model_construct(city="Oulu")),
+    "broken constraint": (Annotated[int, pydantic.Field(gt=0)], 0),
+    "not among the literals": (Literal["a", "b"], "c"),
+    "tuple of another length": (tuple[int, int], (1, 2, 3)),
+    "tuple for list": (list[int], (1,)),
+    "iterator": (Iterable[int], itertools.count()),
+    "5,000 digits in Any": (Any, [10**5000]),
     "object in Any": (Any, object()),
-    "subclass in Any": (Any, Text("a")),
     "enum beside its base": (str | Colour, Colour.RED),
     "ambiguous union": (str | date, date(2030, 1, 2)),
     "datetime for date": (date, datetime(2030, 1, 2, tzinfo=UTC)),
@@ -181,10 +193,15 @@ TYPED_CODEC = PayloadCodec("Typed", [Field(kind.__name__, list[kind], True) for 
 ANY_CODEC = PayloadCodec("Loose", [Field("value", Any, True)])
 
 
+def there_and_back(codec, values):
+    text, marks = codec.encode(values, 2**20, {})
+    return codec.decode(text, json.loads(marks or "{}"))
+
+
 @seeded
 @given(st.fixed_dictionaries({k.__name__: st.lists(v, max_size=2) for k, v in TYPED.items()}))
 def test_any_value_of_an_annotated_type_survives(values):
-    back = TYPED_CODEC.decode(TYPED_CODEC.encode(values))
+    back = there_and_back(TYPED_CODEC, values)
     for name, items in values.items():
         assert [(type(i), str(i)) for i in back[name]] == [(type(i), str(i)) for i in items]
 
@@ -192,22 +209,17 @@ def test_any_value_of_an_annotated_type_survives(values):
 @seeded
 @given(
     st.recursive(
-        st.one_of(st.none(), st.text(st.characters()), *TYPED.values()),
+        st.one_of(st.none(), st.text(), *TYPED.values()),
         lambda inner: (
             st.lists(inner, max_size=3)
             | st.tuples(inner)
-            | st.dictionaries(st.text(max_size=2) | st.integers(), inner, max_size=3)
+            | st.dictionaries(st.text("ab", max_size=2) | st.integers(), inner, max_size=3)
         ),
         max_leaves=5,
     )
 )
-def test_any_unannotated_value_survives_or_is_refused(value):
-    try:
-        text = ANY_CODEC.encode({"value": value})
-    except PayloadError as error:
-        assert '"value' in str(error)
-    else:
-        assert repr(ANY_CODEC.decode(text)["value"]) == repr(value)
+def test_any_unannotated_value_of_standard_types_survives(value):
+    assert repr(there_and_back(ANY_CODEC, {"value": value})["value"]) == repr(value)
 
 
 def test_the_size_limit_counts_bytes_and_can_be_set():
@@ -216,7 +228,7 @@ def test_the_size_limit_counts_bytes_and_can_be_set():
     with pytest.raises(PayloadError, match="101 bytes of JSON; max_payload_bytes is 100"):
         app.push(send(value="é" * 44 + "e"))
     with pytest.raises(PayloadError, match="meta is 108 bytes"):
-        app.push(send(value=""), meta={"a": "x" * 100})
+        app.push(send(value=""), meta={"a": "x" * 46, "b": "x" * 47})
     with pytest.raises(PayloadError, match="max_payload_bytes is 100"):
         app.push("elsewhere.Job", {"a": "x" * 100})
 
@@ -228,6 +240,27 @@ def test_an_oversized_payload_is_refused_before_it_is_read_back(memory):
     with pytest.raises(PayloadError, match="max_payload_bytes is 1,048,576"):
         carrier(annotation)(value="x" * 2**20).dispatch()
     assert reads == []
+
+
+@pytest.mark.parametrize(
+    ("annotation", "value"),
+    [
+        (str, lambda: "x" * 50_000_000),
+        (Any, lambda: {"rows": [["x" * 2**20] * 1000] * 1000}),
+        (dict, lambda: {"x" * 50_000_000: 1}),
+        (list[int], lambda: [0] * 10_000_000),
+        (bytes, lambda: bytes(50_000_000)),
+        (list[Address], lambda: [Address(city="x" * 2**20, since=date(2030, 1, 2))] * 10_000),
+    ],
+)
+def test_a_huge_value_is_refused_before_it_is_written(memory, annotation, value):
+    huge = value()
+    for store in (
+        lambda: carrier(annotation)(value=huge).dispatch(),
+        lambda: memory.transact(lambda tx: tx.set("cell", huge)),
+    ):
+        with pytest.raises(PayloadError, match="far too many bytes of JSON; max_payload_bytes"):
+            store()
 
 
 def test_a_mapping_is_converted_to_the_fields_types(memory):

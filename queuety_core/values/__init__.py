@@ -1,0 +1,1 @@
+"""How a Python value becomes JSON with marks, and the same value again. It needs pydantic."""

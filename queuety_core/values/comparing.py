@@ -1,0 +1,173 @@
+"""Compares values part by part, and gives them a form to hash."""
+
+import dataclasses
+import hashlib
+import json
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Set
+from datetime import datetime, time
+from typing import Any
+
+import pydantic
+
+from queuety_core.values.marks import Marks, json_form_of
+from queuety_core.values.stand_ins import builtin_for
+
+_SIMPLE = {str, int, bool, type(None)}
+
+
+def difference(sent: Any, back: Any, stand_ins: Mapping[int, Any]) -> str | None:
+    """Say how a value has changed in itself or in type, at any depth, and give the remedy."""
+    if sent is back:
+        return None
+    if type(sent) is not type(back):
+        sent = stand_ins.get(id(sent), sent)
+    if (kind := type(sent)) is not type(back):
+        return None if kind is int and type(back) is float and sent == back else _changed(sent)
+    if kind in (datetime, time):
+        return _time_difference(sent, back)
+    if (ours := parts_of(sent)) is None:
+        return None if sent == back or (sent != sent and back != back) else _changed(sent)
+    if len(ours) != len(theirs := parts_of(back)):
+        return unstorable_key(sent) or _changed(sent)
+    pairs = _matched(ours, theirs, stand_ins) if isinstance(ours, Mapping | Set) else None
+    for one, other in zip(ours, theirs, strict=True) if pairs is None else pairs:
+        if not (type(one) in _SIMPLE and type(one) is type(other) and one == other) and (
+            found := difference(one, other, stand_ins)
+        ):
+            return unstorable_key(sent) or found
+    return _lost_state(sent, back)
+
+
+def is_same(one: Any, other: Any) -> bool:
+    return difference(one, other, {}) is None
+
+
+def fingerprint(name: str, values: Any, marks: Marks | None = None) -> str:
+    """Return a key that is the same for equal payloads, whatever the order of dicts and sets."""
+    whole = [name, _canonical(values), *[marks] * bool(marks)]
+    text = json.dumps(whole, check_circular=False, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def parts_of(value: Any) -> Any:
+    """Return what a container, dataclass or model holds, or None for any other value."""
+    if type(value) in _SIMPLE:
+        return None
+    if isinstance(value, (dict, list, tuple, set, frozenset, deque, Mapping)):
+        return value
+    if isinstance(value, pydantic.BaseModel):
+        fields = type(value).__pydantic_fields__
+        return {name: item for name, item in vars(value).items() if name in fields} | {
+            (key,) if key in fields else key: item  # An extra key may be named like a field.
+            for key, item in (value.model_extra or {}).items()
+        }
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return None
+
+
+def all_parts(value: Any, with_computed: bool = False) -> Iterator[Any]:
+    """Yield a value and all that it holds, other than text and whole numbers."""
+    waiting = [value]
+    seen = {}  # A field that is not written may lead back to its owner.
+    while waiting:
+        part = waiting.pop()
+        if type(part) in _SIMPLE or id(part) in seen:
+            continue
+        seen[id(part)] = part
+        yield part
+        parts = parts_of(part) or ()
+        waiting += [*parts, *parts.values()] if isinstance(parts, Mapping) else parts
+        if with_computed and isinstance(part, pydantic.BaseModel):
+            waiting += [getattr(part, name) for name in type(part).model_computed_fields]
+
+
+def _matched(ours: Any, theirs: Any, stand_ins: Mapping[int, Any]) -> Iterator[tuple[Any, Any]]:
+    """Pair the keys of two sets or mappings, and the values under them."""
+    unmatched = {key: key for key in theirs}
+    for key in ours:
+        # Some keys that are the same are not equal, such as NaN.
+        alike = (other for other in unmatched if not difference(key, other, stand_ins))
+        other = unmatched[key] if key in unmatched else next(alike, next(iter(unmatched)))
+        del unmatched[other]
+        yield key, other
+        if isinstance(ours, Mapping):
+            yield ours[key], theirs[other]
+
+
+def _changed(value: Any) -> str:
+    return (
+        f"holds a value of type {type(value).__name__} that would not come back "
+        "from JSON as the same value and type. Annotate it exactly, or convert the value"
+    )
+
+
+def unstorable_key(value: Any) -> str | None:
+    for key in value if isinstance(value, Mapping) else ():
+        if key is None or parts_of(key) is not None:
+            return (
+                f"holds a mapping with a {'None' if key is None else type(key).__name__} key, "
+                "but JSON's keys are text. Use a list of (key, value) pairs"
+            )
+    return None
+
+
+def _time_difference(sent: Any, back: Any) -> str | None:
+    # pytz's zones have a name, but each of its times keeps to one offset.
+    has_rules = sent.tzinfo and sent.tzinfo.utcoffset(None) is None
+    if has_rules and type(sent.tzinfo) is not type(back.tzinfo):
+        is_kept = hasattr(sent.tzinfo, "localize") or (
+            (key := getattr(sent.tzinfo, "key", None)) and key == getattr(back.tzinfo, "key", None)
+        )
+        if not is_kept:
+            return "holds a time whose zone would be lost. Give it a zoneinfo.ZoneInfo, or UTC"
+    if sent.replace(tzinfo=None) != back.replace(tzinfo=None):
+        return _changed(sent)
+    if sent.utcoffset() != back.utcoffset():
+        return "holds a time whose UTC offset has seconds, which would be lost. Convert it to UTC"
+    return None
+
+
+def _lost_state(sent: Any, back: Any) -> str | None:
+    if isinstance(sent, pydantic.BaseModel):
+        fields = type(sent).__pydantic_fields__
+        for name in (sent.model_fields_set - back.model_fields_set).intersection(fields):
+            if not fields[name].exclude:
+                return f'holds a {type(sent).__name__} whose field "{name}" would not be read back'
+    if type(sent) is deque and sent.maxlen not in (None, back.maxlen):
+        return "holds a deque whose maxlen would be lost. Use a list, and make the deque from it"
+    if type(sent) is defaultdict and not _has_same_default(sent, back):
+        return (
+            "holds a defaultdict whose default_factory would be lost, so a missing key would "
+            "give another value. Annotate it as a dict, and make the defaultdict from it"
+        )
+    return None
+
+
+def _has_same_default(sent: defaultdict[Any, Any], back: defaultdict[Any, Any]) -> bool:
+    """Functions cannot be compared, and `lambda: 0` is as good as `int`, so both are called."""
+    ours, theirs = sent.default_factory, back.default_factory
+    if ours is None or ours is theirs:
+        return True
+    if theirs is None:
+        return False
+    try:
+        made = [(ours(), theirs()) for _ in range(2)]  # Twice, since a counter also starts at 0.
+        return all(one == other or is_same(one, other) for one, other in made)
+    except Exception:
+        return False  # The factory is there to raise, which the other would not do.
+
+
+def _canonical(value: Any) -> Any:
+    if type(value) in _SIMPLE:
+        return value
+    if (parts := parts_of(value)) is None:
+        value = builtin_for(value)
+        is_whole = type(value) is float and value.is_integer()  # A float field may be given 1.
+        return int(value) if is_whole else value if type(value) is float else json_form_of(value)
+    if isinstance(parts, (dict, Mapping)):
+        pairs = [[_canonical(key), _canonical(item)] for key, item in parts.items()]
+        return {"pairs": sorted(pairs, key=repr)}
+    items = [*map(_canonical, parts)]
+    return sorted(items, key=repr) if isinstance(parts, set | frozenset) else items

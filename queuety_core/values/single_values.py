@@ -1,0 +1,136 @@
+"""Stores a value that is no field of a payload: a result, a step's value or a signal.
+
+Standard types are named by marks, whatever the annotation, so that any process can read them.
+Only what is left needs the annotation: models, dataclasses and enums. The marks of such a value
+say `typed`, and hold its `json` if that is not the form that people are shown. Those of a result
+that was `lost` say why it cannot be read back.
+"""
+
+import functools
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pydantic_core
+
+from queuety_core.base.arguments import one_line
+from queuety_core.base.errors import PayloadError
+from queuety_core.model.stored_value import StoredValue
+from queuety_core.values.codec import UNREADABLE, UNUSABLE, Codec, adapter_for
+from queuety_core.values.json_form import json_text, plain_text
+from queuety_core.values.marks import Marks
+from queuety_core.values.refusals import Refusal, TooLarge
+from queuety_core.values.survey import MAX_DEPTH
+
+_BEFORE, _AFTER = '{"value":', "}"
+_MOST_CODECS = 500
+
+ReturnType = Callable[[], Any]
+"""Gives the annotation, or `Any`. Most values do without, and resolving one is slow."""
+
+_codecs: dict[Any, Codec | None] = {}
+
+
+def encode_value(value: Any, what: str, limit: int, annotation: ReturnType) -> StoredValue:
+    """Write a value so that it arrives as it is, or raise `PayloadError`."""
+    try:
+        return _encode(value, what, limit, annotation)
+    except Refusal as refusal:
+        raise PayloadError(one_line(f"{what} {refusal.problem}.")) from None
+
+
+def encode_result(value: Any, limit: int, annotation: ReturnType) -> StoredValue:
+    """Write a job's result. Its work is done, so keep the JSON form of one that cannot arrive."""
+    try:
+        return _encode(value, "The result", limit, annotation)
+    except Refusal as refusal:
+        marks = json.dumps({"lost": one_line(refusal.problem)})
+        return StoredValue(json_text(value, "The result", limit), marks)
+
+
+def decode_value(stored: StoredValue, what: str, annotation: ReturnType | None) -> Any:
+    """Read a value. With no `annotation`, because its code is elsewhere, a model is plain JSON."""
+    marks: Marks = json.loads(stored.marks) if stored.marks else {}
+    if "unstored" in marks:
+        raise PayloadError(f"{what} could not be stored. {marks['unstored']}")
+    if "lost" in marks:
+        raise PayloadError(f"{what} {marks['lost']}.")
+    if not marks or ("typed" in marks and annotation is None):
+        return json.loads(stored.text)
+    codec = _codec_for(annotation()) if annotation and "typed" in marks else _untyped()
+    if codec is None:
+        raise PayloadError(f"{what} needs the return annotation that it was stored by.")
+    try:
+        text = _BEFORE + marks.get("json", stored.text) + _AFTER
+        return codec.decode(text, {"in": {"value": marks}})["value"]
+    except UNREADABLE as error:
+        raise PayloadError(one_line(f"{what} no longer fits its type: {_cause(error)}.")) from None
+
+
+def encode_plain(values: Mapping[str, Any], what: str, limit: int) -> str:
+    """Write a mapping whose reader knows nothing of marks, so holds plain JSON values only."""
+    if not isinstance(values, Mapping) or not all(isinstance(key, str) for key in values):
+        raise PayloadError(f"{what} must be a mapping with string keys.")
+    if (text := plain_text(dict(values), limit, MAX_DEPTH + 1)) is not None:
+        return text
+    for name, value in values.items():
+        if encode_value(value, f'{what}: "{name}"', limit, lambda: Any).marks:
+            problem = f'{what}: "{name}" would not come back from JSON as the same value.'
+            raise PayloadError(one_line(problem))
+    return json_text(dict(values), what, limit)
+
+
+def _encode(value: Any, what: str, limit: int, annotation: ReturnType) -> StoredValue:
+    if (text := plain_text(value, limit)) is not None:
+        return StoredValue(text)
+    try:
+        text, marks = _written(_untyped(), value, what, limit)
+    except Refusal:
+        if (codec := _codec_for(annotation())) is None:
+            raise
+        text, marks = _written(codec, value, what, limit)
+        marks = {**marks, "typed": True}
+        if codec.shape.trial and (shown := json_text(value, what, limit)) != text:
+            text, marks["json"] = shown, text
+    return StoredValue(text, pydantic_core.to_json(marks).decode() if marks else None)
+
+
+def _written(codec: Codec, value: Any, what: str, limit: int) -> tuple[str, Marks]:
+    around = len(_BEFORE + _AFTER)
+    try:
+        text, marks = codec.encode({"value": value}, limit + around)
+    except TooLarge as error:
+        raise TooLarge(error.size and error.size - around).error(what, limit) from None
+    return text[len(_BEFORE) : -len(_AFTER)], marks.get("value", {})
+
+
+@functools.cache
+def _untyped() -> Codec:
+    return Codec(adapter_for({"value": Any}))
+
+
+def _codec_for(annotation: Any) -> Codec | None:
+    if annotation is Any:
+        return None
+    # The text is part of the key, since `A | B` equals `B | A`, and they may be read differently.
+    try:
+        hash(key := (annotation, repr(annotation)))
+    except TypeError:
+        key = (None, repr(annotation))
+    if key not in _codecs:
+        if len(_codecs) >= _MOST_CODECS:
+            _codecs.clear()
+        try:
+            _codecs[key] = Codec(adapter_for({"value": annotation}))
+        except UNUSABLE:
+            _codecs[key] = None
+    return _codecs[key]
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, Refusal):
+        return f"it {error.problem}"
+    if isinstance(error, pydantic_core.ValidationError):
+        first = error.errors(include_input=False)[0]
+        return ": ".join([*map(str, first["loc"][1:]), first["msg"]])
+    return f'there is no field "{error.args[0].removeprefix("value.")}"'

@@ -1,0 +1,243 @@
+"""The one walk over a value that is to be written. It measures it, and finds its marks."""
+
+import dataclasses
+import enum
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from math import isfinite
+from typing import Any
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+import pydantic
+
+from queuety_core.values.marks import TYPE_NAMES, Marks, json_key
+from queuety_core.values.places import (
+    OPEN,
+    UNTYPED,
+    Entries,
+    Items,
+    Model,
+    Place,
+    Record,
+)
+from queuety_core.values.refusals import Refusal, TooLarge
+from queuety_core.values.stand_ins import stood_for
+
+MAX_DEPTH = 100
+_MOST_BITS = 14_000
+"""Python reads an integer of up to 4,300 digits."""
+_SLACK = 8
+"""A serializer may shrink a value, so the walk gives up only at this many times the limit."""
+_SEQUENCES = (list, tuple, set, frozenset, deque)
+_WRITTEN_WHOLE = {int, Decimal, UUID, date}
+"""Their text is the same under any model's config, and gives the value back."""
+
+
+class Survey:
+    """One walk. It raises `TooLarge` early, since writing a huge value could end the process."""
+
+    __slots__ = ("_room", "is_doubtful", "stand_ins")
+
+    def __init__(self, limit: int) -> None:
+        self._room = _SLACK * limit
+        self.is_doubtful = False
+        """Whether the value has a part of which only a comparison can tell if it comes back."""
+        self.stand_ins: dict[int, Any] = {}
+        """By a part's id, the value that it is to arrive as."""
+
+    def of_fields(self, values: Mapping[str, Any], record: Record, depth: int) -> dict[str, Marks]:
+        """Return the marks of each field that has any."""
+        if values.keys() != record.places.keys():
+            self.is_doubtful |= not record.required <= values.keys() <= record.places.keys()
+        return self._of_parts(values.items(), record.places, OPEN, depth)
+
+    def of_whole(self, value: Any, place: Place, depth: int = MAX_DEPTH) -> Marks | None:
+        """Return the marks of a value, which may be `depth` levels deep."""
+        return self._of_parts([("", value)], {}, place, depth).get("")
+
+    def _of_parts(
+        self,
+        parts: Iterable[tuple[Any, Any]],
+        places: Mapping[Any, Place],
+        usual: Place,
+        depth: int,
+    ) -> dict[Any, Marks]:
+        """Return marks by key. A key that is not in `places` has the `usual` one."""
+        if depth < 0:
+            raise Refusal(f"is nested deeper than {MAX_DEPTH} levels")
+        found, size = {}, 0
+        for key, value in parts:
+            kind, place = type(value), places.get(key, usual) if places else usual
+            if kind in place.plain:
+                if kind is str:
+                    size += len(value)
+                elif kind is int and value.bit_length() > _MOST_BITS:
+                    size, self.is_doubtful = size + value.bit_length() // 4, True
+            elif kind not in place.tests or not place.tests[kind](value):
+                try:
+                    if (holder := place.holders.get(kind)) is None:
+                        marks = self._of_other(value, place, depth)
+                    else:
+                        marks = _WALKS[type(holder)](self, value, holder, depth - 1)
+                except Refusal as refusal:
+                    refusal.field = key  # The outermost is set last.
+                    raise
+                if marks:
+                    found[key] = marks
+        self._room -= size
+        if self._room < 0:
+            raise TooLarge
+        return found
+
+    def _of_items(self, value: Any, items: Items, depth: int) -> Marks | None:
+        if items.each is UNTYPED and self._is_plain(value, depth):
+            return None
+        self._spend(len(value))
+        self.is_doubtful |= items.fixed is not None and len(items.fixed) != len(value)
+        found = self._of_parts(enumerate(value), items.fixed or {}, items.each, depth)
+        return _of_each(found, len(value))
+
+    def _of_entries(self, value: Any, entries: Entries, depth: int) -> Marks | None:
+        if entries.values is UNTYPED and str in entries.keys.plain and self._is_plain(value, depth):
+            return None
+        self._spend(len(value))
+        of_keys = _of_each(self._of_parts(zip(value, value), {}, entries.keys, depth), len(value))  # noqa: B905
+        marks = _of_each(self._of_parts(value.items(), {}, entries.values, depth), len(value))
+        if of_keys:
+            self.is_doubtful |= of_keys != {"each": {"is": "int"}}  # Others may clash in JSON.
+            marks["keys"] = of_keys
+        return marks
+
+    def _of_record(self, value: Any, record: Record, depth: int) -> Marks | None:
+        if type(value) is not dict:
+            value = {name: getattr(value, name, None) for name in record.places}
+        found = self.of_fields(value, record, depth)
+        return {"in": found} if found else None
+
+    def _of_model(self, model: Any, record: Model, depth: int) -> Marks | None:
+        fields, places = model.__dict__, record.places
+        if len(fields) != len(places) or model.__pydantic_extra__:
+            # It has extra keys, cached or missing fields, or a class that the schema does not name.
+            self.is_doubtful |= bool(places)
+            written = {name for name, it in type(model).model_fields.items() if not it.exclude}
+            fields = {name: item for name, item in fields.items() if name in written}
+            parts = {**(model.__pydantic_extra__ or {}), **fields}
+            found = self._of_parts(parts.items(), places, UNTYPED if places else OPEN, depth)
+        else:
+            found = self._of_parts(fields.items(), places, OPEN, depth)
+        if model.__pydantic_root_model__:  # It is no level of its own in JSON.
+            return found.get("root")
+        marks: Marks = {"in": found} if found else {}
+        if not (given := model.__pydantic_fields_set__).issuperset(fields):
+            marks["unset"] = [name for name in fields if name not in given]
+        return marks
+
+    def _of_other(self, value: Any, place: Place, depth: int) -> Marks | None:
+        """Return the marks of a value that is not simply of one of its place's types."""
+        kind, marks = type(value), None
+        if kind in (datetime, time):
+            marks = self._of_moment(value, place)
+        elif not (place.is_untyped and kind in _WRITTEN_WHOLE):
+            if (other := stood_for(value, place)) is not value:
+                self.is_doubtful, self.stand_ins[id(value)] = True, other
+                return self.of_whole(other, place, depth)
+            if place.is_untyped and kind not in TYPE_NAMES:
+                problem = f"holds a {kind.__name__}, which only an annotation could read back"
+                raise Refusal(f"{problem}. Annotate its type, or convert it to a standard one")
+            marks = self._of_stranger(value, place, depth - 1)
+        return {"is": TYPE_NAMES[kind], **(marks or {})} if place.is_untyped else marks
+
+    def _of_moment(self, moment: datetime | time, place: Place) -> Marks:
+        marks: Marks = {"fold": 1} if moment.fold else {}
+        if isinstance(zone := moment.tzinfo, ZoneInfo) and zone.key:
+            marks["zone"] = zone.key
+        offset = moment.utcoffset() or timedelta()
+        is_kept = "zone" in marks or zone is None or zone.utcoffset(None) is not None
+        is_whole = not offset.total_seconds() % 60 and (zone is None or type(moment) is datetime)
+        is_expected = place.is_untyped or type(moment) in place.tests
+        self.is_doubtful |= not (is_kept and is_whole and is_expected)
+        return marks
+
+    def _of_stranger(self, value: Any, place: Place, depth: int) -> Marks | None:
+        """Walk what the schema does not describe, since it has a size, and may hold marks."""
+        within = UNTYPED if place.is_untyped else OPEN
+        self.is_doubtful |= place is not within
+        if isinstance(value, _SEQUENCES):
+            return self._of_items(value, Items(within), depth)
+        if isinstance(value, Mapping):
+            return self._of_entries(value, Entries(Place({str}), within), depth)
+        if isinstance(value, pydantic.BaseModel):
+            return self._of_model(value, Model(), depth)
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            places = {field.name: OPEN for field in dataclasses.fields(value)}
+            return self._of_record(value, Record(places), depth)
+        self.is_doubtful |= not isinstance(value, enum.Enum)
+        if isinstance(value, Iterator):  # Writing one would use it up, and may never end.
+            raise Refusal(f"holds a {type(value).__name__}. Make a list of it")
+        if isinstance(value, str | bytes | bytearray):
+            self._spend(len(value))
+        return None
+
+    def _is_plain(self, value: Any, depth: int) -> bool:
+        try:
+            self._room = room_after([value], self._room, depth + 1)
+        except NotPlain:
+            return False
+        return True
+
+    def _spend(self, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise TooLarge
+
+
+_WALKS: dict[type, Callable[[Survey, Any, Any, int], Marks | None]] = {
+    Items: Survey._of_items,
+    Entries: Survey._of_entries,
+    Record: Survey._of_record,
+    Model: Survey._of_model,
+}
+
+
+class NotPlain(Exception):
+    """The value is more than JSON can say, or past a limit, so it needs a whole `Survey`."""
+
+
+def room_after(items: Collection[Any], room: int, depth: int) -> int:
+    """Take the size of plain JSON values from `room`, in a third of the time of a `Survey`."""
+    room -= len(items)
+    if room < 0 or depth < 0:
+        raise NotPlain
+    for item in items:
+        kind = type(item)
+        if kind is str:
+            room -= len(item)
+        elif kind is dict:
+            for key in item:
+                if type(key) is not str:
+                    raise NotPlain
+                room -= len(key)
+            room = room_after(item.values(), room, depth - 1)
+        elif kind is int:
+            if item.bit_length() > _MOST_BITS:
+                raise NotPlain
+        elif kind is list:
+            room = room_after(item, room, depth - 1)
+        elif not (isfinite(item) if kind is float else kind is bool or item is None):
+            raise NotPlain
+    if room < 0:
+        raise NotPlain
+    return room
+
+
+def _of_each(found: dict[Any, Marks], parts: int) -> Marks:
+    """Return the marks of a container's parts, said once if they are the same for all."""
+    if not found:
+        return {}
+    marks = [*found.values()]
+    if marks.count(marks[0]) == parts:
+        return {"each": marks[0]}
+    return {"in": {json_key(key): part for key, part in found.items()}}
