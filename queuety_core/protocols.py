@@ -222,6 +222,7 @@ class Driver(Store, Protocol):
 
         It is asked only of a `single_writer`.
         """
+        return
 
     def ids_containing(
         self, query: Query, column: Literal["payload", "meta"], texts: Sequence[str]

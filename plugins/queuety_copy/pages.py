@@ -3,13 +3,14 @@
 import itertools
 import operator
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from queuety_core import AttemptRow, Cell, JobRow, Query, Store
 
 _FIRST_SIZE = 8
 _MOST_ROWS = 500
 _PAGE_BYTES = 4 * 2**20
+_FLAGS = [name for name, kind in JobRow.__annotations__.items() if kind is bool]
 
 
 class JobPage(NamedTuple):
@@ -22,7 +23,9 @@ class JobPage(NamedTuple):
     def read(cls, store: Store, after: int, limit: int) -> "JobPage":
         rows = store.select(Query(after=after, order="id", limit=limit))
         attempts = store.history([row.id for row in rows]) if rows else []
-        return cls(rows, sorted(attempts, key=operator.attrgetter("job_id")))
+        return cls(
+            [*map(_with_booleans, rows)], sorted(attempts, key=operator.attrgetter("job_id"))
+        )
 
     def characters(self) -> int:
         values = itertools.chain(*self.rows, *self.attempts)
@@ -42,6 +45,12 @@ def cell_pages(store: Store) -> Iterator[list[Cell]]:
     while cells := store.scan_cells("", after=after, limit=size):
         yield cells
         after, size = cells[-1].key, _next_size(size, sum(len(c.value or "") for c in cells))
+
+
+def _with_booleans(row: JobRow) -> JobRow:
+    """A database without booleans gives 0 and 1, which one that has them would refuse."""
+    flags: dict[str, Any] = {name: bool(getattr(row, name)) for name in _FLAGS}
+    return row._replace(**flags)
 
 
 def _next_size(size: int, characters: int) -> int:

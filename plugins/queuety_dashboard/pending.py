@@ -26,7 +26,7 @@ KINDS = {
     "other": Kind("Other", "Waiting for something else, which each job's page names"),
 }
 
-_KIND_OF_WAIT = {
+_KIND_OF_WAIT: dict[str | None, str] = {
     None: "scheduled",
     "sleep": "scheduled",
     "retry": "retrying",

@@ -46,9 +46,10 @@ class ClaimChecks(Checks):
 
     def test_a_claim_carries_the_columns_of_its_job(self, driver: Driver) -> None:
         columns = {name: FULL[name] for name in Claim._fields if name not in ("id", "token")}
-        for flags in ({"begun": False}, {"alone": False}, {"unique_until_started": False}):
-            job = add_as(driver, **columns | flags)
-            assert claim(driver, queue=FULL["queue"]) == [Claim(job, TOKEN, **columns | flags)]
+        for flag in ("begun", "alone", "unique_until_started"):
+            values: dict[str, Any] = columns | {flag: False}
+            job = add_as(driver, **values)
+            assert claim(driver, queue=FULL["queue"]) == [Claim(job, TOKEN, **values)]
 
     def test_a_claim_of_a_plain_job_has_no_other_values(self, driver: Driver) -> None:
         job = add(driver)

@@ -4,10 +4,9 @@ import threading
 
 import pytest
 
-from queuety_core import Defer, NewJob, Search, SearchStep, current
+from queuety_core import Defer, Dispatchable, NewJob, Search, SearchStep, current
 from queuety_core.storage import search
 from queuety_dashboard import counts, masker_of, searches, shown_ids
-from support import scripted
 from support.dashboard import Add, Echo, client_for, fail, link, listed, submit, text
 from support.waiting import until
 
@@ -180,14 +179,18 @@ def test_pending_jobs_are_split_and_only_those_waiting_for_a_time_can_run_now(ap
     assert api_ids(web, state="cancelled") == [waiting["limit"]]
 
 
+class FailsThenDefers(Dispatchable, name="web.FailsThenDefers", backoff=3600):
+    waits_for: str | None
+
+    def handle(self):
+        raise OSError if current().attempt == 1 else Defer(3600, waits_for=self.waits_for)
+
+
 @pytest.mark.parametrize(
     ("waits_for", "kind"), [(None, "scheduled"), ("sleep", "scheduled"), ("weather", "other")]
 )
 def test_a_deferred_job_that_once_failed_is_not_retrying(web, memory, waits_for, kind):
-    def act():
-        raise OSError if current().attempt == 1 else Defer(3600, waits_for=waits_for)
-
-    job = scripted.push(memory, act, max_attempts=2)
+    job = memory.push(FailsThenDefers(waits_for=waits_for))
     memory.process_next()
     assert api_ids(web, pending="retrying") == [job]
     memory.run_now(job)

@@ -29,7 +29,7 @@ def test_a_running_job_keeps_its_claim_and_its_payload(app):
     def body():
         job = current().id
         app.transact(lambda tx: tx.update({job: {"meta": '{"a": 1}', "unique_key": None}}))
-        with pytest.raises(InvalidArgument, match="only meta, unique_key"):
+        with pytest.raises(InvalidArgument, match="only group, meta, options_json, unique_key"):
             app.transact(lambda tx: tx.update({job: {"payload": "{}"}}))
         return push(app, nothing, unique="key") != job
 
