@@ -196,7 +196,7 @@ class PostgresDriver(SqlDriver):
 
         If a pooler has none to spare, use the caller's, unless that would put tables elsewhere.
         """
-        if self._schema.is_usable_within(execute):
+        if self._schema.is_usable_within(execute, unlock=True):
             return
         if self._connector.can_connect() or (
             not self._namespace and execute(_HAS_OWN_SEARCH_PATH, {})

@@ -1,11 +1,11 @@
 """Claims jobs: in plain order, by turns, and within caps."""
 
-import functools
+import itertools
 import json
 import operator
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from queuety_core import NO_CAPS, PAUSED, Caps, Cell, Claim
@@ -18,7 +18,7 @@ from queuety_sql.turns import UNGROUPED, LastServed, SqlReadyJobs, TurnChoice, r
 Atomically: TypeAlias = Callable[[Callable[[SqlStore], list[Claim]]], list[Claim]]
 
 _EVERY_ROW = 2**31
-_as_claim: Callable[[Any], Claim] = functools.partial(tuple.__new__, Claim)  # `_make`, in C.
+_ID, _PRIORITY = (operator.itemgetter(Claim._fields.index(name)) for name in ("id", "priority"))
 
 
 class _QueueState:
@@ -82,8 +82,9 @@ class Claimer:
         if state.has_groups:
             return []
         rows = store.run(self._sql.for_claim_watching_groups(), limit=limit, **params)
-        if len(rows) != 1 or (first := _as_claim(rows[0])).token is not None:
-            return _in_priority_order(rows)
+        claims = _in_priority_order(rows)
+        if len(claims) != 1 or ((first := claims[0]).token is not None and first.group is None):
+            return claims
         state.has_groups = True
         if state.last_served is None:
             state.last_served = {}
@@ -115,7 +116,7 @@ class Claimer:
             store.write_cells([Cell(TURNS + queue, as_json({"last": [*last_served.items()]}))])
         state.last_served = last_served
         by_id = {row[0]: row for row in rows}
-        return [_as_claim(by_id[job]) for job in ids]
+        return _as_claims([by_id[job] for job in ids])
 
 
 def _stored_turns(store: SqlStore, queue: str) -> LastServed:
@@ -128,7 +129,11 @@ def _params(queue: str, token: int, worker: str, lease: float) -> dict[str, Any]
     return {"queue": queue, "paused": PAUSED + queue, **claim}
 
 
-def _in_priority_order(rows: Sequence[Any]) -> list[Claim]:
-    claims = sorted(map(_as_claim, rows))  # RETURNING keeps no order.
-    claims.sort(key=operator.attrgetter("priority"), reverse=True)
-    return claims
+def _in_priority_order(rows: list[Any]) -> list[Claim]:
+    rows.sort(key=_ID)  # RETURNING keeps no order.
+    rows.sort(key=_PRIORITY, reverse=True)
+    return _as_claims(rows)
+
+
+def _as_claims(rows: list[Any]) -> list[Claim]:
+    return [*map(tuple.__new__, itertools.repeat(Claim), rows)]  # `_make`, in C.

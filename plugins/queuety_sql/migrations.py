@@ -59,7 +59,7 @@ def refuse_old_copy(version: int, location: str) -> None:
 
 def refuse_old_workers(store: SqlStore, location: str) -> None:
     """Raise while a worker is alive on version 1."""
-    columns = sa.column("key", sa.Text), sa.column("value"), sa.column("expires_at")
+    columns: list[Any] = [sa.column("key"), sa.column("value"), sa.column("expires_at")]
     cells = sa.table("queuety_cells", *columns, schema=store.sql.tables.metadata.schema)
     first, end = quoted(queuety_upgrade.WORKERS), quoted(queuety_upgrade.WORKERS + "\U0010ffff")
     rows = store.run(sa.select(cells).where(cells.c.key.between(first, end)))
@@ -82,6 +82,7 @@ def _creation(sql: Statements) -> list[sa.Executable]:
 def _second(sql: Statements, columns: Collection[str]) -> list[sa.Executable]:
     """Version 1 may or may not have `additions`, `group_key` and the indexes for groups."""
     version, jobs, cells = sql.tables.version, sql.tables.jobs, sql.tables.cells
+    grouped = sql.tables.grouped
     steps: list[sa.Executable] = []
     if sql.has_column_guards:
         steps.append(Alter(jobs, "ADD COLUMN IF NOT EXISTS", jobs.c.group))
@@ -97,10 +98,10 @@ def _second(sql: Statements, columns: Collection[str]) -> list[sa.Executable]:
         Alter(jobs, "RENAME COLUMN created_at TO pushed_at"),
         Alter(jobs, "RENAME COLUMN token TO claim_token"),
         Alter(cells, "RENAME COLUMN value TO content"),
-        # Either index may be left from a build that was cut short.
         sa.schema.DropIndex(ungrouped_index(jobs.schema), if_exists=True),
-        sa.schema.DropIndex(sql.tables.grouped, if_exists=True),
-        sa.schema.CreateIndex(sql.tables.grouped),
+        # A concurrent build that was cut short leaves an index that cannot be used.
+        *[sa.schema.DropIndex(grouped, if_exists=True)] * bool(sql.build_concurrently(grouped)),
+        sa.schema.CreateIndex(grouped, if_not_exists=True),
         *sql.tuning(),
         *sql.replica_identity(version),
         sa.update(version).values(version=sa.literal_column("2")),

@@ -85,13 +85,14 @@ class Schema:
         finally:
             self._lock.release()
 
-    def is_usable_within(self, execute: Execute) -> bool:
-        """Look through a caller's transaction."""
+    def is_usable_within(self, execute: Execute, *, unlock: bool = False) -> bool:
+        """Look through a caller's transaction. An upgrade on another connection needs `unlock`."""
         if self._is_usable:
             return True
-        with _savepoint(execute):
+        with _savepoint(execute) if unlock else contextlib.nullcontext():
             is_usable = self._state(execute) == "usable"
-            execute(_ROLL_BACK, {})  # Gives up the read locks, for which an upgrade would wait.
+            if unlock:
+                execute(_ROLL_BACK, {})  # The one way to give up a read's locks.
         if is_usable and not self._may_be_uncommitted:
             self._is_usable = True
         return is_usable
@@ -110,7 +111,13 @@ class Schema:
                 yield self._database.store_on(execute)
 
         self._may_be_uncommitted = True
-        self._make_usable(state, transaction)
+        try:
+            self._make_usable(self._change_tables(transaction), transaction)
+        except DatabaseUnavailable:
+            if state == "empty":
+                raise
+            # SQLite drops no index while the caller is reading from a cursor.
+            raise self._refusal(state) from None
 
     def migrate(self) -> None:
         self._make_usable(self._state(self._execute), self._transaction)

@@ -66,10 +66,21 @@ class Statements(Dialect):
         return insert.returning(self._jobs.c.id)  # type: ignore[no-any-return]
 
     def for_insert_many(self, layout: Layout) -> sa.Executable:
-        """Insert jobs, leaving out those whose key is held. Returns each id, with any key."""
+        """Insert jobs, leaving out those whose key is held.
+
+        Returns each id with its key. If none has a key, the ids alone, unless `for_last_id` tells.
+        """
         c, values = self._jobs.c, self._new_job(self._fields(self._jobs, layout))
         insert = self._unless_held(self._insert_from(self._jobs, values), values)
-        return insert.returning(c.id, *[c.unique_key] * ("unique_key" in values))  # type: ignore[no-any-return]
+        if "unique_key" in values:
+            insert = insert.returning(c.id, c.unique_key)
+        elif self.for_last_id() is None:
+            insert = insert.returning(c.id)
+        return insert  # type: ignore[no-any-return]
+
+    def for_last_id(self) -> sa.Executable | None:
+        """Select the id of the job just inserted, if a transaction's new ids have no gaps."""
+        return None
 
     def for_insert_copies(self, layout: Layout) -> sa.Executable:
         return self._insert_from(self._jobs, self._fields(self._jobs, layout))  # type: ignore[no-any-return]
@@ -93,13 +104,11 @@ class Statements(Dialect):
     def for_claim_watching_groups(self) -> sa.Executable:
         """Claim the first jobs in order, unless the queue has a ready job in a group.
 
-        Then claim only the first job, and say so by returning it without its token. That way,
-        those who use no groups need no query to learn that there are none.
+        Then claim only the first job. It has a group, or else it is returned without its token.
+        That way, those who use no groups need no query to learn that there are none.
         """
-        c, has_groups = self._jobs.c, self.turns.has_groups()
-        # Not "IS NULL": in a RETURNING clause, SQLite 3.40 finds that false of a NULL.
-        is_ungrouped = sa.func.coalesce(c.group, quoted("")) == quoted("")
-        token = sa.case((is_ungrouped & ~has_groups, c.token))
+        has_groups = self.turns.has_groups()
+        token = sa.case((~has_groups, self._jobs.c.token))
         return self._claim(self._first_ready(has_groups), token)
 
     def for_claim_chosen(self) -> sa.Executable:

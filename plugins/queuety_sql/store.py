@@ -184,7 +184,10 @@ class SqlStore:
         batch.shared = {n: v for n, v in batch.shared.items() if v or (n, v) == ("at", 0)}
         rows = self.run_batch(self.sql.for_insert_many, batch)
         if "unique_key" not in (*batch.shared, *batch.varying):
-            return sorted([row[0] for row in rows])
+            if (last_id := self.sql.for_last_id()) is None:
+                return sorted([row[0] for row in rows])
+            end = self.run(last_id)[0][0] + 1
+            return [*range(end - len(jobs), end)]
         plain = iter(sorted([job for job, key in rows if key is None]))
         holders = {key: job for job, key in rows}
         if held := {job.unique_key for job in jobs} - holders.keys() - {None}:

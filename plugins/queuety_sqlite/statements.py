@@ -64,6 +64,10 @@ class SqliteStatements(Statements):
         fitting = sa.func.coalesce(full.limit(one).scalar_subquery(), limit)
         return ready.limit(sa.case((has_large, fitting), else_=limit))
 
+    def for_last_id(self) -> sa.Executable:
+        # With RETURNING, SQLite would first copy all the new rows to a temporary table.
+        return sa.select(sa.func.last_insert_rowid())
+
     def for_usable_index(self, index: sa.Index) -> sa.Executable:
         return sa.text(f"SELECT 1 FROM sqlite_master WHERE name = '{index.name}'")
 

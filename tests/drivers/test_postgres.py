@@ -94,7 +94,7 @@ def test_finding_a_batch_to_prune_does_not_read_all_the_expired_jobs(postgres_ur
         sql(
             postgres_url,
             "INSERT INTO queuety_jobs "
-            "(status, queue, name, payload, created_at, available_at, finished_at) "
+            "(status, queue, name, payload, pushed_at, available_at, finished_at) "
             "SELECT 'done', CASE WHEN n <= 4 THEN 'few' ELSE 'many' END, 'job', '{}', 0, 0, n "
             "FROM generate_series(1, 20000) AS n",
         )

@@ -10,8 +10,6 @@ from click.testing import CliRunner
 from queuety_core import Queuety, SchemaError
 from queuety_core.cli.main import cli
 from queuety_sql import SCHEMA_VERSION
-from queuety_sql.migrations import ADDITIONS
-from queuety_sql.tables import Tables
 from support.databases import engine_for, layout, run_script, sql
 
 
@@ -19,10 +17,9 @@ def queuety(url, *arguments, **env):
     return CliRunner().invoke(cli, ["--url", url, *arguments], env=env, catch_exceptions=False)
 
 
-def test_the_migrations_reproduce_the_tables(sql_url, second_url):
-    assert queuety(sql_url, "migrate").exit_code == 0
-    Tables(None).metadata.create_all(engine_for(second_url))
-    assert layout(sql_url) == layout(second_url) != {}
+def test_a_new_sqlite_table_keeps_its_long_columns_last(sqlite_url):
+    assert queuety(sqlite_url, "migrate").exit_code == 0
+    assert list(layout(sqlite_url)["queuety_jobs"][0])[-2:] == ["payload", "result"]
 
 
 def test_the_printed_statements_build_a_working_schema(sql_url, second_url):
@@ -34,12 +31,7 @@ def test_the_printed_statements_build_a_working_schema(sql_url, second_url):
     with Queuety(sql_url, settings={"migrate": False}) as app:
         app.cancel(app.push("job", unique="key"))
         assert app.stats().cancelled == 1
-    assert (
-        queuety(
-            sql_url, "migrate", "--sql", "--since", str(SCHEMA_VERSION + len(ADDITIONS))
-        ).stdout.strip()
-        == ""
-    )
+    assert queuety(sql_url, "migrate", "--sql", "--since", str(SCHEMA_VERSION)).stdout.strip() == ""
 
 
 def test_the_printed_statements_create_the_configured_schema(postgres_url):

@@ -1,14 +1,22 @@
 """What is sized by a count is also sized in bytes."""
 
+import asyncio
 import contextlib
 import os
+import sqlite3
 
 import pytest
+from sqlalchemy.ext.asyncio import create_async_engine
 
-from queuety_core import CLAIM_BYTES, Cell, NewJob, Query, Queuety
+from queuety_core import CLAIM_BYTES, Cell, NewJob, Query, Queuety, job
 from queuety_sql import batches
 from queuety_sqlite import checkpoints
-from support.databases import sql
+from support.databases import engine_for, sql
+
+
+@job
+def echo(text: str):
+    pass
 
 
 @pytest.fixture(params=["memory", "sqlite", "postgres"])
@@ -49,12 +57,75 @@ def test_a_batch_that_takes_several_statements_is_stored_whole(sql_url, monkeypa
         driver.claim("default", 30, 1, "worker", 60)
         rows = [(job, 1, text) for job, text in zip(jobs, texts, strict=True)]
         assert sorted(driver.amend(["result"], rows, {})) == jobs
-        driver.save([row._replace(note=row.meta) for row in driver.select(Query())])
+        driver.update(["note"], [(row.id, row.meta) for row in driver.select(Query())])
         driver.write_cells([Cell(str(job), text) for job, _, text in rows])
         stored = driver.select(Query(order="id"))
         assert [(row.meta, row.result, row.note) for row in stored] == [(t, t, t) for t in texts]
         assert sorted(cell.value for cell in driver.scan_cells("", limit=99)) == texts
         assert max(sizes) < 1000
+
+
+LONG_TEXTS = ['"é\\n😀%s:a"' * 200, None, "", "7", f'"{"x" * 5000}"']
+
+
+def assert_long_texts_arrive(driver, connection=None):
+    """Each column is long on average, and has short and missing values too."""
+    pairs = list(zip(LONG_TEXTS, reversed(LONG_TEXTS), strict=True))
+    jobs = [
+        NewJob(a or "1", "job", meta=b, payload_marks=a, group=f"{len(a or '')}") for a, b in pairs
+    ]
+    with driver.transaction(connection=connection) as store:
+        ids = store.insert(jobs) + store.insert(
+            [j._replace(unique_key=j.payload[:2] + j.group) for j in jobs[::4]]
+        )
+        store.update(
+            ["result", "error"], [(job, *pair) for job, pair in zip(ids, pairs, strict=False)]
+        )
+        store.write_cells([Cell(f"cell {n}", text) for n, text in enumerate(LONG_TEXTS)])
+        rows, cells = store.select(Query(order="id")), store.scan_cells("cell", limit=9)
+    assert [(r.id, r.payload, r.meta, r.payload_marks, r.group) for r in rows] == [
+        (job, j.payload, j.meta, j.payload_marks, j.group)
+        for job, j in zip(ids, jobs + jobs[::4], strict=True)
+    ]
+    assert [(row.result, row.error) for row in rows[: len(pairs)]] == pairs
+    assert [cell.value for cell in cells] == [text for text in LONG_TEXTS if text is not None]
+
+
+def test_long_texts_arrive_as_they_were(driver):
+    assert_long_texts_arrive(driver)
+
+
+@pytest.mark.parametrize("library", ["psycopg", "psycopg2", "pg8000"])
+def test_long_texts_arrive_through_a_callers_connection(postgres_url, library):
+    engine = engine_for(postgres_url.replace("postgresql:", f"postgresql+{library}:"))
+    with Queuety(postgres_url) as app, engine.connect() as connection:
+        assert_long_texts_arrive(app.driver, connection)
+        if library != "pg8000":
+            connection.rollback()
+            assert_long_texts_arrive(app.driver, connection.connection.driver_connection)
+
+
+async def push_through_asyncpg(app, url, texts):
+    engine = create_async_engine(url.replace("postgresql:", "postgresql+asyncpg:"))
+    async with engine.begin() as connection:
+        jobs = [echo.job(text) for text in texts]
+        ids = await app.aio.push_many(jobs, connection=connection)
+    await engine.dispose()
+    return ids
+
+
+def test_long_payloads_arrive_through_asyncpg(postgres_url):
+    texts = ["é" * 500, "😀" * 900]
+    with Queuety(postgres_url) as app:
+        ids = asyncio.run(push_through_asyncpg(app, postgres_url, texts))
+        assert [app.get(job).payload["text"] for job in ids] == texts
+
+
+def test_long_texts_arrive_in_a_sqlite_file_that_is_in_utf_16(tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "theirs.db")) as theirs:
+        theirs.executescript("PRAGMA encoding = 'UTF-16be'; CREATE TABLE orders (id)")
+    with Queuety(f"sqlite:///{tmp_path}/theirs.db") as app:
+        assert_long_texts_arrive(app.driver)
 
 
 def test_unique_jobs_in_bulk_get_new_ids_or_their_holders(driver):

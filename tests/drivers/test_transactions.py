@@ -210,7 +210,7 @@ def book(url: str, fault: str = ""):
     if fault == "claim lost":
         with run.app.driver.transaction() as store:
             (row,) = store.select(Query(ids=[run.id]), lock="wait")
-            store.save([row._replace(token=1)])
+            store.update(["token"], [(row.id, 1)])
     with Session(engine_for(url)) as session, session.begin():
         session.execute(ORDER)
         ship.job(run.attempt).dispatch(connection=session, queue="next")

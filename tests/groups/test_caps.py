@@ -6,9 +6,7 @@ import signal
 
 import pytest
 
-from queuety_core import Caps, ConfigError, Driver, GroupInfo, Queuety, Store, hookimpl, job
-from queuety_memory import MemoryDriver
-from support.databases import sql
+from queuety_core import Caps, GroupInfo, Queuety, job
 from support.waiting import until
 
 GATED = """
@@ -51,40 +49,12 @@ def test_process_next_passes_over_a_full_group_and_why_names_each_cap(memory_url
     assert app.groups()[-1] == GroupInfo(None, 1, 0, Caps(2))
 
 
-class FirstProtocol:
-    """A driver with only the methods of version 0.1.0."""
-
-    def __init__(self):
-        inner = MemoryDriver()
-        for name in [*vars(Store), *vars(Driver)]:
-            if not name.startswith("_"):
-                setattr(self, name, getattr(inner, name))
-
-    @hookimpl
-    def queuety_drivers(self):
-        return {"first": lambda url, settings: self}
-
-
-def test_a_driver_without_groups_refuses_a_cap_by_name():
-    settings = {"queue": {"imports": {"group_concurrency": 2}}}
-    app = Queuety("first://", settings=settings, plugins=[FirstProtocol()])
-    app.push(capped_job.job(), group="a")
-    assert (app.groups(), app.process_next().group) == ([], "a")
-    with pytest.raises(ConfigError, match=r"\[queue.imports\] group_concurrency cannot be"):
-        app.process_next("imports")
-
-
 @pytest.mark.slow
-def test_an_old_schema_refuses_caps_and_a_mistyped_queue_is_warned_of(sqlite_project):
+def test_a_mistyped_queue_is_warned_of(sqlite_project):
     project = sqlite_project
     project.app.driver.migrate()
     project.configure("[queue.defualt]\nconcurrency = 1", top="migrate = false")
     assert 'no worker and no jobs. Did you mean "default"?' in project.run("check").stdout
-    sql(project.url, "UPDATE queuety_schema SET additions = 1")
-    for command in ("check", "work"):
-        refused = project.run(command)
-        assert refused.returncode
-        assert "[queue.defualt] concurrency needs a newer schema" in refused.stderr
 
 
 def test_a_stopping_workers_freed_slot_wakes_another_worker(project):

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 import sqlalchemy as sa
 
-from queuety_core import Caps, GroupInfo, NewJob, Queuety, group_in, job
+from queuety_core import Caps, GroupInfo, NewJob, Queuety, job
 from queuety_memory import MemoryDriver
 from support.databases import engine_for, sql
 
@@ -60,10 +60,10 @@ def test_random_claims_keep_every_rule(sql_url):
             model, limit = MemoryDriver(), chance.randrange(1, 20)
             model.insert(jobs)
             pushed = driver.insert(jobs)
-            claims = driver.claim_capped("default", limit, 1, "worker", 60, caps)
-            expected = model.claim_capped("default", limit, 1, "worker", 60, caps)
+            claims = driver.claim("default", limit, 1, "worker", 60, caps)
+            expected = model.claim("default", limit, 1, "worker", 60, caps)
             assert [c.priority for c in claims] == [c.priority for c in expected]
-            assert max(Counter(c.meta for c in claims if c.meta).values(), default=0) <= 3
+            assert max(Counter(c.group for c in claims if c.group).values(), default=0) <= 3
             driver.delete(pushed)
 
 
@@ -100,9 +100,9 @@ def test_a_backlog_costs_a_claim_nothing(sqlite_url, backlog, newcomer, caps):
                 cursor.connection.set_progress_handler(lambda: steps.append(1), 1)  # noqa: B023
             driver.migrate()
             steps.clear()
-            claims = driver.claim_capped("default", 4, 1, "worker", 60, caps)
+            claims = driver.claim("default", 4, 1, "worker", 60, caps)
             costs.append(len(steps))
-            assert newcomer in [group_in(claim.meta) for claim in claims]
+            assert newcomer in [claim.group for claim in claims]
             sql(sqlite_url, "DELETE FROM queuety_jobs")
     assert 0 < costs[2] <= costs[1] * 1.2
 

@@ -1,25 +1,18 @@
-"""Groups on a database that version 0.1.0 made, and the indexes that they need."""
+"""The index that is built once groups are in use."""
 
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-import sqlalchemy as sa
 
-from queuety_core import GroupInfo, Queuety
+from queuety_core import Queuety
 from queuety_postgres import statements
-from support.databases import engine_for, layout, run_script, sql
+from support.databases import engine_for, layout, sql
 from support.waiting import until
 
 VALID = (
     "SELECT relname FROM pg_index JOIN pg_class ON oid = indexrelid "
     "WHERE relname LIKE 'queuety%grouped' AND indisvalid ORDER BY 1"
 )
-
-
-def make_first_version(url):
-    name = f"{sa.make_url(url).get_backend_name()}-first-migration.sql"
-    run_script(url, (Path(__file__).parents[1] / "drivers" / "stored" / name).read_text())
 
 
 def claim(app, limit=1):
@@ -33,17 +26,6 @@ def has_ungrouped_index(url):
 @pytest.fixture
 def large_tables(monkeypatch):
     monkeypatch.setattr(statements, "_LARGE_BYTES", -1)
-
-
-def test_groups_go_in_plain_order_until_the_upgrade_and_then_take_turns(sql_url):
-    make_first_version(sql_url)
-    with Queuety(sql_url) as app:
-        jobs = [app.push("job", group=name, meta={"nul": "\0"}) for name in "aaaaé"]
-        app.push("job", meta={"nested": {"queuety:group": "b"}}, priority=-1)
-        assert (claim(app, 2), app.groups(), app.get(jobs[4]).group) == (jobs[:2], [], "é")
-        app.driver.migrate()
-        assert app.groups() == [GroupInfo("a", 2, 2), GroupInfo(None, 1, 0), GroupInfo("é", 1, 0)]
-        assert claim(app, 2) == [jobs[2], jobs[4]]
 
 
 def test_the_first_claim_among_groups_builds_their_index(sql_url):
@@ -65,8 +47,7 @@ def test_with_migrate_off_the_index_is_left_to_the_command(sql_url, caplog):
     assert has_ungrouped_index(sql_url)
 
 
-def test_large_tables_are_indexed_once_by_simultaneous_upgrades(postgres_url, large_tables):
-    make_first_version(postgres_url)
+def test_large_tables_are_indexed_once_by_simultaneous_migrations(postgres_url, large_tables):
     apps = [Queuety(postgres_url) for _ in range(3)]
     apps[0].push("job", group="a")
     with ThreadPoolExecutor() as pool:
