@@ -34,6 +34,7 @@ class Workload:
 
 SIDES = {
     "queuety-postgres": SideEntry("queuety", "postgres"),
+    "queuety-postgres-upgraded": SideEntry("queuety_upgraded", "postgres"),
     "graphile-worker": SideEntry("graphile", "postgres"),
     # The first claim is not timed, so a longer local queue needs a longer backlog.
     "graphile-worker-5000": SideEntry("graphile", "postgres", drain_jobs=60_000),
@@ -45,6 +46,7 @@ SIDES = {
         "procrastinate", "postgres", drain_jobs=500, bulk_jobs=4_000, single_jobs=300
     ),
     "queuety-sqlite": SideEntry("queuety", "sqlite"),
+    "queuety-sqlite-upgraded": SideEntry("queuety_upgraded", "sqlite"),
     "huey": SideEntry("huey", "sqlite", drain_jobs=3_000),
     "bare-sqlite": SideEntry("bare", "sqlite"),
     "queuety-mysql": SideEntry("queuety", "mysql"),
@@ -90,7 +92,15 @@ _BESIDE_PEERS = (
     Workload("push", _sides_except()),
     Workload("latency", _sides_except(*_DJANGO_SIDES)),
 )
-_PAYLOAD_MODULES = ("queuety", "queuety_on_redis", "pgqueuer", "procrastinate", "huey", "celery")
+_PAYLOAD_MODULES = (
+    "queuety",
+    "queuety_on_redis",
+    "queuety_upgraded",
+    "pgqueuer",
+    "procrastinate",
+    "huey",
+    "celery",
+)
 _PAYLOAD_SIDES = tuple(side for side, entry in SIDES.items() if entry.module in _PAYLOAD_MODULES)
 _WITH_PAYLOADS = (
     Workload("payload_push", _PAYLOAD_SIDES, PAYLOAD_CASES, rounds=3),

@@ -124,6 +124,7 @@ TARGETS = (
     Target("latency", "median, ms", POSTGRES, "≤", 1, versus_side="pgqueuer"),
     Target("latency", "median, ms", SQLITE, "≤", 0.1, versus_side="huey"),
     *_with_payloads(POSTGRES),
+    *_with_payloads("queuety-postgres-upgraded"),
     *_on_either_database(POSTGRES),
     *_on_either_database(SQLITE),
     *_on_mysql(),
