@@ -8,6 +8,7 @@ names. Keep a plugin's module light, and import inside its hooks: every command 
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,6 +45,10 @@ class Chore:
     name: str
     every: float
     run: Callable[[], float | None]
+
+    def __post_init__(self) -> None:
+        if inspect.iscoroutinefunction(self.run):
+            raise TypeError(f'The chore "{self.name}" is async, and nothing would await it.')
 
 
 @dataclass(frozen=True)
@@ -108,6 +113,8 @@ class SettingsSource:
     folder: Path
     migrate_command: str = "queuety migrate"
     """What the error about missing tables tells the user to run."""
+    timezone: str | None = field(default=None, kw_only=True)
+    """The name of the zone in which the application reads times that name none."""
 
     def set_up(self) -> None:
         """Make the application's modules importable. Called before each app loads its plugins."""

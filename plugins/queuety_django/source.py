@@ -73,7 +73,8 @@ def read_source() -> DjangoSource:
         values.setdefault("migrate", False)  # In Django, only `migrate` changes the schema.
     option = "" if alias == DEFAULT_DB_ALIAS else f" --database {alias}"
     command = f"python manage.py migrate{option}"
-    return DjangoSource(NAME, values, root_folder(), command, alias, url, problem)
+    zone = settings.TIME_ZONE
+    return DjangoSource(NAME, values, root_folder(), command, alias, url, problem, timezone=zone)
 
 
 def our_backends() -> list[Mapping[str, Any]]:

@@ -10,7 +10,6 @@ from queuety_schedule.hooks import (  # noqa: F401 - pluggy finds hooks on this 
     queuety_dashboard_routes,
     queuety_jobs_deleted,
     queuety_settings,
-    queuety_warnings,
 )
 
 if TYPE_CHECKING:

@@ -16,14 +16,12 @@ from queuety_core import (
     Transaction,
     as_name,
     as_seconds,
-    one_line,
     suggestion,
 )
 from queuety_schedule import due_index
-from queuety_schedule.cron_line import misleading_step
 from queuety_schedule.entry import entries_of, entry_named
 from queuety_schedule.runs import LockedSchedule, push_now
-from queuety_schedule.schedule import Overlap, Schedule, as_interval, as_zone_name
+from queuety_schedule.schedule import Overlap, Schedule, as_interval, zone_or_default
 from queuety_schedule.state import STATE, ScheduleState
 from queuety_schedule.stored import DEFINITION, StoredSchedule
 
@@ -44,7 +42,7 @@ def set_schedule(
     *,
     cron: str | None = None,
     every: Duration | None = None,
-    timezone: str | ZoneInfo = "UTC",
+    timezone: str | ZoneInfo | None = None,
     overlap: Overlap = "skip",
     jitter: Duration = 0,
     connection: Any = None,
@@ -60,7 +58,7 @@ def set_schedule(
     prepared = _prepare(app, job, payload, options)
     try:
         interval = None if every is None else as_interval(every)
-        zone, spread = as_zone_name(timezone), as_seconds(jitter, "jitter")
+        zone, spread = zone_or_default(app, timezone), as_seconds(jitter, "jitter")
         schedule = Schedule(name, cron, interval, zone, overlap, spread)
         schedule.check()
     except InvalidArgument as error:
@@ -68,21 +66,19 @@ def set_schedule(
     stored = StoredSchedule(schedule, prepared)
     definition = json.loads(stored.to_json())
 
-    def work(tx: Transaction) -> bool:
+    def work(tx: Transaction) -> None:
         # A scan takes no lock, so an equal call in a caller's long transaction holds up no tick.
         # A database in memory has no workers to hold up, and its scans read every cell.
         key = DEFINITION + name
         found = tx.scan(key, limit=1) if app.driver.shared else tx.get_many([key])
         if found.get(key) == definition:
-            return False
+            return
         cells = tx.get_many(StoredSchedule.keys(name))
         tx.set(key, definition)
         state = ScheduleState.read(cells, name).following(str(schedule.timetable), tx.now)
         due_index.save_and_index(tx, schedule, state, stored.size)
-        return True
 
-    if app.transact(work, connection=connection) and cron and (warning := misleading_step(cron)):
-        log.warning("%s", one_line(f'The schedule "{name}": {warning}'))
+    app.transact(work, connection=connection)
 
 
 def remove_schedule(app: Queuety, name: str, *, connection: Any = None) -> bool:

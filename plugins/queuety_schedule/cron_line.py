@@ -70,21 +70,23 @@ def check_cron(line: str, seed: str = "") -> str:
         ) from None
     except StopIteration:
         raise InvalidArgument(f"{line!r:.100} matches no date, so it would never run.") from None
+    _refuse_misleading_step(line, seed)
     return line
 
 
-def misleading_step(line: str) -> str | None:
-    """Return a warning if a step in a valid line does not give the interval that it suggests."""
-    for field, text in _with_fields(translate(line).split()):
+def _refuse_misleading_step(line: str, seed: str) -> None:
+    """Raise if a step in a valid line does not give the interval that it suggests."""
+    fields = _with_fields(translate(line, seed).split())
+    for field, text in fields:
         for term in text.split(","):
             if (match := _TERM.fullmatch(term)) and match["step"] and _is_uneven(field, match):
-                values = ", ".join(map(str, _span(field, match)[:: int(match["step"])]))
-                return (
-                    f'"{term}" in "{line}" does not mean every {match["step"]} {field.unit}s. '
-                    f"A step starts again each {field.period}, so it matches only {values}. "
-                    'For an even interval, use "every".'
+                values = ",".join(map(str, _span(field, match)[:: int(match["step"])]))
+                same = " ".join(t.replace(term, values) if f is field else t for f, t in fields)
+                raise InvalidArgument(
+                    f'"{term}" does not mean every {match["step"]} {field.unit}s, since a step '
+                    f'starts again each {field.period}. For an even interval, use "every". '
+                    f'For the times that it does match, write "{same}".'
                 )
-    return None
 
 
 @functools.lru_cache(4096)

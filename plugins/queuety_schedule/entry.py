@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, StrictInt, model_validator
 
 from queuety_core import NewJob, Queuety, Section, as_name, as_seconds
-from queuety_schedule.schedule import Overlap, Schedule, as_interval, as_zone_name
+from queuety_schedule.schedule import Overlap, Schedule, as_interval, as_zone_name, zone_or_default
 
 _Name = Annotated[str, AfterValidator(lambda name: as_name(name, "it"))]
 
@@ -19,6 +19,7 @@ class Entry(Section):
     cron: str | None = None
     every: Annotated[float, BeforeValidator(as_interval)] | None = None
     timezone: Annotated[str, AfterValidator(as_zone_name)] = "UTC"
+    """Where the entry names none, `entries_of` gives it the app's."""
     overlap: Overlap = "skip"
     jitter: Annotated[float, BeforeValidator(lambda value: as_seconds(value, "it"))] = 0.0
     queue: _Name | None = None
@@ -40,7 +41,10 @@ class Entry(Section):
 
 def entries_of(app: Queuety) -> list[Entry]:
     entries: list[Entry] = app.settings.section("schedule")
-    return entries
+    default = {"timezone": zone_or_default(app, None)}
+    return [
+        e if "timezone" in e.model_fields_set else e.model_copy(update=default) for e in entries
+    ]
 
 
 def entry_named(app: Queuety, name: str) -> Entry | None:

@@ -43,18 +43,6 @@ def queuety_check(app: Queuety) -> None:
 
 
 @hookimpl
-def queuety_warnings(app: Queuety) -> list[str]:
-    from queuety_schedule.cron_line import misleading_step
-    from queuety_schedule.entry import entries_of
-
-    return [
-        one_line(f"{_place_of(app, entry.name)}: {warning}")
-        for entry in entries_of(app)
-        if entry.cron and (warning := misleading_step(entry.cron))
-    ]
-
-
-@hookimpl
 def queuety_chores(app: Queuety) -> list[Chore]:
     from queuety_schedule.entry import entries_of
     from queuety_schedule.file_scheduler import LONGEST_REST, FileScheduler

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from queuety_core import Duration, InvalidArgument, as_name, as_seconds, suggestion
+from queuety_core import Duration, InvalidArgument, Queuety, as_name, as_seconds, suggestion
 
 # Reading any settings loads this module, so the cron library is imported where it is used.
 if TYPE_CHECKING:
@@ -75,6 +75,12 @@ def as_zone_name(zone: str | zoneinfo.ZoneInfo) -> str:
         advice = hint or ' Use a name such as "Europe/Helsinki".'
         raise InvalidArgument(f"there is no time zone {name!r:.100}.{advice}") from None
     return name
+
+
+def zone_or_default(app: Queuety, zone: str | zoneinfo.ZoneInfo | None) -> str:
+    """A schedule that names no zone has the framework's, such as Django's `TIME_ZONE`, or UTC."""
+    source = app.settings.source
+    return as_zone_name(((source and source.timezone) or "UTC") if zone is None else zone)
 
 
 def as_interval(value: Duration) -> float:

@@ -15,6 +15,7 @@ from queuety_core.config.files import Sources, find_sources, read_sources
 from queuety_core.hookspecs import AmbientTransaction
 from queuety_core.jobs import registry
 from queuety_core.jobs.annotations import return_hint
+from queuety_core.jobs.decorators import refuse_outer_decorators
 from queuety_core.jobs.modules import import_modules
 from queuety_core.model.groups import GroupInfo
 from queuety_core.model.keys import PAUSED, is_internal_job
@@ -405,22 +406,18 @@ class Queuety:
         return self.plugins.resolve("queuety_drivers", "database", scheme_of(url))  # type: ignore[no-any-return]
 
     def _check_plugins(self) -> None:
-        """Raise `ConfigError` unless the plugins are fit to run jobs."""
+        """Raise `ConfigError` unless the plugins and the imported jobs are fit to run."""
         from queuety_core.config.validation import refuse_broken_plugins
 
         refuse_broken_plugins(self.settings)
+        refuse_outer_decorators(self.settings.imports)
+        self.plugins._refuse_ignored_hooks(self.settings.imports)
         self.plugins.hook.queuety_check(app=self)
 
     def _warnings(self, *, in_worker: bool) -> list[str]:
         """Return what works, but probably not as its author meant. Jobs must be imported."""
-        from queuety_core.jobs.definition_warnings import definition_warnings
-
-        of_plugins = self.plugins.hook.queuety_warnings(app=self, in_worker=in_worker)
-        return [
-            *definition_warnings(self.settings.imports),
-            *self.plugins._ignored_hooks(self.settings.imports),
-            *(text for found in of_plugins for text in found),
-        ]
+        found = self.plugins.hook.queuety_warnings(app=self, in_worker=in_worker)
+        return [text for texts in found for text in texts]
 
     def _call_hook(self, unit: UnitOfWork, hook: ChangeHook, changes: list[Change]) -> None:
         self.plugins._call(hook, tx=Transaction(self, unit), jobs=changes)
@@ -463,6 +460,7 @@ class Queuety:
         from queuety_core.running.pipeline import Pipeline
 
         self.import_jobs()
+        refuse_outer_decorators(self.settings.imports)
         return Pipeline(self, passes=(KeyboardInterrupt,))
 
 

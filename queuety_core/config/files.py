@@ -11,6 +11,7 @@ from typing import Any
 
 from queuety_core.base.errors import ConfigError
 from queuety_core.config.plugins import Plugins
+from queuety_core.config.variables import refuse_empty
 from queuety_core.hookspecs import SettingsSource
 
 
@@ -49,6 +50,8 @@ def find_sources(named: str | os.PathLike[str] | None, overrides: Mapping[str, A
 
 
 def find_file(named: str | os.PathLike[str] | None) -> Path | None:
+    if not named:
+        refuse_empty("QUEUETY_CONFIG")
     if named := named or os.environ.get("QUEUETY_CONFIG"):
         return Path(os.path.expanduser(named)).absolute()
     own, shared = Path("queuety.toml").absolute(), Path("pyproject.toml").absolute()

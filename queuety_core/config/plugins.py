@@ -98,12 +98,16 @@ class Plugins:
             name = getattr(plugin, "__name__", type(plugin).__name__)
             self._origins[key := f"{name} {number}"] = _Origin(name, None)
             self._manager.register(plugin, key)
+        given = set(self._origins)
         for module in reversed(modules):
             self._load(module, _Origin(module, None), functools.partial(_import, module, folder))
         for point in reversed(_entry_points()):
             self._load(f"{point.name} {point.value}", _Origin(point.name, point.dist), point.load)
         self._add_hookspecs()
         self._check_hook_names()
+        self._check_hook_bodies()
+        for key in self._errors.keys() & given:
+            raise ConfigError(f'The plugin "{self._origins[key].name}": {self._errors[key]}')
         if extra or modules:
             _ = self._options  # Classes that are defined from now on may use them.
 
@@ -164,16 +168,16 @@ class Plugins:
                     error.add_note(f'The plugin "{name}" raised this in {hook}.')
             raise
 
-    def _ignored_hooks(self, modules: Sequence[str]) -> list[str]:
-        """Warn of `@hookimpl` functions in imported modules that are not plugins."""
+    def _refuse_ignored_hooks(self, modules: Sequence[str]) -> None:
+        """Raise for a `@hookimpl` function in an imported module that is no plugin."""
         loaded = {each.function for c in vars(self.hook).values() for each in c.get_hookimpls()}
-        return [
-            f'{module}.{name} is never called, because "{module}" is not a plugin. '
-            "List the module under load_plugins."
-            for module in modules
-            for name, found in vars(sys.modules[module]).items()
-            if inspect.isfunction(found) and hasattr(found, "queuety_impl") and found not in loaded
-        ]
+        for module in modules:
+            for name, it in vars(sys.modules[module]).items():
+                if inspect.isfunction(it) and hasattr(it, "queuety_impl") and it not in loaded:
+                    raise ConfigError(
+                        f'{module}.{name} would never be called, because "{module}" is not a '
+                        f'plugin. Move it to a module of its own, and add load_plugins = ["hooks"].'
+                    )
 
     def _load(self, key: str, origin: _Origin, load: Callable[[], object]) -> None:
         self._origins[key] = origin
@@ -206,6 +210,21 @@ class Plugins:
             for name in set(dir(plugin)).intersection(known) - marked:
                 if inspect.isroutine(found := getattr(plugin, name)) and not _is_spec(found):
                     self._leave_out(key, ConfigError(f'"{name}" lacks the decorator @hookimpl.'))
+
+    def _check_hook_bodies(self) -> None:
+        """Leave out a plugin with a hook whose code would not run when it is called."""
+        for name, caller in vars(self.hook).items():
+            for each in caller.get_hookimpls() if caller.has_spec() else ():
+                code, returns = each.function, caller.spec.function.__annotations__.get("return", 0)
+                if inspect.iscoroutinefunction(code) or inspect.isasyncgenfunction(code):
+                    problem = "is async, and nothing awaits a hook. Write def, not async def."
+                elif inspect.isgeneratorfunction(code) and returns in (None, "None"):
+                    if each.wrapper or each.hookwrapper:
+                        continue
+                    problem = "uses yield, so its code would not run. Remove the yield."
+                else:
+                    continue
+                self._leave_out(each.plugin_name, ConfigError(f'"{name}" {problem}'))
 
     def _leave_out(self, key: str, error: BaseException) -> None:
         self._errors[key] = f"{type(error).__name__}: {error}"

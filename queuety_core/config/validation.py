@@ -15,15 +15,16 @@ from queuety_core.base.errors import ConfigError, suggestion
 from queuety_core.config.files import Sources
 from queuety_core.config.plugins import Plugins
 from queuety_core.config.settings import Settings, WorkerSettings, as_list
+from queuety_core.config.variables import PREFIX, refuse_empty, refuse_near_misses
 
 log = logging.getLogger("queuety")
-
-_PREFIX = "QUEUETY_"
 
 
 def load(sources: Sources, extra: Collection[object]) -> tuple[Settings, Plugins, Sources]:
     """Load the plugins, then validate the settings together with the plugins' sections."""
     variables = sources.variables
+    if variables is None and "url" not in sources.overrides:
+        refuse_empty(f"{PREFIX}URL")
     early = _read_variables({}) if variables is None else variables
     merged = _merge(sources.stored, early, sources.overrides)
     core = {key: value for key, value in merged.items() if key in Settings.model_fields}
@@ -44,6 +45,7 @@ def load(sources: Sources, extra: Collection[object]) -> tuple[Settings, Plugins
     if variables is None:
         variables = _read_variables(types)
         merged = _merge(sources.stored, variables, sources.overrides)
+        refuse_near_misses(_variable_names(types), has_url="url" in merged)
     unknown = [key for key in merged if key not in core and key not in types]
     # A section named after a plugin that is not in use is that plugin's, and harms no other.
     absent = {p.name: p for p in plugins.installed() if p.status != "loaded"} if unknown else {}
@@ -84,24 +86,34 @@ def refuse_broken_plugins(settings: Settings) -> None:
         raise ConfigError(one_line(f"{problem} Mend it, or list it in disable_plugins."))
 
 
+def _kinds(sections: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: field.annotation for name, field in Settings.model_fields.items()} | {**sections}
+
+
+def _variable_names(sections: Mapping[str, Any]) -> set[str]:
+    kinds = _kinds(sections)
+    models = {name: kind for name, kind in kinds.items() if _is_model(kind)}
+    nested = [f"{name}__{key}" for name, kind in models.items() for key in _field_names(kind, ())]
+    return {name.upper() for name in ("config", *kinds, *nested)}
+
+
 def _read_variables(sections: Mapping[str, Any]) -> dict[str, Any]:
-    if not any(name.upper().startswith(_PREFIX) for name in os.environ):
+    if not any(name.upper().startswith(PREFIX) for name in os.environ):
         return {}  # Spares most programs the slow import below.
     from pydantic_settings import BaseSettings, EnvSettingsSource
 
-    kinds: dict[str, Any] = {name: f.annotation for name, f in Settings.model_fields.items()}
-    kinds |= sections
+    kinds = _kinds(sections)
     fields: dict[str, Any] = {
         name: (dict[str, Any] if _is_model(kind) else str, None) for name, kind in kinds.items()
     }
     shape = pydantic.create_model("Variables", __base__=BaseSettings, **fields)
     source = EnvSettingsSource(
-        shape, env_prefix=_PREFIX, env_nested_delimiter="__", env_ignore_empty=True
+        shape, env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True
     )
     try:
         found = source()
     except ValueError as error:
-        name = _PREFIX + "".join(re.findall(r'field "(\w+)"', str(error))).upper()
+        name = PREFIX + "".join(re.findall(r'field "(\w+)"', str(error))).upper()
         raise ConfigError(f"{name} must be a JSON object. Set one key as {name}__KEY.") from None
     return {
         name: {key: item for key, item in value.items() if key in _field_names(kinds[name], ())}
@@ -176,7 +188,7 @@ def _origin(path: tuple[str | int, ...], sources: Sources, variables: dict[str, 
     if holds(sources.overrides):
         return "The given options"
     if holds(variables):
-        return _PREFIX + "__".join(part for part in path[:2] if isinstance(part, str)).upper()
+        return PREFIX + "__".join(part for part in path[:2] if isinstance(part, str)).upper()
     return sources.label
 
 

@@ -153,3 +153,21 @@ def test_the_plain_command_finds_the_project_through_its_variable(sqlite_site):
     )
     assert "settings.QUEUETY" in output and "shop.tasks.echo" in output
     assert "Warning" not in output
+
+
+def test_a_schedule_without_a_zone_ticks_in_the_projects(sqlite_site):
+    sqlite_site.configure("""
+        TIME_ZONE = "America/Chicago"
+        entry = {"job": "elsewhere.Job", "cron": "0 7 * * *"}
+        QUEUETY = {"schedule": [entry | {"name": "a"}, entry | {"name": "b", "timezone": "UTC"}]}
+    """)
+    sqlite_site.migrate()
+    hours = sqlite_site.shell("""
+        from zoneinfo import ZoneInfo
+        from queuety_core import ambient_app
+        from queuety_schedule import schedules, set_schedule
+        set_schedule(ambient_app(), "c", "elsewhere.Job", cron="0 7 * * *")
+        for it in sorted(schedules(ambient_app()), key=lambda it: it.name):
+            print(it.timezone, it.next_run.astimezone(ZoneInfo(it.timezone)).hour)
+    """)
+    assert hours.splitlines() == ["America/Chicago 7", "UTC 7", "America/Chicago 7"]

@@ -55,7 +55,7 @@ def test_a_variable_holds_a_list_as_json_or_between_commas(monkeypatch, text):
 
 def test_unknown_and_empty_variables_are_ignored(monkeypatch):
     # Kubernetes sets the first two for services named queuety and queuety-worker.
-    for name in ("PORT", "WORKER_PORT", "WORKER__NOPE", "NOPE__NOPE", "URL__NOPE"):
+    for name in ("PORT", "WORKER_PORT", "NOPE__NOPE"):
         monkeypatch.setenv(f"QUEUETY_{name}", "tcp://example.invalid:80")
     monkeypatch.setenv("QUEUETY_RETENTION", "")
     assert Queuety().settings.model_dump(exclude_defaults=True) == {}
@@ -219,3 +219,47 @@ def test_a_sections_own_question_keeps_its_mark():
     write('[[schedule]]\nname = "a"\njob = "a"\ncron = "0 0 * * *"\ntimezone = "Europe/Helsinky"')
     with pytest.raises(ConfigError, match=r'Did you mean "Europe/Helsinki"\?$'):
         Queuety()
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("QUEUETY_DASHBOARD_TOKEN", "QUEUETY_DASHBOARD__TOKEN"),
+        ("QUEUETY_DASHBOARD__READONLY", "QUEUETY_DASHBOARD__READ_ONLY"),
+        ("QUEUETY__WORKER__THREADS", "QUEUETY_WORKER__THREADS"),
+        ("QUEUETY_WORKER__THREAD", "QUEUETY_WORKER__THREADS"),
+        ("QUEUETY_THREADS", "QUEUETY_WORKER__THREADS"),
+        ("QUEUETY_WORKER__NOPE", "The keys of that section are LEASE, "),
+        ("QUEUETY_RETENTOIN", "QUEUETY_RETENTION"),
+        ("QUEUTY_URL", "QUEUETY_URL"),
+        ("QUEUETY_DATABASE_URL", "QUEUETY_URL"),
+        ("QUEUETY_QUEUE__MAIL__CONCURRENCY", "the config file"),
+    ],
+)
+def test_a_near_miss_of_a_variable_is_refused(monkeypatch, name, advice):
+    monkeypatch.setenv(name, "4")
+    with pytest.raises(ConfigError, match=f"{name} is no setting.*{advice}"):
+        Queuety()
+
+
+def test_variables_of_other_programs_are_left_alone(monkeypatch):
+    others = {
+        "QUEUE_URL": "https://example.invalid/1",
+        "QUEUETY_DASHBOARD_PORT": "tcp://example.invalid:80",
+        "QUEUETY_DASHBOARD_PORT_80_TCP_PORT": "80",
+        "QUEUETY_DASHBOARD_SERVICE_HOST": "example.invalid",
+        "QUEUETY_VERSION": "3",
+        "QUEUETY_DATABASE_URL": "memory://",
+    }
+    for name, value in others.items():
+        monkeypatch.setenv(name, value)
+    assert Queuety("memory://").settings.url == "memory://"
+
+
+@pytest.mark.parametrize("name", ["QUEUETY_URL", "QUEUETY_CONFIG"])
+def test_an_empty_variable_does_not_send_jobs_to_another_database(monkeypatch, name):
+    write('url = "sqlite:///development.db"')
+    monkeypatch.setenv(name, "")
+    with pytest.raises(ConfigError, match=f"{name} is set, but empty"):
+        Queuety()
+    assert Queuety("memory://").settings.url == "memory://"

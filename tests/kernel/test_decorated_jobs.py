@@ -1,17 +1,18 @@
-"""A decorator under @job sees the call as its author wrote it. One above it gets a warning."""
+"""A decorator under @job sees the call as its author wrote it. One above it is refused."""
 
 import copy
 import functools
 import socket
+import subprocess
 import sys
 import uuid
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import pytest
 
 from queuety_core import InvalidArgument, PayloadError, job
-from queuety_core.jobs.definition_warnings import definition_warnings
 from queuety_core.jobs.modules import import_modules
 
 
@@ -165,7 +166,7 @@ def test_a_job_behind_a_plain_job_function_still_checks_its_arguments():
 
 MODULE = """
 import functools
-from queuety_core import Dispatchable, job
+from queuety_core import job
 
 def wrapping(function):
     return functools.wraps(function)(lambda *args: function(*args))
@@ -173,35 +174,38 @@ def wrapping(function):
 def hiding(function):
     return lambda: function()
 
-@wrapping
-@job
-def above(): ...
-
-@hiding
-@job
-def hidden(): ...
-
 @job
 @wrapping
 def below(): ...
 
 def plain(): ...
 plain_job = job(wrapping(plain))
-
-class Rows(Dispatchable):
-    @wrapping
-    def handle(self):
-        yield
 """
 
 
-def test_a_decorator_above_job_and_a_wrapped_generator_get_warnings(tmp_path, monkeypatch):
+@pytest.mark.parametrize("decorator", ["wrapping", "hiding", "functools.cache"])
+def test_a_job_is_never_run_without_a_decorator_above_it(sqlite_project, decorator):
+    project = sqlite_project
+    project.define(f"{MODULE}\n@{decorator}\n@job\ndef above(): ...")
+    job_id = project.app.push("jobs.above")
+    code = "from queuety_core import Queuety; Queuety().process_next()"
+    inline = subprocess.run([sys.executable, "-c", code], cwd=project.folder, capture_output=True)
+
+    for text in (
+        project.run("check").stderr,
+        project.run("work", "--burst").stderr,
+        inline.stderr.decode(),
+    ):
+        assert "jobs.above has a decorator above @job" in text
+    assert project.app.get(job_id).state == "pending"
+
+
+def test_decorators_below_job_and_a_mock_in_its_place_are_no_obstacle(
+    tmp_path, monkeypatch, memory
+):
     monkeypatch.setattr(sys, "path", [*sys.path])
-    Path("warned.py").write_text(MODULE)
-    import_modules(["warned"], tmp_path)
-    found = [text for text in definition_warnings(["warned"]) if text.startswith("warned.")]
-    assert [" ".join(text.split()[:5]) for text in found] == [
-        "warned.Rows uses yield behind a",
-        "warned.above has a decorator above",
-        "warned.hidden has a decorator above",
-    ]
+    Path("decorated.py").write_text(MODULE)
+    import_modules(["decorated"], tmp_path)
+    memory.push("decorated.below")
+    with mock.patch("decorated.below"):
+        assert memory.process_next().state == "done"

@@ -1,8 +1,10 @@
 """A module of the application as a plugin, and what `check` warns of."""
 
-import json
+import types
 
 import pytest
+
+from queuety_core import ConfigError, Queuety
 
 HOOKS = """
 import os
@@ -60,10 +62,26 @@ def test_a_listed_module_that_is_broken_fails_the_check(project, source, cause):
     assert 'load_plugins: "hooks" is broken' in done.stderr and cause in done.stderr
 
 
-def test_check_warns_of_a_hook_in_a_job_module(sqlite_project):
-    project = sqlite_project
-    project.define("@hookimpl\ndef queuety_jobs_ended(jobs): ...")
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("async def queuety_runner_started(app): ...", "Write def, not async def"),
+        ("def queuety_worker_started(app): yield", "uses yield"),
+        ("async def queuety_chores(app): yield", "Write def, not async def"),
+    ],
+)
+def test_a_hook_whose_code_would_never_run_is_refused(source, cause):
+    plugin = types.ModuleType("hooks")
+    exec(f"from queuety_core import hookimpl\n@hookimpl\n{source}", vars(plugin))
 
-    [ignored] = json.loads(project.run("check", "--json").stdout)["warnings"]
+    with pytest.raises(ConfigError, match=cause):
+        Queuety("memory://", plugins=[plugin])
 
-    assert ignored.startswith("jobs.queuety_jobs_ended is never called")
+
+def test_a_hook_in_a_job_module_is_refused(sqlite_project):
+    sqlite_project.define("@hookimpl\ndef queuety_jobs_ended(jobs): ...")
+
+    done = sqlite_project.run("check")
+
+    assert done.returncode == 2
+    assert "jobs.queuety_jobs_ended would never be called" in done.stderr

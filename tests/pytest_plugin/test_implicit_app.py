@@ -1,4 +1,4 @@
-"""A test that would push to the project's real database is told of the fixture."""
+"""A test that would push to the project's real database is refused, and told of the fixture."""
 
 import os
 import subprocess
@@ -15,21 +15,18 @@ TESTS = """
 import os
 import subprocess
 import sys
-import warnings
 
 import pytest
 
 from jobs import hello
-from queuety_core import Queuety, ambient_app
-
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+from queuety_core import ConfigError, Queuety
 
 
 @pytest.mark.parametrize("again", [False, True])
 def test_unasked(again):
-    with pytest.warns(UserWarning, match='"queuety" fixture') as caught:
+    with pytest.raises(ConfigError, match='"queuety" fixture'):
         hello.dispatch()
-    assert caught[0].filename == __file__
+    assert Queuety().stats().pending == 0
 
 
 def test_with_the_fixture(queuety):
@@ -46,20 +43,20 @@ def test_asked_for():
 
 def test_in_a_subprocess():
     code = "import queuety_pytest.plugin, jobs; jobs.hello.dispatch()"
-    subprocess.run([sys.executable, "-W", "error::UserWarning", "-c", code], check=True)
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_in_a_fork():
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        if not (pid := os.fork()):
-            ambient_app()
-            os._exit(sum(each.category is UserWarning for each in caught))
+    if not (pid := os.fork()):
+        try:
+            os._exit(not hello.dispatch())
+        finally:
+            os._exit(1)
     assert os.waitpid(pid, 0)[1] == 0
 """
 
 
-def test_only_a_dispatch_that_nobody_aimed_at_the_real_database_is_warned(tmp_path):
+def test_only_a_dispatch_that_nobody_aimed_at_the_real_database_is_refused(tmp_path):
     config = 'url = "sqlite:///production.db"'
     files = {"queuety.toml": config, "jobs.py": JOBS, "test_it.py": TESTS, "pytest.ini": ""}
     for name, text in files.items():

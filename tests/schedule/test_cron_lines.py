@@ -1,10 +1,11 @@
 """Cron lines as people write them."""
 
+import re
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from queuety_core import InvalidArgument, Queuety
+from queuety_core import ConfigError, InvalidArgument, Queuety
 from queuety_schedule.cron_line import check_cron
 from queuety_schedule.timetable import Cron
 
@@ -16,11 +17,9 @@ def ticks_of(line, seed="", count=30):
     return ticks[1:]
 
 
-def warnings_about(line):
+def app_with(line):
     entry = {"name": "sync", "job": "any.job", "cron": line}
-    app = Queuety("memory://", settings={"schedule": [entry]})
-    found = app.plugins.hook.queuety_warnings(app=app, in_worker=False)
-    return [text for texts in found for text in texts if '[[schedule]] "sync"' in text]
+    return Queuety("memory://", settings={"schedule": [entry]})
 
 
 @pytest.mark.parametrize(
@@ -77,26 +76,26 @@ def test_a_line_that_has_no_meaning_is_refused_with_the_cause(line, message):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("*/90 * * * *", "every 90 minutes. A step starts again each hour, so it matches only 0."),
-        ("*/45 * * * *", "only 0, 45."),
-        ("5/25 * * * *", "only 5, 30, 55."),
+        ("*/90 * * * *", "every 90 minutes, since a step starts again each hour."),
+        ("*/45 * * * *", 'write "0,45 * * * *".'),
+        ("5/25 * * * *", '"5,30,55 * * * *"'),
         ("0-59/120 * * * *", "every 120 minutes"),
-        ("10-20/30 * * * *", "only 10."),
+        ("10-20/30 * * * *", '"10 * * * *"'),
         ("*/90 * * * * *", "every 90 seconds"),
         ("0 */36 * * *", "every 36 hours"),
-        ("0 0 */14 * *", "only 1, 15, 29."),
-        ("0 0 1 */5 *", "only 1, 6, 11."),
+        ("0 0 */14 * *", '"0 0 1,15,29 * *"'),
+        ("0 0 1 */5 *", '"0 0 1 1,6,11 *"'),
         ("0 0 * * MON/14", "every 14 days"),
         ("0 0 * * */14", "every 14 days"),
     ],
 )
-def test_a_step_that_ticks_other_than_it_reads_gets_a_warning(line, message):
-    [warning] = warnings_about(line)
-    assert message in warning
+def test_a_step_that_ticks_other_than_it_reads_is_refused(line, message):
+    with pytest.raises(ConfigError, match=re.escape(message)):
+        app_with(line)
 
 
 @pytest.mark.parametrize(
     "line", ["*/15 */6 * */3 *", "*/60 */24 */1 * *", "5/20 9-17/4 L * MON-FRI/2", "@daily"]
 )
-def test_an_even_step_gets_no_warning(line):
-    assert warnings_about(line) == []
+def test_an_even_step_is_taken(line):
+    assert app_with(line).settings.section("schedule")[0].cron == line

@@ -224,10 +224,10 @@ def test_a_bad_value_is_refused_and_nothing_is_stored(clocked, options, message)
     assert clocked.scan("schedule") == {}
 
 
-def test_a_misleading_step_is_logged_when_it_is_set(clocked, caplog):
-    for _ in range(2):
-        set_schedule(clocked, "sync", Sync(), cron="*/90 * * * *")
-    assert caplog.text.count("does not mean every 90 minutes") == 1
+def test_a_misleading_step_is_refused_with_the_line_that_says_what_it_does(clocked):
+    with pytest.raises(InvalidArgument, match=r'every 45 minutes.*write "0,45 \* \* \* \*"'):
+        set_schedule(clocked, "sync", Sync(), cron="*/45 * * * *")
+    assert schedules(clocked) == []
 
 
 def test_the_config_file_keeps_its_names(database, clocked, caplog):
