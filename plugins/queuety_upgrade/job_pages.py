@@ -5,16 +5,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from queuety_core import JobRow, Query, Store
+from queuety_upgrade.masking import Secrets, limit_keys
 from queuety_upgrade.old_jobs import MARK, row_changes, split_payload
 from queuety_upgrade.workflow_data import job_changes
 
-_PAGE = 50
+_PAGE = 25
 """Rows are read this many at a time, since each may hold a mebibyte."""
 
 _MOST_JOBS = 2000
 
 
-def convert_jobs(store: Store, after: int, most_bytes: int) -> tuple[int, int]:
+def convert_jobs(store: Store, secrets: Secrets, after: int, most_bytes: int) -> tuple[int, int]:
     """Convert some of the jobs that follow an id. Return the last one's id, and their number."""
     changed: dict[int, dict[str, Any]] = {}
     number = size = 0
@@ -22,9 +23,12 @@ def convert_jobs(store: Store, after: int, most_bytes: int) -> tuple[int, int]:
         rows = store.select(Query(after=after, order="id", limit=_PAGE), lock="wait", bodies=False)
         if not rows:
             break
-        payloads = _split_payloads(store, rows)
+        payloads, masked = _split_payloads(store, rows), secrets.mask_jobs(store, rows)
         for row in rows:
-            wanted = row_changes(row) | payloads.get(row.id, {}) | job_changes(row, store)
+            texts = masked.get(row.id, {})
+            wanted = texts | row_changes(row._replace(**texts))
+            wanted |= limit_keys(row._replace(**wanted))
+            wanted |= payloads.get(row.id, {}) | job_changes(row, store)
             if changes := {c: v for c, v in wanted.items() if _may_differ(row, c, v)}:
                 changed[row.id] = changes
                 size += sum(len(value) for value in changes.values() if type(value) is str)

@@ -10,7 +10,7 @@ from support.databases import layout, run_script, sql
 
 pytestmark = pytest.mark.slow
 
-STORED = Path(__file__).parent.parent / "drivers" / "stored"
+STORED = Path(__file__).parent.parent / "upgrade" / "dumps"
 MISTAKES = {
     "QUEUETY = {'worker': {'thread': 4}}": 'has no setting "thread". Did you mean "threads"?',
     "QUEUETY = {'WORKER': {}}": 'keys are in lower case. Write "worker".',
@@ -73,7 +73,7 @@ def test_migrate_upgrades_the_queues_schema(site, url):
     newest = sql(url, "SELECT * FROM queuety_schema")
     for table in ("jobs", "attempts", "cells", "schema"):
         sql(url, f"DROP TABLE queuety_{table}")
-    run_script(url, (STORED / f"{url.partition(':')[0]}-1.sql").read_text())
+    run_script(url, (STORED / f"0.1.0-{url.partition(':')[0]}.sql").read_text())
     assert sql(url, "SELECT * FROM queuety_schema") != newest
     site.migrate()
     assert sql(url, "SELECT * FROM queuety_schema") == newest
