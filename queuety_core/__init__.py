@@ -25,6 +25,7 @@ from queuety_core.base.errors import (
     JobTimeout,
     Locked,
     PayloadError,
+    QueueMoved,
     QueuetyError,
     SchemaError,
     UnfinishedCopy,
@@ -72,6 +73,7 @@ from queuety_core.model.rows import (
     Cell,
     Claim,
     Grouping,
+    HolderId,
     JobRow,
     Lock,
     NewJob,
@@ -103,6 +105,7 @@ if TYPE_CHECKING:
     from queuety_core.cli.output import json_option, print_json, print_table
     from queuety_core.config.plugins import PluginInfo, Plugins
     from queuety_core.config.settings import Section, Settings
+    from queuety_core.values.comparing import fingerprint
     from queuety_core.worker.supervisor import Worker
 
 # These need libraries that are slow to import, so each is imported when it is first asked for.
@@ -116,6 +119,7 @@ _LAZY = {
     "Section": "config.settings",
     "Settings": "config.settings",
     "Worker": "worker.supervisor",
+    "fingerprint": "values.comparing",
     "json_option": "cli.output",
     "pass_app": "cli.global_options",
     "print_json": "cli.output",
@@ -169,6 +173,7 @@ __all__ = [
     "Filters",
     "GroupInfo",
     "Grouping",
+    "HolderId",
     "InvalidArgument",
     "InvalidState",
     "Job",
@@ -197,6 +202,7 @@ __all__ = [
     "PushOptions",
     "Query",
     "QueueInfo",
+    "QueueMoved",
     "Queuety",
     "QueuetyError",
     "Run",
@@ -233,6 +239,7 @@ __all__ = [
     "as_seconds",
     "as_when_blocked",
     "current",
+    "fingerprint",
     "hookimpl",
     "hookspec",
     "job",

@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from queuety_core.base.errors import JobFailed
     from queuety_core.config.settings import Settings
     from queuety_core.model.records import Change, RunReport
-    from queuety_core.model.rows import NewJob
+    from queuety_core.model.rows import Claim, NewJob
     from queuety_core.model.tallies import RunCounter
-    from queuety_core.protocols import Driver, Middleware
+    from queuety_core.protocols import Driver, Middleware, Store
     from queuety_core.storage.transaction import Transaction
 
 hookspec = pluggy.HookspecMarker("queuety")
@@ -80,6 +80,10 @@ class Option:
     """Stores a batch in which some job has the option, and returns an id for each job."""
     middleware: Middleware | None = None
     """Wraps each run, outside all other middleware."""
+    complete: Callable[[NewJob, Mapping[str, Any]], NewJob] | None = None
+    """Given a job that is being prepared and its payload's values, returns the job to store."""
+    push_alone: Callable[[Store, NewJob], int | None] | None = None
+    """Spares a single job the transaction of `around_push`: returns its id, or else None."""
 
 
 @dataclass(frozen=True)
@@ -200,6 +204,15 @@ def queuety_push_meta(app: Queuety) -> Callable[[str, str], Mapping[str, Any]] |
 
 
 @hookspec
+def queuety_text_filter(app: Queuety) -> Callable[[Claim], Callable[[str], str]] | None:
+    """Give a function from a claimed job to a function that rewrites what its run says.
+
+    That is its errors, notes and progress messages, and its limits' names, before they leave the
+    process. A run that says nothing calls neither function.
+    """
+
+
+@hookspec
 def queuety_run_observer(app: Queuety) -> Callable[[Sequence[RunReport]], None] | RunCounter | None:
     """Give a function that a worker's supervisor calls with each batch of settled runs.
 
@@ -259,6 +272,11 @@ def queuety_warnings(app: Queuety, in_worker: bool) -> Iterable[str]:
 
 
 @hookspec
+def queuety_queues(app: Queuety) -> Iterable[str]:
+    """Name queues for a worker that is given none. Its supervisor asks every few seconds."""
+
+
+@hookspec
 def queuety_worker_started(app: Queuety) -> None:
     """Called in the supervisor, before it claims a job."""
 
@@ -276,6 +294,11 @@ def queuety_runner_started(app: Queuety) -> None:
 @hookspec
 def queuety_runner_stopped(app: Queuety) -> None:
     """Called in each runner process that exits in good order."""
+
+
+@hookspec(firstresult=True)
+def queuety_is_awaited(meta: Mapping[str, Any]) -> bool | None:
+    """Return True if other work counts on the job with this `meta`, so that no lock skips it."""
 
 
 @hookspec
@@ -298,6 +321,11 @@ def queuety_jobs_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
 @hookspec
 def queuety_jobs_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
     """Act on ended jobs that were made pending again."""
+
+
+@hookspec
+def queuety_jobs_kept(tx: Transaction, jobs: Sequence[Change]) -> Iterable[int]:
+    """Of jobs that are past their retention, return the ids of those that are still needed."""
 
 
 @hookspec

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal, Protocol, runtime_checkable
 
+from queuety_core.base.errors import DatabaseError
 from queuety_core.model.groups import NO_CAPS, Caps
 from queuety_core.model.rows import (
     AttemptRow,
@@ -47,7 +48,8 @@ class Store(Protocol):
     def insert(self, jobs: Sequence[NewJob]) -> list[int]:
         """Store jobs and return their ids, in order. Ids rise and are never used again.
 
-        A job whose `unique_key` a live job holds is not stored, and gets the holder's id.
+        A job whose `unique_key` a live job holds is not stored, and gets the holder's id. That
+        is a `HolderId`, unless this very call stored the holder.
         """
 
     @abstractmethod
@@ -212,6 +214,19 @@ class Driver(Store, Protocol):
     @abstractmethod
     def finish_copy(self, last_id: int) -> None:
         """See that every new id is above `last_id`, and then remove the mark."""
+
+    def mark_moved(self, target: str | None) -> None:
+        """Durably retire the database in favour of the location `target`. None undoes that.
+
+        From then on each push, claim, `select` and write of a cell raises `QueueMoved`, in every
+        process. On this driver, `last_id` still answers.
+        """
+        if target is not None:
+            raise DatabaseError(f"The driver of {self.location} cannot mark it as moved.")
+
+    def risks(self) -> list[str]:
+        """Return a sentence for each of the server's settings that could lose or leak a job."""
+        return []
 
     def schema_sql(self, since: int) -> list[str]:
         """Return the statements that upgrade a schema of version `since`; 0 stands for none."""

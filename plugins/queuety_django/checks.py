@@ -12,6 +12,7 @@ from django.db import router
 
 from queuety_core import ConfigError, JobOptions, Queuety, one_line, suggestion
 from queuety_django import task_library
+from queuety_django.caches import shared_caches
 from queuety_django.project import APP
 from queuety_django.source import NAME, DjangoSource, our_backends
 
@@ -37,6 +38,8 @@ def _messages(app: Queuety) -> Iterator[checks.CheckMessage]:
             hint="Run: pip install django-tasks",
             id=f"{APP}.E003",
         )
+    for problem in shared_caches(app.settings.url):
+        yield checks.Warning(problem, id=f"{APP}.W004")
     source = app.settings.source
     if not isinstance(source, DjangoSource):
         yield checks.Warning(
@@ -77,7 +80,7 @@ def _check_imports(app: Queuety) -> None:
 
 
 def _check_task_options() -> None:
-    known = [*JobOptions.__annotations__, "middleware"]
+    known = [*JobOptions.__annotations__, "unique", "unique_until", "middleware"]
     for entry in our_backends():
         for name in entry.get("OPTIONS", ()):
             # A name that is like none of these may be a plugin's. The first task settles that.

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from queuety_core import ENDED, Change, State, Transaction
+from queuety_core import ENDED, Change, JobRecord, NewJob, State, Transaction
 from queuety_durable import child_endings
 from queuety_durable.cells import Header, header_key, key_of, lock_headers, remove_all
 from queuety_durable.undo import job_undone_by, undo_job_after, undo_job_for
+from queuety_unique import in_place_of
 
 _Rule = Callable[[Transaction, int, Header], Header]
 
@@ -84,8 +85,14 @@ def _job_stopped(tx: Transaction, job_id: int, header: Header) -> Header:
         child_endings.cancel_all(tx, job_id)
     if header.undoing or not header.undos_owed:
         return replace(header, stopped=True)
-    [undo_job] = tx.insert([undo_job_for(job) for job in tx.jobs([job_id])])
+    [job] = tx.jobs([job_id])
+    undo_job = _push_undo(tx, undo_job_for(job), job)
     return replace(header, stopped=True, undo_job=undo_job, undoing=True, undo_misses=0)
+
+
+def _push_undo(tx: Transaction, undo: NewJob, ended: JobRecord) -> int:
+    """The undo keeps its job's place, or it could reverse the work of a newer job of that key."""
+    return tx.insert([in_place_of(tx, ended.id, undo)])[0]
 
 
 def _job_retried(tx: Transaction, job_id: int, header: Header) -> Header:
@@ -116,7 +123,7 @@ def _undo_ended(tx: Transaction, job_id: int, header: Header) -> Header:
     if not unfinished or unfinished[0].state in _STOPPED:
         tx.wake([key_of(job_id, "undone")])
         return replace(header, undoing=False)
-    [undo_job] = tx.insert([undo_job_after(unfinished[0], header.undo_misses)])
+    undo_job = _push_undo(tx, undo_job_after(unfinished[0], header.undo_misses), unfinished[0])
     header = replace(header, undo_job=undo_job, undo_misses=header.undo_misses + 1)
     if not header.stopped:
         _wait_for_undo(tx, job_id, header)

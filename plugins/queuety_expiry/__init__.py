@@ -1,13 +1,14 @@
 """The option `expires`: a job that is too late to be of use is cancelled instead of run."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from queuety_core import Change, Option, Query, Queuety, Transaction, hookimpl
-from queuety_expiry.deadlines import EXPIRES, columns_for, parse
+from queuety_expiry.deadlines import EXPIRES, deadline_of, expiring, expiry_reason, parse
 
-__all__: list[str] = []
+__all__ = ["deadline_of", "expiring", "expiry_reason"]
 
 
 @hookimpl
@@ -39,7 +40,7 @@ def queuety_jobs_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
     """Clear the expiry: whoever retries a job wants it to run."""
     if ids := [job.id for job in _expiring(jobs)]:
         rows = tx.select(Query(ids=ids))
-        tx.update({row.id: columns_for(row, None) for row in rows})
+        tx.update({row.id: expiring(row, math.inf) for row in rows})
 
 
 def _expiring(jobs: Sequence[Change]) -> list[Change]:

@@ -5,8 +5,11 @@ A moment is stored as ISO 8601 text. A duration is stored as seconds, and counts
 push if that is known by then, and otherwise before the first run.
 """
 
+import functools
+import json
 import math
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from queuety_core import Duration, InvalidArgument, JobRow, NewJob, as_seconds
 
@@ -53,32 +56,35 @@ def as_moment(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
 
-def expiry_of(row: JobRow) -> float | str | None:
+def expiry_of(row: JobRow | NewJob) -> float | str | None:
     """Return the option's stored value."""
-    return row.options.get(EXPIRES)
+    return _expiry_in(row.options_json)
 
 
-def deadline_of(row: JobRow) -> float:
-    """Return the moment from which no run of the job may start."""
-    match expiry_of(row):
+def deadline_of(job: JobRow | NewJob, due: float = math.inf) -> float:
+    """Return the moment from which no run may start. For a `NewJob`, say when it will be due."""
+    match _expiry_in(job.options_json):
         case None:
             return math.inf
         case str(text):
             return as_moment(text)
         case seconds:
-            return row.available_at + seconds
+            return (job.available_at if isinstance(job, JobRow) else due) + seconds
 
 
-def reason(deadline: float) -> str:
+def expiry_reason(deadline: float) -> str:
+    """Return the `reason` of a job that is cancelled for passing its deadline."""
     return f"It expired at {datetime.fromtimestamp(deadline, UTC):%Y-%m-%d %H:%M:%S} UTC."
 
 
-def with_expiry(job: NewJob, value: str | None) -> NewJob:
-    others = {name: option for name, option in job.options.items() if name != EXPIRES}
-    return job.with_options(others if value is None else others | {EXPIRES: value})
+def expiring(job: JobRow | NewJob, deadline: float) -> dict[str, Any]:
+    """Return the columns that give a job another deadline. Infinity stands for none."""
+    options = {name: option for name, option in job.options.items() if name != EXPIRES}
+    if deadline < math.inf:
+        options[EXPIRES] = as_text(deadline)
+    return {"options_json": NewJob("", job.name).with_options(options).options_json}
 
 
-def columns_for(row: JobRow, value: str | None) -> dict[str, str | None]:
-    """Return the update that gives a stored job another expiry, or none."""
-    job = NewJob(row.payload, row.name, options_json=row.options_json)
-    return {"options_json": with_expiry(job, value).options_json}
+@functools.lru_cache(256)  # The jobs of a batch have the same few texts.
+def _expiry_in(options_json: str | None) -> float | str | None:
+    return json.loads(options_json or "{}").get(EXPIRES)  # type: ignore[no-any-return]

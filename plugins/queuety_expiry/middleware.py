@@ -13,15 +13,16 @@ class CancelIfExpired:
     def handle(self, job: Any, next: Callable[[Any], Any]) -> Any:
         run = current()
         expiry = run.options[deadlines.EXPIRES]
-        if not isinstance(expiry, str):
-            expiry = run.transact(lambda tx: _store_moment(tx, run.id))
-        if (deadline := deadlines.as_moment(expiry)) <= run.now:
-            raise Cancel(deadlines.reason(deadline))
+        if isinstance(expiry, str):
+            deadline = deadlines.as_moment(expiry)
+        else:
+            deadline = run.transact(lambda tx: _store_moment(tx, run.id))
+        if deadline <= run.now:
+            raise Cancel(deadlines.expiry_reason(deadline))
         return next(job)
 
 
-def _store_moment(tx: Transaction, job_id: int) -> str:
+def _store_moment(tx: Transaction, job_id: int) -> float:
     [row] = tx.select(Query(ids=[job_id]))
-    moment = deadlines.as_text(deadlines.deadline_of(row))
-    tx.update({job_id: deadlines.columns_for(row, moment)})
-    return moment
+    tx.update({job_id: deadlines.expiring(row, deadline := deadlines.deadline_of(row))})
+    return deadline

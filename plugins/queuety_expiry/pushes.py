@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from queuety_core import NewJob, Query, Transaction
+from queuety_core import HolderId, NewJob, Query, Transaction
 from queuety_expiry import deadlines, timers
-from queuety_expiry.deadlines import EXPIRES
 
 
 def around_push(
@@ -16,12 +15,12 @@ def around_push(
     checks: dict[int, float] = {}
     to_read: list[int] = []
     for job_id, job in zip(ids, stored, strict=True):
-        expiry = job.options.get(EXPIRES)
-        if isinstance(expiry, str) and not job.unique_key:
+        if isinstance(job_id, HolderId):
+            continue  # That job was not stored, and the holder has a timer of its own.
+        if isinstance(expiry := deadlines.expiry_of(job), str):
             checks[job_id] = deadlines.as_moment(expiry)
         elif expiry:
             to_read.append(job_id)
-    # With a unique key, the id may be that of an earlier job, so go by what is stored.
     rows = tx.select(Query(ids=to_read)) if to_read else []
     timers.set_timers(tx, checks | timers.next_checks(rows, now))
     return ids
@@ -29,13 +28,11 @@ def around_push(
 
 def _as_stored(job: NewJob, now: float) -> NewJob:
     """Replace a duration by its moment, if it is known when the job will be due."""
-    seconds = job.options.get(EXPIRES)
+    seconds = deadlines.expiry_of(job)
     if seconds is None or isinstance(seconds, str):
         return job
     if job.status == "waiting":
         # Waking a job only ever lowers its `available_at`, which so comes to say when that was.
         return job._replace(at=deadlines.LAST_MOMENT)
-    if job.unique_key:
-        return job  # A later push of its key may move its time, as a debounced one does.
     due = now + job.delay if job.at is None else job.at
-    return deadlines.with_expiry(job, deadlines.as_text(due + seconds))
+    return job._replace(**deadlines.expiring(job, due + seconds))

@@ -93,7 +93,7 @@ def _expire(timers: _Timers, tx: Transaction) -> None:
     for row in rows:
         is_pending = row.finished_at is None and row.status != "processing"
         if is_pending and (deadline := deadlines.deadline_of(row)) <= now:
-            expired[deadlines.reason(deadline)].append(row.id)
+            expired[deadlines.expiry_reason(deadline)].append(row.id)
         else:
             others.append(row)
     for reason, job_ids in expired.items():

@@ -71,7 +71,9 @@ class Plan:
         _check_plugin(app)
         _check_size(flow)
         self._app = app
-        self._options: dict[str, Any] = {**options, "unique": unique is True}
+        self._options: dict[str, Any] = {k: v for k, v in options.items() if k != "unique"}
+        if unique is True:
+            self._options["unique"] = True  # The members' keys then tell this flow from others.
         # A `catch` that expired with the members could not report that they had.
         common = CommonOptions.__annotations__
         self._callback_options = {k: v for k, v in self._options.items() if k in common}
@@ -182,6 +184,7 @@ class Plan:
     def _without_key(self, job: NewJob) -> NewJob:
         """With a unique key, the insert could return an existing job, which is not in this flow."""
         job = job._replace(unique_key=None, unique_until_started=False)
+        job = job.with_options({k: v for k, v in job.options.items() if k != "unique"})
         # An option may need the key. For a callback, the insert would find that out too late.
         for name in job.options:
             if check := self._option(name).check:

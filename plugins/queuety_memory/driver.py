@@ -20,6 +20,7 @@ from queuety_core import (
     Claim,
     Driver,
     Grouping,
+    HolderId,
     InvalidArgument,
     JobRow,
     Listener,
@@ -223,7 +224,7 @@ class MemoryDriver(Driver):
     def _insert(self, job: NewJob) -> int:
         if job.unique_key:
             for holder in self._matching(Query(statuses=LIVE, unique_key=job.unique_key)):
-                return holder.id
+                return HolderId(holder.id)
         fields, now = job._asdict(), self.now()
         delay, at = fields.pop("delay"), fields.pop("at")
         available = now + delay if at is None else at

@@ -4,14 +4,13 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from queuety_core import NewJob
+from queuety_core import HolderId, NewJob
 from queuety_mysql.sql import NOW, Execute, insert, marks, numbers, parts
 from queuety_mysql.tables import column_of
 
 _COPIED = {name: column_of(name) for name in NewJob._fields if name not in ("delay", "at")}
-_HOLDERS = (
-    "SELECT live_key, id FROM queuety_jobs FORCE INDEX (queuety_by_unique_key) WHERE live_key IN "
-)
+_BY_KEY = "FROM queuety_jobs FORCE INDEX (queuety_by_unique_key) WHERE live_key IN "
+_HOLDERS = f"SELECT live_key, id {_BY_KEY}"
 
 
 def statement_for(job: NewJob) -> tuple[str, tuple[Any, ...]]:
@@ -58,7 +57,9 @@ def _insert_unique(
     if new := [job for key, job in firsts.items() if key not in holders]:
         _insert(execute, new, now, "ON DUPLICATE KEY UPDATE id = id")
         keys, lock = tuple(job.unique_key for job in new), " FOR UPDATE" * bool(read_outside)
-        holders.update(execute(_HOLDERS + marks(len(keys)) + lock, keys))
+        found = execute(f"SELECT live_key, id, pushed_at {_BY_KEY}{marks(len(keys))}{lock}", keys)
+        # Another push may have taken a key since the look. Its job has another time.
+        holders |= {key: job if pushed == now else HolderId(job) for key, job, pushed in found}
     return [holders[job.unique_key] for job in jobs]
 
 
@@ -69,13 +70,14 @@ def _holders(
     found = execute(_HOLDERS + marks(len(keys)), keys)
     if read_outside and (found := found + read_outside(_HOLDERS + marks(len(keys)), keys)):
         # A snapshot misses new holders, and another connection misses this transaction's changes.
-        # So check what either found. Locking by id, unlike by key, locks no gap.
+        # So check what either found. Locking by id, unlike by key, locks no gap. A push may go
+        # on to change the holder, and two that shared its lock would then deadlock.
         found = execute(
             "SELECT live_key, id FROM queuety_jobs FORCE INDEX (PRIMARY) "
-            f"WHERE id IN {numbers(job for _, job in found)} LOCK IN SHARE MODE",
+            f"WHERE id IN {numbers(job for _, job in found)} FOR UPDATE",
             (),
         )
-    return dict(found)
+    return {key: HolderId(job) for key, job in found}
 
 
 def _insert(execute: Execute, jobs: Sequence[NewJob], now: float, tail: str = "") -> None:

@@ -25,6 +25,7 @@ from queuety_operations.formats import counted
 from queuety_operations.progress import progress_bar
 
 _dry_run = click.option("--dry-run", is_flag=True, help="Only count the jobs.")
+_all = click.option("--all", "take_all", is_flag=True, help="Go on without an id or a filter.")
 
 
 @click.command()
@@ -33,7 +34,9 @@ _dry_run = click.option("--dry-run", is_flag=True, help="Only count the jobs.")
 @click.option("--queue", metavar="QUEUE", help="Default: the job's own.")
 @click.option("--delay", type=SECONDS, help="Such as 90, 15m or 2h.")
 @click.option("--priority", type=int, metavar="N", help="Higher runs first.")
-@click.option("--unique", metavar="KEY", help="Push nothing while another job holds this key.")
+@click.option(
+    "--unique", metavar="KEY", help="Merge it into a job of this key that has yet to start."
+)
 @click.option("--group", metavar="NAME", help="Groups take equal turns in a queue.")
 @click.option("--debounce", type=SECONDS, help="Start this long after the key's last push.")
 @click.option("--debounce-max", type=SECONDS, help="But at most this long after its first.")
@@ -72,17 +75,19 @@ def push(
 @click.command()
 @filter_options
 @click.option("--spread", type=SECONDS, default="0", help="Spread the retries over this long.")
+@_all
 @_dry_run
 @json_option
 @pass_app
 def retry(app: Queuety, spread: float, **arguments: Any) -> None:
-    """Retry failed, skipped or cancelled jobs, by id or by filter."""
+    """Retry failed jobs, or the skipped or cancelled ones that ids or --state name."""
     many = functools.partial(app.retry_many, spread=spread)
     _change("retried", None if spread else app.retry, many, **arguments)
 
 
 @click.command()
 @filter_options
+@_all
 @_dry_run
 @json_option
 @pass_app
@@ -93,6 +98,7 @@ def cancel(app: Queuety, **arguments: Any) -> None:
 
 @click.command()
 @filter_options
+@_all
 @_dry_run
 @json_option
 @pass_app
@@ -148,20 +154,21 @@ def _change(
     verb: str,
     one: Callable[[int], None] | None,
     many: Callable[..., int],
+    take_all: bool,
     dry_run: bool,
     as_json: bool,
-    **filters: Any,
+    **options: Any,
 ) -> None:
-    given = {name for name, value in filters.items() if value is not None}
-    if not given:
-        raise InvalidArgument("Give job ids, or a filter such as --state or --queue.")
+    filters = {name: value for name, value in options.items() if value is not None}
+    if not (given := set(filters)) and not take_all:
+        raise InvalidArgument("Give job ids, or a filter such as --state or --queue, or --all.")
     problems: list[str] = []
     if one and given == {"ids"} and not dry_run:
         # Someone who names jobs wants to hear about each that could not be changed.
         count, problems = _each(one, filters["ids"])
     else:
         with progress_bar("Jobs") as show:
-            count = many(dry_run=dry_run, on_progress=show, **filters)
+            count = many(all=take_all, dry_run=dry_run, on_progress=show, **filters)
         if given == {"ids"} and (left := len(set(filters["ids"])) - count):
             problems.append(f"Error: {counted(left, 'job')} of those named cannot be {verb}.")
     sentence = f"{counted(count, 'job')} {'would be ' * dry_run}{verb}."

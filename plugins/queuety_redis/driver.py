@@ -15,6 +15,7 @@ from queuety_core import (
     Conflict,
     DatabaseError,
     Driver,
+    HolderId,
     InvalidArgument,
     JobRow,
     Listener,
@@ -42,6 +43,7 @@ class RedisDriver(Reads, Driver):
 
     def __init__(self, url: str, settings: Settings) -> None:
         self._server = Server(url, settings, self.migrate)
+        self._settings = settings
         self._lock_lease: float = settings.section("redis").lock_lease
         self.location = self._server.location
 
@@ -69,7 +71,7 @@ class RedisDriver(Reads, Driver):
         if reply.value["is_unfinished"]:
             from queuety_upgrade import convert_data
 
-            convert_data(lambda: self._transaction(upgrading=True), self.location)
+            convert_data(lambda: self._transaction(upgrading=True), self.location, self._settings)
         return int(reply.value["version"])
 
     def close(self) -> None:
@@ -91,9 +93,8 @@ class RedisDriver(Reads, Driver):
         bodies: list[str] = []
         write = Write.of_new_jobs([], jobs).to_send(bodies)
         keys = {at: job.unique_key for at, job in enumerate(jobs, 1) if job.unique_key is not None}
-        return list(
-            self._server.call("push", "insert", [write, len(jobs), keys], None, bodies).value
-        )
+        ids = self._server.call("push", "insert", [write, len(jobs), keys], None, bodies).value
+        return [job if job > 0 else HolderId(-job) for job in ids] if keys else list(ids)
 
     def claim(
         self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps = NO_CAPS

@@ -16,6 +16,7 @@ from queuety_core import (
     Cell,
     DatabaseError,
     Grouping,
+    HolderId,
     JobRow,
     Lock,
     NewJob,
@@ -87,7 +88,7 @@ class RedisTransaction(Reads):
                 fresh[new_id] = job
                 if job.unique_key is not None:
                     holders[job.unique_key] = new_id
-            ids.append(holder or new_id)
+            ids.append(HolderId(holder) if holder else new_id)
         self._own.add(Write.of_new_jobs([*fresh], [*fresh.values()], self.now()))
         return ids
 
@@ -163,6 +164,10 @@ class RedisTransaction(Reads):
     def delete(self, ids: Sequence[int]) -> None:
         self._lock_jobs(ids)
         self._own.add(Write("delete", [*ids]))
+
+    def clear_history(self, ids: Sequence[int]) -> None:
+        """For a migration that rewrites it, and does not read it again before it commits."""
+        self._own.add(Write("clear_history", [*ids]))
 
     def history(self, ids: Sequence[int]) -> list[AttemptRow]:
         kept = set(ids) - self._own.deleted_among(ids)

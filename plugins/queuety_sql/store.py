@@ -15,6 +15,7 @@ from queuety_core import (
     AttemptRow,
     Cell,
     Grouping,
+    HolderId,
     JobRow,
     Lock,
     NewJob,
@@ -129,6 +130,10 @@ class SqlStore:
         for statement in (self.sql.for_delete(), self.sql.for_delete_history()) if ids else ():
             self.run(statement, ids=as_json(ids))
 
+    def clear_history(self, ids: Sequence[int]) -> None:
+        """For a migration that rewrites it."""
+        self.run(self.sql.for_delete_history(), ids=as_json(ids))
+
     def history(self, ids: Sequence[int]) -> list[AttemptRow]:
         return [*map(AttemptRow._make, self.run(self.sql.for_history(), ids=as_json(ids)))]
 
@@ -200,7 +205,8 @@ class SqlStore:
         return ids
 
     def _holders(self, keys: Sequence[str | None]) -> dict[str, int]:
-        return dict(self.run(self.sql.for_key_holders(), keys=as_json(keys)))
+        found = self.run(self.sql.for_key_holders(), keys=as_json(keys))
+        return {key: HolderId(job) for key, job in found}
 
 
 def _shape(query: Query) -> tuple[Shape, dict[str, Any]]:

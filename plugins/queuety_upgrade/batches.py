@@ -11,13 +11,14 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from queuety_core import Cell, Conflict, Query, Store
-from queuety_upgrade import UNFINISHED, plugin_cells, workflow_data
+from queuety_core import Cell, Conflict, Query, Settings, Store
+from queuety_upgrade import UNFINISHED, plugin_cells, unique_keys, workflow_data
 from queuety_upgrade.job_pages import convert_jobs
+from queuety_upgrade.masking import Secrets
 
 log = logging.getLogger("queuety")
 
-_CONVERSIONS = [*plugin_cells.CONVERSIONS, *workflow_data.CONVERSIONS]
+_CONVERSIONS = [*plugin_cells.CONVERSIONS, *workflow_data.CONVERSIONS, *unique_keys.CONVERSIONS]
 
 _BATCH_BYTES = 4 * 2**20
 _BATCH_CELLS = 500
@@ -38,13 +39,17 @@ class Place(NamedTuple):
     cells: int = 0
 
 
-def run_batches(transaction: Callable[[], AbstractContextManager[Store]], location: str) -> None:
-    progress = _Progress(location)
+def run_batches(
+    transaction: Callable[[], AbstractContextManager[Store]],
+    location: str,
+    settings: Settings | None,
+) -> None:
+    progress, secrets = _Progress(location), Secrets(settings)
     give_up_at = time.monotonic() + _CONFLICT_PATIENCE
     while True:
         try:
             with transaction() as store:
-                if place := _batch(store):
+                if place := _batch(store, secrets):
                     progress.report(store, place)
         except Conflict:
             if time.monotonic() > give_up_at:
@@ -56,26 +61,27 @@ def run_batches(transaction: Callable[[], AbstractContextManager[Store]], locati
         give_up_at = time.monotonic() + _CONFLICT_PATIENCE
 
 
-def _batch(store: Store) -> Place | None:
+def _batch(store: Store, secrets: Secrets) -> Place | None:
     """Convert a little more, and return the new place, or None if all is done."""
     found = store.read_cells([UNFINISHED], lock=True)
-    place = _advance(store, Place(**json.loads(found[0].value or "{}"))) if found else None
+    place = _advance(store, secrets, Place(**json.loads(found[0].value or "{}"))) if found else None
     store.write_cells([Cell(UNFINISHED, json.dumps(place._asdict()) if place else None)])
     return place
 
 
-def _advance(store: Store, place: Place) -> Place | None:
+def _advance(store: Store, secrets: Secrets, place: Place) -> Place | None:
+    conversions = [*_CONVERSIONS, *secrets.conversions]
     if place.conversion is None:
-        last_job, number = convert_jobs(store, place.last_job, _BATCH_BYTES)
+        last_job, number = convert_jobs(store, secrets, place.last_job, _BATCH_BYTES)
         if number:
             return place._replace(last_job=last_job, jobs=place.jobs + number)
     conversion, last_key = place.conversion or 0, place.last_key
     number = size = 0
-    while conversion < len(_CONVERSIONS):
+    while conversion < len(conversions):
         if number >= _BATCH_CELLS or size >= _BATCH_BYTES:
             cells = place.cells + number
             return place._replace(conversion=conversion, last_key=last_key, cells=cells)
-        prefix, convert = _CONVERSIONS[conversion]
+        prefix, convert = conversions[conversion]
         keys = [cell.key for cell in store.scan_cells(prefix, after=last_key, limit=_PAGE_CELLS)]
         if not keys:
             conversion, last_key = conversion + 1, ""

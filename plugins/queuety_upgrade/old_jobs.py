@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from queuety_core import PARKED, JobRow, StoredValue
+from queuety_upgrade.unique_keys import key_changes
 
 MARK = "\t:"
 """Every payload that has a mark contains this. A tab within a JSON string is escaped."""
@@ -15,13 +16,13 @@ _NOT_STORED = "Its result was not stored. "
 _COST = re.compile(r"\. Its cost is (\d+)\.$")
 _WAIT_KEY = re.compile(
     r"(?P<limit>queuety:gate:)|(?P<code>queuety:unknown:)|(?P<flow>flows:)"
-    r"|(?P<debounce>debounce:wait:)"
+    r"|(?P<unique>debounce:wait:)"
     r"|durable:of:[0-9]+:(?:(?P<signal>signal:)|(?P<child>ending:))"
 )
 _DEFERRALS = {
     'It is sleeping at "': "sleep",
     "Its payload does not fit, so it waits for newer code.": "code",
-    "It needs a worker that has a plugin for the option": "code",
+    "It needs a worker that ": "code",
 }
 
 _MARKS = {'"\t:': "unset", '"\t\t:': "positional"}
@@ -59,6 +60,7 @@ def row_changes(row: JobRow) -> dict[str, Any]:
     """Return the columns of schema 2 for an old row, apart from the payload and its marks."""
     meta, group, options = split_meta(row.meta)
     changes: dict[str, Any] = {"meta": meta, "group": group, "options_json": options}
+    changes |= key_changes(row.name, row.unique_key, options)
     if row.name.endswith(":failed") and meta:
         changes["meta"] = _failed_hook_meta(meta)
     if row.holds and row.holds.startswith("{"):
@@ -87,7 +89,8 @@ def _waits_for(row: JobRow) -> str | None:
     for start, kind in _DEFERRALS.items():
         if row.note and row.note.startswith(start):
             return kind
-    return "retry" if row.error_class else None
+    # A job may have deferred itself since it last failed, and only a deferral leaves a note.
+    return "retry" if row.error_class and not row.note else None
 
 
 def _object_node(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

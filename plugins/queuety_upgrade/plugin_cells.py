@@ -10,6 +10,7 @@ from typing import Any
 from queuety_core import Cell, Store
 from queuety_upgrade import WORKERS
 from queuety_upgrade.old_jobs import split_meta, split_payload
+from queuety_upgrade.unique_keys import key_changes
 
 _LIMIT, _COSTS = "queuety:gate:", "queuety:costs:"
 _HAS_COSTS = "0"
@@ -18,6 +19,7 @@ _HAS_COSTS = "0"
 _CIRCUIT, _CAUSE = "throttles_exceptions:", "throttles_cause:"
 
 _PROGRESS, _STATE, _DEFINITION = "schedule:", "schedules:state:", "schedules:definition:"
+_QUEUE = "schedules:queue:"
 _PROGRESS_FIELDS = {"timetable", "handled_until", "last_job"}
 
 
@@ -57,13 +59,14 @@ def _entries(store: Store, cells: list[Cell]) -> None:
 
 def _definitions(store: Store, cells: list[Cell]) -> None:
     """One that cannot be read stays as it is, for the list of schedules to report."""
-    changed = []
+    changed, queues = [], set()
     for cell, definition in _objects(cells):
         try:
             changed.append(_holding(cell, definition | {"job": _job(definition["job"])}))
+            queues.add(_QUEUE + definition["job"].get("queue", "default"))
         except (LookupError, TypeError, ValueError):
             continue
-    store.write_cells(changed)
+    store.write_cells(changed + [Cell(key, "true") for key in queues - {_QUEUE + "default"}])
 
 
 def _job(old: dict[str, Any]) -> dict[str, Any]:
@@ -77,6 +80,7 @@ def _job(old: dict[str, Any]) -> dict[str, Any]:
         "group": group,
         "options_json": options,
     }
+    fields |= key_changes(old["name"], old.get("unique_key"), options)
     return {name: value for name, value in fields.items() if value is not None}
 
 

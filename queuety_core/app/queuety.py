@@ -316,25 +316,31 @@ class Queuety:
     def retry_many(
         self,
         *,
+        all: bool = False,
         spread: Duration = 0,
         dry_run: bool = False,
         on_progress: OnProgress | None = None,
         **filters: Unpack[Filters],
     ) -> int:
-        """Retry the matching jobs, evenly over `spread` seconds, and return how many."""
+        """Retry the matching jobs, evenly over `spread` seconds, and return how many.
+
+        Without `state` or `ids`, it takes only failed jobs. Like the next two methods, it needs
+        `all=True` to go on with no filter, or with one that is None or empty.
+        """
         act = partial(job_actions.retry, self._database, spread=as_seconds(spread, "spread"))
-        search = Search.of(self, **filters).among(settling.RETRYABLE)
+        search = Search.to_change(self, filters, all=all).to_retry()
         return in_batches(self.driver, search, act, dry_run, on_progress)
 
     def cancel_many(
         self,
         *,
+        all: bool = False,
         dry_run: bool = False,
         on_progress: OnProgress | None = None,
         **filters: Unpack[Filters],
     ) -> int:
         """Cancel the matching jobs that have not ended, and return how many."""
-        search = Search.of(self, **filters).among(LIVE)
+        search = Search.to_change(self, filters, all=all).among(LIVE)
         return in_batches(
             self.driver, search, partial(job_actions.cancel, self._database), dry_run, on_progress
         )
@@ -342,12 +348,13 @@ class Queuety:
     def delete_many(
         self,
         *,
+        all: bool = False,
         dry_run: bool = False,
         on_progress: OnProgress | None = None,
         **filters: Unpack[Filters],
     ) -> int:
         """Delete the matching jobs that are not running, and return how many."""
-        search = Search.of(self, **filters).among(settling.DELETABLE)
+        search = Search.to_change(self, filters, all=all).among(settling.DELETABLE)
         return in_batches(
             self.driver, search, partial(job_actions.delete, self._database), dry_run, on_progress
         )
@@ -405,6 +412,10 @@ class Queuety:
 
         return self.plugins.resolve("queuety_drivers", "database", scheme_of(url))  # type: ignore[no-any-return]
 
+    @cached_property
+    def _text_filters(self) -> list[Any]:
+        return list(self.plugins.hook.queuety_text_filter(app=self))
+
     def _check_plugins(self) -> None:
         """Raise `ConfigError` unless the plugins and the imported jobs are fit to run."""
         from queuety_core.config.validation import refuse_broken_plugins
@@ -419,17 +430,27 @@ class Queuety:
         found = self.plugins.hook.queuety_warnings(app=self, in_worker=in_worker)
         return [text for texts in found for text in texts]
 
-    def _call_hook(self, unit: UnitOfWork, hook: ChangeHook, changes: list[Change]) -> None:
-        self.plugins._call(hook, tx=Transaction(self, unit), jobs=changes)
+    def _call_hook(self, unit: UnitOfWork, hook: ChangeHook, changes: list[Change]) -> Any:
+        return self.plugins._call(hook, tx=Transaction(self, unit), jobs=changes)
 
     def _insert(self, jobs: list[NewJob], connection: Any) -> list[int]:
-        if options_of(jobs):
+        if names := options_of(jobs):
+            if len(jobs) == 1 and connection is None and (id := self._push_alone(jobs[0], names)):
+                return [id]
             ids = self.transact_or_defer(lambda tx: tx.insert(jobs), connection=connection)
         elif ambient := self._ambient_transaction(connection):
             ids = with_callers_commit(partial(self._database.insert, jobs), ambient, None)
         else:
             return self._database.insert(jobs, connection)
         return [NO_ID_YET] * len(jobs) if ids is None else ids
+
+    def _push_alone(self, job: NewJob, names: Collection[str]) -> int | None:
+        """Take an option's short cut, if no other option and no caller needs a transaction."""
+        known = self.plugins._options
+        steps = [known[name] for name in names if name in known and known[name].around_push]
+        if len(steps) == 1 and steps[0].push_alone and not self._ambient_transaction(None):
+            return steps[0].push_alone(self.driver, job)
+        return None
 
     def _ambient_transaction(self, connection: Any) -> AmbientTransaction | None:
         return self._find_ambient() if connection is None and self._find_ambient else None

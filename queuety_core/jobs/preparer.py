@@ -1,7 +1,6 @@
 """Turns a job and a push's options into a checked row."""
 
 import dataclasses
-import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,13 +11,11 @@ from queuety_core.jobs.job_options import with_parsed
 from queuety_core.jobs.registry import Registration, by_name, kind_of, registration_of
 from queuety_core.model.options import Defaults, PushOptions, as_group, check_option_names
 from queuety_core.model.rows import NewJob
-from queuety_core.values.comparing import fingerprint
 from queuety_core.values.single_values import encode_plain
 from queuety_core.values.stand_ins import builtin_for
 
-_OVERRIDES = ("queue", "priority", "max_attempts", "unique", "unique_until")
+_OVERRIDES = ("queue", "priority", "max_attempts")
 _NAME_OR_CLASS = (str, type)
-_UNIQUE_KEY = NewJob._fields.index("unique_key")
 
 
 class _Template(NamedTuple):
@@ -28,7 +25,7 @@ class _Template(NamedTuple):
     """The row's fields between its payload and the payload's marks."""
     is_complete: bool
     """Whether the payload is all that is left to add."""
-    unique_by_payload: bool
+    completers: Sequence[Callable[[NewJob, Mapping[str, Any]], NewJob]]
     group_by: str | None
     checks: Sequence[Callable[[NewJob], None]]
 
@@ -90,21 +87,21 @@ class Preparer:
             chosen.priority,
             chosen.max_attempts,
             self._meta(name, chosen.queue),
-            chosen.unique if isinstance(chosen.unique, str) else None,
-            bool(chosen.unique) and chosen.unique_until == "started",
-            "delayed" if delay or at is not None else "ready",
-            delay,
-            None if at is None else as_timestamp(at, "at"),
+            status="delayed" if delay or at is not None else "ready",
+            delay=delay,
+            at=None if at is None else as_timestamp(at, "at"),
         )
         if (group := options.get("group")) is not None:
             job = job.in_group(as_group(group, "group"))
-        checks = []
+        checks, completers = [], []
         if values := self._plugin_values(name, chosen):
             job = job.with_options(values)
-            checks = [check for each in values if (check := self._plugin_options()[each].check)]
-        by_payload, group_by = chosen.unique is True, chosen.group_by if group is None else None
-        is_complete = not (by_payload or group_by or checks)
-        template = _Template(job[1:-1], is_complete, by_payload, group_by, checks)
+            used = [self._plugin_options()[each] for each in values]
+            checks = [option.check for option in used if option.check]
+            completers = [option.complete for option in used if option.complete]
+        group_by = chosen.group_by if group is None else None
+        is_complete = not (completers or group_by or checks)
+        template = _Template(job[1:-1], is_complete, completers, group_by, checks)
         return self._templates.setdefault(kind or name, template)
 
     def _plugin_values(self, name: str, defaults: Defaults) -> dict[str, Any]:
@@ -128,10 +125,8 @@ class Preparer:
 
 def _completed(job: NewJob, template: _Template, values: Mapping[str, Any]) -> NewJob:
     """Add what depends on the payload's values."""
-    if template.unique_by_payload:
-        fields = [*job]
-        fields[_UNIQUE_KEY] = fingerprint(job.name, values, _telling(job.payload_marks))
-        job = tuple.__new__(NewJob, fields)  # Far quicker than `_replace`.
+    for complete in template.completers:
+        job = complete(job, values)
     if field := template.group_by:
         if field not in values:
             problem = f'{job.name} has no field "{field}" to group by.'
@@ -143,8 +138,3 @@ def _completed(job: NewJob, template: _Template, values: Mapping[str, Any]) -> N
     for check in template.checks:
         check(job)
     return job
-
-
-def _telling(marks: str | None) -> dict[str, Any]:
-    """Return the marks that make another job of it. An argument's position does not."""
-    return {key: part for key, part in json.loads(marks or "{}").items() if key != "positional"}

@@ -17,6 +17,8 @@ DEFAULT_MAX_ATTEMPTS = 5
 if TYPE_CHECKING:
     # Plugins declare these options at run time, which a type checker cannot see.
     class _BuiltInPluginOptions(TypedDict, total=False):
+        unique: bool | str | None
+        unique_until: Literal["ended", "started"] | None
         debounce: Duration | None
         debounce_max: Duration | None
         expires: Duration | datetime | None
@@ -34,8 +36,6 @@ class JobOptions(_BuiltInPluginOptions, total=False):
     priority: int
     max_attempts: int
     backoff: Backoff
-    unique: bool | str
-    unique_until: Literal["ended", "started"]
     group_by: str | None
 
 
@@ -47,8 +47,6 @@ class PushOptions(_BuiltInPluginOptions, total=False):
     at: datetime | None
     priority: int | None
     max_attempts: int | None
-    unique: bool | str | None
-    unique_until: Literal["ended", "started"] | None
     meta: Mapping[str, Any] | None
     group: str | int | UUID | None
 
@@ -61,8 +59,6 @@ class Defaults:
     priority: int = 0
     max_attempts: int | None = None
     backoff: Backoff | None = None
-    unique: bool | str = False
-    unique_until: str = "ended"
     group_by: str | None = None
     plugin_options: Mapping[str, Any] = field(default_factory=dict)
 
@@ -73,14 +69,8 @@ class Defaults:
             as_integer(self.max_attempts, "max_attempts")
         if self.backoff is not None:
             check_backoff(self.backoff)
-        if not isinstance(self.unique, bool):
-            object.__setattr__(self, "unique", as_name(self.unique, "unique"))
         if self.group_by is not None:
             as_name(self.group_by, "group_by")
-        if self.unique_until not in ("ended", "started"):
-            raise InvalidArgument(
-                f'unique_until must be "ended" or "started", not {self.unique_until!r}.'
-            )
 
 
 def as_group(value: object, what: str) -> str:

@@ -76,6 +76,10 @@ class NewJob(NamedTuple):
         )
 
 
+class HolderId(int):
+    """What `insert` gives a job that it did not store: the id of the one that holds its key."""
+
+
 class Claim(NamedTuple):
     """What it takes to run a job. Its fields are columns of the job's row."""
 

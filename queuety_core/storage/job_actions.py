@@ -73,7 +73,10 @@ def retry_refusal(store: Store, id: int) -> InvalidState:
     row = row_of(store, id)
     if row.status in settling.RETRYABLE and (key := row.unique_key):
         for holder in store.select(Query(statuses=LIVE, unique_key=key), bodies=False):
-            return InvalidState(f"Job {id} cannot be retried: job {holder.id} holds its key.")
+            return InvalidState(
+                f"Job {id} cannot be retried: job {holder.id} holds its key. "
+                "Retry it once that job has ended."
+            )
     return refusal(row, "Only a failed, skipped or cancelled job can be retried.")
 
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from queuety_core.model.rows import ENDED, LIVE, JobRow, NewJob, Query
-from queuety_core.protocols import Driver
+from queuety_core.model.rows import ENDED, LIVE, HolderId, JobRow, NewJob, Query
+from queuety_core.protocols import Driver, Store
 from queuety_core.testing.tools import (
     AWKWARD,
     FULL,
@@ -98,6 +98,17 @@ class InsertChecks(Checks):
             assert add(driver, unique_key="key", name="other", queue="other") == holder
         assert matching(driver) == [holder]
         assert add(driver, unique_key="KEY") != holder
+
+    def test_the_id_of_a_holder_says_that_nothing_was_stored(self, driver: Driver) -> None:
+        def marks(store: Store, *keys: str) -> list[bool]:
+            return [
+                type(job) is HolderId for job in store.insert([new(unique_key=k) for k in keys])
+            ]
+
+        assert marks(driver, "a") + marks(driver, "a") == [False, True]
+        assert marks(driver, "b", "a") == [False, True]
+        with driver.transaction() as store:
+            assert marks(store, "a", "c") + marks(store, "c") == [True, False, True]
 
     def test_a_job_that_has_ended_holds_no_key(self, driver: Driver) -> None:
         for status in ENDED:

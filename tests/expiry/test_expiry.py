@@ -101,7 +101,8 @@ def test_a_run_is_not_stopped_but_is_not_followed_by_another():
 def test_a_push_whose_key_is_held_gives_the_holder_no_expiry(queuety):
     holder = push(queuety.app, nothing, unique="key", delay=500)
 
-    assert Code().dispatch(unique="key") == holder
+    assert push(queuety.app, nothing, unique="key", delay=500, expires=1) == holder
+    assert "expires" not in queuety.app.get(holder).options
     assert [job.state for job in queuety.advance(500)] == ["done"]
 
 
@@ -117,7 +118,7 @@ def test_retry_clears_the_expiry_and_keeps_the_rest(app):
 
 def test_a_debounced_jobs_expiry_follows_its_newest_push(queuety):
     queuety.app.pause("codes")
-    job = Code().dispatch(unique="key", debounce=100, expires=1000)
+    job = Code().dispatch(unique="key", debounce=100, expires=10)
     queuety.advance(50)
     Code().dispatch(unique="key", debounce=100)
 

@@ -93,7 +93,7 @@ def test_a_paused_queue_takes_pushes_but_starts_nothing(app):
     assert ids(drain(app)) == [held]
 
 
-def test_a_unique_job_holds_its_key_until_it_ends(app):
+def test_a_pending_unique_job_holds_its_key_among_jobs_of_its_name(app):
     @job
     def other(): ...
 
@@ -102,8 +102,8 @@ def test_a_unique_job_holds_its_key_until_it_ends(app):
     same, new, repeat = app.push_many([Echo(value=1), Echo(value=2), Echo(value=2)], unique=True)
     assert same == first != new == repeat
     keyed = app.push(Echo(), unique="key")
-    assert app.push(other.job(), unique="key") == keyed
-    assert len(drain(app)) == 3
+    assert app.push(other.job(), unique="key") != keyed
+    assert len(drain(app)) == 4
     assert app.push(Echo(value=1), unique=True) > keyed
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from queuety_core import Queuety, job
 
-PLUGINS = ["debounce", "durable", "events", "expiry", "flows", "logs", "schedule"]
+PLUGINS = ["unique", "durable", "events", "expiry", "flows", "logs", "schedule"]
 PLUGINS += ["rabbitmq", "sqs"]
 
 # What declares hooks, settings, commands and the undo job, or tells whether a job is concerned.
@@ -33,7 +33,7 @@ def test_only_their_declarations_are_imported(tmp_path, program):
     ours = {name for name in modules - packages if name.partition(".")[0] in packages}
     assert packages <= modules
     assert {name for name in ours if name.partition(".")[2] not in DECLARATIONS} == set()
-    assert not modules & {"boto3", "pika", "cronsim", "starlette", "queuety_dashboard.masking"}
+    assert not modules & {"boto3", "pika", "cronsim", "starlette", "queuety_masking.masker"}
 
 
 @job
@@ -52,7 +52,7 @@ def test_a_push_and_a_run_make_no_further_query(tmp_path):
         with Queuety(url, settings={"disable_plugins": disabled}) as app:
             for _ in range(2):  # The first round also makes the schema.
                 statements.clear()
-                app.push(plain.job(), unique="key")
+                app.push(plain.job())
                 assert app.process_next().state == "done"
             return len(statements)
 

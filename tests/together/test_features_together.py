@@ -98,7 +98,7 @@ def test_through_aio(app):
         (["new"], ["new"]),
         (["again"], ["again"]),
     ]
-    assert app.scan("debounce:") == {} and app.driver.scan_cells("expiry:", limit=1) == []
+    assert app.scan("unique:") == {} and app.driver.scan_cells("expiry:", limit=1) == []
 
 
 def test_through_the_json_api(app):
@@ -134,7 +134,7 @@ def test_in_the_callers_transaction(sql_url):
     with Queuety(sql_url) as app, engine.connect() as connection:
         app.stats()
         for end in (connection.rollback, connection.commit):
-            assert app.stats().pending == 0 and app.scan("debounce:") == {}
+            assert app.stats().pending == 0 and app.scan("unique:") == {}
             jobs = [say.job("old"), say.job("new")]
             ids = app.push_many(jobs, unique="k", debounce=0, expires=600, connection=connection)
             flow = Chain(say.job("a"), say.job("b")).dispatch(expires=600, connection=connection)

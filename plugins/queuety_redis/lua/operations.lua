@@ -27,6 +27,7 @@ function operations.announce()
   has_news = true
 end
 
+-- Answers with an id for each job, which is negated if it is that of the holder of the job's key.
 function operations.insert(write, count, unique_keys)
   local keys, holders = {}, {}
   for _, key in pairs(unique_keys) do keys[#keys + 1] = key end
@@ -37,8 +38,8 @@ function operations.insert(write, count, unique_keys)
   for i = 1, count do
     local key = unique_keys[i]
     local holder = key and holders[key]
-    answers[i], write.ids[i] = holder or id, not holder and string.format('%016d', id)
-    if key then holders[key] = answers[i] end
+    answers[i], write.ids[i] = holder and -holder or id, not holder and string.format('%016d', id)
+    if key then holders[key] = holder or id end
     if not holder then id = id + 1 end
   end
   if id > first then redis.call('HINCRBY', STATE, 'last_id', id - first) end

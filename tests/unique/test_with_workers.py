@@ -63,4 +63,4 @@ def test_each_keys_last_payload_runs_last_though_a_worker_is_killed(project):
         versions = [noted_version for noted_version, _ in notes[key]]
         assert versions == sorted(versions) and notes[key][-1] == (version, "end")
     assert project.app.stats().done < 10_000
-    assert project.app.scan("debounce:") == {}
+    assert project.app.scan("unique:newest:") == {}

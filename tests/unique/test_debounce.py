@@ -6,7 +6,7 @@ from queuety_core import Dispatchable, InvalidArgument, Queuety, job
 from queuety_durable import sleep
 from queuety_flows import Batch
 from support.databases import engine_for
-from support.scripted import Clock, drain, nothing, push, raising, run
+from support.scripted import drain, nothing, push, raising, run
 
 
 class Index(Dispatchable, name="debounce.Index", debounce=5, debounce_max=12):
@@ -36,7 +36,7 @@ def test_a_job_starts_after_the_last_push_with_the_newest_payload(queuety):
     assert queuety.advance(4.9) == []
     [done] = queuety.advance(0.1)
     assert (done.id, done.result, done.meta) == (first, 2, {"by": "b"})
-    assert queuety.app.scan("debounce:") == {}
+    assert queuety.app.scan("unique:") == {}
 
 
 def test_the_newest_payload_brings_its_own_marks_and_options(queuety):
@@ -45,7 +45,7 @@ def test_the_newest_payload_brings_its_own_marks_and_options(queuety):
         wanted = app.prepare(pushed, unique="page", debounce=len(app.jobs()) + 1)
         record = app.get(app.transact(lambda tx, wanted=wanted: tx.insert([wanted]))[0])
         assert record.stored_payload == (wanted.payload, wanted.payload_marks)
-        assert record.options["debounce"]["seconds"] == wanted.options["debounce"]["seconds"]
+        assert record.options["debounce"] == wanted.options["debounce"]
     assert len(app.jobs()) == 1
 
 
@@ -78,7 +78,7 @@ def test_a_batch_stores_the_last_job_of_each_key(app):
 
 def test_pushes_during_a_run_get_one_further_run_after_it(app):
     def body():
-        later = {app.push(Index(version=n), unique="doc", debounce=0) for n in (1, 2, 3)}
+        later = {push(app, lambda n=n: n, unique="doc", debounce=0) for n in (1, 2, 3)}
         return len(later), app.process_next(), app.why(later.pop())
 
     first = run(app, body, unique="doc", unique_until="started", debounce=0)
@@ -87,7 +87,7 @@ def test_pushes_during_a_run_get_one_further_run_after_it(app):
     assert f"waiting for job {first.id}, which has the same key" in first.result[2]
     assert app.process_next().result == 3
     assert app.process_next() is None
-    assert app.scan("debounce:") == {}
+    assert app.scan("unique:") == {}
 
 
 def test_a_job_that_has_run_in_part_keeps_its_payload_and_ends_first(queuety):
@@ -139,7 +139,7 @@ def test_a_keys_cell_goes_with_its_job(app):
     app.delete(run(app, raising(ValueError()), unique="failed", debounce=0).id)
     app.delete(push(app, nothing, unique="pending", debounce=60))
 
-    assert app.scan("debounce:") == {}
+    assert app.scan("unique:") == {}
 
 
 def test_a_push_for_another_queue_takes_the_place_of_the_pending_job(queuety):
@@ -153,14 +153,11 @@ def test_a_push_for_another_queue_takes_the_place_of_the_pending_job(queuety):
     assert queuety.app.get(first).state == "cancelled"
 
 
-def test_a_debounced_push_follows_a_running_job_that_is_not_debounced():
-    clock = Clock()
-    app = clock.app()
-    run(app, lambda: app.push(Index(version=2), unique="doc", debounce=0), unique="doc")
-    clock.now += 1
+def test_a_debounced_push_follows_a_running_job_that_is_not_debounced(app):
+    run(app, lambda: push(app, lambda: 2, unique="doc", debounce=0), unique="doc")
 
     assert app.process_next().result == 2
-    assert app.scan("debounce:") == {}
+    assert app.scan("unique:") == {}
 
 
 def test_a_delay_holds_a_debounced_job_back_longer(queuety):

@@ -12,7 +12,7 @@ def test_a_pending_job_takes_another_payload_meta_and_time_and_keeps_the_rest(ap
     newer = app.prepare("x", {"n": "\0é"}, meta={"by": "me"})
 
     def work(tx):
-        [row] = tx.select(Query(unique_key="key 1"), lock=True)
+        [row] = tx.select(Query(unique_key=app.prepare("x", unique="key 1").unique_key), lock=True)
         later = {"status": "delayed", "available_at": tx.now + 60}
         contents = {"payload": newer.payload, "meta": newer.meta}
         return tx.update({row.id: contents | later, second: {"meta": newer.meta}, ended: contents})

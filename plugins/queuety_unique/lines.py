@@ -1,0 +1,85 @@
+"""How jobs wait for the holder of their key, and move up when it has ended."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from queuety_core import LIVE, Change, JobRow, Query, Transaction
+from queuety_unique.options import noted_key
+
+WAITS_FOR = "unique"
+REPLACED = "A newer push of its key took its place."
+
+NEWEST = "unique:newest:"
+"""With a debounced key: its newest job and that job's first push, while the job may yet run."""
+
+TIMER = "unique:timer:"
+"""With a holder's id: when to look if a process without this plugin has ended it."""
+
+_BEHIND = "unique:behind:"
+_RECHECK_SECONDS = 60.0
+
+
+def lock(tx: Transaction, ids: Collection[int]) -> list[JobRow]:
+    """Lock those of the jobs that have not ended. A holder's lock is that of its whole line."""
+    rows = tx.select(Query(ids=[*ids], order="id"), lock=True) if ids else []
+    return [row for row in rows if row.status in LIVE]
+
+
+def behind(tx: Transaction, holders: Iterable[int]) -> list[JobRow]:
+    """Lock the jobs that wait for these, and return them in the order of their pushes."""
+    keys = [f"{_BEHIND}{holder}" for holder in holders]
+    rows = tx.select(Query(statuses=["waiting"], wait_keys=keys), lock=True) if keys else []
+    return sorted(rows)
+
+
+def wait_for(tx: Transaction, holder: int) -> dict[str, Any]:
+    """Return the columns of a job that waits for the holder of its key."""
+    tx.set(f"{TIMER}{holder}", holder, expires_in=_RECHECK_SECONDS)
+    note = f"It is waiting for job {holder}, which has the same key, to end."
+    parked = {"status": "waiting", "wait_key": f"{_BEHIND}{holder}"}
+    return parked | {"waits_for": WAITS_FOR, "note": note}
+
+
+def due_at(moment: float, now: float) -> dict[str, Any]:
+    """Return the columns of a job that waits for nothing but its time."""
+    status = "delayed" if moment > now else "ready"
+    unparked = {"wait_key": None, "waits_for": None, "note": None}
+    return {"status": status, "available_at": moment, **unparked}
+
+
+def move_up(tx: Transaction, rows: Sequence[JobRow]) -> None:
+    """Give each job its key if that is free, and else have it wait for the holder."""
+    keys = {row.id: noted_key(row.options) for row in rows}
+    holders = {
+        key: holder.id
+        for key in sorted({keys[row.id] for row in rows if not row.unique_key})
+        for holder in tx.select(Query(statuses=LIVE, unique_key=key), lock=True)
+    }
+    debounced = {row.id: NEWEST + keys[row.id] for row in rows if "debounce" in row.options}
+    newest = {job for job, _ in tx.get_many(debounced.values()).values()}
+    outdated, changes = debounced.keys() - newest, {}
+    for wait_key in {row.wait_key for row in rows if row.wait_key}:
+        tx.remove(TIMER + wait_key.removeprefix(_BEHIND))
+    for row in rows:
+        if not row.unique_key and row.id not in outdated:
+            holder = holders.setdefault(key := keys[row.id], row.id)
+            in_front = {"unique_key": key} | due_at(row.available_at, tx.now)
+            changes[row.id] = in_front if holder == row.id else wait_for(tx, holder)
+    tx.update(changes)
+    tx.cancel([*outdated], REPLACED)  # An older payload must not run after a newer one.
+
+
+def recheck(holders: Sequence[int], tx: Transaction) -> None:
+    lock(tx, holders)
+    waiting = behind(tx, holders)
+    for holder in holders:
+        tx.remove(f"{TIMER}{holder}")
+    move_up(tx, waiting)
+
+
+def forget(tx: Transaction, jobs: Sequence[Change]) -> None:
+    """Remove the cells of debounced keys whose newest job is among these."""
+    ours = {(NEWEST + noted_key(job.options), job.id) for job in jobs if "debounce" in job.options}
+    for cell, (newest, _) in tx.get_many({cell for cell, _ in ours}).items() if ours else ():
+        if (cell, newest) in ours:
+            tx.remove(cell)
