@@ -1,5 +1,6 @@
 """The part of the store that claims. It locks jobs and then marks them, for want of RETURNING."""
 
+import functools
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -16,6 +17,7 @@ Turns: TypeAlias = dict[str, dict[int, str]]
 _TURNS = "queuety:turns:"
 _ABOVE_ALL = 2**31
 _FLAGS = [(bool(flags & 1), bool(flags & 2), bool(flags & 4)) for flags in range(8)]
+_new_claim = functools.partial(tuple.__new__, Claim)
 _BY_STATUS = "queuety_jobs FORCE INDEX (queuety_by_status)"
 
 
@@ -108,17 +110,20 @@ class MysqlClaims:
     def _mark(
         self, rows: Sequence[Any], queue: str, token: int, worker: str, lease: float
     ) -> list[Claim]:
-        if rows:
-            self._execute(
-                "UPDATE queuety_jobs FORCE INDEX (PRIMARY) SET status = 'processing', "
-                f"claim_token = %s, worker = %s, started_at = {NOW}, lease_until = {NOW} + %s "
-                f"WHERE id IN {numbers(row[0] for row in rows)}",
-                (token, worker, float(lease)),
-            )
-        return [
-            Claim._make((row[0], token, row[1], queue, *row[2:6], *_FLAGS[row[6]], *row[7:]))
-            for row in rows
-        ]
+        if not rows:
+            return []
+        ids, names, payloads, metas, attempts, most, flags, *rest = zip(*rows, strict=True)
+        self._execute(
+            "UPDATE queuety_jobs FORCE INDEX (PRIMARY) SET status = 'processing', "
+            f"claim_token = %s, worker = %s, started_at = {NOW}, lease_until = {NOW} + %s "
+            f"WHERE id IN {numbers(ids)}",
+            (token, worker, float(lease)),
+        )
+        # Column by column, so that no Python runs for each job.
+        tokens, queues = [token] * len(ids), [queue] * len(ids)
+        bits = zip(*map(_FLAGS.__getitem__, flags), strict=True)
+        columns = ids, tokens, names, queues, payloads, metas, attempts, most, *bits, *rest
+        return [*map(_new_claim, zip(*columns, strict=True))]
 
     def _stored_turns(self, queue: str) -> dict[int, str]:
         cells = self.read_cells([_TURNS + queue])

@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from queuety_mysql.tables import column_of
@@ -41,7 +41,7 @@ def parts(rows: Sequence[R]) -> Iterator[Sequence[R]]:
     """Cut rows into runs that each fit one statement."""
     start = size = 0
     for end, row in enumerate(rows):
-        length = sum([len(value) for value in filter(None, row) if isinstance(value, str)])
+        length = sum(map(operator.length_hint, filter(None, row)))  # A number has none.
         if end > start and (size + length > _PART_CHARACTERS or end - start == _PART_ROWS):
             yield rows[start:end]
             start, size = end, 0
@@ -59,16 +59,18 @@ def insert(
     execute(text, tuple(itertools.chain.from_iterable(rows)))
 
 
-def update_jobs(execute: Execute, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Write to jobs. Each row is an id, and then the values of the named fields.
+def update_jobs(
+    execute: Execute, names: Sequence[str], rows: Sequence[Sequence[Any]], shared: Mapping[str, Any]
+) -> None:
+    """Write to jobs. Each row is an id and the values of the named fields. All get those `shared`.
 
     A join to a table of values would cost a second pass over the jobs. Instead, INTERVAL finds a
     job's place among the sorted ids, by a binary search, and ELT gives the value in that place.
     """
-    for part in parts(sorted(rows, key=operator.itemgetter(0))) if names else ():
+    for part in parts(sorted(rows, key=operator.itemgetter(0))) if names or shared else ():
         ids, *columns = zip(*part, strict=True)
-        listed, changes = numbers(ids), []
-        params: list[Any] = []
+        listed, params = numbers(ids), [*shared.values()]
+        changes = [f"{column_of(name)} = %s" for name in shared]
         for name, values in zip(map(column_of, names), columns, strict=True):
             if values.count(values[0]) == len(values):
                 changes.append(f"{name} = %s")

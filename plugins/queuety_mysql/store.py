@@ -75,14 +75,13 @@ class MysqlStore(MysqlClaims):
             + LOCKS["skip" if skip_locked else "wait"],
             (),
         )
-        holds = {(job, token): keys for job, token, keys in running}
-        rows = [row for row in rows if (row[0], row[1]) in holds]
-        names, values = [*columns, *shared], tuple(shared.values())
-        changes = [(row[0], *row[2:], *values) for row in rows]
-        update_jobs(self._execute, names, changes)
-        if "holds" in names:
-            return {change[0]: change[names.index("holds") + 1] for change in changes}
-        return {row[0]: holds[row[0], row[1]] for row in rows}
+        claims = {(job, token) for job, token, _ in running}
+        changes = [(row[0], *row[2:]) for row in rows if (row[0], row[1]) in claims]
+        update_jobs(self._execute, columns, changes, shared)
+        if "holds" in columns:
+            return {change[0]: change[columns.index("holds") + 1] for change in changes}
+        stored = {job: keys for job, _, keys in running}
+        return {change[0]: shared.get("holds", stored[change[0]]) for change in changes}
 
     def select(self, query: Query, *, lock: Lock = "no", bodies: bool = True) -> list[JobRow]:
         search, columns = search_for(query), _WHOLE if bodies else _WITHOUT_BODIES
@@ -115,7 +114,7 @@ class MysqlStore(MysqlClaims):
         rows: Sequence[Sequence[Any]],
         attempts: Sequence[AttemptRow] = (),
     ) -> None:
-        update_jobs(self._execute, columns, rows)
+        update_jobs(self._execute, columns, rows, {})
         if "status" in columns:
             place = columns.index("status") + 1
             self.has_news |= any(row[place] in ("ready", "delayed") for row in rows)
@@ -142,6 +141,10 @@ class MysqlStore(MysqlClaims):
         targets = [("jobs", "PRIMARY", "id"), ("attempts", "queuety_attempts_job", "job_id")]
         for table, index, column in targets if ids else ():
             self._delete(f"queuety_{table}", index, f"{column} IN {numbers(ids)}")
+
+    def clear_history(self, ids: Sequence[int]) -> None:
+        """For a migration that rewrites it."""
+        self._delete("queuety_attempts", "queuety_attempts_job", f"job_id IN {numbers(ids)}")
 
     def history(self, ids: Sequence[int]) -> list[AttemptRow]:
         columns = ", ".join(AttemptRow._fields)

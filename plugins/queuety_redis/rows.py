@@ -1,5 +1,6 @@
 """Jobs and cells, from the script's form to the kernel's and back. `lua/jobs.lua` describes it."""
 
+import functools
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -21,6 +22,7 @@ _ABSENT = (
     | {"payload": "", "unique_until_started": False}
 )
 _COLUMNS = operator.itemgetter(*JobRow._fields)
+_new_claim = functools.partial(tuple.__new__, Claim)  # `_make` would cost a Python call apiece.
 # Lua packs a float that is whole as an integer.
 _FLOATS = (
     *("created_at", "available_at", "lease_until", "started_at", "finished_at"),
@@ -62,7 +64,7 @@ def as_claims(
         )
         for job, payload, row in zip(ids, payloads, rows, strict=True)
     ]
-    return [*map(Claim._make, fields)]
+    return [*map(_new_claim, fields)]
 
 
 def as_cells(found: Iterable[Sequence[Any]]) -> list[Cell]:
