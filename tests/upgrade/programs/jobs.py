@@ -178,7 +178,8 @@ def call_supplier():
 def add(number: int):
     """Add a number to the results of the jobs before this one in its flow."""
     record("add")
-    return number + sum(result or 0 for result in results())
+    earlier = results() if "flow" in current().meta else []
+    return number + sum(result or 0 for result in earlier)
 
 
 @job
