@@ -74,7 +74,6 @@ def change_many(
     app: Queuety, action: str, filters: Mapping[str, Any], *, dry_run: bool = False, spread: Any = 0
 ) -> int:
     """Change all the jobs that match, and return how many were changed, or asked to stop."""
-    require_filter(action, filters)
     matches = applicable(action, Matches.of(app, filters))
     if not matches.is_scan:
         return _change(app, action, filters, dry_run, spread)
@@ -107,6 +106,8 @@ def applicable(action: str, matches: Matches) -> Matches:
     """Leave out the jobs whose state does not allow the action."""
     if action == "run-now":
         return replace(matches.waiting_for("scheduled", "retrying", "other"), test=can_run_now)
+    if action == "retry":
+        return replace(matches, search=matches.search.to_retry())
     return matches.among(ACTIONS[action].statuses)
 
 
@@ -165,10 +166,11 @@ def _change(
 ) -> int:
     if action == "run-now":
         return app.transact(partial(_make_ready, filters["ids"]))
+    # The pages and the API have each refused a missing or blank filter in their own words.
     if action == "retry":
-        return app.retry_many(dry_run=dry_run, spread=spread, **filters)
+        return app.retry_many(all=True, dry_run=dry_run, spread=spread, **filters)
     change = app.cancel_many if action == "cancel" else app.delete_many
-    return change(dry_run=dry_run, **filters)
+    return change(all=True, dry_run=dry_run, **filters)
 
 
 def _make_ready(ids: Sequence[int], tx: Transaction) -> int:

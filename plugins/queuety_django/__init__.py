@@ -112,6 +112,24 @@ def queuety_check(app: Queuety) -> None:
 
 
 @hookimpl
+def queuety_queues(app: Queuety) -> list[str]:
+    if not _is_djangos(app):
+        return []
+    from queuety_django.source import our_backends
+
+    return [queue for entry in our_backends() for queue in entry.get("QUEUES", ())]
+
+
+@hookimpl
+def queuety_warnings(app: Queuety) -> list[str]:
+    if not _is_djangos(app):
+        return []
+    from queuety_django.caches import shared_caches
+
+    return shared_caches(app.settings.url)
+
+
+@hookimpl
 def queuety_worker_started(app: Queuety) -> None:
     if _is_djangos(app):
         from queuety_django import logs, project

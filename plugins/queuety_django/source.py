@@ -61,7 +61,6 @@ def read_source() -> DjangoSource:
     values = dict(given)
     _check_keys(values)
     alias = values.pop("database", DEFAULT_DB_ALIAS)
-    _serve_task_queues(values)
     url = problem = None
     if is_testing():
         values["url"] = _TEST_URL
@@ -99,10 +98,3 @@ def _check_keys(values: Mapping[str, Any]) -> None:
             f'{NAME}: "database" must be a key of DATABASES: {", ".join(connections)}.'
             + (' For a URL, write "url".' if "://" in str(alias) else "")
         )
-
-
-def _serve_task_queues(values: dict[str, Any]) -> None:
-    """Without this, a task in any queue but "default" would wait until a worker was told of it."""
-    queues = [queue for entry in our_backends() for queue in entry.get("QUEUES", ())]
-    if queues and isinstance(worker := values.get("worker", {}), Mapping):
-        values["worker"] = {"queues": list(dict.fromkeys(["default", *queues])), **worker}

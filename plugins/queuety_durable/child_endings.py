@@ -19,6 +19,7 @@ from queuety_durable.cells import (
     ChildId,
     header_key,
     key_of,
+    lock_headers,
 )
 from queuety_durable.child_work import Outcome
 
@@ -94,6 +95,18 @@ def cancel_all(tx: Transaction, parent: int) -> None:
     done = {k.removeprefix(prefix) for k, v in tx.scan(prefix).items() if v["state"] == "done"}
     others = [entry for child, entry in _entries(tx, parent).items() if child.name not in done]
     child_work.cancel(tx, others, f"Its parent, job {parent}, failed or was cancelled.")
+
+
+def kept(tx: Transaction, jobs: Sequence[Change]) -> list[int]:
+    """Return the children of parents that can be retried. A pruned flow would run anew, whole."""
+    parents = {
+        job.id: child.parent
+        for job in jobs
+        if PARENT in job.meta and (child := ChildId.in_meta(job.meta))
+    }
+    headers = lock_headers(tx, set(parents.values()))
+    stopped = {job for job, header in headers.items() if header.stopped and not header.deleted}
+    return [job for job, parent in parents.items() if parent in stopped]
 
 
 def release_all(tx: Transaction, parent: int) -> None:

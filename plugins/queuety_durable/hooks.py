@@ -35,6 +35,20 @@ def queuety_jobs_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
 
 
 @hookimpl
+def queuety_is_awaited(meta: Mapping[str, Any]) -> bool | None:
+    from queuety_durable.cells import PARENT
+
+    return PARENT in meta or None
+
+
+@hookimpl
+def queuety_jobs_kept(tx: Transaction, jobs: Sequence[Change]) -> list[int]:
+    from queuety_durable import child_endings
+
+    return child_endings.kept(tx, jobs)
+
+
+@hookimpl
 def queuety_jobs_deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
     from queuety_durable import endings
 

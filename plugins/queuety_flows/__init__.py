@@ -5,7 +5,7 @@ updates its flow, wakes or cancels what waited, and pushes callbacks, so no cras
 """
 
 import importlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from queuety_core import (
@@ -95,6 +95,20 @@ def queuety_jobs_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
         from queuety_flows import job_updates
 
         job_updates.on_retried(tx, members)
+
+
+@hookimpl
+def queuety_is_awaited(meta: Mapping[str, Any]) -> bool | None:
+    return PART in meta or None
+
+
+@hookimpl
+def queuety_jobs_kept(tx: Transaction, jobs: Sequence[Change]) -> list[int]:
+    if not (members := _members(jobs)):
+        return []
+    from queuety_flows import pruning
+
+    return pruning.kept(tx, members)
 
 
 @hookimpl

@@ -98,6 +98,10 @@ class Part:
     parts: int = 0
     stored: int = 0
     """Jobs and callbacks that have not been deleted, and one more while the flow has an owner."""
+    failure: int = 0
+    """The number of the part that pruning last found to be failed, and not deleted."""
+    deleted_failures: int = 0
+    """The value of `failed` when pruning last found that all those jobs had been deleted."""
     owner: str | None = None
     """The key of the cell to set when the flow ends."""
     unique: str | None = None

@@ -1,13 +1,36 @@
-"""Removes a flow's records once its last job has been deleted."""
+"""Keeps a failed flow's jobs, and removes a flow's records once its last job has been deleted."""
 
 from collections.abc import Sequence
 
 from queuety_core import Change, Queuety, Transaction
-from queuety_flows.part_store import PartStore, large_chunk_size
-from queuety_flows.parts import TRASH, Part, part_key, prefix_of
+from queuety_flows.part_store import PartStore, chunks, large_chunk_size
+from queuety_flows.parts import TRASH, Part, PartId, part_id_in, part_key, prefix_of
 
 _SWEEP = 2000
 _PAUSE = 0.1
+
+
+def kept(tx: Transaction, jobs: Sequence[Change]) -> list[int]:
+    """Return the jobs whose flow has a failed job, since a retry of that one needs the others."""
+    store = PartStore.locking(tx)
+    flows = {job.id: part.flow for job in jobs if (part := part_id_in(job.meta))}
+    roots = store.existing([PartId(flow, 0) for flow in set(flows.values())])
+    roots = [root for root in roots if root.failed > root.deleted_failures]
+    store.load(PartId(root.flow, root.failure or 1) for root in roots)
+    failed = {root.flow for root in roots if _has_failure(store, root)}
+    store.save(tx)
+    return [job for job, flow in flows.items() if flow in failed]
+
+
+def _has_failure(store: PartStore, root: Part) -> bool:
+    """The root notes what was found, so that a large flow is not searched for each batch."""
+    for numbers in ([root.failure or 1], *chunks(range(1, root.parts))):
+        for part in store.existing([PartId(root.flow, number) for number in numbers]):
+            if part.state == "failed" and part.kind == "job" and not part.deleted:
+                root.failure = part.number
+                return True
+    root.deleted_failures = root.failed
+    return False
 
 
 def on_deleted(tx: Transaction, jobs: Sequence[Change]) -> None:

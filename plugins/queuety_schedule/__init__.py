@@ -9,6 +9,7 @@ from queuety_schedule.hooks import (  # noqa: F401 - pluggy finds hooks on this 
     queuety_commands,
     queuety_dashboard_routes,
     queuety_jobs_deleted,
+    queuety_queues,
     queuety_settings,
 )
 

@@ -20,6 +20,7 @@ from queuety_core import (
 )
 from queuety_schedule import due_index
 from queuety_schedule.entry import entries_of, entry_named
+from queuety_schedule.queues import note_queue
 from queuety_schedule.runs import LockedSchedule, push_now
 from queuety_schedule.schedule import Overlap, Schedule, as_interval, zone_or_default
 from queuety_schedule.state import STATE, ScheduleState
@@ -74,6 +75,7 @@ def set_schedule(
         if found.get(key) == definition:
             return
         cells = tx.get_many(StoredSchedule.keys(name))
+        note_queue(tx, prepared.queue)
         tx.set(key, definition)
         state = ScheduleState.read(cells, name).following(str(schedule.timetable), tx.now)
         due_index.save_and_index(tx, schedule, state, stored.size)

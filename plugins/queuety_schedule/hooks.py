@@ -43,6 +43,13 @@ def queuety_check(app: Queuety) -> None:
 
 
 @hookimpl
+def queuety_queues(app: Queuety) -> list[str]:
+    from queuety_schedule.queues import named_queues
+
+    return named_queues(app)
+
+
+@hookimpl
 def queuety_chores(app: Queuety) -> list[Chore]:
     from queuety_schedule.entry import entries_of
     from queuety_schedule.file_scheduler import LONGEST_REST, FileScheduler

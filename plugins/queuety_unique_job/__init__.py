@@ -22,15 +22,19 @@ __all__ = ["Locked", "UniqueJob"]
 class UniqueJob:
     """Holds `key`, by default the job's name, for as long as what it wraps runs.
 
+    Without `when_blocked`, a blocked job is skipped if it is the holder's like, and else waits. A
+    `key` says which jobs are alike. Without one, they must have the same payload.
+
     To keep a second job from being pushed at all, use the push option `unique`.
     """
 
     key: str | None = None
     _: KW_ONLY
-    when_blocked: WhenBlocked = "skip"
+    when_blocked: WhenBlocked | None = None
 
     def __post_init__(self) -> None:
-        as_when_blocked(self.when_blocked)
+        if self.when_blocked is not None:
+            as_when_blocked(self.when_blocked)
         if self.key is not None:
             object.__setattr__(self, "key", as_name(self.key, "key"))
 
@@ -40,10 +44,16 @@ class UniqueJob:
 
     def expected_holds(self, job: Any) -> list[Limit]:
         """Lets a runner reserve the locks of many jobs in one transaction."""
-        key = self.key or current().name
-        return [
-            Limit(f"unique_job:{key}", f'the unique key "{key}"', when_blocked=self.when_blocked)
-        ]
+        run = current()
+        key = self.key or run.name
+        limit = Limit(
+            key=f"unique_job:{key}",
+            label=f'the unique key "{key}"',
+            when_blocked=self.when_blocked
+            or ("skip" if self.key and not run.is_awaited else "defer"),
+            skips_copies=not (self.key or self.when_blocked),
+        )
+        return [limit]
 
 
 @hookimpl

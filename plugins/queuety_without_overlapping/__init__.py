@@ -25,12 +25,12 @@ __all__ = ["Locked", "WithoutOverlapping"]
 class WithoutOverlapping:
     """Lets at most `limit` jobs run at once under `key`, by default the job's name.
 
-    A hold lapses after `release_after` seconds even if its job still runs; with None it never
-    does. `when_blocked` is `"skip"` for a lock, and `"defer"` for a `limit` above 1.
+    Without `when_blocked`, a blocked job waits, and a lock skips only a copy of its holder. With
+    `release_after`, a hold lapses after that many seconds even if its job still runs.
     """
 
     key: str | None = None
-    release_after: Duration | None = 300
+    release_after: Duration | None = None
     limit: int = 1
     _: KW_ONLY
     when_blocked: WhenBlocked | None = None
@@ -56,7 +56,8 @@ class WithoutOverlapping:
             label=f'the lock "{key}"' if is_lock else f'the limit "{key}" ({self.limit} at once)',
             capacity=self.limit,
             lapse=self.release_after,
-            when_blocked=self.when_blocked or ("skip" if is_lock else "defer"),
+            when_blocked=self.when_blocked or "defer",
+            skips_copies=is_lock and not self.when_blocked,
         )
         return [limit]
 

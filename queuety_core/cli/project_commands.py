@@ -100,9 +100,11 @@ def migrate(app: Queuety, sql: bool, since: int, as_json: bool) -> None:
 @pass_app
 def check(app: Queuety, as_json: bool) -> None:
     """Validate the configuration, import the jobs and reach the database."""
+    from queuety_core.jobs import registry
     from queuety_core.running.pipeline import Pipeline
     from queuety_core.storage import groups
     from queuety_core.worker.compatibility import import_jobs_for_worker
+    from queuety_core.worker.served_queues import ServedQueues
 
     import_jobs_for_worker(app)
     names = app.job_names()
@@ -111,17 +113,22 @@ def check(app: Queuety, as_json: bool) -> None:
     Pipeline(app)  # Builds the configured middleware, which checks its arguments.
     app._check_plugins()
     app.driver.now()
+    served = ServedQueues(app)
+    served.add(registry.queues())
+    served.ask_plugins()
     source = app.settings.source
     report = {
         "config": source.name if source else app.settings.file and str(app.settings.file),
         "database": app.driver.location,
         "jobs": names,
+        "queues": served.names,
         "middleware": [entry.use for entry in app.settings.middleware],
         "broken_plugins": [info.name for info in app.plugins.installed() if info.error],
     }
     warnings = [
+        *app.driver.risks(),
         *app._warnings(in_worker=False),
-        *groups.unserved_tables(app.driver, app.settings),
+        *groups.unserved_tables(app.driver, app.settings, served.names),
     ]
     if as_json:
         print_json(report | {"warnings": warnings})

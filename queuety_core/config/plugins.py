@@ -155,11 +155,11 @@ class Plugins:
         job_options.declared.update(options)
         return options
 
-    def _call(self, hook: str, **arguments: Any) -> None:
+    def _call(self, hook: str, **arguments: Any) -> Any:
         """Call a hook. If it raises, note on the exception which plugin did."""
         caller = getattr(self.hook, hook)
         try:
-            caller(**arguments)
+            return caller(**arguments)
         except BaseException as error:
             running = {frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)}
             for each in caller.get_hookimpls():

@@ -83,6 +83,11 @@ class WorkerSettings(Section):
     poll_interval: Seconds = 1
     log_format: Literal["text", "json"] = "text"
 
+    @property
+    def finds_queues(self) -> bool:
+        """Whether no `queues` were given, so that those which jobs and plugins name are added."""
+        return "queues" not in self.model_fields_set
+
 
 class QueueSettings(Section):
     """One `[queue.NAME]` table: how many of the queue's jobs may run at once, over all workers."""

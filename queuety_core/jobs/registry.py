@@ -144,3 +144,8 @@ def _module_at(file: Path) -> str:
             break
         parts.insert(0, folder.name)
     return ".".join(parts)
+
+
+def queues() -> list[str]:
+    """Return the queues that the jobs of this process name."""
+    return sorted({kind.defaults.queue for kind in list(by_name.values())})

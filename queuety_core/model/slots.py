@@ -25,6 +25,10 @@ class Slot(NamedTuple):
     """Whether the job would wait for room, and so must not overtake those already waiting."""
     cost: int | None = None
     """How much of a rate limit's capacity the job uses, if that is not simply one."""
+    checksum: int | None = None
+    """A checksum of the job's name and payload, if the lock skips a copy of its holder."""
+    name: str = ""
+    """The limit's own key, as it may be shown."""
 
 
 class Take(NamedTuple):
@@ -75,6 +79,14 @@ class NoRoom(NamedTuple):
     holders: tuple[int, ...] = ()
     is_reserved: bool = False
     """Whether a holder may not be running, so that the job must not be skipped because of it."""
+    checksums: frozenset[int] = frozenset()
+    """Those of the holders' slots. A job that has another one is no copy of a holder."""
+    has_original: bool = False
+    """Whether a holder has the job's own name and payload."""
+
+    def lets_park(self, slot: Slot) -> bool:
+        """Whether a job may wait on this answer, though it is not of the moment or not its own."""
+        return slot.waits and slot.key == self.key and slot.checksum not in self.checksums
 
 
 class NotClaimed(NamedTuple):

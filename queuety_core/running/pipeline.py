@@ -128,8 +128,9 @@ class Pipeline:
         try:
             job = kind.fields.decode(claim.payload, claim.payload_marks)
         except PayloadError as error:
-            note = storable(f"Its payload does not fit, so it waits for newer code. {error}")
-            return Outcome("unfit", note=note, failure=Failure.of(error))
+            failure = Failure.of(error, run.filtered)
+            note = f"Its payload does not fit, so it waits for newer code. {failure.message}"
+            return Outcome("unfit", note=storable(note), failure=failure)
         layers = self._layers_of(kind, claim, job)
         if layers and claim.name not in self.declares_holds:
             self.declares_holds[claim.name] = any(hasattr(it, "expected_holds") for it in layers)
@@ -144,11 +145,11 @@ class Pipeline:
         return layers + _as_layers(kind, own) if own else layers
 
     def _expected_holds(self, claim: Claim, host: Host) -> list[Slot]:
-        self._enter(claim, host, Stopper())
+        run = self._enter(claim, host, Stopper())
         kind = by_name[claim.name]
         job = kind.fields.decode(claim.payload, claim.payload_marks)
         return [
-            slot_for(limit, owned=True, has_begun=bool(claim.begun))
+            slot_for(limit, claim, run.filtered, owned=True)
             for layer in self._layers_of(kind, claim, job)
             if hasattr(layer, "expected_holds")
             for limit in layer.expected_holds(job)
@@ -171,7 +172,7 @@ class Pipeline:
         try:
             text, marks = encode_result(chain.result, self._result_limit, kind.return_type)
         except BaseException as error:
-            reason = Failure.of(error).message
+            reason = Failure.of(error, active_run.get().filtered).message
             traceback.clear_frames(error.__traceback__)  # Or a later job would free the result.
             return Outcome("done", *times).without_result(reason)
         return Outcome("done", *times, text, result_marks=marks)
@@ -190,7 +191,7 @@ class Pipeline:
         if isinstance(error, BaseExceptionGroup):
             error = _choice_in(error) or error
         if isinstance(error, Defer | Wait | Skip | Cancel):
-            reason = storable(str(error.reason))
+            reason = storable(run.filtered(str(error.reason)))
             if isinstance(error, Defer):
                 deferred = base._replace(delay=error.seconds, waits_for=error.waits_for)
                 return deferred._replace(note=reason or None)
@@ -206,7 +207,8 @@ class Pipeline:
             # The block that would have turned it into JobTimeout is in another task or thread.
             error = JobTimeout("The job ran past its limit.").with_traceback(error.__traceback__)
         failed = base._replace(
-            kind="failed" if isinstance(error, Fail) else "error", failure=Failure.of(error)
+            kind="failed" if isinstance(error, Fail) else "error",
+            failure=Failure.of(error, run.filtered),
         )
         return self._charge(kind, run, failed, error)
 

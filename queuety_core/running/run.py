@@ -19,10 +19,11 @@ from queuety_core.model.control import Defer, Wait
 from queuety_core.model.rows import Cell, Claim, options_in
 from queuety_core.running.deadline import Deadline
 from queuety_core.running.host import Host
-from queuety_core.running.limits import Limit, WhenBlocked, slot_for
+from queuety_core.running.limits import Limit, WhenBlocked
 from queuety_core.running.run_database import RunDatabase
 from queuety_core.running.run_slots import RunSlots
 from queuety_core.running.run_streams import RunStreams
+from queuety_core.running.run_texts import RunTexts
 from queuety_core.running.stopper import Stopper
 from queuety_core.storage.transaction import Transaction
 
@@ -45,11 +46,15 @@ def current() -> "Run":
         raise InvalidState("current() works only inside a running job or its middleware.") from None
 
 
+def _is_awaited(app: "Queuety", claim: Claim) -> bool:
+    return bool(claim.meta and app.plugins.hook.queuety_is_awaited(meta=json.loads(claim.meta)))
+
+
 class Run:
     """One run of one job, as the job and its middleware see it.
 
-    The work is done by the `Stopper`, `RunDatabase`, `RunSlots` and `RunStreams`. Most jobs need
-    none of the last three, so each is built at its first use.
+    The work is done by the `Stopper`, `RunDatabase`, `RunSlots`, `RunStreams` and `RunTexts`. Most
+    jobs need none of the last four, so each is built at its first use.
     """
 
     _completion: OpenTransaction | None = None
@@ -87,6 +92,11 @@ class Run:
         return bool(self._claim.begun)
 
     @property
+    def is_awaited(self) -> bool:
+        """Whether other work goes on once this job has ended, and so counts on its having run."""
+        return _is_awaited(self.app, self._claim)
+
+    @property
     def cancelled(self) -> bool:
         """Whether the job should stop: it was cancelled, or a deadline has passed."""
         if is_due := self._stopper.is_due():
@@ -97,8 +107,13 @@ class Run:
         """Report how far the job has come, from 0 to 1. Cheap enough to call in a loop."""
         if not 0 <= fraction <= 1:
             raise InvalidArgument(f"fraction must be from 0 to 1, not {fraction!r}.")
+        text = storable(self.filtered(str(message)))
         with self._stopper.shield():
-            self._host.set_progress(self._claim, float(fraction), storable(str(message)))
+            self._host.set_progress(self._claim, float(fraction), text)
+
+    def filtered(self, text: str) -> str:
+        """Return a text as it may be stored or shown. Use it before any cutting or escaping."""
+        return self._texts.filtered(text)
 
     def complete(self, connection: Any, result: Any = None) -> None:
         """End the job as `done` inside the caller's transaction.
@@ -185,13 +200,13 @@ class Run:
         if (spent := self._slots.spent.get(key)) is None or spent.limit.cost is None:
             raise InvalidState(f'This run has spent no cost under the key "{key}".')
         if difference := as_integer(cost, "cost", least=0) - spent.limit.cost:
-            slot = slot_for(spent.limit, owned=False)
+            slot = self._slots.slot_for(spent.limit, owned=False)
             self._database.edit_limit(slot.key, lambda it: it.adjust(spent.lapses_at, difference))
             self._slots.spent[key] = spent._replace(limit=replace(spent.limit, cost=cost))
 
     def close_limit(self, limit: Limit, seconds: Duration) -> None:
         """Let no job spend under the limit's key for a while, on any worker."""
-        slot, length = slot_for(limit, owned=False), as_seconds(seconds, "seconds")
+        slot, length = self._slots.slot_for(limit, owned=False), as_seconds(seconds, "seconds")
         self._database.edit_limit(slot.key, lambda it: it.close(slot, length))
 
     def block(
@@ -214,11 +229,17 @@ class Run:
 
     @property
     def _slots(self) -> RunSlots:
-        return self._part(RunSlots, self._claim, self._host, self._stopper)
+        is_awaited = functools.partial(_is_awaited, self.app, self._claim)
+        filtered = self._texts.filtered
+        return self._part(RunSlots, self._claim, self._host, self._stopper, is_awaited, filtered)
 
     @property
     def _streams(self) -> RunStreams:
         return self._part(RunStreams, self._claim, self._host, self._stopper)
+
+    @property
+    def _texts(self) -> RunTexts:
+        return self._part(RunTexts, self._claim, self.app._text_filters)
 
     def _part(self, kind: Callable[..., T], *arguments: object) -> T:
         # Several of a job's threads may come here first, and `setdefault` gives all the same one.

@@ -10,7 +10,7 @@ from typing import NamedTuple, NoReturn
 
 from queuety_core.model.control import Defer, Fail, Skip, Wait, WaitForRoom
 from queuety_core.model.rows import Claim
-from queuety_core.model.slots import Granted, NotClaimed, Release, Slot, Take
+from queuety_core.model.slots import Granted, NoRoom, NotClaimed, Release, Slot, Take
 from queuety_core.running.host import Host
 from queuety_core.running.limits import (
     Limit,
@@ -60,7 +60,16 @@ class RunSlots:
     kept here, so that two of them cannot be inside one lock at once.
     """
 
-    def __init__(self, claim: Claim, host: Host, stopper: Stopper) -> None:
+    def __init__(
+        self,
+        claim: Claim,
+        host: Host,
+        stopper: Stopper,
+        is_awaited: Callable[[], bool],
+        filtered: Callable[[str], str],
+    ) -> None:
+        self._filtered = filtered
+        self._is_awaited = is_awaited
         self._claim = claim
         self._host = host
         self._stopper = stopper
@@ -113,8 +122,11 @@ class RunSlots:
             raise wait
         raise Skip(reason) if when_blocked == "skip" else error(reason)
 
+    def slot_for(self, limit: Limit, *, owned: bool) -> Slot:
+        return slot_for(limit, self._claim, self._filtered, owned=owned)
+
     def _acquire(self, limit: Limit) -> _Hold:
-        slot = slot_for(limit, owned=True, has_begun=bool(self._claim.begun))
+        slot = self.slot_for(limit, owned=True)
         key, thread = slot.key, threading.get_ident()
         give_up_at = time.monotonic() + _SIBLING_PATIENCE
         while True:
@@ -137,8 +149,7 @@ class RunSlots:
             time.sleep(0.002)
 
     def _spend(self, limits: Sequence[Limit]) -> None:
-        begun = bool(self._claim.begun)
-        self._request(limits, [slot_for(limit, owned=False, has_begun=begun) for limit in limits])
+        self._request(limits, [self.slot_for(limit, owned=False) for limit in limits])
 
     def _request(self, limits: Sequence[Limit], slots: Sequence[Slot]) -> None:
         for limit in limits:
@@ -151,12 +162,16 @@ class RunSlots:
                 self.spent[limit.key] = Spent(limit, lapses_at)
         elif isinstance(answer, NotClaimed):
             raise claim_lost(self._claim)
-        elif answer.is_reserved:
+        else:
+            self._refuse(limits[[slot.key for slot in slots].index(answer.key)], answer)
+
+    def _refuse(self, limit: Limit, answer: NoRoom) -> NoReturn:
+        is_spare = answer.has_original and not self._is_awaited()
+        when_blocked: WhenBlocked = "skip" if is_spare else limit.when_blocked
+        if answer.is_reserved and not waits_for_room(when_blocked, bool(self._claim.begun)):
             raise Defer(
                 _RESERVATION_PAUSE, "Its lock is reserved for a job that is about to start."
             )
-        else:
-            limit = limits[[slot.key for slot in slots].index(answer.key)]
-            wait = WaitForRoom(answer.key, f"It is waiting for {limit.label}.", limit.cost)
-            reason = f"Blocked by {limit.label}{held_by(answer.holders)}."
-            self.block(limit.when_blocked, reason, limit.error, wait)
+        wait = WaitForRoom(answer.key, f"It is waiting for {limit.label}.", limit.cost)
+        reason = f"Blocked by {limit.label}{held_by(answer.holders)}."
+        self.block(when_blocked, reason, limit.error, wait)

@@ -71,6 +71,23 @@ def contents_for(filters: Filters, max_payload_bytes: int) -> Contents:
     )
 
 
+def refuse_blanks(filters: Filters, take_all: bool) -> None:
+    """A filter that is blank matches every job, so a change would reach more than was meant."""
+    if not isinstance(take_all, bool):
+        raise InvalidArgument(f"all must be True or False, not {take_all!r:.60}.")
+    if take_all:
+        return
+    if not filters:
+        raise InvalidArgument("No filter says which jobs to change. For every job, give all=True.")
+    for name, value in filters.items():
+        # An empty list of ids is no blank: it matches no job.
+        if value is None or (isinstance(value, str | Mapping) and not value):
+            raise InvalidArgument(
+                f"{name}={value!r} would match every job. Give it a value or leave it out, or "
+                "give all=True."
+            )
+
+
 def as_id(value: int) -> int:
     """Return a job id, or 0 for a number that no job can have."""
     if isinstance(value, bool) or not isinstance(value, int):

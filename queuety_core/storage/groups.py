@@ -1,7 +1,7 @@
 """Groups and caps as the kernel sees them. The driver's claim is what enforces them."""
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from queuety_core.base.arguments import as_integer, as_name
@@ -24,9 +24,9 @@ def caps_in(settings: "Settings") -> dict[str, Caps]:
     return {queue: found for queue, found in caps.items() if any(found)}
 
 
-def unserved_tables(store: Store, settings: "Settings") -> list[str]:
+def unserved_tables(store: Store, settings: "Settings", queues: Iterable[str]) -> list[str]:
     """Warn of each `[queue.NAME]` whose name nothing else uses, since it may be mistyped."""
-    served = set(settings.worker.queues)
+    served = set(queues)
     if settings.queue.keys() <= served:
         return []
     served.update(queue for worker in reports.workers(store) for queue in worker.queues)

@@ -54,7 +54,7 @@ class LimitState:
 
     def admits(self, slot: Slot, claim: Claim, follows: int | None = None) -> bool:
         state, cost = self.state, 1 if slot.cost is None else slot.cost
-        state.capacity, state.label = slot.capacity, slot.label
+        state.describe(slot)
         if slot.owned and str(claim.id) in state.holders:
             return True
         # If a woken job had to queue again at its other limits, two limits could pass it to and
@@ -75,6 +75,13 @@ class LimitState:
         """Give the claim a lock's slot. It may begin to use it `grace` seconds from now."""
         lapses_at = None if slot.lapse is None else self._now + slot.lapse + grace
         self.state.holders[str(claim.id)] = (claim.token, lapses_at)
+        if slot.checksum is not None:
+            self.state.checksums[str(claim.id)] = slot.checksum
+
+    def checksums(self) -> dict[str, int]:
+        """Return the checksums of the jobs that still hold a slot."""
+        holders = self.state.holders
+        return {job: each for job, each in self.state.checksums.items() if job in holders}
 
     def spend(self, slot: Slot) -> float:
         """Take a rate limit's slot, and return when it lapses."""
@@ -106,7 +113,7 @@ class LimitState:
 
     def close(self, slot: Slot, seconds: float) -> None:
         """Admit no job for a while."""
-        self.state.capacity, self.state.label = slot.capacity, slot.label
+        self.state.describe(slot)
         costs = self._open_costs().state
         costs.closed_until = max(costs.closed_until, self._now + seconds)
 
@@ -153,6 +160,7 @@ class LimitState:
     def save(self) -> None:
         """Write the cell. Its expiry is the key's timer: when it next needs looking at."""
         state, costs = self.state, self._costs
+        state.checksums = state.checksums and self.checksums()
         needed_until = max(state.last_lapse, state.promised_until if self._promised else 0)
         needed_until = max(needed_until, costs.needed_until if costs else 0)
         is_needed = bool(state.waiting or state.holders or needed_until > self._now)

@@ -2,24 +2,23 @@
 
 import json
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from queuety_core.base.errors import DatabaseUnavailable, SchemaError
 from queuety_core.model.keys import FAILED_HOOK, UNKNOWN_JOB, is_limit_key
-from queuety_core.model.rows import PARKED, JobRow, Query, Status
+from queuety_core.model.rows import PARKED, JobRow, Query
 from queuety_core.storage import settling, timers
 from queuety_core.storage.cells import is_live
 from queuety_core.storage.database import Database
 from queuety_core.storage.lapsed_leases import LapsedLeases
+from queuety_core.storage.sweeps import Sweep, new_sweeps
 from queuety_core.storage.unit_of_work import UnitOfWork
 
 log = logging.getLogger("queuety")
 
 BATCH = 1000
-
-_PRUNED: tuple[Status, ...] = ("done", "skipped", "cancelled")
 
 
 def run_timers(database: Database) -> None:
@@ -83,22 +82,31 @@ def _rescue(database: Database, lapsed: Query, leases: LapsedLeases) -> list[Job
 
 
 def prune(
-    database: Database, retention: float, most: int = BATCH, *, look_first: bool = True
+    database: Database,
+    retention: float,
+    most: int = BATCH,
+    *,
+    look_first: bool = True,
+    sweeps: Sequence[Sweep] = (),
 ) -> bool:
     """Delete a batch of jobs that are past their retention, and return whether more may be.
 
     Looking first spares an idle database a write transaction, and costs a busy one a search.
+    Give the same `sweeps` each time, to get past the jobs that plugins keep.
     """
     cutoff = database.driver.now() - retention
-    old = [Query(statuses=[status], ended_by=cutoff, limit=most) for status in _PRUNED]
-    if look_first:
-        old = [
-            query for query in old if database.driver.select(replace(query, limit=1), bodies=False)
-        ]
+    old = {sweep: sweep.query(cutoff, most) for sweep in sweeps or new_sweeps(retention)}
+    wanted = {
+        sweep: query
+        for sweep, query in old.items()
+        if not look_first or database.driver.select(replace(query, limit=1), bodies=False)
+    }
 
-    def work(unit: UnitOfWork) -> bool:
+    def work(unit: UnitOfWork) -> tuple[dict[Sweep, list[JobRow]], set[int]]:
         # Skipping what another worker has locked lets the workers share the pruning.
-        rows = [row for one in old for row in unit.store.select(one, lock="skip", bodies=False)]
-        return len(settling.remove(unit, rows)) >= most
+        found = {s: unit.store.select(q, lock="skip", bodies=False) for s, q in wanted.items()}
+        return found, settling.prune(unit, [row for rows in found.values() for row in rows])
 
-    return bool(old) and database.transact(work)
+    found, kept = database.transact(work) if wanted else ({}, set())
+    has_more = [sweep.advance(query, found.get(sweep, []), kept) for sweep, query in old.items()]
+    return any(has_more)

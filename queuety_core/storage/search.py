@@ -10,8 +10,9 @@ from queuety_core.model.records import JobRecord
 from queuety_core.model.rows import CLAIM_BYTES, ENDED, LIVE, JobRow, Query, Status
 from queuety_core.protocols import Driver
 from queuety_core.storage.contents import Contents
-from queuety_core.storage.filters import Filters, contents_for, query_for
+from queuety_core.storage.filters import Filters, contents_for, query_for, refuse_blanks
 from queuety_core.storage.reports import records_of
+from queuety_core.storage.settling import RETRYABLE
 
 if TYPE_CHECKING:
     from queuety_core.app.queuety import Queuety
@@ -50,6 +51,13 @@ class Search:
             app.driver, query_for(app.driver, filters), contents_for(filters, limit), at_once
         )
 
+    @classmethod
+    def to_change(cls, app: "Queuety", filters: Filters, *, all: bool = False) -> Self:
+        """As `of`, but refuse a blank filter, or none at all, unless `all` is true."""
+        search = cls.of(app, **filters)
+        refuse_blanks(filters, all)
+        return search
+
     @property
     def reads_jobs(self) -> bool:
         """Whether `query` alone selects too much, so that the jobs must be read to be matched."""
@@ -63,6 +71,13 @@ class Search:
         """Return the search narrowed to jobs that have one of these statuses."""
         so_far = (*LIVE, *ENDED) if self.query.statuses is None else self.query.statuses
         return self.where(statuses=[status for status in so_far if status in statuses])
+
+    def to_retry(self) -> Self:
+        """Keep the failed jobs. Skipped and cancelled ones must be named, by id or by state."""
+        retryable = self.among(RETRYABLE)
+        if self.query.ids is None and "failed" in (retryable.query.statuses or ()):
+            return self.among(["failed"])
+        return retryable
 
     def through(self, view: Callable[[JobRow], JobRow]) -> Self:
         """Also require `payload`, `meta`, `text` and `error` to match the row that `view` returns.

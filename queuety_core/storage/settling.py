@@ -112,11 +112,23 @@ def remove(unit: UnitOfWork, rows: Sequence[JobRow]) -> list[int]:
     deleted = Outcome("cancelled", note="It was deleted.")
     ended = _apply(unit, [(row, deleted) for row in rows if row.status in PENDING])
     unit.call_hooks()
-    unit.store.delete([row.id for row in rows])
-    remove_streams(unit, [row.id for row in rows])
     gone = ended + [row for row in rows if row.status in ENDED]
-    unit.record("queuety_jobs_deleted", [_change(row) for row in gone])
+    _erase(unit, [_change(row) for row in gone])
     return [row.id for row in rows]
+
+
+def prune(unit: UnitOfWork, rows: Sequence[JobRow]) -> set[int]:
+    """Remove ended jobs whose rows are locked, and return the ids of those that plugins keep."""
+    changes = [_change(row) for row in rows]
+    kept = unit.kept(changes)
+    _erase(unit, [change for change in changes if change.id not in kept])
+    return kept
+
+
+def _erase(unit: UnitOfWork, jobs: list[Change]) -> None:
+    unit.store.delete(ids := [job.id for job in jobs])
+    remove_streams(unit, ids)
+    unit.record("queuety_jobs_deleted", jobs)
 
 
 def park(unit: UnitOfWork, waits: dict[int, tuple[str, str]], waits_for: str) -> None:

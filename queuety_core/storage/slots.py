@@ -4,7 +4,7 @@ import functools
 import json
 from collections.abc import Collection, Sequence
 
-from queuety_core.model.rows import ClaimKey, Query
+from queuety_core.model.rows import Claim, ClaimKey, JobRow, Query
 from queuety_core.model.slots import (
     RESERVATION_SECONDS,
     Answer,
@@ -13,6 +13,7 @@ from queuety_core.model.slots import (
     NotClaimed,
     Refund,
     Release,
+    Slot,
     Take,
 )
 from queuety_core.storage.database import Database
@@ -61,9 +62,7 @@ def _take(unit: UnitOfWork, limits: dict[str, LimitState], take: Take) -> Answer
     claim = take.claim
     for slot in take.slots:
         if not limits[slot.key].admits(slot, claim, take.follows):
-            holders = tuple(map(int, limits[slot.key].state.holders))
-            matters = not (slot.waits or take.is_early)
-            return NoRoom(slot.key, holders, matters and _any_is_reserved(unit, holders))
+            return _refusal(unit, limits[slot.key], slot, take)
     lapses_at, spent = [], [slot for slot in take.slots if not slot.owned]
     for slot in take.slots:
         if slot.owned:
@@ -75,6 +74,33 @@ def _take(unit: UnitOfWork, limits: dict[str, LimitState], take: Take) -> Answer
     extra = take.extra and min(limits[slot.key].spare(take.extra) for slot in spent)
     extras = [limits[slot.key].spend_extra(slot, extra) for slot in spent] if extra else []
     return Granted(tuple(lapses_at), tuple(extras))
+
+
+def _refusal(unit: UnitOfWork, limit: LimitState, slot: Slot, take: Take) -> NoRoom:
+    """Read the holders' rows only if the answer may end the job, since a line can be long."""
+    holders, checksums = tuple(map(int, limit.state.holders)), limit.checksums()
+    refusal = NoRoom(slot.key, holders, checksums=frozenset(checksums.values()))
+    if take.is_early:
+        return refusal
+    if slot.checksum in refusal.checksums:
+        alike = [int(job) for job, each in checksums.items() if each == slot.checksum]
+        if rows := [r for r in unit.store.select(Query(ids=alike)) if _does_for(r, take.claim)]:
+            running = tuple(row.id for row in rows if not row.reserved)
+            return refusal._replace(
+                holders=running or holders, is_reserved=not running, has_original=True
+            )
+    return refusal._replace(is_reserved=not slot.waits and _any_is_reserved(unit, holders))
+
+
+def _does_for(holder: JobRow, claim: Claim) -> bool:
+    """Whether the holder is doing the very work that the claim would."""
+    return not holder.cancelling and _work_of(holder) == _work_of(claim)
+
+
+def _work_of(job: JobRow | Claim) -> object:
+    marks = json.loads(job.payload_marks or "{}")
+    marks.pop("positional", None)  # How an argument was passed does not change it.
+    return job.name, job.payload, marks
 
 
 def _any_is_reserved(unit: UnitOfWork, holders: Sequence[int]) -> bool:

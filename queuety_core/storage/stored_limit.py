@@ -1,8 +1,12 @@
 """What a lock or a rate limit keeps in its cell."""
 
 import json
+import os
 from dataclasses import dataclass, field
 from typing import Self
+
+from queuety_core.model.keys import limit_key
+from queuety_core.model.slots import Slot
 
 
 @dataclass
@@ -23,10 +27,13 @@ class StoredCosts:
 class StoredLimit:
     """The value of a limit's cell."""
 
+    name: str = ""
     label: str = ""
     capacity: int = 1
     holders: dict[str, tuple[int, float | None]] = field(default_factory=dict)
     """Per job id, the claim's token and when the slot lapses."""
+    checksums: dict[str, int] = field(default_factory=dict)
+    """Per job id, the checksum of a holder's slot, if it has one."""
     oldest: list[float] = field(default_factory=list)
     newest: list[float] = field(default_factory=list)
     first_chunk: int = 0
@@ -45,6 +52,13 @@ class StoredLimit:
         stored = json.loads(text)
         costs = stored.pop("costs", None)
         return cls(**stored, costs=costs and StoredCosts(**costs))
+
+    def describe(self, slot: Slot) -> None:
+        self.capacity, self.label = slot.capacity, slot.label
+        if not self.name:
+            # Filtered names may be alike. Part of the digest would let a reader test guesses.
+            is_whole = limit_key(slot.name) == slot.key
+            self.name = slot.name if is_whole else f"{slot.name} #{os.urandom(3).hex()}"
 
     def text(self) -> str:
         return json.dumps(vars(self) | {"costs": self.costs and vars(self.costs)})

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from queuety_core.model.records import Change
 from queuety_core.protocols import Store
@@ -10,9 +10,9 @@ from queuety_core.storage.cells import Cells
 from queuety_core.storage.limit_state import LimitState
 
 ChangeHook: TypeAlias = Literal[
-    "queuety_jobs_ended", "queuety_jobs_retried", "queuety_jobs_deleted"
+    "queuety_jobs_ended", "queuety_jobs_retried", "queuety_jobs_kept", "queuety_jobs_deleted"
 ]
-CallHook: TypeAlias = Callable[["UnitOfWork", ChangeHook, list[Change]], None]
+CallHook: TypeAlias = Callable[["UnitOfWork", ChangeHook, list[Change]], Any]
 
 
 class _LimitEdit(NamedTuple):
@@ -60,6 +60,11 @@ class UnitOfWork:
         """Note that plugins must hear of these changes before the transaction commits."""
         if changes:
             self._hook_calls.append(_HookCall(hook, changes))
+
+    def kept(self, changes: list[Change]) -> set[int]:
+        """Return the ids of those of the jobs that a plugin keeps from being pruned."""
+        answers = self._call_hook(self, "queuety_jobs_kept", changes) if changes else ()
+        return {job for ids in answers for job in ids}
 
     def call_hooks(self) -> None:
         """Tell the plugins. They may end more jobs, which join the queue instead of recursing."""

@@ -27,6 +27,9 @@ TAKE, RELEASE, REFUND, LOOKING_AHEAD, APPEND, FLUSH, UNSTORED = range(8, 15)
 # To a runner's control thread.
 ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(15, 20)
 
+PIPE_BYTES = 256 * 1024
+"""Through the usual 64 KiB, large payloads and results would wait for every turn of the loop."""
+
 _LENGTH = struct.Struct("I")
 
 
@@ -49,6 +52,7 @@ class Ready(NamedTuple):
 
     names: list[str]
     warnings: list[str]
+    queues: Sequence[str] = ()
 
 
 class RunJob(NamedTuple):
@@ -107,13 +111,16 @@ class Reader:
     def __init__(self, fd: int) -> None:
         self.fd = fd
         self._buffer = bytearray()
+        self.is_busy = False
+        """Whether so much came at the last read that a pause might hold up the writer."""
 
     def read(self) -> list[Any]:
         """Read once and return the messages completed. Raises `EOFError` at the pipe's end."""
-        data = os.read(self.fd, 1 << 16)
+        data = os.read(self.fd, PIPE_BYTES)
         if not data:
             raise EOFError
         buffer, messages, start = self._buffer, [], 0
+        self.is_busy = len(data) > PIPE_BYTES // 8
         buffer += data
         size = len(buffer)
         while (
@@ -137,10 +144,15 @@ class Outbox:
         self.unsent += frame(message)
         self.flush()
 
-    def send_rows(self, rows: list[tuple[Any, ...]]) -> None:
-        """Do as `send` does for many tuples of plain values."""
-        self.unsent += _large_frame(rows)
-        self.flush()
+    def send_rows(self, rows: list[tuple[Any, ...]], size: int) -> None:
+        """Send many tuples of plain values, of about that size in all, as lists.
+
+        Each list fits the pipe, so that a runner can start on the first while the rest wait.
+        """
+        step = max(len(rows) * PIPE_BYTES // (2 * size + 1), 1)
+        for start in range(0, len(rows), step):
+            self.unsent += _large_frame(rows[start : start + step])
+            self.flush()
 
     def flush(self) -> None:
         try:

@@ -139,7 +139,7 @@ class Runner:
             warnings = app._warnings(in_worker=True)
         except Exception as error:
             warnings = [f"A plugin's queuety_warnings hook raised {Failure.of(error)}"]
-        return messages.Ready(sorted(registry.by_name), warnings)
+        return messages.Ready(sorted(registry.by_name), warnings, registry.queues())
 
     def _check_own_lock(self, waited: float) -> None:
         """Opening the driver is slow, so it is left until a job has had to wait."""

@@ -12,15 +12,15 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from queuety_core.base import signals
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import ConfigError, DatabaseUnavailable
+from queuety_core.hookspecs import Chore
 from queuety_core.model.keys import is_internal_job
 from queuety_core.model.records import State
-from queuety_core.model.rows import Query
-from queuety_core.storage import groups, reports
+from queuety_core.storage import groups
 from queuety_core.worker import messages
 from queuety_core.worker.cpus import usable_cpus
 from queuety_core.worker.pool.prefetch import MOST_AHEAD
@@ -29,6 +29,7 @@ from queuety_core.worker.pool.runner_pool import Pool
 from queuety_core.worker.pulse import Pulse
 from queuety_core.worker.remote_preparer import RemotePreparer
 from queuety_core.worker.reporter import Reporter
+from queuety_core.worker.served_queues import ServedQueues
 from queuety_core.worker.services.batch import Runs
 from queuety_core.worker.services.capped_claims import CappedClaims
 from queuety_core.worker.services.chores import Chores, chores_of
@@ -48,6 +49,7 @@ log = logging.getLogger("queuety")
 
 _LAST_WRITE_SECONDS = 5.0
 _STREAM_PAUSE = 0.002
+_QUEUE_SECONDS = 2.0
 _ALLOCATIONS_PER_COLLECTION = 50_000
 
 
@@ -75,7 +77,9 @@ class Worker:
         self._settled_at = 0.0
         self._give_up_at = math.inf
         self._has_logged_start = False
-        self._unserved: list[str] = []
+        self._queues = ServedQueues(app, self._on_more_queues)
+        self._profile: dict[str, Any] = {}
+        self._heartbeat: Heartbeat | None = None
 
         self._outage = outage = Outage()
         self._reactor = reactor = Reactor()
@@ -103,6 +107,10 @@ class Worker:
         with self._preparing_in_runners():
             chores = chores_of(app)
             self._plugin_services = PluginServices(app, outage, burst=burst)
+        chores += [  # These come last, since the others may push to a queue that is new.
+            Chore("find queues", _QUEUE_SECONDS, self._queues.ask_plugins),
+            Chore("look for unserved queues", math.inf, self._warn_of_unserved),
+        ]
         # A burst must not end before the chores have had their chance to push jobs.
         self._chores = Chores(
             chores, app._database.timers, outage, lambda: self._on_settled([], {})
@@ -121,6 +129,8 @@ class Worker:
                     app.driver.migrate()
                 heartbeat = self._start_heartbeat()
                 services += [heartbeat, Notifier(app.driver.listen(), self._outage, self._claimer)]
+                for risk in app.driver.risks():
+                    log.warning("%s", risk)
                 app.plugins.hook.queuety_worker_started(app=app)
                 for service in services:
                     if service is not self._chores:
@@ -161,10 +171,11 @@ class Worker:
 
     def _start_heartbeat(self) -> Heartbeat:
         now = self._app.driver.now()
-        profile = {
+        self._queues.ask_plugins()
+        self._profile |= {
             "host": socket.gethostname(),
             "pid": os.getpid(),
-            "queues": self._settings.queues,
+            "queues": self._queues.names,
             "processes": self._processes,
             "threads": self._settings.threads,
             "started_at": now,
@@ -172,19 +183,18 @@ class Worker:
             **groups.for_heartbeat(self._caps),
         }
         stop_jobs = functools.partial(self._reactor.post, self._pool.stop_jobs)
-        heartbeat = Heartbeat(
+        self._heartbeat = heartbeat = Heartbeat(
             self._app._database,
             self._settings,
             self._outage,
             self._id,
-            profile,
+            self._profile,
             self._held.keys,
             stop_jobs,
         )
         heartbeat.beat()
         if self._burst:
             heartbeat.rescue(now)  # It may not live until its first regular rescue.
-        self._unserved = self._unserved_queues()
         return heartbeat
 
     def _turn_until_stopped(self, pulse: Pulse, heartbeat: Heartbeat, watchdog: Watchdog) -> None:
@@ -270,15 +280,14 @@ class Worker:
         self._reactor.post(lambda: None)  # The main loop may be waiting for just this.
 
     def _on_runner_ready(self, ready: messages.Ready) -> None:
+        self._queues.add(ready.queues)
         self._claimer.known_names = ready.names
         if self._has_logged_start:
             return
         self._has_logged_start = True
-        for service in (self._chores, *self._plugin_services):
-            service.start()
         settings, middleware = self._settings, [e.use for e in self._app.settings.middleware]
         log.info("Worker %s uses %s", self._id, self._app.driver.location)
-        log.info("Queues: %s", ", ".join(settings.queues))
+        log.info("Queues: %s", ", ".join(self._queues.names))
         log.info("Runners: %d, each with %d thread(s)", self._processes, settings.threads)
         log.info(
             "Jobs: %s",
@@ -286,19 +295,23 @@ class Worker:
             or 'none; list their modules under "imports"',
         )
         log.info("Middleware: %s", ", ".join(middleware) or "none in the config file")
-        for warning in (*self._unserved, *ready.warnings):
+        for warning in ready.warnings:
             log.warning("%s", one_line(warning))
+        for service in (self._chores, *self._plugin_services):
+            service.start()
 
-    def _unserved_queues(self) -> list[str]:
-        """Return a warning for each queue that has jobs or settings, but no worker."""
-        driver = self._app.driver
-        served = {queue for worker in reports.workers(driver) for queue in worker.queues}
-        pending = Query(statuses=["ready", "delayed"])
-        queues = sorted({queue for (queue,) in driver.count(pending, ["queue"])} - served)
-        return [
-            *(f'The queue "{queue}" has jobs, but no worker.' for queue in queues),
-            *groups.unserved_tables(driver, self._app.settings),
-        ]
+    def _on_more_queues(self, queues: list[str]) -> None:
+        self._claimer.serve(queues)
+        self._profile["queues"] = queues
+        if self._heartbeat:
+            self._heartbeat.tell()
+        if self._has_logged_start:
+            log.info("Queues: %s", ", ".join(queues))
+
+    def _warn_of_unserved(self) -> float:
+        for warning in self._queues.unserved():
+            log.warning("%s", one_line(warning))
+        return math.inf
 
 
 @contextlib.contextmanager

@@ -26,7 +26,7 @@ def test_jobs_are_found_and_changed_by_payload_meta_text_and_group(shell):
     assert shell.run("jobs --text 471 --limit 2").stderr == ""
 
     assert shell("cancel --payload id=4711") == "1 job cancelled.\n"
-    assert shell("retry --group acme --dry-run") == "1 job would be retried.\n"
+    assert shell("retry --group acme --state cancelled --dry-run") == "1 job would be retried.\n"
     assert shell("delete --text a=b") == "1 job deleted.\n"
     assert found(shell, "") == [number]
 

@@ -110,6 +110,7 @@ def test_check_reports_what_a_worker_would_use(shell, tmp_path):
         "config": str(tmp_path / "queuety.toml"),
         "database": f"sqlite:///{tmp_path}/jobs.db",
         "jobs": ["shop.crash", "shop.send"],
+        "queues": ["default", "mail"],
         "middleware": ["timeout"],
         "broken_plugins": [],
         "warnings": [],

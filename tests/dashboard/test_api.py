@@ -86,6 +86,19 @@ def test_many_jobs_are_changed_by_filter_and_a_dry_run_changes_none(web, memory)
     assert memory.stats().failed == 1
 
 
+def test_a_change_of_every_job_must_be_asked_for_and_a_retry_takes_failed_ones(web, memory):
+    fail(memory)
+    memory.cancel(memory.push(Add(left=1)))
+    for body in ({}, {"all": False}, {"all": "yes"}, {"queue": "default", "group": None}):
+        assert web.post("/api/jobs/delete", json=body).status_code == 400
+    web.post("/jobs/matching/delete", data={"queue": "default", "group": ""})
+    web.post("/jobs/matching/retry", data={"queue": "default"})
+    assert [job.state for job in memory.jobs()] == ["cancelled", "pending"]
+    assert web.post("/api/jobs/retry", json={"all": True}).json()["count"] == 0
+    assert web.post("/api/jobs/retry", json={"state": "cancelled"}).json()["count"] == 1
+    assert web.post("/api/jobs/delete", json={"all": True, "group": None}).json()["count"] == 2
+
+
 def test_a_queue_can_be_paused_resumed_and_reset(web, memory):
     memory.push(Add(left=1))
     for action, paused in (("pause", True), ("resume", False)):

@@ -63,7 +63,7 @@ def test_meta_and_group_are_told_apart_and_bulk_changes_take_them(app):
     assert app.cancel_many(payload={"value": 2}, dry_run=True) == 2
     assert app.cancel_many(payload={"value": 2}, group="größer") == 1
     assert found(app, state="cancelled") == [other]
-    assert app.retry_many(text="2") == 1
+    assert app.retry_many(text="2", state="cancelled") == 1
     assert app.delete_many(meta={"user": 7}) == 1
     assert found(app, state="pending") == [plain, other]
 

@@ -56,6 +56,6 @@ def test_a_limit_shows_its_costs_and_that_it_is_closed_even_with_nothing_spent(m
     with Queuety("memory://") as app:
         app.push(Ask(used=0, is_refused=True))
         app.process_next()
-        app.cancel_many()
+        app.cancel_many(all=True)
         shown = text(client_for(app).get("/workers"), "limits")
         assert "lets jobs through again in 10m 0 / 90,000 0" in shown

@@ -377,7 +377,8 @@ def test_whatever_is_done_to_a_saga_no_effect_is_doubled_or_left_behind(clocked,
     world.broken = set()
     database.now += 7200
     clocked.delete(job_id)
-    clocked.retry_many(name="queuety:undo")
+    for state in ("failed", "cancelled"):
+        clocked.retry_many(name="queuety:undo", state=state)
     drain(clocked)
 
     standing = []

@@ -71,7 +71,7 @@ def test_two_workers_count_each_run_once_and_the_figures_outlive_the_jobs(projec
     waits = sorted(
         (j.started_at - j.available_at).total_seconds() for j in app.jobs(name="jobs.slow")
     )
-    app.delete_many()
+    app.delete_many(all=True)
 
     for period in cells.PERIODS:
         found = figures(app, period=period)

@@ -158,7 +158,7 @@ def test_many_jobs_are_changed_in_batches_with_progress(app):
     assert app.cancel_many(queue="default", on_progress=lambda *step: steps.append(step)) == 600
     assert len(steps) > 1
     assert steps[-1] == (600, 600)
-    assert app.retry_many(spread=timedelta(hours=600)) == 600
+    assert app.retry_many(state="cancelled", spread=timedelta(hours=600)) == 600
     last, *_, first = app.jobs(queue="default", limit=600)
     assert round((last.available_at - first.available_at) / timedelta(hours=1)) == 599
     assert app.delete_many(state="failed") == app.delete_many(ids=[]) == 0

@@ -54,8 +54,9 @@ def test_when_blocked_means_the_same_in_all_four(app, name):
     [
         (RateLimited(1, 600), "pending"),
         (ThrottlesExceptions(1), "failed"),
-        (UniqueJob(), "skipped"),
-        (WithoutOverlapping("k"), "skipped"),
+        (UniqueJob(), "pending"),
+        (UniqueJob("k"), "skipped"),
+        (WithoutOverlapping("k"), "pending"),
     ],
 )
 def test_each_has_its_own_default_when_blocked(memory, layer, state):
@@ -83,9 +84,9 @@ def test_a_job_that_has_run_in_part_waits_instead_of_being_skipped(memory, clock
 
 
 def test_a_skipped_job_records_who_held_the_key(app):
-    with holding(app, UniqueJob()) as holder:
-        reason = run(app, nothing, UniqueJob()).reason
-    assert reason == f'UniqueJob: Blocked by the unique key "scripted", held by job {holder}.'
+    with holding(app, UniqueJob("k")) as holder:
+        reason = run(app, nothing, UniqueJob("k")).reason
+    assert reason == f'UniqueJob: Blocked by the unique key "k", held by job {holder}.'
 
 
 def test_keys_and_kinds_of_lock_do_not_meet(memory):
@@ -117,7 +118,8 @@ def test_a_limit_above_one_defers_by_default(memory):
 
 
 def test_a_hold_lapses_after_release_after_and_never_with_none(memory, clock):
-    lapsing, lasting = WithoutOverlapping("a", 30), WithoutOverlapping("b", None)
+    lapsing = WithoutOverlapping("a", 30, when_blocked="skip")
+    lasting = WithoutOverlapping("b", None, when_blocked="skip")
     with holding(memory, lapsing), holding(memory, lasting):
         clock.now += 29.5
         assert run(memory, nothing, lapsing).state == "skipped"
@@ -168,7 +170,7 @@ def test_a_unique_push_that_was_rolled_back_holds_nothing(app):
     assert run(app, lambda: "second", UniqueJob(), unique="once").result == "second"
 
 
-@pytest.mark.parametrize("blocker", [RateLimited(1, 60, "other"), UniqueJob()])
+@pytest.mark.parametrize("blocker", [RateLimited(1, 60, "other"), UniqueJob("k")])
 def test_a_job_that_one_limit_blocks_spends_no_quota_of_another(memory, blocker):
     quota = RateLimited(1, 60, "quota", when_blocked="fail")
     with used_up(memory, blocker):

@@ -120,10 +120,10 @@ def test_what_a_job_appended_is_stored_before_its_ending_even_if_it_crashes(proj
 
 
 def test_a_job_waits_for_a_reserved_lock_instead_of_being_skipped(app):
-    lock = WithoutOverlapping("a")
+    lock = WithoutOverlapping("a", when_blocked="skip")
     push(app, nothing, lock)
     [claim] = app.driver.claim("default", 1, 7, "other", 600)
-    slot = slot_for(Limit("without_overlapping:a", "a"), owned=True)
+    slot = slot_for(Limit("without_overlapping:a", "a"), claim, str, owned=True)
 
     exchange(app._database, [], [Take(claim, [slot], [slot.key], is_early=True)])
     early = run(app, nothing, lock)
@@ -139,7 +139,7 @@ def test_refunds_free_exactly_the_slots_that_were_not_used(memory, clock, seed):
     chance, lapses, blocks = random.Random(seed), [], []
     push(memory, nothing)
     [claim] = memory.driver.claim("default", 1, 7, "worker", 10**6)
-    slot = slot_for(Limit("rate", "rate", 10**6, lapse=1), owned=False)
+    slot = slot_for(Limit("rate", "rate", 10**6, lapse=1), claim, str, owned=False)
     for _ in range(150):
         clock.now += chance.choice([0, 0.01, 0.3])
         if blocks and chance.random() < 0.4:

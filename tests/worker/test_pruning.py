@@ -47,7 +47,7 @@ def test_the_batch_size_follows_the_speed_of_the_database(
 ):
     sizes, looks = [], []
 
-    def prune(database, retention, most, look_first):
+    def prune(database, retention, most, look_first, sweeps):
         sizes.append(most)
         looks.append(look_first)
         return True

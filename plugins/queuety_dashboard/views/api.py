@@ -40,7 +40,7 @@ def routes(counts: Counts, masker: Masker) -> list[Route]:
         _post("/queues/{queue:path}/reset", _reset, "confirm"),
     ]
     for action in actions.ACTIONS:
-        keys = [*inputs.FILTERS, "ids", "dry_run", *["spread"] * (action == "retry")]
+        keys = [*inputs.FILTERS, "ids", "all", "dry_run", *["spread"] * (action == "retry")]
         found += [
             _post(f"/jobs/{{id:int}}/{action}", partial(_one, action)),
             _post(f"/jobs/{action}", partial(_many, action), *keys),
@@ -119,7 +119,7 @@ def _jobs(masker: Masker, visit: Visit) -> Text:
 
 def _job(masker: Masker, visit: Visit) -> Text:
     job = visit.app.get(visit.params["id"])
-    return _json(_fields(masker, job) | {"why": masker.cleaner(job)(visit.app.why(job.id))})
+    return _json(_fields(masker, job) | {"why": visit.app.why(job.id)})
 
 
 def _fields(masker: Masker, job: JobRecord) -> dict[str, Any]:
@@ -145,10 +145,16 @@ def _one(action: str, visit: Visit, body: dict[str, Any]) -> Text:
 def _many(action: str, visit: Visit, body: dict[str, Any]) -> Text:
     dry_run, spread = body.pop("dry_run", False), body.pop("spread", 0)
     kinds: dict[str, Any] = {"ids": list, "since": str | int | float, "payload": dict, "meta": dict}
+    if not isinstance(take_all := body.pop("all", False), bool):
+        raise InvalidArgument("all must be true or false.")
+    if take_all:
+        body = {n: v for n, v in body.items() if n == "ids" or v not in (None, "", {})}
+    elif not body:
+        raise InvalidArgument(f'To say which jobs to {action}, give a filter, or "all": true.')
     # A filter that is dropped for being empty would widen the change.
     for name, value in body.items():
         if not isinstance(value, kinds.get(name, str)) or (not value and name != "ids"):
-            raise InvalidArgument(f"{name} cannot be {json.dumps(value):.60}.")
+            raise InvalidArgument(f"{name} cannot be {json.dumps(value):.60}. Give it a value.")
     if not isinstance(dry_run, bool):
         raise InvalidArgument("dry_run must be true or false.")
     filters = body | inputs.filters(body)

@@ -86,6 +86,8 @@ def _preview(action: str, matches: Matches, progress: SearchProgress) -> _Previe
 
 
 def _matching(action: str, visit: Visit) -> Redirect:
+    for blank in (name for name in inputs.FILTERS if visit.form.get(name) == ""):
+        raise InvalidArgument(f"The filter {blank} is empty. Give it a value, or leave it out.")
     app, chosen = visit.app, inputs.filter_texts(visit.form)
     matches = _applicable(app, action, inputs.filters(chosen))
     try:

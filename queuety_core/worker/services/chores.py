@@ -10,6 +10,7 @@ from queuety_core.base.errors import DatabaseTimeout, DatabaseUnavailable
 from queuety_core.hookspecs import Chore
 from queuety_core.storage import maintenance
 from queuety_core.storage.database import Database
+from queuety_core.storage.sweeps import new_sweeps
 from queuety_core.storage.timers import Timers
 from queuety_core.worker.services.service import MOST_BACKOFF, Outage, Service
 
@@ -32,6 +33,7 @@ class _Pruner:
         self._retention = retention
         self._size = maintenance.BATCH
         self._behind = False
+        self._sweeps = new_sweeps(retention)
 
     def run(self) -> float | None:
         began = time.monotonic()
@@ -41,6 +43,7 @@ class _Pruner:
                 self._retention,
                 self._size,
                 look_first=not self._behind,
+                sweeps=self._sweeps,
             )
         except DatabaseTimeout:
             self._size = max(self._size // 2, 1)

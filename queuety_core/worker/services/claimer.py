@@ -64,6 +64,7 @@ class Claimer(Service):
         self._held = held
         self._deliver = deliver
         self._queues = deque(dict.fromkeys(self._settings.queues))
+        self._served: Sequence[str] = self._settings.queues
         self._capped = capped or CappedClaims({}, 0)
         self._empty: set[str] = set()
         """The queues that had nothing to claim, since the last news."""
@@ -96,6 +97,11 @@ class Claimer(Service):
         if more and len(self._empty) < len(self._queues):
             self.wake()
 
+    def serve(self, queues: Sequence[str]) -> None:
+        """Serve these queues, which include all that were served so far."""
+        self._served = queues
+        self.tell()
+
     def tell(self) -> None:
         """Say that something changed in the database."""
         self._has_news = True
@@ -119,6 +125,8 @@ class Claimer(Service):
         polling, timers_due = began >= self._poll_at, began >= self._timers_at
         if self._has_news or polling or timers_due:
             self._has_news, self._searched_at = False, began
+            if len(self._served) > len(self._queues):
+                self._queues = deque(self._served)
             self._empty.clear()
             self._has_found_queues = False
             soonest = max(self._looked_at + _LOOK_AHEAD_SECONDS, began + _HEAD_START_SECONDS)

@@ -50,7 +50,7 @@ class Heartbeat(Service):
         """The database's time at the last beat. Unlike ours, it runs on while this host sleeps."""
         self._locked: list[int] = []
         """The jobs whose lease had run out by the last beat, which found their rows locked."""
-        self._was_cut_off = False
+        self._was_cut_off = self._has_news = False
         self._refused_writes = outage.refused_writes
         self._lapsed = LapsedLeases()
 
@@ -59,9 +59,15 @@ class Heartbeat(Service):
         """Whether the last beat is recent enough to trust that a new claim would be renewed."""
         return time.monotonic() < self._beat_at + self._interval + self._lease / 2
 
+    def tell(self) -> None:
+        """Say that the profile has changed."""
+        self._has_news = True
+        self.wake()
+
     def step(self) -> float:
         try:
-            if time.monotonic() >= self._beat_at + self._interval:
+            if self._has_news or time.monotonic() >= self._beat_at + self._interval:
+                self._has_news = False
                 self.beat()
             if self._held:
                 self._stop_cancelled()

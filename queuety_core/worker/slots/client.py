@@ -45,7 +45,8 @@ class SlotClient:
         """Held while asking for a batch, which the other threads' jobs are likely to be in."""
         self._listing = threading.Lock()
         """Keeps a job's lists of keys in order on their way to its row."""
-        self._refused_until: dict[str, float] = {}
+        self._refusals: dict[str, tuple[NoRoom, float]] = {}
+        """Per key, the last refusal, and until when it stands for other jobs."""
         self._active_until = 0.0
         self._shared_key, self._shared_since, self._shared_times = "", 0.0, 0
 
@@ -125,8 +126,9 @@ class SlotClient:
     def _recent_refusal(self, request: Take) -> NoRoom | None:
         # A job may always park, because parking checks for room. So for a moment after a refusal,
         # the backlog behind it parks without asking, which is quick and keeps its order.
-        for slot in request.slots if self._refused_until and not request.claim.wait_key else ():
-            if slot.waits and self._refused_until.get(slot.key, 0) > time.monotonic():
+        for slot in request.slots if self._refusals and not request.claim.wait_key else ():
+            refusal, until = self._refusals.get(slot.key, (None, 0.0))
+            if refusal and until > time.monotonic() and refusal.lets_park(slot):
                 return NoRoom(slot.key)
         return None
 
@@ -150,6 +152,6 @@ class SlotClient:
             finally:
                 self._active_until = (now := time.monotonic()) + _ACTIVE_SECONDS
         if isinstance(refusal := answers[0], NoRoom):
-            recent = {key: until for key, until in self._refused_until.items() if until > now}
-            self._refused_until = recent | {refusal.key: now + _REFUSAL_MEMORY}
+            recent = {key: last for key, last in self._refusals.items() if last[1] > now}
+            self._refusals = recent | {refusal.key: (refusal, now + _REFUSAL_MEMORY)}
         return answers

@@ -77,7 +77,7 @@ class Reservations:
             found.in_use.add(slot.key)
             return found.answer
         # A job may always park, but one that would be skipped needs an answer of the moment.
-        may_park = slot.waits and isinstance(found.answer, NoRoom) and found.answer.key == slot.key
+        may_park = isinstance(found.answer, NoRoom) and found.answer.lets_park(slot)
         return found.answer if may_park else None
 
     def holds_of(self, serial: int, asked: Collection[str]) -> list[str]:
