@@ -1,4 +1,4 @@
-"""The steps of a copy: refuse what is unsafe, mark the target, fill it, check it, unmark it."""
+"""The steps of a copy: refuse what is unsafe, mark the target, fill it, check it, switch over."""
 
 import contextlib
 import math
@@ -10,8 +10,10 @@ from queuety_copy.progress import Stage
 from queuety_core import (
     Cell,
     ConfigError,
+    DatabaseError,
     Driver,
     Query,
+    QueueMoved,
     Queuety,
     QueuetyError,
     SchemaError,
@@ -34,13 +36,13 @@ class Copied:
 
 
 class Copier:
-    """Copies an app's queue to a URL. It only ever reads the source."""
+    """Copies an app's queue to a URL. It changes no job or cell of the source."""
 
     def __init__(self, app: Queuety, url: str) -> None:
         self._app = app
         self._source = _open(app, app.settings.url, may_create=False)
         self._target = _open(app, url.strip(), may_create=True)
-        self.has_begun = False
+        self.has_begun = self.may_have_moved = False
 
     def close(self) -> None:
         self._source.close()
@@ -55,7 +57,7 @@ class Copier:
             raise ConfigError(f"{source.location} is both the source and the target.")
         try:
             source.select(Query(limit=1), bodies=False)
-        except UnfinishedCopy:
+        except (UnfinishedCopy, QueueMoved):
             raise
         except SchemaError:
             # The driver may advise creating the tables, which would only give an empty copy.
@@ -70,7 +72,7 @@ class Copier:
 
     def warnings(self) -> list[str]:
         """Return what the user should know, once `copy` has finished."""
-        found = []
+        found = self._target.risks()
         if abs(skew := self._target.now() - self._source.now()) > _MOST_SKEW_SECONDS:
             found.append(
                 f"The databases' clocks differ by {abs(skew):.0f} s, so delayed jobs and timers "
@@ -78,7 +80,7 @@ class Copier:
             )
         return found
 
-    def copy(self, stage: Stage) -> Copied:
+    def copy(self, stage: Stage, *, keep_source: bool = False) -> Copied:
         source, target = self._source, self._target
         copied = Copied(source.location, target.location, last_id=source.last_id())
         target.begin_copy()
@@ -100,10 +102,32 @@ class Copier:
         compare_jobs(source, target, stage("Checking jobs", copied.jobs))
         compare_cells(source, target, stage("Checking cells", copied.cells))
         self._require_stopped_source()
-        if source.last_id() != copied.last_id:
-            raise QueuetyError("A job was pushed to the source during the copy.")
+        # The source closes before the target opens, so that a crash cannot leave both in use.
+        try:
+            if not keep_source:
+                self._close_source()
+            if source.last_id() != copied.last_id:
+                raise QueuetyError("A job was pushed to the source during the copy.")
+        except BaseException:
+            if self.may_have_moved:
+                source.mark_moved(None)
+                self.may_have_moved = False
+            raise
         target.finish_copy(copied.last_id)
         return copied
+
+    def _close_source(self) -> None:
+        self.may_have_moved = True
+        try:
+            self._source.mark_moved(self._target.location)
+        except QueueMoved:
+            self.may_have_moved = False  # The mark is another copy's, and must stay.
+            raise
+        except DatabaseError as error:
+            raise QueuetyError(
+                f"The source could not be marked as moved. {error} That takes the right to alter "
+                "its tables, and no open transaction on them. Or give --keep-source."
+            ) from None
 
     def _require_stopped_source(self) -> None:
         source = self._source

@@ -24,6 +24,8 @@ class DjangoConnection(DbapiConnection):
                 "Use it inside transaction.atomic(), or leave connection= out."
             )
         self._django.validate_no_broken_transaction()
+        if ids := getattr(self._django, "queuety_ids", None):
+            ids.has_pushed = True
         super().__init__(self._django.connection, self._django.vendor)
 
     def execute(self, text: str, params: Any = None) -> list[Any]:

@@ -1,13 +1,12 @@
 """The driver for `mysql://` and `mariadb://` URLs. It needs the extra `mysql`."""
 
-import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from queuety_core import ConfigError, DatabaseError, Driver, hookimpl
+from queuety_core import ConfigError, Driver, hookimpl
 
 if TYPE_CHECKING:
-    from queuety_core import Queuety, Settings
+    from queuety_core import Settings
 
 __all__: list[str] = []
 
@@ -37,24 +36,3 @@ def queuety_settings() -> dict[str, type]:
     from queuety_mysql.settings import MysqlSettings
 
     return {"mysql": MysqlSettings}
-
-
-@hookimpl
-def queuety_warnings(app: "Queuety", in_worker: bool) -> list[str]:
-    return [] if in_worker else _risks(app)  # In a worker, the supervisor asks once for all.
-
-
-@hookimpl
-def queuety_worker_started(app: "Queuety") -> None:
-    for risk in _risks(app):
-        logging.getLogger("queuety").warning("%s", risk)
-
-
-def _risks(app: "Queuety") -> list[str]:
-    if not app.settings.url.lower().startswith(_SCHEMES):
-        return []
-    try:
-        find = getattr(app.driver, "risky_settings", None)
-        return list(find(app.settings.max_payload_bytes)) if find else []
-    except DatabaseError:
-        return []  # `check` and the worker report the database's state themselves.

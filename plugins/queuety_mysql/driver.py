@@ -56,6 +56,7 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
         options, parsed = settings.section("mysql"), read_url(url)
         self.location = parsed.location
         self._password = parsed.password
+        self._max_payload_bytes = settings.max_payload_bytes
         self._listen_interval: float = options.listen_interval
         self._announced_at = -math.inf
         self._schema = Schema(
@@ -146,9 +147,16 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
             self._atomically(use_up_id)
         self._schema.finish_copy()
 
-    def risky_settings(self, max_payload_bytes: int) -> list[str]:
+    def mark_moved(self, target: str | None) -> None:
+        if target is None:
+            self._schema.unmark_moved()
+        else:
+            self._schema.mark_moved(target)
+
+    def risks(self) -> list[str]:
         variables = dict(self._execute_unchecked(risks.VARIABLES, ()))
-        return [f"{self.location}: {risk}" for risk in risks.risks(variables, max_payload_bytes)]
+        found = risks.risks(variables, self._max_payload_bytes)
+        return [f"{self.location}: {risk}" for risk in found]
 
     # What `BaseSqlDriver` needs.
 
@@ -157,6 +165,9 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
 
     def check_schema(self) -> None:
         self._schema.check()
+
+    def recheck_schema(self) -> None:
+        self._schema.recheck()
 
     def begin(self, cursor: Any, exclusive: bool) -> float:
         return float(self.send(cursor, _EXCLUSIVE if exclusive else _SHARED)[0][0])

@@ -1,9 +1,17 @@
 """Sorts the server's errors by what may have happened, whichever library reports them."""
 
-from queuety_core import Conflict, DatabaseError, DatabaseTimeout, DatabaseUnavailable, one_line
+from queuety_core import (
+    Conflict,
+    DatabaseError,
+    DatabaseTimeout,
+    DatabaseUnavailable,
+    SchemaError,
+    one_line,
+)
 
 PACKET_TOO_LARGE = 1153
 LOST = 2013
+_NO_SUCH_COLUMN = 1054
 
 # A changed row, a duplicate key, a lock timeout, a deadlock, a table newer than the snapshot.
 _CONFLICTS = {1020, 1062, 1205, 1213, 1412}
@@ -32,6 +40,8 @@ def translate(error: BaseException, location: str, password: str | None) -> Data
     message = one_line(f"{location}: {cause.rstrip('.') or 'the connection is closed'}.")
     if code in _CONFLICTS:
         return Conflict(message)
+    if code == _NO_SUCH_COLUMN:
+        return SchemaError(message)
     if code in _TIMEOUTS:
         return DatabaseTimeout(message)
     return (DatabaseUnavailable if code in _TEMPORARY else DatabaseError)(message)

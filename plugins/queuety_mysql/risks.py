@@ -2,11 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 
+from queuety_core import DatabaseError
+from queuety_mysql.sql import Execute
+
 VARIABLES = (
     "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('innodb_flush_log_at_trx_commit', 'log_bin', "
     "'sync_binlog', 'binlog_format', 'innodb_doublewrite', 'max_allowed_packet', 'wsrep_on')"
 )
 _WORST_ESCAPING = 2
+
+
+def refuse_loss(execute: Execute, location: str) -> None:
+    """Under this setting it takes no power cut to lose jobs, and a session cannot change it."""
+    if not execute("SELECT @@innodb_flush_log_at_trx_commit", ())[0][0]:
+        raise DatabaseError(
+            f"{location} has innodb_flush_log_at_trx_commit = 0, so a crash of the server loses "
+            "the last second's jobs. Set innodb_flush_log_at_trx_commit = 1 on the server. Or, if "
+            "jobs may be lost, set accept_loss = true under [mysql]."
+        )
 
 
 def risks(variables: Mapping[str, str], max_payload_bytes: int) -> Iterator[str]:

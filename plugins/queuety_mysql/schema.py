@@ -1,5 +1,6 @@
 """Checks, creates and upgrades one database's tables."""
 
+import json
 import logging
 import re
 import time
@@ -11,11 +12,13 @@ from queuety_core import (
     Conflict,
     DatabaseError,
     DatabaseUnavailable,
+    QueueMoved,
     SchemaError,
     Settings,
     Store,
     UnfinishedCopy,
 )
+from queuety_mysql import moving, risks
 from queuety_mysql.migrations import ALTERATIONS, LAST_STEPS, Alteration
 from queuety_mysql.sql import NOW, Execute
 from queuety_mysql.tables import DURING_COPY, FIRST_ROW, TABLES, VERSION
@@ -52,7 +55,9 @@ class Schema:
         self._transaction = transaction
         self._execute = execute
         self._location = location
+        self._settings = settings
         self._may_migrate = settings.migrate
+        self._accepts_loss: bool = settings.section("mysql").accept_loss
         self._command = settings.source.migrate_command if settings.source else "queuety migrate"
         self._is_usable = self._is_copying = False
 
@@ -82,8 +87,32 @@ class Schema:
         if self._is_copying:
             self._is_copying = self._is_usable = False
 
+    def recheck(self) -> None:
+        if self._is_usable:
+            self._version()
+
+    def mark_moved(self, target: str) -> None:
+        """Each statement commits by itself. The version is first to be set, and last to go."""
+        self._version()
+        cell = "REPLACE INTO queuety_cells (cell_key, content) VALUES (%s, %s)"
+        self._execute(cell, (moving.TARGET, json.dumps(target)))
+        self._execute("UPDATE queuety_schema SET version = %s", (moving.ONCE_MOVED + VERSION,))
+        for alteration in moving.CLOSING:
+            self._alter(alteration)
+
+    def unmark_moved(self) -> None:
+        try:
+            self._version()
+        except QueueMoved:
+            for alteration in moving.OPENING:
+                self._alter(alteration)
+            self._execute("UPDATE queuety_schema SET version = %s", (VERSION,))
+            self._execute("DELETE FROM queuety_cells WHERE cell_key = %s", (moving.TARGET,))
+
     def _prepare(self, may_migrate: bool) -> None:
         version = self._version()
+        if not self._accepts_loss:
+            risks.refuse_loss(self._execute, self._location)
         if not version and not may_migrate:
             raise SchemaError(f'{self._location} has no Queuety tables. Run "{self._command}".')
         if not may_migrate and (version < VERSION or self._is_unfinished()):
@@ -96,7 +125,7 @@ class Schema:
         if may_migrate and self._is_unfinished():
             from queuety_upgrade import convert_data
 
-            convert_data(self._transaction, self._location)
+            convert_data(self._transaction, self._location, self._settings)
         self._is_usable = True
 
     def _change_tables(self, version: int) -> None:
@@ -130,7 +159,7 @@ class Schema:
             except Conflict:
                 if time.monotonic() > deadline:
                     raise DatabaseUnavailable(
-                        f"{self._location} cannot be upgraded while another transaction uses "
+                        f"{self._location} cannot be changed while another transaction uses "
                         f'{alteration.table}. End it, and run "{self._command}".'
                     ) from None
                 log.info("%s: the upgrade waits for %s.", self._location, alteration.table)
@@ -144,6 +173,12 @@ class Schema:
     def _version(self) -> int:
         has_table = self._execute(_HAS_TABLE, ())
         rows = self._execute("SELECT version FROM queuety_schema", ()) if has_table else []
+        if rows and rows[0][0] == moving.ONCE_MOVED + VERSION:
+            # The values' column may have either name.
+            cells = self._execute(
+                "SELECT * FROM queuety_cells WHERE cell_key = %s", (moving.TARGET,)
+            )
+            raise QueueMoved.at(self._location, json.loads(cells[0][-1]))
         is_copy, version = divmod(int(rows[0][0]) if rows else 0, DURING_COPY)
         if version > VERSION:
             raise SchemaError(

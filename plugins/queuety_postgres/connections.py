@@ -37,7 +37,8 @@ _LOG_SECONDS = 5.0
 
 _WHO_AM_I = (
     "SELECT pid, extract(epoch FROM backend_start)::text, "
-    "current_setting('default_transaction_isolation') FROM pg_stat_get_activity(pg_backend_pid())"
+    "current_setting('default_transaction_isolation'), current_setting('synchronous_commit') "
+    "FROM pg_stat_get_activity(pg_backend_pid())"
 )
 _IS_BUSY = "state NOT LIKE 'idle%%' AND wait_event_type IS DISTINCT FROM 'Client'"
 _IS_OURS = (
@@ -75,6 +76,8 @@ class WatchedConnection(psycopg.Connection[Any]):
     backend: Backend | None = None
     """Behind a pooler, this is known only during a transaction."""
     is_direct = False
+    commits_early = False
+    """Whether the server would confirm a commit before it has written it."""
     unsent = ""
     """Statements whose results nobody needs, kept back to go with the commit."""
     opened_at = plans_since = 0.0
@@ -170,7 +173,8 @@ class Connector:
                     "Use a database in UTF8"
                 )
             connection.connector = self
-            ((pid, since, isolation),) = connection.execute(_WHO_AM_I)
+            ((pid, since, isolation, synchronous),) = connection.execute(_WHO_AM_I)
+            connection.commits_early = synchronous == "off"
             # A pooler makes up the process id that it gives a client. It would also lose prepared
             # statements and session settings.
             if pid == connection.info.backend_pid:

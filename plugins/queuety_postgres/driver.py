@@ -22,7 +22,7 @@ from queuety_core import (
     Store,
 )
 from queuety_dbapi import DbapiConnection
-from queuety_postgres import errors, round_trips
+from queuety_postgres import errors, risks, round_trips
 from queuety_postgres.connections import Connector
 from queuety_postgres.identity import IDENTITY, Identity
 from queuety_postgres.listener import COALESCE_SECONDS, NotifyListener
@@ -66,6 +66,7 @@ class PostgresDriver(SqlDriver):
         self.location = parsed.location
         self._namespace: str = options.schema_name or ""
         self._secrets = parsed.secrets
+        self._accepts_loss: bool = options.accept_loss
         self._channel = f"queuety_{self._namespace}".rstrip("_") if options.notify else None
         self._lock_key = zlib.crc32(f"queuety {self._namespace}".encode())
         self._try_migration_lock = sa.text(
@@ -237,11 +238,27 @@ class PostgresDriver(SqlDriver):
             steps.insert(0, f'CREATE SCHEMA IF NOT EXISTS "{self._namespace}"')
         return steps
 
+    def risks(self) -> list[str]:
+        found = risks.risks(self._execute_unchecked, self._jobs_table())
+        return [f"{self.location}: {risk}" for risk in found]
+
     def translate(self, error: BaseException) -> DatabaseError:
         return errors.translate(error, self.location, self._secrets)
 
     def is_disconnect(self, error: BaseException) -> bool:
         return errors.is_disconnect(error)
+
+    def _commit(self, cursor: Any, text: str, params: dict[str, Any] | None = None) -> list[Any]:
+        """Wait for the disk whatever the default. A pooler would lose a session's setting."""
+        if self._accepts_loss or not cursor.connection.commits_early:
+            return super()._commit(cursor, text, params)
+        rows = []
+        if text != "COMMIT":
+            self._guarded(self.begin_independent, cursor)
+            rows = self._guarded(self.send, cursor, text, params)
+        cursor.connection.unsent += "SET LOCAL synchronous_commit = on;"
+        super()._commit(cursor, "COMMIT")
+        return rows
 
     def _jobs_table(self) -> str:
         return self.engine.dialect.identifier_preparer.format_table(self.sql.tables.jobs)

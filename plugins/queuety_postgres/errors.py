@@ -5,13 +5,21 @@ from urllib.parse import quote
 
 import psycopg
 
-from queuety_core import Conflict, DatabaseError, DatabaseTimeout, DatabaseUnavailable, one_line
+from queuety_core import (
+    Conflict,
+    DatabaseError,
+    DatabaseTimeout,
+    DatabaseUnavailable,
+    SchemaError,
+    one_line,
+)
 
 # These are SQLSTATE codes, or the first two characters of a class of them.
 _CONFLICTS = ("40001", "40P01", "23505")
 _TIMEOUTS = ("57014", "25P04")
 _DISCONNECTS = ("08", "57P01", "57P02")
 _TEMPORARY = ("08", "53", "55", "57", "58", "25006", "25P03")
+_NO_SUCH_COLUMN = "42703"
 LOCK_TIMEOUT = "55P03"
 
 
@@ -34,6 +42,8 @@ def translate(error: BaseException, location: str, secrets: Iterable[str]) -> Da
     message, state = one_line(f"{location}: {cause}."), sqlstate(error)
     if state in _CONFLICTS:
         return Conflict(message)
+    if state == _NO_SUCH_COLUMN:
+        return SchemaError(message)
     if state in _TIMEOUTS:
         return DatabaseTimeout(message)
     # Every library has its own classes with these two names from the DB-API.

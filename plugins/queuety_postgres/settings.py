@@ -14,4 +14,5 @@ class PostgresSettings(Section):
         None
     )
     notify: bool = True
+    accept_loss: bool = False
     pool_size: Annotated[int, Field(ge=2, le=1000)] = 4

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
+from queuety_postgres import api_roles
 from queuety_sql import Statements
 
 # By default, a larger table is vacuumed less often. Dead rows slow claims whatever the table's
@@ -74,6 +75,10 @@ class PostgresStatements(Statements):
             *(sa.text(_alter(table, f"SET ({_AUTOVACUUM})")) for table in (jobs, cells)),
             sa.text(f"DO $$ BEGIN {compress}EXCEPTION WHEN feature_not_supported THEN END $$"),
         ]
+
+    def closing(self) -> Sequence[sa.Executable]:
+        names = [self._qualified(table.name) for table in self.tables.metadata.sorted_tables]
+        return [sa.text(api_roles.closing(names))]
 
     def replica_identity(self, table: sa.Table) -> Sequence[sa.Executable]:
         return [sa.text(_alter(table, "REPLICA IDENTITY FULL"))]

@@ -26,7 +26,7 @@ from queuety_core import (
 )
 from queuety_redis.listener import RedisListener
 from queuety_redis.reads import Reads
-from queuety_redis.risks import risks_of
+from queuety_redis.risks import lesser_risks
 from queuety_redis.rows import MAX_ID, as_cells, as_claims, cells_to_send, id_text
 from queuety_redis.server import Reply, Server
 from queuety_redis.transaction import RedisTransaction
@@ -45,6 +45,7 @@ class RedisDriver(Reads, Driver):
         self._server = Server(url, settings, self.migrate)
         self._settings = settings
         self._lock_lease: float = settings.section("redis").lock_lease
+        self._accepts_loss: bool = settings.section("redis").accept_loss
         self.location = self._server.location
 
     def transaction(
@@ -79,8 +80,8 @@ class RedisDriver(Reads, Driver):
         self._server.close()
 
     def risks(self) -> list[str]:
-        """Return a sentence for each of the server's settings that could lose a job."""
-        return risks_of(self._server)
+        found = () if self._accepts_loss else lesser_risks(self._server.settings())
+        return [f"{self.location} {risk}" for risk in found]
 
     # The writing half of a `Store`.
 
@@ -175,6 +176,9 @@ class RedisDriver(Reads, Driver):
     def finish_copy(self, last_id: int) -> None:
         self._write("finish_copy", str(self._checked_id(last_id)))
         self._server.is_copying = False
+
+    def mark_moved(self, target: str | None) -> None:
+        self._write("mark_moved", target)
 
     # Inside.
 

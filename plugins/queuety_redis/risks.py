@@ -1,63 +1,53 @@
-"""Says which of a server's settings could lose a job."""
+"""Refuses a server that is set to lose jobs, and says which other settings could lose one."""
 
-import redis
+from collections.abc import Iterator, Mapping
 
-from queuety_redis.server import Server
+from queuety_core import DatabaseError, DatabaseUnavailable
+
+CONFIG_GET = ("CONFIG", "GET", "*append*", "maxmemory*")
 
 
-def risks_of(server: Server) -> list[str]:
-    with server.translating():
-        settings = _settings(server)
-    risks, unknown = [], {"appendonly", "maxmemory-policy"} - settings.keys()
+def settings_from(info: bytes | None, config: list[bytes] | None) -> dict[str, str]:
+    lines = (info or b"").decode(errors="replace").splitlines()
+    pairs = (line.partition(":") for line in lines)
+    settings = {name.replace("_", "-"): value for name, _, value in pairs}
+    if "aof-enabled" in settings:
+        settings["appendonly"] = "yes" if settings["aof-enabled"] == "1" else "no"
+    words = [each.decode(errors="replace") for each in config or ()]
+    return settings | dict(zip(words[::2], words[1::2], strict=True))
+
+
+def refuse_loss(settings: Mapping[str, str], location: str) -> None:
+    if settings.get("loading") == "1":  # While it reads its log, a server reports that it has none.
+        raise DatabaseUnavailable(f"{location} is loading its data.")
+    problems, remedies = [], []
     if settings.get("appendonly") == "no":
-        risks.append(
-            "has appendonly off, so a crash loses every job since its last snapshot, if it takes "
-            "any. Set appendonly yes and appendfsync always."
-        )
-    elif "appendfsync" not in settings:
-        unknown.add("appendfsync")
-    elif settings["appendfsync"] != "always":
-        risks.append(
-            f"has appendfsync {settings['appendfsync']}, so a crash can lose the latest jobs. "
-            "Set appendfsync always."
-        )
-    elif settings.get("no-appendfsync-on-rewrite") == "yes":
-        risks.append(
-            "has no-appendfsync-on-rewrite on, so a power cut can lose the latest jobs. "
-            "Turn it off."
-        )
+        problems.append("has appendonly off, so a crash loses every job since its last snapshot")
+        remedies += ["appendonly yes", "appendfsync always"]
     # The volatile policies evict only keys with an expiry, and ours have none.
     policy = settings.get("maxmemory-policy", "")
     if policy.startswith("allkeys") and settings.get("maxmemory") != "0":
-        risks.append(
-            f"has maxmemory-policy {policy}, so when full it can discard the whole queue. "
-            "Set maxmemory-policy noeviction."
+        problems.append(f"has maxmemory-policy {policy}, so it discards jobs when it is full")
+        remedies.append("maxmemory-policy noeviction")
+    if problems:
+        commands = "; ".join(f"CONFIG SET {remedy}" for remedy in remedies)
+        raise DatabaseError(
+            f"{location} {', and '.join(problems)}. On the server, run: {commands}; CONFIG "
+            "REWRITE. Or, if jobs may be lost or the host has no such setting, set "
+            "accept_loss = true under [redis], or QUEUETY_REDIS__ACCEPT_LOSS=true."
         )
+
+
+def lesser_risks(settings: Mapping[str, str]) -> Iterator[str]:
+    unknown = {"appendonly", "appendfsync", "maxmemory-policy"} - settings.keys()
+    if (sync := settings.get("appendfsync", "always")) != "always":
+        yield f"has appendfsync {sync}, so a power cut can lose jobs. Set appendfsync always."
+    elif settings.get("no-appendfsync-on-rewrite") == "yes":
+        yield "has no-appendfsync-on-rewrite on, so a power cut can lose jobs. Turn it off."
     if settings.get("connected-slaves", "0") != "0":
-        risks.append("has replicas, which lag behind it, so a failover can lose the latest jobs.")
+        yield "has replicas, which lag behind it, so a failover can lose the latest jobs."
     if unknown:
-        risks.append(
+        yield (
             f"does not show its {' or '.join(sorted(unknown))}. It can lose jobs unless it has "
             "appendonly yes, appendfsync always and maxmemory-policy noeviction."
         )
-    return [f"{server.location} {risk}" for risk in risks]
-
-
-def _settings(server: Server) -> dict[str, str]:
-    """Return what the server will tell. Hosted ones often refuse CONFIG, but answer INFO."""
-    settings = {}
-    try:
-        lines = server.command("INFO").decode(errors="replace").splitlines()
-    except redis.ResponseError:
-        lines = []
-    for name, _, value in (line.partition(":") for line in lines):
-        settings[name.replace("_", "-")] = value
-    if "aof-enabled" in settings:
-        settings["appendonly"] = "yes" if settings["aof-enabled"] == "1" else "no"
-    try:
-        words = [
-            each.decode() for each in server.command("CONFIG", "GET", "*append*", "maxmemory*")
-        ]
-    except redis.ResponseError:
-        words = []
-    return settings | dict(zip(words[::2], words[1::2], strict=True))

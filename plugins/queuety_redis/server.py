@@ -20,11 +20,13 @@ from queuety_core import (
     Conflict,
     DatabaseError,
     DatabaseUnavailable,
+    QueueMoved,
     SchemaError,
     Settings,
     UnfinishedCopy,
     one_line,
 )
+from queuety_redis import losses, risks
 from queuety_redis.urls import read_url
 from queuety_upgrade import UNFINISHED
 
@@ -34,7 +36,7 @@ Access: TypeAlias = Literal["read", "write", "push"]
 _FLAGS = {"read": " flags=no-writes", "write": " flags=allow-oom", "push": ""}
 _FILES = (
     *("request", "locks", "indexes", "jobs", "cells"),
-    *("searches", "claims", "migrations", "operations"),
+    *("searches", "claims", "migrations", "losses", "operations"),
 )
 
 _PIECE_BYTES = 2**16
@@ -65,6 +67,8 @@ class Reply(NamedTuple):
     refusal: str | Literal[False]
     now: float
     value: Any
+    created: str | Literal[False]
+    last_id: int
     rows: list[dict[str, Any]]
     bodies: list[bytes]
 
@@ -82,8 +86,9 @@ def _script(access: Access) -> tuple[str, str]:
     parts = [(folder / f"{name}.lua").read_text("utf-8") for name in _FILES]
     text = "\n".join([f"#!lua{_FLAGS[access]}", *parts])
     # Redis keeps a script of over 32 KB in the buffer that it came in, which an earlier request
-    # may have made huge. Without its comments and indents, ours is smaller.
+    # may have made huge. Without its comments and spacing, ours is smaller.
     text = re.sub(r"(?m) *--.*|^ +", "", text)
+    text = re.sub(r"(?<=,) | (?=[=~]?= )|(?<==) ", "", text)
     return text, hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
 
 
@@ -105,7 +110,10 @@ class Server:
 
     def __init__(self, url: str, settings: Settings, migrate: Callable[[], object]) -> None:
         self.location, self.options = read_url(url)
-        prefix = settings.section("redis").prefix
+        self._prefix = prefix = settings.section("redis").prefix
+        self._accepts_loss: bool = settings.section("redis").accept_loss
+        self._is_accepted = self._accepts_loss
+        self._seen = losses.Seen()
         self._state_key = f"{prefix}:state"
         self.channel = f"{prefix}:news:{self.options['db']}"  # Channels span all the databases.
         self.is_copying = False
@@ -122,6 +130,9 @@ class Server:
         bodies: Sequence[str] = (),
     ) -> Reply:
         """Run one of the script's operations, waiting for the locks that it needs."""
+        if not self._is_accepted:
+            risks.refuse_loss(self.settings(), self.location)
+            self._is_accepted = True
         request = {
             "operation": operation,
             "argument_count": len(arguments),
@@ -135,9 +146,13 @@ class Server:
         began, pause = time.monotonic(), _FIRST_PAUSE
         commits = access != "read" and (transaction is None or operation == "commit")
         while True:
+            request |= self._seen.to_send()
             reply = self._evaluate(access, self._pack([request, arguments], bodies), commits)
             if not reply.refusal:
+                self._seen.passed(request, reply.created, reply.last_id)
                 return reply
+            if reply.refusal in losses.PROBLEMS:
+                raise self._loss(reply.refusal)
             if reply.refusal in ("empty", "older") and self._migrate:
                 self._migrate()
                 began = time.monotonic()
@@ -170,6 +185,11 @@ class Server:
         finally:
             self._pool.release(connection)
 
+    def settings(self) -> dict[str, str]:
+        """Return what the server will tell. Hosted ones often refuse CONFIG, but answer INFO."""
+        with self.translating():
+            return risks.settings_from(self._ask("INFO"), self._ask(*risks.CONFIG_GET))
+
     @contextlib.contextmanager
     def translating(self) -> Iterator[None]:
         try:
@@ -180,6 +200,28 @@ class Server:
     def close(self) -> None:
         self._pool.disconnect(inuse_connections=False)
 
+    def _ask(self, *words: str) -> Any:
+        try:
+            return self.command(*words)
+        except redis.ResponseError as error:
+            if isinstance(self._error_from(error), DatabaseUnavailable):
+                raise
+            return None
+
+    def _loss(self, refusal: str) -> SchemaError:
+        """Where work may go on after the error, no id that we have seen is given out again."""
+        if refusal == "damaged":
+            self._seen.found_damage()
+        elif refusal == "went back" or self._accepts_loss:
+            seen, self._seen = self._seen, losses.Seen()
+            try:
+                self.call("write", "skip_ids", [str(seen.last_id)])
+            except BaseException:
+                self._seen = seen
+                raise
+        problem = losses.PROBLEMS[refusal].format(prefix=self._prefix)
+        return SchemaError(f"{self.location}: {problem}")
+
     def _evaluate(self, access: Access, arguments: Sequence[bytes], commits: bool) -> Reply:
         text, digest = _script(access)
         words: list[str | bytes] = ["1", self._state_key, *arguments]
@@ -188,8 +230,7 @@ class Server:
                 data, *bodies = self.command("EVALSHA", digest, *words, commits=commits)
             except redis.exceptions.NoScriptError:
                 data, *bodies = self.command("EVAL", text, *words, commits=commits)
-        refusal, now, value, rows = msgpack.unpackb(b"\x94" + data)  # An array of four.
-        return Reply(refusal, now, value, rows, bodies)
+        return Reply._make([*msgpack.unpackb(b"\x96" + data), bodies])  # An array of six.
 
     def _pack(self, request: Any, bodies: Sequence[str]) -> list[bytes]:
         try:
@@ -207,6 +248,8 @@ class Server:
 
     def _error_for(self, refusal: str) -> DatabaseError:
         where = self.location
+        if refusal.startswith("moved "):
+            return QueueMoved.at(where, refusal.removeprefix("moved "))
         if refusal in _CONFLICTS:
             return Conflict(f"{where}: {_CONFLICTS[refusal]}")
         return {
@@ -220,7 +263,7 @@ class Server:
             ),
             "older copy": SchemaError(
                 f"{where} holds an unfinished copy that an older Queuety began. Finish it with "
-                f"that version, or delete the keys {self._state_key.removesuffix('state')}* and "
+                f"that version, or delete the keys {self._prefix}:* and "
                 "copy again."
             ),
             "newer": SchemaError(f"{where} was set up by a newer Queuety. Upgrade Queuety."),

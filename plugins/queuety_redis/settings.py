@@ -8,7 +8,8 @@ from queuety_core import Section
 
 
 class RedisSettings(Section):
-    """What the keys are called, and how long a silent client can keep others waiting."""
+    """The keys' names, how long a silent client keeps others waiting, and what may be lost."""
 
     prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,50}$")] = "queuety"
     lock_lease: Annotated[float, Field(ge=0.05, le=20)] = 3
+    accept_loss: bool = False

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import os
 import random
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Generic, Protocol, TypeVar
@@ -20,6 +21,8 @@ from queuety_core import (
     DatabaseUnavailable,
     InvalidArgument,
     Listener,
+    QueueMoved,
+    SchemaError,
     Store,
 )
 from queuety_dbapi import DbapiConnection
@@ -61,6 +64,7 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
         self._errors = (engine.dialect.loaded_dbapi.Error, sa.exc.DBAPIError, sa.exc.TimeoutError)
         self._compiled: dict[sa.Executable, tuple[str, dict[str, Any]]] = {}
         self._pid = os.getpid()
+        self._rechecking = threading.Lock()
 
     # What a database's driver supplies.
 
@@ -93,6 +97,9 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
     @abc.abstractmethod
     def translate(self, error: BaseException) -> DatabaseError:
         """Return our error for the database library's."""
+
+    def recheck_schema(self) -> None:
+        """Raise `QueueMoved` if that is why `translate` has given a `SchemaError`."""
 
     def is_disconnect(self, error: BaseException) -> bool:
         """Whether the library's error leaves it unknown what became of the statement."""
@@ -248,7 +255,7 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
             try:
                 return call(*args)
             except connection.native.Error as error:  # Its library need not be the engine's.
-                raise self.translate(error) from None
+                raise self._explained(self.translate(error)) from None
 
         def execute(statement: sa.Executable | str, params: Any) -> list[Any]:
             if isinstance(statement, str):
@@ -304,6 +311,17 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
             self._compiled[statement] = found = str(compiled), dict(compiled.params or {})
         return found
 
+    def _explained(self, error: DatabaseError) -> DatabaseError:
+        # One thread asks. Each holds a connection here, so together they could empty the pool.
+        if isinstance(error, SchemaError) and self._rechecking.acquire(blocking=False):
+            try:
+                self.recheck_schema()
+            except DatabaseError as found:
+                return found if isinstance(found, QueueMoved) else error
+            finally:
+                self._rechecking.release()
+        return error
+
     def _guarded(self, call: Callable[..., T], *args: Any) -> T:
         try:
             return call(*args)
@@ -314,6 +332,6 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
             # SQLAlchemy knows how each library that a caller may use reports a lost connection.
             if getattr(error, "connection_invalidated", False) and type(ours) is DatabaseError:
                 ours = DatabaseUnavailable(str(ours))
-            raise ours from None
+            raise self._explained(ours) from None
         except ConnectionError as error:  # asyncpg and pg8000 let the socket's own error through.
             raise DatabaseUnavailable(f"{self.location}: {error}.") from None

@@ -72,6 +72,10 @@ class Dialect(abc.ABC):
         """Statements that set the tables up for churn and long texts. They can be repeated."""
         return []
 
+    def closing(self) -> Sequence[sa.Executable]:
+        """Statements that keep the tables from those whom the database lets in by default."""
+        return []
+
     def size(self, text: Element) -> Element:
         """The size of a text, in bytes if the database can tell."""
         return sa.func.length(text, type_=sa.Integer)

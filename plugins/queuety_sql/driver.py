@@ -55,6 +55,7 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore, Driver):
             lambda: self._own_transaction(self.begin_independent),
             may_change=settings.migrate,
             command=settings.source.migrate_command if settings.source else "queuety migrate",
+            settings=settings,
         )
         self._claimer = Claimer(self, self._atomically, self._schema.ungrouped_index)
 
@@ -137,6 +138,9 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore, Driver):
         self.run(self.sql.for_set_version(), version=SCHEMA_VERSION)
         self._schema.refuse_unfinished_copy()
 
+    def mark_moved(self, target: str | None) -> None:
+        self._schema.mark_moved(target)
+
     def close(self) -> None:
         super().close()
         self._schema.refuse_unfinished_copy()
@@ -153,6 +157,9 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore, Driver):
 
     def check_schema(self) -> None:
         self._schema.check()
+
+    def recheck_schema(self) -> None:
+        self._schema.recheck()
 
     # Inside.
 

@@ -74,6 +74,7 @@ def _creation(sql: Statements) -> list[sa.Executable]:
         *map(sa.schema.CreateTable, tables),
         *map(sa.schema.CreateIndex, indexes),
         *sql.tuning(),
+        *sql.closing(),
         *sql.replica_identity(version),
         sa.insert(version).values(version=sa.literal_column(str(SCHEMA_VERSION))),
     ]
@@ -103,6 +104,7 @@ def _second(sql: Statements, columns: Collection[str]) -> list[sa.Executable]:
         *[sa.schema.DropIndex(grouped, if_exists=True)] * bool(sql.build_concurrently(grouped)),
         sa.schema.CreateIndex(grouped, if_not_exists=True),
         *sql.tuning(),
+        *sql.closing(),
         *sql.replica_identity(version),
         sa.update(version).values(version=sa.literal_column("2")),
         sa.insert(cells).values(key=quoted(queuety_upgrade.UNFINISHED), value=quoted("{}")),

@@ -11,8 +11,16 @@ from typing import Literal, TypeAlias
 import sqlalchemy as sa
 
 import queuety_upgrade
-from queuety_core import Conflict, DatabaseError, DatabaseUnavailable, SchemaError, UnfinishedCopy
-from queuety_sql import migrations
+from queuety_core import (
+    Conflict,
+    DatabaseError,
+    DatabaseUnavailable,
+    QueueMoved,
+    SchemaError,
+    Settings,
+    UnfinishedCopy,
+)
+from queuety_sql import migrations, moving
 from queuety_sql.indexes import Database, IndexBuilder, IndexOnDemand
 from queuety_sql.migrations import SCHEMA_VERSION, VERSION_DURING_COPY
 from queuety_sql.statements import Execute
@@ -47,7 +55,9 @@ class Schema:
         *,
         may_change: bool,
         command: str,
+        settings: Settings,
     ) -> None:
+        self._settings = settings
         self._database = database
         self._sql = sql = store.sql
         self._execute = store.execute
@@ -125,6 +135,25 @@ class Schema:
         if self._execute(self._sql.turns.for_any_group(), {})[0][0]:
             self.ungrouped_index.build()
 
+    def recheck(self) -> None:
+        if self._is_usable:
+            self._version(self._execute)
+
+    def mark_moved(self, target: str | None) -> None:
+        try:
+            self._version(self._execute)
+        except QueueMoved:
+            if target is not None:
+                raise
+            with self._transaction() as store:
+                moving.unmark(store)
+        if target is not None:
+            self.check()
+            with self._transaction() as store:
+                for statement in self._sql.lock_timeout(_LOCK_MILLISECONDS):
+                    store.run(statement)
+                moving.mark(store, target)
+
     def allow_unfinished_copy(self) -> None:
         self._is_copying = True
 
@@ -138,7 +167,7 @@ class Schema:
         elif state == "old":
             state = self._upgrade_tables(transaction)
         if state != "usable":
-            queuety_upgrade.convert_data(transaction, self._database.location)
+            queuety_upgrade.convert_data(transaction, self._database.location, self._settings)
 
     def _upgrade_tables(self, transaction: Transaction) -> State:
         deadline = time.monotonic() + _UPGRADE_SECONDS
@@ -199,6 +228,8 @@ class Schema:
         rows = execute(self._sql.for_version(), {}) if has_table else []
         version: int = rows[0][0] if rows else 0
         migrations.refuse_old_copy(version, location)
+        if version == moving.VERSION_ONCE_MOVED:
+            raise QueueMoved.at(location, moving.target_of(self._database.store_on(execute)))
         if version == VERSION_DURING_COPY:
             if not self._is_copying:
                 raise UnfinishedCopy.at(location)

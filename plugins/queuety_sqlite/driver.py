@@ -21,11 +21,12 @@ from queuety_core import (
     DatabaseTimeout,
     DatabaseUnavailable,
     Listener,
+    SchemaError,
     Settings,
 )
 from queuety_dbapi import DbapiConnection
 from queuety_sql import Execute, SqlDriver
-from queuety_sqlite import checkpoints, own_locks
+from queuety_sqlite import checkpoints, files, own_locks
 from queuety_sqlite.forks import disconnect_at_forks
 from queuety_sqlite.listener import PipeListener, wake_listeners
 from queuety_sqlite.statements import SqliteStatements
@@ -231,6 +232,8 @@ class SqliteDriver(SqlDriver):
             return DatabaseError(f"Cannot open {self._path}: its folder does not exist.")
         if code == sqlite3.SQLITE_IOERR:  # A quota or a file size limit gives this too.
             return DatabaseUnavailable(f"{self._path}: {error}. Is its disk full?")
+        if "no such column" in str(error) or "has no column" in str(error):
+            return SchemaError(f"{self._path}: {error}.")
         kind = DatabaseUnavailable if code in _TEMPORARY else DatabaseError
         return kind(f"{self._path}: {error}.")
 
@@ -261,7 +264,8 @@ class SqliteDriver(SqlDriver):
         return own_locks.locked_error(self._path, self._timeout)
 
     def _connect(self) -> sqlite3.Connection:
-        is_new = not self._path.exists()
+        if is_new := not self._path.exists():
+            files.create_closed(self._path)
         connection = sqlite3.connect(
             self._path, timeout=0.008, isolation_level=None, check_same_thread=False
         )

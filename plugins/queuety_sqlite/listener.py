@@ -15,6 +15,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from queuety_sqlite.files import modes_beside
+
 _POLL_SECONDS = 0.05
 
 
@@ -47,9 +49,10 @@ class PipeListener:
         self._pipe = Path(f"{database}-wake", f"{secrets.token_hex(6)}.pipe")
         self._fd: int | None = None
         with contextlib.suppress(OSError):  # Where there can be no pipe, polling serves.
-            self._pipe.parent.mkdir(exist_ok=True)
+            pipe_mode, folder_mode = modes_beside(database)
+            self._pipe.parent.mkdir(folder_mode, exist_ok=True)
             # A push removes a pipe that has no reader, so open it before giving it its name.
-            os.mkfifo(draft := self._pipe.with_suffix(".new"))
+            os.mkfifo(draft := self._pipe.with_suffix(".new"), pipe_mode)
             self._fd = os.open(draft, os.O_RDWR | os.O_NONBLOCK)
             self._selector.register(self._fd, selectors.EVENT_READ)
             draft.rename(self._pipe)

@@ -78,6 +78,17 @@ class UnfinishedCopy(SchemaError):
         )
 
 
+class QueueMoved(SchemaError):
+    """The queue was copied to another database, which has taken its place."""
+
+    @classmethod
+    def at(cls, location: str, target: str) -> "QueueMoved":
+        return cls(
+            f"The queue in {location} has moved to {target}. Set url to that, and restart this "
+            'program. To go back to the jobs as they were copied, run "queuety copy --undo".'
+        )
+
+
 class ClaimLost(QueuetyError):
     """This run no longer holds its job, so it may change nothing."""
 

@@ -1,11 +1,11 @@
-"""`last_id`, `begin_copy`, `insert_copies` and `finish_copy`."""
+"""`last_id`, `begin_copy`, `insert_copies`, `finish_copy` and `mark_moved`."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import pytest
 
-from queuety_core.base.errors import UnfinishedCopy
+from queuety_core.base.errors import QueueMoved, UnfinishedCopy
 from queuety_core.model.rows import ENDED, LIVE, AttemptRow, Cell, JobRow, Query
 from queuety_core.protocols import Driver
 from queuety_core.testing.tools import (
@@ -121,3 +121,27 @@ class CopyChecks(Checks):
         driver.close()
         assert [each.name for each in claim(driver, 9)] == ["again"]
         assert driver.scan_cells("key", limit=9) == [Cell("key", "1")]
+
+    def test_a_queue_that_has_moved_says_where_until_that_is_undone(self, driver: Driver) -> None:
+        if type(driver).mark_moved is Driver.mark_moved:
+            return  # It is optional.
+        job = add(driver)
+        driver.mark_moved("other://host/é")
+        assert driver.last_id() >= job
+
+        def in_a_transaction(driver: Driver) -> None:
+            with driver.transaction() as store:
+                store.insert([new(), new()])
+
+        def write(driver: Driver) -> None:
+            driver.write_cells([Cell("key", "1")])
+
+        for use in (add, claim, matching, in_a_transaction, write, type(driver).migrate):
+            with pytest.raises(QueueMoved, match="other://host/é"):
+                use(driver)
+        with pytest.raises(QueueMoved):
+            driver.mark_moved("third://host")
+        for _ in range(2):
+            driver.mark_moved(None)
+        assert driver.scan_cells("", limit=9) == []
+        assert ids(claim(driver, 9)) == [job]

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 from click.testing import CliRunner
 
 from queuety_copy.copier import Copier
@@ -15,13 +16,14 @@ from queuety_core import (
     Cell,
     NewJob,
     Query,
+    QueueMoved,
     Queuety,
     QueuetyError,
     UnfinishedCopy,
 )
 from queuety_core.cli.main import cli
 from queuety_memory import MemoryDriver
-from support.databases import sql
+from support.databases import engine_for, sql
 from support.project import COMMAND, Project
 from support.waiting import until
 from support.workers import noted
@@ -50,7 +52,7 @@ def contents(url):
         return rows, history, app.driver.scan_cells("", limit=10**6)
 
 
-def test_a_queue_is_copied_whole_and_its_source_is_not_changed(source, sql_url):
+def test_a_queue_is_copied_whole_and_a_source_that_is_kept_is_not_changed(source, sql_url):
     driver = source.driver
     driver.insert([NewJob(json.dumps({"n": n}), "job") for n in range(1200)])
     held = source.push("mail", unique="key", group="tenant", delay=3600)
@@ -60,7 +62,7 @@ def test_a_queue_is_copied_whole_and_its_source_is_not_changed(source, sql_url):
     source.close()
     before = Path("source.db").read_bytes()
 
-    done = copy(source.settings.url, sql_url, "--json")
+    done = copy(source.settings.url, sql_url, "--json", "--keep-source")
 
     assert done.exit_code == 0, done.output
     assert Path("source.db").read_bytes() == before
@@ -72,6 +74,35 @@ def test_a_queue_is_copied_whole_and_its_source_is_not_changed(source, sql_url):
         assert target.push("next") == deleted + 1
         assert target.push("mail", unique="key") == held
         assert [row.id for row in target.driver.select(Query(group="tenant"))] == [held]
+
+
+def test_the_source_says_where_it_went_and_takes_nothing_until_that_is_undone(sql_url):
+    with Queuety(sql_url) as running, Queuety(sql_url) as new:
+        job = running.push("first")
+        assert copy(sql_url, "sqlite:///new.db").exit_code == 0
+        for app in (running, new):
+            for use in (
+                lambda app: app.push("late"),
+                lambda app: app.process_next(),
+                lambda app: app.cancel(job),
+                lambda app: app.pause("default"),
+            ):
+                with pytest.raises(QueueMoved, match=r"moved to sqlite:.*new\.db"):
+                    use(app)
+            with engine_for(sql_url).connect() as connection, pytest.raises(QueueMoved):
+                app.push("late", connection=connection)
+        assert "has moved to" in copy(sql_url, "sqlite:///third.db").stderr
+        assert copy(sql_url, "--undo").exit_code == 0
+        assert contents(sql_url) == contents("sqlite:///new.db")
+        assert running.push("again") > job
+
+
+def test_the_mark_holds_no_password(source, postgres_url):
+    found = sa.make_url(postgres_url)
+    url = found.set(password=found.password or "made-up").render_as_string(hide_password=False)
+    assert copy(source.settings.url, url).exit_code == 0
+    ((mark,),) = sql(source.settings.url, "SELECT moved_content FROM queuety_cells")
+    assert "postgresql://" in mark and sa.make_url(url).password not in mark
 
 
 def test_a_missing_source_creates_nothing(tmp_path):
@@ -143,7 +174,7 @@ def test_a_source_that_changes_meanwhile_fails_the_check(source, sqlite_url, cha
         copier.copy(stage)
     with pytest.raises(UnfinishedCopy):
         contents(sqlite_url)
-    assert copy(source.settings.url, sqlite_url, "--restart").exit_code == 0
+    assert copy(source.settings.url, sqlite_url, "--restart", "--keep-source").exit_code == 0
     assert contents(sqlite_url) == contents(source.settings.url)
 
 
@@ -208,7 +239,7 @@ def test_the_work_of_a_killed_worker_goes_on_in_the_copy(tmp_path, postgres_url,
         expiring = project.push("stuck", queue="unserved", expires=3)
         worker.kill()
         until(lambda: project.run("copy", sqlite_url).returncode == 0)
-        assert project.app.get(stuck).state == "processing"
+        assert "has moved to" in project.run("work", "--burst").stderr
 
     with contextlib.closing(Project(tmp_path, sqlite_url)) as project:
         project.define(JOBS)

@@ -128,7 +128,7 @@ def test_the_first_use_may_be_in_the_callers_transaction(sql_url, commits):
 
 
 def test_a_failed_batch_is_undone_although_the_caller_commits(sqlite_url, monkeypatch):
-    def fail_midway(transaction, location):
+    def fail_midway(transaction, *_):
         with transaction() as store:
             store.delete([1])
             raise KeyboardInterrupt

@@ -84,6 +84,17 @@ def test_a_batch_may_exceed_a_packet_but_one_job_may_not(server, url):
         assert not isinstance(caught.value, DatabaseUnavailable), "A worker would keep trying."
 
 
+def test_any_text_arrives_as_it_was_whatever_the_servers_sql_mode(server, url):
+    texts = ["".join(map(chr, range(256))), "\\", "\\'", "''", "%s %%", "😀\\", "\\0\\n"]
+    server.sql("SET GLOBAL sql_mode = 'NO_BACKSLASH_ESCAPES,ANSI_QUOTES'")
+    try:
+        with Queuety(url) as app:
+            app.driver.insert([NewJob(text, "job") for text in texts])
+            assert [row.payload for row in app.driver.select(Query(order="id"))] == texts
+    finally:
+        server.sql("SET GLOBAL sql_mode = DEFAULT")
+
+
 def test_ids_are_right_where_a_cluster_spaces_them_out(server, url):
     with setting(server, "auto_increment_increment", 3), Queuety(url) as app:
         ids = app.driver.insert([NewJob(str(n), "job") for n in range(5)])
@@ -120,6 +131,15 @@ def test_check_warns_of_settings_that_could_lose_a_job(server, url, tmp_path):
             setting(server, "innodb_flush_log_at_trx_commit", 1),
             setting(server, "sync_binlog", 1),
         ):
-            assert project.app.driver.risky_settings(2**20) == []
-            [risk] = project.app.driver.risky_settings(2**26)
+            assert project.app.driver.risks() == []
+            with Queuety(url, settings={"max_payload_bytes": 2**26}) as app:
+                [risk] = app.driver.risks()
             assert "max_allowed_packet" in risk
+
+
+def test_a_server_that_loses_commits_in_a_crash_is_refused_unless_that_is_accepted(server, url):
+    with setting(server, "innodb_flush_log_at_trx_commit", 0):
+        with Queuety(url) as app, pytest.raises(DatabaseError, match=r"commit = 1.*accept_loss"):
+            app.push("job")
+        with Queuety(url, settings={"mysql": {"accept_loss": True}}) as app:
+            assert app.push("job") == 1

@@ -131,7 +131,7 @@ def test_a_queue_is_copied_in_and_out_again(sqlite_project, url, tmp_path):
     source.app.cancel(source.push("cancelled", {"text": "é😀"}))
     source.push("later", delay=600, unique="key", group="tenant")
     source.app.delete(last := source.push("deleted"))
-    for arguments in (["copy", url], ["--url", url, "copy", back]):
+    for arguments in (["copy", "--keep-source", url], ["--url", url, "copy", back]):
         done = source.run(*arguments)
         assert done.returncode == 0, done.stderr
     with Queuety(back) as app:

@@ -244,13 +244,12 @@ def test_a_queue_is_copied_to_redis_and_back_and_goes_on_there(server, tmp_path,
         worker = source.work()
         until(lambda: source.app.stats().done == 2 and source.app.stats().processing == 0)
         assert worker.stop() == 0
-        done = source.run("copy", server.url)
+        done = source.run("copy", "--keep-source", server.url)
         assert done.returncode == 0, done.stderr
     with project_on(tmp_path, server.url) as copy:
-        done = copy.run("copy", back := f"sqlite:///{tmp_path}/back.db")
+        done = copy.run("copy", "--keep-source", back := f"sqlite:///{tmp_path}/back.db")
         assert done.returncode == 0, done.stderr
         assert contents(back) == contents(server.url) == contents(sqlite_url)
-        assert copy.push("order", unique="order") == order
         signal(copy.app, order, "approval", "yes")
         copy.work()
         assert (copy.wait(order).result, len(copy.events("charge"))) == ("yes", 1)

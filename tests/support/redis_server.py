@@ -16,7 +16,7 @@ DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
 
 
 class RedisServer:
-    """Keeps nothing on disk, unless `options` say so. QUEUETY_TEST_REDIS names the program."""
+    """Keeps a log that it never syncs, unless `options` say so. QUEUETY_TEST_REDIS names the program."""
 
     def __init__(self, *options):
         name = os.environ.get("QUEUETY_TEST_REDIS", "redis-server")
@@ -33,6 +33,7 @@ class RedisServer:
     def start(self):
         log = self.folder / "log"
         command = [self.program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        command += ["--appendonly", "yes", "--appendfsync", "no"]
         with log.open("w") as output:
             self.process = subprocess.Popen(
                 [*command, *map(str, self.options)], cwd=self.folder, stdout=output, stderr=output

@@ -107,12 +107,23 @@ function operations.begin_copy()
   redis.call('HSET', STATE, 'is_unfinished_copy', 1)
 end
 
-function operations.finish_copy(last_id)
-  if tonumber(last_id) > operations.last_id() then redis.call('HSET', STATE, 'last_id', last_id) end
+function operations.skip_ids(id)
+  if tonumber(id) > operations.last_id() then redis.call('HSET', STATE, 'last_id', id) end
+end
+
+function operations.mark_moved(to)
+  redis.call('HDEL', STATE, 'moved_to')
+  if to then redis.call('HSET', STATE, 'moved_to', to) end
+end
+
+function operations.finish_copy(id)
+  operations.skip_ids(id)
   redis.call('HDEL', STATE, 'is_unfinished_copy')
 end
 
 local function run()
+  if not version then refuse_cluster() end
+  if not version or version == VERSION then check_losses() end
   check_version()
   if own_id then resume_transaction() end
   return operations[request.operation](unpack(arguments, 1, request.argument_count))
@@ -132,6 +143,7 @@ if has_news then redis.pcall('PUBLISH', request.channel, '') end
 -- Rows are packed already, so they follow the rest of the reply as a MessagePack array.
 packed_rows = has_run and packed_rows or {}
 reply[1] = cmsgpack.pack(refusal or false, now, has_run and value or false)
+  .. cmsgpack.pack(created, operations.last_id())
   .. struct.pack('>BI4', 0xdd, #packed_rows)
   .. table.concat(packed_rows)
 return reply

@@ -5,7 +5,7 @@
 
 local request, arguments = unpack(cmsgpack.unpack(ARGV[1]))
 
-local STATE = KEYS[1] -- A hash: the version, the last id, and the mark of a copy.
+local STATE = KEYS[1] -- A hash: the version, the last id, and the marks of a copy.
 local PREFIX = string.match(STATE, '^.*:')
 
 local clock = redis.call('TIME')

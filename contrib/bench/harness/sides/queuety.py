@@ -21,7 +21,7 @@ class QueuetySide(Side):
     """The module of jobs that workers load."""
 
     def open(self) -> None:
-        self.app = Queuety(self.trial.url)
+        self.app = Queuety(self.trial.url, settings={"redis": {"accept_loss": True}})
         self.resources.callback(self.app.close)
         self.app.stats()  # The first use creates the schema.
 
@@ -76,6 +76,7 @@ class QueuetySide(Side):
     def command(self, *arguments: str, **variables: str) -> AbstractContextManager[Family]:
         """Run a `queuety` command on this trial's database for the length of a block."""
         defaults = {"QUEUETY_URL": self.trial.url, "QUEUETY_IMPORTS": json.dumps([self.imports])}
+        defaults["QUEUETY_REDIS__ACCEPT_LOSS"] = "true"  # One side's server keeps no log.
         command = [sys.executable, "-m", "queuety_core", *arguments]
         return running(command, env=os.environ | defaults | variables)
 
