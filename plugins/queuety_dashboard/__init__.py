@@ -45,7 +45,7 @@ def create_app(
 def serve(
     app: Queuety, *, host: str | None = None, port: int | None = None, read_only: bool = False
 ) -> None:
-    """Print the dashboard's address, and serve it until SIGINT or SIGTERM."""
+    """Print a link to the dashboard, and serve it until SIGINT or SIGTERM."""
     _need_web_extra()
     from queuety_dashboard.server import run
 
@@ -54,9 +54,9 @@ def serve(
 
 def masker_of(app: Queuety) -> "Masker":
     """Return what hides secrets by this app's settings, for a route that answers without a page."""
-    from queuety_dashboard import masking
+    from queuety_dashboard.masking import Masker
 
-    return masking.masker_of(app)
+    return Masker(app)
 
 
 def _need_web_extra() -> None:

@@ -23,7 +23,7 @@ from queuety_core import (
     Status,
 )
 from queuety_dashboard import pending
-from queuety_dashboard.masking import masker_of
+from queuety_dashboard.masking import Masker
 
 MAX_ID = 2**63 - 1
 
@@ -47,7 +47,7 @@ class Matches:
     def of(cls, app: Queuety, filters: Mapping[str, Any]) -> Self:
         """Take the filters of `app.jobs`, and `pending`."""
         others = {name: value for name, value in filters.items() if name != "pending"}
-        found = cls(app, Search.of(app, **others).through(masker_of(app).row))
+        found = cls(app, Search.of(app, **others).through(Masker(app).row))
         if "pending" not in filters:
             return found
         return found.waiting_for(pending.as_kind(filters["pending"]))

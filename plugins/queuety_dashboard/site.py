@@ -16,7 +16,7 @@ from queuety_dashboard.contract import Route
 from queuety_dashboard.counts import Counts
 from queuety_dashboard.endpoints import Endpoints
 from queuety_dashboard.guard import Authorize, Guard
-from queuety_dashboard.masking import masker_of
+from queuety_dashboard.masking import Masker
 from queuety_dashboard.responses import Responder
 from queuety_dashboard.settings import DashboardSettings
 from queuety_dashboard.views import (
@@ -38,7 +38,7 @@ def build(app: Queuety, authorize: Authorize, read_only: bool) -> ASGIApp:
             "create_app needs authorize=, a function that says whether to let a request in."
         )
     settings = settings_of(app)
-    counts, masker = Counts(app), masker_of(app)
+    counts, masker = Counts(app), Masker(app)
     routes = [
         *overview.routes(counts),
         *job_list.routes(counts),

@@ -8,8 +8,6 @@ import re
 from collections.abc import Mapping
 
 from queuety_core import Grouping, Query, Queuety
-from queuety_dashboard.masking import masker_of
-from queuety_dashboard.matches import records
 
 _COLUMNS: tuple[Grouping, ...] = ("queue", "name", "error_class")
 _RECENT_ERRORS = Query(statuses=["failed", "delayed"], order="newest", limit=500)
@@ -43,9 +41,6 @@ def _in_errors(app: Queuety, typed: str) -> list[str]:
     """Drivers search errors in the same case only, so look at a sample, and at every class."""
     word = typed.strip()
     pattern = re.compile(re.escape(word), re.IGNORECASE)
-    recent = app.driver.select(_RECENT_ERRORS, bodies=False)
-    ids = [row.id for row in recent if pattern.search(row.error or "")]
-    # Masked, or the suggestion would confirm a guess at a secret.
-    errors = [masker_of(app).summary(job).error or "" for job in records(app, ids)]
+    errors = [row.error or "" for row in app.driver.select(_RECENT_ERRORS, bodies=False)]
     hits = map(pattern.search, [*errors, *_stored(app, "error_class")])
     return sorted({hit[0] for hit in hits if hit}) or [word]

@@ -3,8 +3,7 @@
 import json
 from datetime import datetime
 
-from queuety_dashboard import Route, Text, Visit
-from queuety_dashboard.masking import Masker
+from queuety_dashboard import Route, Text, Visit, masker_of
 from queuety_durable.reports import describe
 
 
@@ -13,8 +12,7 @@ def routes() -> list[Route]:
 
 
 def _list(visit: Visit) -> Text:
-    job, settings = visit.app.get(visit.params["id"]), visit.app.settings.section("dashboard")
-    masker = Masker(settings.mask, settings.unmask)
+    job, masker = visit.app.get(visit.params["id"]), masker_of(visit.app)
     clean = masker.cleaner(job)
     steps = [
         vars(step)

@@ -48,7 +48,7 @@ class _RunLog:
         return record.levelno >= self._level and self._room >= 0
 
     def write(self, level: str, logger: str, message: str) -> None:
-        line = [self._fitted(text) for text in (level, logger, message)]
+        line = [self._fitted(text) for text in (level, logger, self._run.filtered(message))]
         self._room -= _BYTES_PER_LINE + len("".join(line).encode())
         if self._room < 0:
             notice = f"This run passed [logs] max_bytes ({self._max_bytes:,}). No more is stored."

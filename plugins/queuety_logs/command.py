@@ -22,10 +22,9 @@ _POLL_SECONDS = 0.2
 @pass_app
 def logs(app: Queuety, id: int, follow: bool, as_json: bool) -> None:
     """Print what a job has logged. Its workers need [logs] store = true."""
-    from queuety_logs.masking import line_masker
     from queuety_logs.stream import is_full
 
-    lines = map(line_masker(app, app.get(id)), _lines(app, id, follow))
+    lines = _lines(app, app.get(id).id, follow)
     if not as_json:
         _print_text(app, id, lines)
     elif follow:

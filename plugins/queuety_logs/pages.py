@@ -4,7 +4,6 @@ import json
 
 from queuety_core import InvalidArgument, JobRecord, Queuety
 from queuety_dashboard import Page, Route, Text, Visit
-from queuety_logs.masking import line_masker
 from queuety_logs.stream import STREAM, is_full, logs_of
 
 _MOST_SHOWN = 200
@@ -18,8 +17,7 @@ def panel(app: Queuety, job: JobRecord) -> Page:
     """A job without lines gets a hidden panel, which shows itself once there are some."""
     context = {"job": job, "count": 0}
     for info in app.streams.named(STREAM, [job.id]):
-        last = logs_of(app, job.id, max(info.length - _MOST_SHOWN, 0), limit=_MOST_SHOWN)
-        lines = [*map(line_masker(app, job), last)]
+        lines = logs_of(app, job.id, max(info.length - _MOST_SHOWN, 0), limit=_MOST_SHOWN)
         context |= {"lines": lines, "count": info.length, "is_full": info.is_full}
     return Page("queuety_logs:logs.html", context)
 
@@ -29,7 +27,7 @@ def _list(visit: Visit) -> Text:
     if not (after := query.pop("after", "0")).isdecimal() or len(after) > 9 or query:
         raise InvalidArgument("This path takes only after, which is a line's number.")
     job = app.get(visit.params["id"])  # First, since lines are stored before the job's ending.
-    lines = map(line_masker(app, job), logs_of(app, job.id, int(after)))
+    lines = logs_of(app, job.id, int(after))
     shown = [vars(line) | {"at": line.at.isoformat()} for line in lines]
     body = {"lines": shown, "state": job.state, "is_full": is_full(app, job.id)}
     return Text(json.dumps(body), "application/json")

@@ -1,6 +1,7 @@
 """The spans, as OpenTelemetry's messaging conventions name them. None holds a payload."""
 
 import contextlib
+import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -41,8 +42,11 @@ class TraceRun:
                 # Describing an exception runs its code. If that raises, the job's own error stands.
                 _mark_failed(span, type(error).__name__, None)
                 with contextlib.suppress(Exception):
-                    _mark_failed(span, type(error).__name__, str(error))
-                    span.record_exception(error)
+                    filtered = current().filtered
+                    _mark_failed(span, type(error).__name__, message := filtered(str(error)))
+                    stack = filtered("".join(traceback.format_exception(error)))
+                    details = {"exception.message": message, "exception.stacktrace": stack}
+                    span.record_exception(error, details)
                 raise
 
 

@@ -63,7 +63,7 @@ class OwnWrites:
             if write.kind == "delete":
                 for job in write.ids:
                     self._forget(job)
-            elif write.kind != "add_history":
+            elif not write.kind.endswith("_history"):
                 for job, fields in write.changes():
                     self._change(job, fields)
         self._applied = len(self.writes)

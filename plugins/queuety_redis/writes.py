@@ -16,7 +16,7 @@ _LONG = 500
 class Write:
     """One change to a batch of jobs. Each id has a row of `values`, and all get those `shared`."""
 
-    kind: Literal["insert", "update", "delete", "add_history"]
+    kind: Literal["insert", "update", "delete", "add_history", "clear_history"]
     ids: Sequence[int]
     columns: Sequence[str] = ()
     values: Sequence[Any] = ()
@@ -58,15 +58,15 @@ class Write:
                     shared[name] = values[0]
                 else:
                     varied[name] = _to_send(name, values, bodies)
-        for name in shared.keys() & {"token", "payload", "result"}:
-            (shared[name],) = _to_send(name, [shared[name]], bodies)
-        is_new = self.kind == "insert"
+        given = {name: v for name, v in shared.items() if v is not None and v is not False}
+        for name in given.keys() & {"token", "payload", "result"}:
+            (given[name],) = _to_send(name, [given[name]], bodies)
         return {
             "kind": self.kind,
             "ids": ids,
             "varied": varied,
-            "shared": {name: v for name, v in shared.items() if v is not None and v is not False},
-            "cleared": [] if is_new else [n for n, v in shared.items() if v is None or v is False],
+            "shared": given,
+            "cleared": None if self.kind == "insert" else [*shared.keys() - given.keys()],
             "created_at": self.created_at,
         }
 

@@ -1,5 +1,7 @@
 """Gives each run its own Sentry scope, and turns a failed attempt into an event."""
 
+import contextlib
+import functools
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
@@ -8,7 +10,8 @@ import sentry_sdk
 from sentry_sdk.scope import use_isolation_scope
 from sentry_sdk.utils import event_from_exception
 
-from queuety_core import JobFailed, current
+from queuety_core import JobFailed, Run, current
+from queuety_masking import masker_for
 
 _MECHANISM = {"type": "queuety", "handled": False}
 
@@ -37,9 +40,15 @@ def report(error: JobFailed, exception: BaseException | None) -> None:
             if error.traceback:
                 event["extra"] = {"stack": error.traceback}
         else:
-            event, hint = event_from_exception(exception, mechanism=_MECHANISM)
+            event, hint = event_from_exception(exception, mechanism=_MECHANISM, **_options())
         event.setdefault("transaction", name)
         sentry_sdk.capture_event(event, hint)
+
+
+def _options() -> dict[str, Any]:
+    """Without these, version 2 sends frames' variables even if told not to."""
+    is_needed = sentry_sdk.VERSION.startswith("2.")
+    return {"client_options": sentry_sdk.get_client().options} if is_needed else {}
 
 
 def _new_scope() -> sentry_sdk.Scope:
@@ -48,4 +57,14 @@ def _new_scope() -> sentry_sdk.Scope:
     facts = {"job": run.name, "id": run.id, "attempt": run.attempt, "queue": run.queue}
     for name, value in facts.items():
         scope.set_tag(f"queuety.{name}", value)
+    scope.add_event_processor(functools.partial(_masked, run))
     return scope
+
+
+def _masked(run: Run, event: Any, hint: object) -> Any:
+    """Sentry sends the event as it was if this raises, so a part with a cycle is left out."""
+    masker, masked = masker_for(run.app.settings), {}
+    for name, part in event.items():
+        with contextlib.suppress(Exception):
+            masked[name] = masker.value(part, run.filtered)
+    return masked

@@ -1,10 +1,13 @@
 """`ThrottlesExceptions`: a circuit breaker shared by all workers.
 
 A circuit is one cell, `{"count": exceptions so far, "max": how many open it, "until": when they
-are forgotten, "cause": the last one's text}`, which expires at that time.
+are forgotten, "cause": the last one's text, "name": its decay and key, as they may be shown}`,
+which expires at that time. The cell's key is a digest, since the circuit's may hold a secret.
 """
 
 import contextlib
+import hashlib
+import os
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass
@@ -81,8 +84,9 @@ class ThrottlesExceptions:
     def handle(self, job: Any, next: Callable[[Any], Any]) -> Any:
         run = current()
         key, decay = self.key or run.name, _decay_seconds(self.decay_minutes)
-        cell = f"{_PREFIX}{decay!r}:{key}"
-        self._refuse_if_open(run, key, cell)
+        name = f"{decay!r}:{key}"
+        cell = f"{_PREFIX}#{hashlib.blake2b(name.encode(), digest_size=16).hexdigest()}"
+        self._refuse_if_open(run, cell)
         outside = _counted_outside.get()
         if _Counting(run, cell) in outside:
             return next(job)
@@ -92,19 +96,19 @@ class ThrottlesExceptions:
         except Blocked:
             raise
         except Exception as error:
-            cause = _text_of(error)
+            facts = {"name": _shown(run, name), "cause": _text_of(run, error)}
             # The job's own error is the one that its history must show.
             with contextlib.suppress(ClaimLost, DatabaseError):
-                run.transact(lambda tx: self._count_exception(tx, cell, decay, cause))
+                run.transact(lambda tx: self._count_exception(tx, cell, decay, **facts))
             raise
         finally:
             _counted_outside.reset(token)
 
-    def _refuse_if_open(self, run: Run, key: str, cell: str) -> None:
+    def _refuse_if_open(self, run: Run, cell: str) -> None:
         circuit = run.read(cell, max_age=_SHARED_READING_SECONDS)
         if circuit is None or (count := circuit["count"]) < self.max_attempts:
             return
-        reason = refusals.reason(key, count)
+        reason = refusals.reason(circuit["name"].partition(":")[2], count)
         wait = Defer(max(circuit["until"] - run.now, 0), reason)
         run.block(
             self.when_blocked,
@@ -113,18 +117,26 @@ class ThrottlesExceptions:
             wait=wait,
         )
 
-    def _count_exception(self, tx: Transaction, cell: str, decay: float, cause: str) -> None:
-        count = tx.get(cell, {"count": 0})["count"] + 1
-        circuit = {"count": count, "max": self.max_attempts, "until": tx.now + decay}
+    def _count_exception(
+        self, tx: Transaction, cell: str, decay: float, name: str, cause: str
+    ) -> None:
+        circuit = tx.get(cell, {"count": 0, "name": name})
+        circuit |= {"count": circuit["count"] + 1, "max": self.max_attempts}
+        circuit |= {"until": tx.now + decay}
         tx.set(cell, circuit | {"cause": None}, expires_in=decay)
         with contextlib.suppress(PayloadError):  # Under a tiny size limit, still count it.
             tx.set(cell, circuit | {"cause": cause}, expires_in=decay)
 
 
-def _text_of(error: Exception) -> str:
+def _shown(run: Run, name: str) -> str:
+    """Masked names may be alike, so each gets a tag."""
+    return name if (masked := run.filtered(name)) == name else f"{masked} #{os.urandom(3).hex()}"
+
+
+def _text_of(run: Run, error: Exception) -> str:
     message = ""
     with contextlib.suppress(Exception):  # An exception's `__str__` may itself raise.
-        message = str(error)
+        message = run.filtered(str(error))
     text = f"{type(error).__name__}: {message}"[:_LONGEST_CAUSE]
     return one_line(text.encode(errors="backslashreplace").decode())
 

@@ -1,5 +1,6 @@
 """Describes the circuits for the dashboard's list of limits."""
 
+import itertools
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,9 +20,9 @@ def describe(app: Queuety, circuits: Mapping[str, Mapping[str, Any]]) -> list[Li
     waiting = _waiting(app, max(closing.values())) if closing else Counter()
 
     def info(cell: str, circuit: Mapping[str, Any]) -> LimitInfo:
-        key, is_open = cell.split(":", 2)[2], cell in closing
+        key, is_open = circuit["name"].partition(":")[2], cell in closing
         return LimitInfo(
-            cell,
+            f"throttles_exceptions:{circuit['name']}",
             f'the {"open" if is_open else "closed"} circuit "{key}"',
             capacity=circuit["max"],
             used=circuit["count"],
@@ -30,7 +31,7 @@ def describe(app: Queuety, circuits: Mapping[str, Mapping[str, Any]]) -> list[Li
             closed_until=datetime.fromtimestamp(closing[cell], UTC) if is_open else None,
         )
 
-    return [info(cell, circuit) for cell, circuit in circuits.items()]
+    return sorted(itertools.starmap(info, circuits.items()), key=lambda found: found.key)
 
 
 def _waiting(app: Queuety, until: float) -> Counter[str]:

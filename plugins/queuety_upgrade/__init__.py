@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 
-from queuety_core import Cell, SchemaError, Store
+from queuety_core import Cell, SchemaError, Settings, Store
 
 __all__ = ["UNFINISHED", "WORKERS", "convert_data", "refuse_old_workers"]
 
@@ -37,16 +37,21 @@ def refuse_old_workers(cells: Iterable[Cell], now: float, location: str) -> None
     )
 
 
-def convert_data(transaction: Callable[[], AbstractContextManager[Store]], location: str) -> None:
+def convert_data(
+    transaction: Callable[[], AbstractContextManager[Store]],
+    location: str,
+    settings: Settings | None = None,
+) -> None:
     """Convert what is left to convert, and remove `UNFINISHED`. Without that cell, do nothing.
 
     Any number of processes may call this at once, and be killed at any moment. `transaction` must
     skip the driver's check of the schema. If its store has a driver's `ids_containing`, only the
-    payloads that need a change are fetched.
+    payloads that need a change are fetched. It needs `clear_history(ids)`, so that secrets in jobs'
+    histories can be masked. `settings` say what else is secret.
     """
     from queuety_upgrade.batches import run_batches
 
-    run_batches(transaction, location)
+    run_batches(transaction, location, settings)
 
 
 def _describe(cell: Cell) -> str:

@@ -3,6 +3,8 @@
 They are stored in users' databases, so a change to any of these texts needs a migration.
 """
 
+import hashlib
+
 PAUSED = "queuety:paused:"
 """While the cell with this prefix and a queue's name exists, nothing is claimed from the queue."""
 
@@ -26,6 +28,11 @@ STREAM_CHUNK = "queuety:entries:"
 
 FAILED_HOOK = ":failed"
 """Ends the name of the short-lived job that calls another job's `failed()`."""
+
+
+def limit_key(name: str) -> str:
+    """Return the key of a limit's cell. It is a digest, since the name may be unfit to store."""
+    return f"{LIMIT}#{hashlib.blake2b(name.encode(), digest_size=16).hexdigest()}"
 
 
 def is_limit_key(key: str | None) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import traceback
+from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -47,7 +48,7 @@ class Failure(NamedTuple):
     traceback: str = ""
 
     @classmethod
-    def of(cls, error: BaseException) -> "Failure":
+    def of(cls, error: BaseException, filtered: Callable[[str], str] = str) -> "Failure":
         """Describe any exception, however badly it behaves, in text that can be stored."""
         try:
             message = str(error)
@@ -57,6 +58,7 @@ class Failure(NamedTuple):
             trace = "".join(traceback.format_exception(type(error), error, _past_kernel(error)))
         except BaseException:
             trace = "(its traceback could not be read)"
+        message, trace = filtered(message), filtered(trace)
         return cls(storable(type(error).__name__)[:255], storable(message), storable(trace))
 
     def __str__(self) -> str:

@@ -88,6 +88,7 @@ def limits(store: Store, most: int) -> list[LimitInfo]:
     blocking = sorted((key for (key,) in parked if is_limit_key(key)), key=lambda k: -parked[k,])
     keys = dict.fromkeys(blocking[:most] + [c.key for c in store.scan_cells(LIMIT, limit=most)])
     found = [limit_of(store, key) for key in list(keys)[:most]]
+    found.sort(key=lambda info: (-info.waiting, info.key))
     return [info for info in found if info.used or info.waiting or info.closed_until]
 
 
@@ -97,7 +98,7 @@ def limit_of(store: Store, key: str) -> LimitInfo:
     waiting = store.count(Query(statuses=PARKED, wait_keys=[limit.key]), ["wait_key"])
     room = limit.room(state.capacity)
     return LimitInfo(
-        limit.key.removeprefix(LIMIT),
+        state.name,
         state.label,
         state.capacity,
         # Jobs that share a lock in turn are all among its holders.

@@ -19,9 +19,10 @@ def test_the_command_serves_the_projects_jobs_on_loopback_until_ctrl_c(sqlite_pr
         try:
             url = server.stdout.readline().removeprefix("Dashboard: ").strip()
             assert url.startswith("http://127.0.0.1:")
-            with httpx.Client(base_url=url, timeout=60) as web:
+            with httpx.Client(base_url=url.partition("?")[0], timeout=60) as web:
+                assert web.get("/push").status_code == 401
+                assert web.get(url).status_code == 303
                 assert 'name="payload.name"' in web.get("/push?job=jobs.greet").text
-                assert web.get("/", headers={"host": "example.com"}).status_code == 403
                 assert web.post("/process").status_code == 403
             server.send_signal(signal.SIGINT)
             assert (server.wait(60), server.stderr.read()) == (0, "")

@@ -65,7 +65,7 @@ def test_pages_and_the_api_take_values_and_groups(web, memory):
 def test_a_right_guess_at_a_masked_value_looks_like_a_wrong_one(web, memory, name, right, wrong):
     job = fail(memory, api_key="hunter2-secret", message="hunter2-secret at /?password=in-a-url")
     other = memory.push(Echo(), meta={"token": "hunter2-token"})
-    assert memory.jobs(**{name: right}) or right.isupper()
+    assert memory.jobs(**{name: right}) or name == "error"  # That is stored masked.
 
     def answers(guess):
         typed = guess if isinstance(guess, str) else "=".join(*guess.items())

@@ -8,9 +8,10 @@ from starlette.testclient import TestClient
 
 from queuety_core import ConfigError, Dispatchable, Queuety
 from queuety_dashboard import create_app
-from queuety_dashboard.masking import MASK, Masker
-from queuety_dashboard.server import authorizer
+from queuety_dashboard.sign_in import by_token
 from queuety_durable import step, wait_for
+from queuety_masking import MASK
+from queuety_masking.masker import Masker
 from support.dashboard import Add, Echo, client_for, fail, text
 
 TOKEN = "a-token-of-sixteen-ä"
@@ -47,21 +48,11 @@ def test_the_callback_can_send_a_stranger_to_a_login_page(memory):
     assert web.get("/", headers={"cookie": "user=1"}).status_code == 200
 
 
-def test_without_a_token_only_loopback_names_are_served(memory):
-    web = client_for(memory, authorize=authorizer(None))
-
-    def status(host):
-        return web.get("/api/stats", headers={"host": host}).status_code
-
-    assert set(map(status, ["localhost:8000", "LOCALHOST", "127.0.0.1:1", "[::1]:8000"])) == {200}
-    foreign = ["example.com", "localhost.example.com", "127.0.0.1.example.com", "[::1", ""]
-    assert set(map(status, foreign)) == {403}
-
-
 def test_a_token_is_taken_as_a_password_or_a_bearer_token(memory):
-    web = client_for(memory, authorize=authorizer(TOKEN))
+    web = client_for(memory, authorize=by_token(TOKEN))
     assert web.get("/", auth=("anyone", TOKEN)).status_code == 200
     assert web.get("/", headers={"authorization": f"Bearer {TOKEN}".encode()}).status_code == 200
+    assert web.get("/", params={"token": TOKEN}).status_code == 401
     for wrong in ("", "Bearer", "Bearer wrong", "Basic !!!", "Basic Og==", "Basic é"):
         response = web.get("/", headers={"authorization": wrong.encode()})
         assert response.status_code == 401
@@ -69,7 +60,7 @@ def test_a_token_is_taken_as_a_password_or_a_bearer_token(memory):
 
 
 def test_the_push_token_can_push_and_nothing_else(memory):
-    web = client_for(memory, authorize=authorizer(TOKEN, "only-for-pushing"))
+    web = client_for(memory, authorize=by_token(TOKEN, "only-for-pushing"))
     web.headers["authorization"] = "Bearer only-for-pushing"
     assert web.post("/api/jobs", json={"name": "x"}).status_code == 201
     assert web.post("/api/jobs/bulk", json={"jobs": [{"name": "x"}]}).status_code == 201

@@ -103,9 +103,10 @@ def test_the_demo_ends_and_cleans_up_when_its_reader_goes_away(demo, tmp_path):
 @pytest.mark.slow
 def test_the_web_demo_serves_live_traffic_until_it_is_stopped(demo, tmp_path):
     process = demo("--web", QUEUETY_DASHBOARD__TOKEN="not the demo's own token")
-    address = read_until(process, r"Dashboard: (http://127\.0\.0\.1:\d+/)")[1]
+    link = read_until(process, r"Dashboard: ((http://127\.0\.0\.1:\d+/)\S+)\n")
 
-    with httpx.Client(base_url=address, trust_env=False, timeout=30) as browser:
+    with httpx.Client(base_url=link[2], trust_env=False, timeout=30) as browser:
+        assert browser.get(link[1], follow_redirects=True).status_code == 200
         until(lambda: browser.get("api/stats").json()["failed"])
         done = browser.get("api/stats").json()["done"]
         until(lambda: browser.get("api/stats").json()["done"] > done)

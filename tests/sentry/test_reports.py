@@ -1,5 +1,7 @@
 """Sentry's own client in a real worker. Its transport writes to a file, and sends nothing."""
 
+import pytest
+
 JOBS = """
     import sentry_sdk
     from queuety_timeout import Timeout
@@ -48,3 +50,44 @@ def test_each_failed_attempt_is_one_event_that_names_its_job(sqlite_project):
         ("jobs.raises", str(ids["raises"]), "1", "ValueError", "ada"),
         ("jobs.raises", str(ids["raises"]), "2", "ValueError", "ada"),
     ]
+
+
+SECRETIVE = """
+    import logging
+    import sentry_sdk
+
+    class ToFile(sentry_sdk.Transport):
+        def capture_envelope(self, envelope):
+            if event := envelope.get_event():
+                note("sentry", data=event)
+
+    if sentry_sdk.VERSION.startswith("2."):
+        options = {"include_local_variables": VARIABLES}
+    else:
+        options = {"data_collection": {"stack_frame_variables": VARIABLES}}
+    sentry_sdk.init(
+        "https://k@sentry.invalid/1", transport=ToFile, auto_enabling_integrations=False, **options
+    )
+
+    @job(max_attempts=1)
+    def log_in(password: str):
+        copy = [password]
+        sentry_sdk.add_breadcrumb(message=f"trying {copy}")
+        raise ValueError(f"no good: {password}")
+"""
+
+
+@pytest.mark.parametrize("variables", [True, False])
+def test_an_event_has_no_secret_and_has_variables_only_if_they_are_wanted(
+    sqlite_project, variables
+):
+    sqlite_project.define(SECRETIVE.replace("VARIABLES", str(variables)))
+    sqlite_project.push("log_in", {"password": "made-up-word"})
+    sqlite_project.burst()
+
+    (event,) = [found["data"] for found in sqlite_project.events("sentry")]
+    error = event["exception"]["values"][-1]
+    assert "made-up-word" not in str(event)
+    assert error["value"] == "no good: ••••••"
+    assert event["breadcrumbs"]["values"][-1]["message"] == "trying ['••••••']"
+    assert ("vars" in error["stacktrace"]["frames"][-1]) == variables

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from queuety_core import Cell, Queuety, job
+from queuety_core.model.keys import lapse_chunk_key, limit_key
 from queuety_rate_limited import RateLimited
 from queuety_schedule import run_now, schedules, set_schedule
 from queuety_throttles_exceptions import ThrottlesExceptions
@@ -62,7 +63,8 @@ def test_a_limit_keeps_what_was_spent(app, spent, state):
     costs = {"spent": [[later, spent]], "closed_until": 0.0, "promised": {}}
     costs |= {"next_cost": 0, "next_rank": []}
     old = {key: LIMIT | {"holders": {"0": [0, later]}}, key.replace("gate", "costs", 1): costs}
-    assert convert(app, old, later) == {key: LIMIT | {"costs": costs}}
+    key = limit_key(name := "rate_limited:3600.0:api")
+    assert convert(app, old, later) == {key: LIMIT | {"costs": costs, "name": name}}
     assert app.driver.read_cells([key])[0].expires_at == later
     app.push(limited.job())
     assert app.process_next().state == state
@@ -73,7 +75,8 @@ def test_a_lock_and_lapse_times_stay_and_costs_that_did_not_count_go(app):
     lapses = {f"queuety:lapses:{number}:a": [1.5, 2.5] for number in range(2)}
     orphans = {"queuety:costs:a": {"closed_until": 4e9}, "queuety:costs:gone": {}}
     after = convert(app, {"queuety:gate:a": lock, **lapses, **orphans})
-    assert after == {"queuety:gate:a": lock | {"costs": None}, **lapses}
+    moved = {lapse_chunk_key(limit_key("a"), number): [1.5, 2.5] for number in range(2)}
+    assert after == {limit_key("a"): lock | {"costs": None, "name": "a"}, **moved}
 
 
 @pytest.mark.parametrize("cause", ["OSError: down", None])
@@ -81,7 +84,7 @@ def test_an_open_circuit_stays_open_with_its_cause(app, cause):
     later = app.driver.now() + 500
     old = {"throttles_exceptions:600.0:api": {"count": 2, "max": 2, "until": later}}
     twin = {"throttles_cause:600.0:api": cause} if cause else {}
-    assert convert(app, old | twin, later).keys() == old.keys()
+    assert len(convert(app, old | twin, later)) == 1
     app.push(guarded.job())
     error = app.process_next().error
     assert "is open" in error

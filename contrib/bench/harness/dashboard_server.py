@@ -1,5 +1,6 @@
 """`queuety web` on a trial's database, and a client for it."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -18,17 +19,19 @@ class Page:
 @dataclass(frozen=True)
 class Dashboard:
     port: int
+    token: str
 
     def get(self, path: str) -> Page:
         with closing(HTTPConnection(HOST, self.port, timeout=60)) as connection:
-            connection.request("GET", path)
+            connection.request("GET", path, headers={"Authorization": f"Bearer {self.token}"})
             response = connection.getresponse()
             return Page(response.status, response.read().decode())
 
 
 @contextmanager
 def serving(side: QueuetySide) -> Iterator[Dashboard]:
-    port = free_port()
-    with side.command("web", "--host", HOST, "--port", str(port)) as web:
+    port, token = free_port(), secrets.token_hex(16)
+    arguments = ("web", "--host", HOST, "--port", str(port))
+    with side.command(*arguments, QUEUETY_DASHBOARD__TOKEN=token) as web:
         web.wait_until(lambda: is_listening(port), "the dashboard to listen", seconds=30)
-        yield Dashboard(port)
+        yield Dashboard(port, token)

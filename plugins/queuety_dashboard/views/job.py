@@ -20,7 +20,7 @@ def routes(masker: Masker) -> list[Route]:
 def _show(masker: Masker, visit: Visit) -> Page:
     app = visit.app
     job = app.get(visit.params["id"])
-    why = masker.cleaner(job)(app.why(job.id))
+    why = app.why(job.id)
     delayed = applicable("run-now", Matches.of(app, {"ids": [job.id]}))
     context = {"job": masker.job(job), "why": why, "can_run_now": bool(delayed.ids())}
     return Page("job.html", context | {"panels": _panels(app, job)})

@@ -13,7 +13,7 @@ local rows = {} -- By id, each job that was read, as it is now; `false` if there
 local changed_ids, is_changed = {}, {}
 local is_unindexed = {} -- The jobs whose old entries are to go, and that need new ones.
 local removals, additions, group_changes, used_indexes = {}, {}, {}, {}
-local freed_keys, new_results, new_attempts = {}, {}, {}
+local freed_keys, new_results, new_attempts, cleared_histories = {}, {}, {}, {}
 
 local function read_rows(ids)
   local unread = {}
@@ -103,7 +103,7 @@ function writers.update(write)
     local row = rows[id]
     if row then
       will_change(id, row, is_moved)
-      for column in pairs(cleared) do
+      for _, column in ipairs(write.cleared) do
         -- Even to assign nil would make room for the key.
         if row[column] then row[column] = nil end
       end
@@ -119,6 +119,10 @@ function writers.delete(write)
     if rows[id] then will_change(id, rows[id], true) end
     rows[id] = false
   end
+end
+
+function writers.clear_history(write)
+  for _, id in ipairs(write.ids) do cleared_histories[#cleared_histories + 1] = id end
 end
 
 function writers.add_history(write)
@@ -192,6 +196,7 @@ local function store_jobs()
   call_in_parts('HDEL', ROWS, deleted)
   call_in_parts('HDEL', PAYLOADS, deleted)
   call_in_parts('HDEL', RESULTS, without_result)
+  for _, id in ipairs(cleared_histories) do redis.call('UNLINK', HISTORY .. id) end
   for _, new in ipairs(new_attempts) do redis.call('RPUSH', HISTORY .. new.id, new.text) end
   for _, id in ipairs(deleted) do redis.call('UNLINK', HISTORY .. id) end
   store_indexes(unique_fields)

@@ -15,8 +15,8 @@ job_pages._MOST_JOBS = job_pages._PAGE = batches._BATCH_CELLS = batches._PAGE_CE
 whole_batch = batches._batch
 
 
-def batch(store):
-    place = whole_batch(store)
+def batch(*arguments):
+    place = whole_batch(*arguments)
     if sys.argv[1:] and getattr(place, sys.argv[1]) > int(sys.argv[2]):
         os.kill(os.getpid(), signal.SIGKILL)
     time.sleep(0.01)  # So that a process which started a little later takes part.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 # Anywhere in a key, once case and separators are dropped.
-_PARTS = re.compile(
-    r"password|passwd|passphrase|secret(?!ar)|credential|authorization|cookie"
-    r"|(?:api|access|private|signing)key|cardnumber|creditcard"
+_PARTS = (
+    *("password", "passwd", "passphrase", "secret", "credential", "authorization", "cookie"),
+    *("apikey", "accesskey", "privatekey", "signingkey", "cardnumber", "creditcard"),
 )
 # Only as a whole word, since "author" and "shipping" are harmless.
 _WORDS = frozenset(["auth", "cvc", "cvv", "jwt", "otp", "pin", "pwd", "ssn"])
@@ -22,6 +22,8 @@ _HARMLESS = {
 # Tokens, in the plural, are pieces of text, unless one of these comes just before.
 _GRANTS = re.compile(r"access|refresh|api|bearer|session|oauth|id|device|user")
 
+_SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
+
 
 class SecretKeys:
     """The built-in rules, with the words of the `mask` setting and the keys of `unmask`."""
@@ -29,6 +31,11 @@ class SecretKeys:
     def __init__(self, mask: Sequence[str], unmask: Sequence[str]) -> None:
         self._mask = [word for word in map(_squeezed, mask) if word]
         self._unmask = set(map(_squeezed, unmask))
+        self._clues = [*_PARTS, *_WORDS, *_HARMLESS, *self._mask]
+
+    def may_be_in(self, text: str) -> bool:
+        """Return False only if the text has no secret key."""
+        return any(map(_squeezed(text).__contains__, self._clues))
 
     def __contains__(self, key: str) -> bool:
         squeezed, words = _squeezed(key), [word.lower() for word in _WORD.findall(key)]
@@ -39,7 +46,8 @@ class SecretKeys:
         if not words or _ABOUT.fullmatch(words[-1]):
             return False
         pairs = zip(["", *words], words, strict=False)
-        return bool(_PARTS.search(squeezed)) or any(_is_secret_word(*pair) for pair in pairs)
+        has_part = any(part in squeezed.replace("secretar", "") for part in _PARTS)
+        return has_part or any(_is_secret_word(*pair) for pair in pairs)
 
 
 def _is_secret_word(previous: str, word: str) -> bool:
@@ -52,4 +60,4 @@ def _is_secret_word(previous: str, word: str) -> bool:
 
 
 def _squeezed(key: str) -> str:
-    return "".join(filter(str.isalnum, key.lower()))
+    return key.lower().encode(errors="replace").translate(None, _SEPARATORS).decode()

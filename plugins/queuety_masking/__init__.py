@@ -1,0 +1,52 @@
+"""Masks secrets in what a job says, in the process that has them, before it is stored or shown."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from queuety_core import Claim, Queuety, Settings, hookimpl
+
+if TYPE_CHECKING:
+    from queuety_masking.masker import Masker
+
+__all__ = ["MASK", "masker_for"]
+
+MASK = "••••••"
+
+
+def masker_for(settings: Settings | None) -> "Masker":
+    """Return the masker for an app's settings, or for the built-in rules alone."""
+    from queuety_masking.masker import shared_masker
+    from queuety_masking.settings import words_in
+
+    return shared_masker(*words_in(settings))
+
+
+@hookimpl
+def queuety_settings() -> dict[str, type]:
+    from queuety_masking.settings import MaskingSettings
+
+    return {"masking": MaskingSettings}
+
+
+@hookimpl
+def queuety_text_filter(app: Queuety) -> Callable[[Claim], Callable[[str], str]]:
+    return masker_for(app.settings).for_job
+
+
+@hookimpl
+def queuety_runner_started(app: Queuety) -> None:
+    from queuety_masking.log_records import start_masking
+
+    start_masking(masker_for(app.settings))
+
+
+@hookimpl
+def queuety_worker_started(app: Queuety) -> None:
+    queuety_runner_started(app)
+
+
+@hookimpl
+def queuety_worker_stopped() -> None:
+    from queuety_masking.log_records import stop_masking
+
+    stop_masking()

@@ -1,0 +1,57 @@
+"""Finds known secrets in a text: as they are, or escaped for a URL, JSON, Python or HTML."""
+
+import html
+import json
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote, quote_plus, unquote
+
+from queuety_masking.patterns import Span
+
+_SHORTEST = 3
+_SHORTEST_WITHIN_A_WORD = 6
+"""A shorter secret would blot out parts of ordinary words and numbers."""
+
+_FEW = 100
+_MOST_COMPARISONS = 200_000_000
+
+
+class Repeats:
+    """A set of secrets to look for."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self.forms = {form for one in set(secrets) for form in _forms(one) if form[_SHORTEST - 1 :]}
+
+    def find(self, text: str) -> Iterator[Span]:
+        if len(self.forms) > _FEW and len(self.forms) * len(text) > _MOST_COMPARISONS:
+            yield 0, len(text)  # A search would hold up the worker, so all of it is masked.
+            return
+        for form in self.forms:
+            end = 0
+            while (start := text.find(form, end)) >= 0:
+                end = start + len(form)
+                if len(form) >= _SHORTEST_WITHIN_A_WORD or _stands_alone(text, start, end):
+                    yield start, end
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    return not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())
+
+
+def _forms(secret: str) -> list[str]:
+    if len(secret) < _SHORTEST or (secret.isascii() and secret.isalnum()):
+        return [secret]
+    data = secret.encode(errors="replace")
+    return [
+        secret,
+        secret.strip(),
+        unquote(secret),
+        quote(data),
+        quote(data, safe=""),
+        quote_plus(data),
+        html.escape(secret),
+        json.dumps(secret)[1:-1],
+        json.dumps(secret, ensure_ascii=False)[1:-1],
+        repr(secret)[1:-1],
+        repr(f'"{secret}')[2:-1],  # Within a longer text, which may have both kinds of quotes.
+        repr(data)[2:-1],
+    ]
