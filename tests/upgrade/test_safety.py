@@ -28,13 +28,14 @@ OLD_STATEMENTS = {
 
 
 def contents(url):
+    """Return all that is stored, but for the times of timers that the upgrade has just set."""
     with Queuety(url, settings={"migrate": False}) as app:
-        rows = app.driver.select(Query(order="id"))
-        return (
-            rows,
-            app.driver.history([row.id for row in rows]),
-            app.driver.scan_cells("", limit=999),
-        )
+        rows, now = app.driver.select(Query(order="id")), app.driver.now()
+        cells = [
+            cell._replace(expires_at=0) if abs((cell.expires_at or 0) - now) < 3600 else cell
+            for cell in app.driver.scan_cells("", limit=1000)
+        ]
+        return rows, app.driver.history([row.id for row in rows]), cells
 
 
 def contents_after_a_plain_upgrade(old):
