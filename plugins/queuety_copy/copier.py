@@ -42,6 +42,7 @@ class Copier:
         self._app = app
         self._source = _open(app, app.settings.url, may_create=False)
         self._target = _open(app, url.strip(), may_create=True)
+        self._skew = 0.0
         self.has_begun = self.may_have_moved = False
 
     def close(self) -> None:
@@ -73,7 +74,7 @@ class Copier:
     def warnings(self) -> list[str]:
         """Return what the user should know, once `copy` has finished."""
         found = self._target.risks()
-        if abs(skew := self._target.now() - self._source.now()) > _MOST_SKEW_SECONDS:
+        if abs(skew := self._skew) > _MOST_SKEW_SECONDS:
             found.append(
                 f"The databases' clocks differ by {abs(skew):.0f} s, so delayed jobs and timers "
                 f"will come that much {'sooner' if skew > 0 else 'later'}."
@@ -85,6 +86,7 @@ class Copier:
         copied = Copied(source.location, target.location, last_id=source.last_id())
         target.begin_copy()
         self.has_begun = True
+        self._skew = target.now() - source.now()  # A source that has moved may tell no time.
         self._clear_target(stage)
 
         advance = stage("Copying jobs", sum(source.count(Query(), ["status"]).values()))
