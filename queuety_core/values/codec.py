@@ -65,7 +65,7 @@ class Codec:
         self.fields: Record = shape.typed_dicts[0]
         # A TypedDict's own config does not reach its serializer, so ours is given it directly.
         self._dump = pydantic_core.SchemaSerializer(adapter.core_schema, _WRITING).to_json
-        self._reader = Reader(shape, adapter.validator.validate_json)
+        self._reader = Reader(shape, adapter.validator)
 
     def encode(
         self, values: dict[str, Any], limit: int, rebuild: Rebuild | None = None
@@ -99,7 +99,7 @@ class Codec:
             raise
         except (ValueError, LookupError, ArithmeticError) as error:  # Such as an unknown zone.
             problem = f"cannot be read back ({type(error).__name__}: {error})"
-            raise Refusal(problem, next(iter(marks.get("in", [""])))) from None
+            raise Refusal(problem, next(iter(marks.get("in") or self.fields.places), "")) from None
 
     def _write(self, values: dict[str, Any], form: _Form, limit: int) -> str:
         try:

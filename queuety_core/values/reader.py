@@ -35,9 +35,11 @@ class Beside(NamedTuple):
 class Reader:
     """Reads by alias, as pydantic does. If that fails or skips a key, it reads by name."""
 
-    def __init__(self, shape: Shape, load: Callable[..., dict[str, Any]]) -> None:
+    def __init__(self, shape: Shape, validator: Any) -> None:
         self._shape = shape
-        self._load = load
+        self._load: Callable[..., dict[str, Any]] = validator.validate_json
+        if shape.is_free_json:  # The validator would parse it, and then build it a second time.
+            self._load = lambda text: validator.validate_python(pydantic_core.from_json(text))
         self._restorer = Restorer(shape.records, {})
         self._has_records = bool(shape.records or shape.typed_dicts[1:])
         self._checks_dicts = any(not each.takes_other_keys for each in shape.typed_dicts[1:])

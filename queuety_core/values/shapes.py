@@ -53,6 +53,7 @@ _WRAPPERS = {
     "lax-or-strict": "lax_schema",
     "json-or-python": "json_schema",
 }
+_JSON_NODES = {"typed-dict", "nullable", "any", "list", "dict", "str", "int", "bool", "float"}
 _UNAMBIGUOUS = {str, int, float, bool, NoneType}
 """JSON itself tells these apart."""
 _EXACT_FLOATS = range(-(2**53), 2**53)
@@ -86,9 +87,16 @@ class Shape:
         self._definitions = {item["ref"]: item for item in schema.get("definitions", ())}
         self._holders: dict[tuple[int, bool], Any] = {}
         self._compares_fields = True
+        self._node_types: set[str] = set()
         self.place = self._place(schema, rewritten=False)
         self.has_exact_equality = self._compares_fields and self.trial < Trial.COMPARISON
         """Whether `==` notices any change to a value of the annotated types."""
+
+    @property
+    def is_free_json(self) -> bool:
+        """Whether the values are JSON's own types, and some of them may be any JSON at all."""
+        is_simple = not self.trial and len(self.typed_dicts) == 1
+        return is_simple and {"any"} <= self._node_types <= _JSON_NODES
 
     def _need(self, trial: Trial, condition: object = True) -> None:
         if condition:
@@ -110,6 +118,7 @@ class Shape:
     def _add(self, place: Place, node: Node, rewritten: bool) -> None:
         self._note_settings(node)
         name, rewritten = node["type"], rewritten or _is_users_validator(node)
+        self._node_types.add(name)
         if name in _WRAPPERS:
             place.takes_sequences |= _is_any_sequence(node)
             self._add(place, node[_WRAPPERS[name]], rewritten)

@@ -9,6 +9,7 @@ import io
 import os
 import pickle
 import struct
+from collections import deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -27,9 +28,10 @@ TAKE, RELEASE, REFUND, LOOKING_AHEAD, APPEND, FLUSH, UNSTORED = range(8, 15)
 # To a runner's control thread.
 ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(15, 20)
 
-PIPE_BYTES = 256 * 1024
+PIPE_BYTES = 512 * 1024
 """Through the usual 64 KiB, large payloads and results would wait for every turn of the loop."""
 
+_FIRST_BUFFER_BYTES = 16 * 1024
 _LENGTH = struct.Struct("I")
 
 
@@ -97,12 +99,14 @@ def frame(message: object) -> bytes:
     return _LENGTH.pack(len(data)) + data
 
 
-def _large_frame(message: object) -> bytes:
+def _large_frame(message: object) -> memoryview:
     """Pickle without looking for repeated objects, which would take two thirds of the time."""
     pickler = pickle.Pickler(data := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
     pickler.fast = True
+    data.seek(_LENGTH.size)
     pickler.dump(message)
-    return _LENGTH.pack(data.tell()) + data.getvalue()
+    _LENGTH.pack_into(whole := data.getbuffer(), 0, len(whole) - _LENGTH.size)
+    return whole
 
 
 class Reader:
@@ -110,25 +114,27 @@ class Reader:
 
     def __init__(self, fd: int) -> None:
         self.fd = fd
-        self._buffer = bytearray()
+        self._buffer = memoryview(bytearray(_FIRST_BUFFER_BYTES))
+        self._end = 0
         self.is_busy = False
         """Whether so much came at the last read that a pause might hold up the writer."""
 
     def read(self) -> list[Any]:
         """Read once and return the messages completed. Raises `EOFError` at the pipe's end."""
-        data = os.read(self.fd, PIPE_BYTES)
-        if not data:
-            raise EOFError
         buffer, messages, start = self._buffer, [], 0
-        self.is_busy = len(data) > PIPE_BYTES // 8
-        buffer += data
-        size = len(buffer)
+        if not (count := os.readv(self.fd, [buffer[self._end :]])):
+            raise EOFError
+        size, self.is_busy = self._end + count, count > PIPE_BYTES // 8
         while (
             start + 4 <= size and (end := start + 4 + _LENGTH.unpack_from(buffer, start)[0]) <= size
         ):
             messages.append(pickle.loads(buffer[start + 4 : end]))
             start = end
-        del buffer[:start]
+        self._end = size - start
+        if size == len(buffer) < 2 * (self._end + PIPE_BYTES):
+            self._buffer = memoryview(bytearray(2 * size))
+        if start or self._buffer is not buffer:
+            self._buffer[: self._end] = buffer[start:size]
         return messages
 
 
@@ -138,10 +144,10 @@ class Outbox:
     def __init__(self, fd: int) -> None:
         os.set_blocking(fd, False)
         self.fd = fd
-        self.unsent = bytearray()
+        self.unsent: deque[memoryview] = deque()
 
     def send(self, message: object) -> None:
-        self.unsent += frame(message)
+        self.unsent.append(memoryview(frame(message)))
         self.flush()
 
     def send_rows(self, rows: list[tuple[Any, ...]], size: int) -> None:
@@ -151,12 +157,16 @@ class Outbox:
         """
         step = max(len(rows) * PIPE_BYTES // (2 * size + 1), 1)
         for start in range(0, len(rows), step):
-            self.unsent += _large_frame(rows[start : start + step])
-            self.flush()
+            self.unsent.append(_large_frame(rows[start : start + step]))
+        self.flush()
 
     def flush(self) -> None:
         try:
-            del self.unsent[: os.write(self.fd, self.unsent)]
+            while self.unsent:
+                if rest := self.unsent[0][os.write(self.fd, self.unsent[0]) :]:
+                    self.unsent[0] = rest
+                    return
+                self.unsent.popleft()
         except BlockingIOError:
             pass
         except BrokenPipeError:

@@ -33,7 +33,7 @@ def skip_the_wait(app, job, seconds=0):
     """Make a delayed job ready, as if it had first been found unfit `seconds` earlier."""
     with app.driver.transaction() as store:
         (row,) = store.select(Query(ids=[job], statuses=["delayed"]), lock="wait")
-        store.save([row._replace(status="ready", unfit_since=row.unfit_since - seconds)])
+        store.update(["status", "unfit_since"], [(row.id, "ready", row.unfit_since - seconds)])
 
 
 def test_what_old_code_cannot_run_waits_visibly_for_new_code(sqlite_project):

@@ -1,5 +1,6 @@
 """The supervisor's side of a runner, at the limits of the host."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -22,7 +23,10 @@ def test_feeding_a_runner_that_reads_nothing_never_blocks():
     try:
         runner.process.send_signal(signal.SIGSTOP)
         jobs = range(MOST_THREADS + MOST_AHEAD)
-        work = [Claim._make([job] * len(Claim._fields)) for job in jobs]
+        work = [
+            Claim._make([job] * len(Claim._fields))._replace(payload="{}", meta=None)
+            for job in jobs
+        ]
         for each in work:
             runner.give([each])
         assert runner.take_back() == work
@@ -73,3 +77,25 @@ def test_a_runner_refuses_a_supervisor_of_another_version(version):
         ((kind, text),) = messages.Reader(runner.stdout.fileno()).read()
 
     assert kind == 1 and "restart the worker" in text
+
+
+def test_messages_of_any_size_cross_a_pipe_whole_and_in_order():
+    ends = os.pipe()
+    os.set_blocking(ends[0], False)
+    reader, outbox = messages.Reader(ends[0]), messages.Outbox(ends[1])
+    rows = [(number, "é" * (number * 7919 % 300_000)) for number in range(60)]
+    outbox.send("first")
+    outbox.send_rows(rows, sum(len(text) for _, text in rows))
+    outbox.send(b"x" * 3_000_000)
+
+    received = []
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            received += reader.read()
+            outbox.flush()
+    for end in ends:
+        os.close(end)
+
+    first, *lists, last = received
+    assert (first, last) == ("first", b"x" * 3_000_000)
+    assert len(lists) > 1 and [row for each in lists for row in each] == rows

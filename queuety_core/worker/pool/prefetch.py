@@ -1,10 +1,10 @@
 """How far ahead runners are fed."""
 
-MOST_AHEAD = 1000
+MOST_AHEAD = 2000
 STALL_SECONDS = 0.1
 """Jobs fed ahead are taken back when their runner has finished nothing for this long."""
 
-_SECONDS_AHEAD = 0.03
+_SECONDS_AHEAD = 0.05
 _MOST_SECONDS_AHEAD = 0.5
 
 

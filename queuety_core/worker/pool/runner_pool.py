@@ -66,9 +66,10 @@ class Pool:
         return not self._runners and self.is_idle
 
     def is_streaming(self) -> bool:
-        """Whether runners have plenty to do, and are waiting for no answer."""
+        """Whether runners have plenty to do, and wait for no answer and for no pipe."""
         asked, self._requests.was_asked = self._requests.was_asked, False
-        plenty = self._settings.threads + MOST_AHEAD // 5
+        asked |= any(runner.feed.unsent or runner.reports.is_busy for runner in self._runners)
+        plenty = self._settings.threads + MOST_AHEAD // 10
         return not asked and any(len(runner.tasks) > plenty for runner in self._runners)
 
     def stop_jobs(self, claims: Collection[ClaimKey]) -> None:

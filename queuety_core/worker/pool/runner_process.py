@@ -20,6 +20,7 @@ from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Claim
 from queuety_core.running.deadline import TimeLimit
 from queuety_core.worker import messages
+from queuety_core.worker.services.held_claims import size_of
 
 log = logging.getLogger("queuety")
 
@@ -79,8 +80,9 @@ class RunnerProcess:
 
     def __init__(self, startup: messages.Startup) -> None:
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
-            feed, control, lifeline = (_pipe(theirs, ours) for _ in range(3))
-            reports = _pipe(ours, theirs)
+            control, lifeline = _pipe(theirs, ours), _pipe(theirs, ours)
+            feed = _pipe(theirs, ours, messages.PIPE_BYTES)
+            reports = _pipe(ours, theirs, messages.PIPE_BYTES)
             self._tickets, self._unread_tickets = map(ours.enter_context, socket.socketpair())
             self._tickets.setblocking(False)
             self._unread_tickets.setblocking(True)  # Undo any socket.setdefaulttimeout().
@@ -125,8 +127,9 @@ class RunnerProcess:
     def give(self, claims: Sequence[Claim], start_by: float = math.inf) -> None:
         """Send jobs to run. The runner hands back those that it comes to after `start_by`."""
         serials = self._number(claims)
-        self.feed.send_rows([(n, c[:], start_by) for n, c in zip(serials, claims, strict=True)])
         self._send_tickets(serials)
+        rows = [(n, c[:], start_by) for n, c in zip(serials, claims, strict=True)]
+        self.feed.send_rows(rows, size_of(claims))
 
     def give_crash(self, crash: Crash) -> None:
         (serial,) = self._number([crash])
@@ -221,9 +224,16 @@ class RunnerProcess:
         return data
 
 
-def _pipe(reader: contextlib.ExitStack, writer: contextlib.ExitStack) -> tuple[int, int]:
+def _pipe(
+    reader: contextlib.ExitStack, writer: contextlib.ExitStack, size: int = 0
+) -> tuple[int, int]:
     """Open a pipe, each end of which is closed by its owner."""
     ends = os.pipe()
     reader.callback(os.close, ends[0])
     writer.callback(os.close, ends[1])
+    if size:
+        import fcntl  # Windows has none.
+
+        with contextlib.suppress(AttributeError, OSError):  # Only Linux can, within a quota.
+            fcntl.fcntl(ends[0], fcntl.F_SETPIPE_SZ, size)
     return ends
