@@ -1,6 +1,6 @@
 """Queuety: a durable job queue that lives in your database.
 
-The names in `__all__` are public. Submodules, but for `queuety_core.testing`, are not.
+The names in `__all__` are public. Submodules, but for `queuety_conformance`, are not.
 """
 
 import importlib
@@ -98,6 +98,7 @@ from queuety_core.storage.streams import Streams
 from queuety_core.storage.transaction import Transaction
 
 if TYPE_CHECKING:
+    from queuety_codec.comparing import fingerprint
     from queuety_core.app.aio import AsyncQueuety
     from queuety_core.cli.global_options import pass_app
     from queuety_core.cli.main import run_command
@@ -105,8 +106,7 @@ if TYPE_CHECKING:
     from queuety_core.cli.output import json_option, print_json, print_table
     from queuety_core.config.plugins import PluginInfo, Plugins
     from queuety_core.config.settings import Section, Settings
-    from queuety_core.values.comparing import fingerprint
-    from queuety_core.worker.supervisor import Worker
+    from queuety_worker.supervisor import Worker
 
 # These need libraries that are slow to import, so each is imported when it is first asked for.
 _LAZY = {

@@ -150,6 +150,14 @@ def queuety_drivers() -> Mapping[str, Callable[[str, Settings], Driver]]:
 
 
 @hookspec
+def queuety_provides() -> Mapping[str, str]:
+    """Supply what the kernel declares and leaves to a plugin, such as `Queuety.stats`.
+
+    Map each name to `"module:attribute"`, which is imported when it is first used.
+    """
+
+
+@hookspec
 def queuety_middleware() -> Mapping[str, Callable[..., Middleware]]:
     """Offer middleware, by name. A factory takes a `[[middleware]]` entry's other keys."""
 

@@ -21,8 +21,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PACKAGES = [
     "queuety_core",
-    "queuety_core.testing",
-    *sorted(path.parent.name for path in ROOT.glob("plugins/*/__init__.py")),
+    *sorted(path.parent.name for path in ROOT.glob("plugins/*/*/__init__.py")),
 ]
 BLOCK = re.compile(r"^(<!-- not run: [^\n]+ -->\n)?```(\w*)\n(.*?)^```$", re.M | re.S)
 

@@ -33,7 +33,7 @@ from queuety_core.model.options import JobOptions, PushOptions
 from queuety_core.protocols import Middleware
 
 if TYPE_CHECKING:
-    from queuety_core.jobs.job_fields import WrappedFunctionFields
+    from queuety_codec.job_fields import WrappedFunctionFields
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -98,6 +98,7 @@ class Queuety:
         self._database = AdaptingDatabase(open_driver, self._call_hook, timers, adapt=adapt)
         self._make_preparer = Preparer
         self._imported = False
+        self._parts: dict[object, Any] = {}
         self._prepare_in_runner: PrepareByName | None = None
         """Set by a supervisor, which must not import job modules, and so asks a runner."""
 
@@ -117,6 +118,13 @@ class Queuety:
     def streams(self) -> Streams:
         """Reads what jobs have appended to their streams. Plugins build events and logs on it."""
         return Streams(self._database)
+
+    def part(self, make: Callable[[Self], T]) -> T:
+        """Return a plugin's own state for this app, which `make` builds when it is first needed."""
+        if make not in self._parts:
+            self._parts.setdefault(make, make(self))
+        part: T = self._parts[make]
+        return part
 
     def set_default(self) -> Callable[[], None]:
         """Make this the app that `dispatch()` uses outside jobs and `with app:` blocks.
@@ -210,7 +218,7 @@ class Queuety:
 
         A model, a dataclass or an enum needs the return annotation of the function `returned_by`.
         """
-        from queuety_core.values.single_values import encode_value
+        from queuety_codec.single_values import encode_value
 
         annotation = partial(return_hint, returned_by, {})
         return encode_value(value, what, self.settings.max_payload_bytes, annotation)
@@ -226,7 +234,7 @@ class Queuety:
 
         A model in the result of a job that this process does not know stays plain JSON.
         """
-        from queuety_core.values.single_values import decode_value
+        from queuety_codec.single_values import decode_value
 
         if not isinstance(returned_by, str):
             return decode_value(stored, what, partial(return_hint, returned_by, {}))

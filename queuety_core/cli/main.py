@@ -20,9 +20,9 @@ from queuety_core.base.errors import (
 from queuety_core.cli.global_options import GlobalOptions
 from queuety_core.cli.options import NON_EMPTY
 from queuety_core.cli.project_commands import check, init, migrate, plugins
-from queuety_core.cli.worker_commands import health, work
 from queuety_core.config.files import plugins_for
 from queuety_core.config.plugins import Plugins
+from queuety_worker.commands import health, work
 
 _BAD_USAGE = (ConfigError, InvalidArgument, PayloadError, UnknownJob)
 _WHERE_URL_GOES = "The queue's URL goes before the command, as in: queuety --url URL stats"

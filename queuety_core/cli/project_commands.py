@@ -103,8 +103,8 @@ def check(app: Queuety, as_json: bool) -> None:
     from queuety_core.jobs import registry
     from queuety_core.running.pipeline import Pipeline
     from queuety_core.storage import groups
-    from queuety_core.worker.compatibility import import_jobs_for_worker
-    from queuety_core.worker.served_queues import ServedQueues
+    from queuety_worker.compatibility import import_jobs_for_worker
+    from queuety_worker.served_queues import ServedQueues
 
     import_jobs_for_worker(app)
     names = app.job_names()

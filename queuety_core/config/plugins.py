@@ -3,6 +3,7 @@
 import functools
 import importlib
 import inspect
+import pkgutil
 import sys
 import traceback
 from collections.abc import Callable, Collection, Sequence
@@ -88,6 +89,7 @@ class Plugins:
         self._origins: dict[str, _Origin] = {}
         self._errors: dict[str, str] = {}
         self._disabled = set(disabled)
+        self._provided: dict[str, Any] = {}
         names = [point.name for point in _entry_points()]
         for name in self._disabled.difference(names):
             raise ConfigError(
@@ -138,6 +140,13 @@ class Plugins:
                 "Uninstall one, or list it in disable_plugins."
             )
         return offers[name][0].thing
+
+    def provided(self, name: str) -> Any:
+        """Return what a plugin supplies under this name, through `queuety_provides`."""
+        if name not in self._provided:
+            path = self.resolve("queuety_provides", "name", name)
+            self._provided[name] = pkgutil.resolve_name(path)
+        return self._provided[name]
 
     def absences(self) -> str:
         """Return sentences about plugins that are not in use, to add to an error."""

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from queuety_codec.single_values import encode_plain
+from queuety_codec.stand_ins import builtin_for
 from queuety_core.base.arguments import as_name, as_seconds, as_timestamp
 from queuety_core.base.errors import InvalidArgument, PayloadError, suggestion
 from queuety_core.hookspecs import Option
@@ -11,8 +13,6 @@ from queuety_core.jobs.job_options import with_parsed
 from queuety_core.jobs.registry import Registration, by_name, kind_of, registration_of
 from queuety_core.model.options import Defaults, PushOptions, as_group, check_option_names
 from queuety_core.model.rows import NewJob
-from queuety_core.values.single_values import encode_plain
-from queuety_core.values.stand_ins import builtin_for
 
 _OVERRIDES = ("queue", "priority", "max_attempts")
 _NAME_OR_CLASS = (str, type)

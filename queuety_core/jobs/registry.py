@@ -21,7 +21,7 @@ from queuety_core.model.options import (
 from queuety_core.protocols import Middleware
 
 if TYPE_CHECKING:
-    from queuety_core.jobs.job_fields import JobFields
+    from queuety_codec.job_fields import JobFields
 
 JOB_FUNCTION = "_queuety_function"
 """The attribute that holds the function, in the class that `@job` makes for one."""
@@ -57,7 +57,7 @@ class Registration:
     @cached_property
     def fields(self) -> "JobFields":
         # Made on first use: annotations may name later classes, and pydantic is slow to import.
-        from queuety_core.jobs.job_fields import DataclassFields, ModelFields, WrappedFunctionFields
+        from queuety_codec.job_fields import DataclassFields, ModelFields, WrappedFunctionFields
 
         if hasattr(self.cls, "model_fields"):
             return ModelFields(self.cls, self.name)

@@ -65,7 +65,7 @@ def _is_job_function(layer: object) -> bool:
 
 
 def _is_default(value: Any, default: Any) -> bool:
-    from queuety_core.values.comparing import is_same
+    from queuety_codec.comparing import is_same
 
     return value is default or is_same(default, value)
 

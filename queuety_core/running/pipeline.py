@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from queuety_codec.single_values import encode_result
 from queuety_core.base.arguments import storable
 from queuety_core.base.errors import (
     InvalidArgument,
@@ -34,7 +35,6 @@ from queuety_core.running.limits import slot_for
 from queuety_core.running.middleware_chain import MiddlewareChain
 from queuety_core.running.run import Run, active_apps, active_run
 from queuety_core.running.stopper import Stopper
-from queuety_core.values.single_values import encode_result
 
 if TYPE_CHECKING:
     from queuety_core.app.queuety import Queuety

@@ -120,7 +120,7 @@ class Run:
 
         Raises `ClaimLost`, which should roll that transaction back, if the job is no longer ours.
         """
-        from queuety_core.values.single_values import encode_result
+        from queuety_codec.single_values import encode_result
 
         limit, kind = self.app.settings.max_payload_bytes, by_name.get(self.name)
         annotation = kind.return_type if kind else lambda: Any
@@ -150,7 +150,7 @@ class Run:
 
         As `transact`, but with nothing to read and lock first, so it takes one round trip.
         """
-        from queuety_core.values.json_form import cell_text
+        from queuety_codec.json_form import cell_text
 
         limit = self.app.settings.max_payload_bytes
         texts = {as_key(key): cell_text(v, limit) for key, v in values.items()}
@@ -169,7 +169,7 @@ class Run:
 
         A stream holds at most `cap` bytes. Returns False once this run alone has passed that.
         """
-        from queuety_core.values.json_form import json_text
+        from queuety_codec.json_form import json_text
 
         if self._completion and self._completion.is_open():
             # The caller's transaction has locked the job, and the worker would wait for it.

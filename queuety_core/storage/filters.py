@@ -103,7 +103,7 @@ def _as_values(values: Mapping[str, Any] | None, what: str, limit: int) -> dict[
         raise InvalidArgument(
             f'{what} must map names to values, as in {{"order": 4711}}, not {values!r:.60}.'
         )
-    from queuety_core.values.json_form import json_text  # Needs pydantic.
+    from queuety_codec.json_form import json_text  # Needs pydantic.
 
     try:
         stored: dict[str, Any] = json.loads(json_text(dict(values), what, limit))

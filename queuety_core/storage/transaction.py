@@ -54,7 +54,7 @@ class Transaction:
 
         A `StoredValue` is kept whole, for `StoredValue.from_cell`.
         """
-        from queuety_core.values.json_form import cell_text
+        from queuety_codec.json_form import cell_text
 
         text = cell_text(value, self.app.settings.max_payload_bytes)
         expiry = None if expires_in is None else self.now + as_seconds(expires_in, "expires_in")

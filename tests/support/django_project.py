@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from support.waiting import until
 
-TEMPLATE = Path(__file__).parent.parent / "django_app" / "project"
+TEMPLATE = Path(__file__).parent.parent / "integrations" / "django" / "project"
 
 
 def database_entry(url):

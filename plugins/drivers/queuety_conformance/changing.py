@@ -1,8 +1,6 @@
 """`update`, `history`, `wake`, `delete` and `next_due`."""
 
-from queuety_core.model.rows import MUTABLE, PARKED, AttemptRow, Cell, Query
-from queuety_core.protocols import Driver
-from queuety_core.testing.tools import (
+from queuety_conformance.tools import (
     AWKWARD,
     FULL,
     MOMENT,
@@ -18,6 +16,8 @@ from queuety_core.testing.tools import (
     row,
     update,
 )
+from queuety_core.model.rows import MUTABLE, PARKED, AttemptRow, Cell, Query
+from queuety_core.protocols import Driver
 
 _CHANGES = {name: FULL[name] for name in MUTABLE}
 

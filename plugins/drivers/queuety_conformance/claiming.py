@@ -4,10 +4,7 @@ from typing import Any
 
 import pytest
 
-from queuety_core.model.keys import PAUSED
-from queuety_core.model.rows import ENDED, MUTABLE, PARKED, Cell, Claim
-from queuety_core.protocols import Driver
-from queuety_core.testing.tools import (
+from queuety_conformance.tools import (
     AWKWARD,
     FULL,
     MOMENT,
@@ -22,6 +19,9 @@ from queuety_core.testing.tools import (
     new,
     row,
 )
+from queuety_core.model.keys import PAUSED
+from queuety_core.model.rows import ENDED, MUTABLE, PARKED, Cell, Claim
+from queuety_core.protocols import Driver
 
 
 def _amend_in_row(driver: Driver, job: int, changes: dict[str, Any]) -> None:

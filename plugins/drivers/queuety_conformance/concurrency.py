@@ -3,9 +3,7 @@
 import time
 from itertools import chain
 
-from queuety_core.model.rows import PARKED, Cell, Query
-from queuety_core.protocols import Driver, Store
-from queuety_core.testing.tools import (
+from queuety_conformance.tools import (
     TOKEN,
     Checks,
     add,
@@ -19,6 +17,8 @@ from queuety_core.testing.tools import (
     together,
     update,
 )
+from queuety_core.model.rows import PARKED, Cell, Query
+from queuety_core.protocols import Driver, Store
 
 _GAP = 0.003
 

@@ -5,10 +5,7 @@ from typing import Any
 
 import pytest
 
-from queuety_core.base.errors import QueueMoved, UnfinishedCopy
-from queuety_core.model.rows import ENDED, LIVE, AttemptRow, Cell, JobRow, Query
-from queuety_core.protocols import Driver
-from queuety_core.testing.tools import (
+from queuety_conformance.tools import (
     AWKWARD,
     FULL,
     MOMENT,
@@ -20,6 +17,9 @@ from queuety_core.testing.tools import (
     matching,
     new,
 )
+from queuety_core.base.errors import QueueMoved, UnfinishedCopy
+from queuety_core.model.rows import ENDED, LIVE, AttemptRow, Cell, JobRow, Query
+from queuety_core.protocols import Driver
 
 
 def _row(id: int, **columns: Any) -> JobRow:

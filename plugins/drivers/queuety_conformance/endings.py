@@ -6,6 +6,7 @@ from typing import Any
 
 import pytest
 
+from queuety_conformance.tools import AWKWARD, Checks, change, claim, row, together
 from queuety_core.app.dispatchable import Dispatchable
 from queuety_core.app.queuety import Queuety
 from queuety_core.base.errors import ClaimLost, InvalidState, JobNotFound
@@ -15,12 +16,11 @@ from queuety_core.model.records import JobRecord, Stats
 from queuety_core.protocols import Driver
 from queuety_core.running.limits import Limit
 from queuety_core.running.run import current
-from queuety_core.testing.tools import AWKWARD, Checks, change, claim, row, together
 
 _LOCK = Limit("suite", "the suite's lock")
 
 
-class Act(Dispatchable, name="queuety_core.testing.Act", max_attempts=2, backoff=0):
+class Act(Dispatchable, name="queuety_conformance.Act", max_attempts=2, backoff=0):
     """A job that does what the method named in its payload does."""
 
     what: str = "succeed"
@@ -150,7 +150,7 @@ class EndingChecks(Checks):
 
     def test_a_job_of_an_unknown_name_stays_pending(self, driver: Driver) -> None:
         app = _app_on(driver)
-        job = app.push("queuety_core.testing.Unknown")
+        job = app.push("queuety_conformance.Unknown")
         assert app.process_next() is None
         assert (app.get(job).state, app.get(job).attempts) == ("pending", 0)
 

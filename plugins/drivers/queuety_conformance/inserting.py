@@ -4,9 +4,7 @@ import json
 
 import pytest
 
-from queuety_core.model.rows import ENDED, LIVE, HolderId, JobRow, NewJob, Query
-from queuety_core.protocols import Driver, Store
-from queuety_core.testing.tools import (
+from queuety_conformance.tools import (
     AWKWARD,
     FULL,
     MOMENT,
@@ -17,6 +15,8 @@ from queuety_core.testing.tools import (
     new,
     row,
 )
+from queuety_core.model.rows import ENDED, LIVE, HolderId, JobRow, NewJob, Query
+from queuety_core.protocols import Driver, Store
 
 _FULL = NewJob(
     payload=json.dumps({"z": AWKWARD, "a": "\0", "big": 2**70}, ensure_ascii=False),

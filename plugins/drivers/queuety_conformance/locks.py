@@ -4,10 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from queuety_core.base.errors import DatabaseUnavailable
-from queuety_core.model.rows import MUTABLE, PARKED, Cell, Query
-from queuety_core.protocols import Driver, Store
-from queuety_core.testing.tools import (
+from queuety_conformance.tools import (
     TOKEN,
     Checks,
     add,
@@ -20,6 +17,9 @@ from queuety_core.testing.tools import (
     row,
     update,
 )
+from queuety_core.base.errors import DatabaseUnavailable
+from queuety_core.model.rows import MUTABLE, PARKED, Cell, Query
+from queuety_core.protocols import Driver, Store
 
 T = TypeVar("T")
 Write = Callable[[], object]

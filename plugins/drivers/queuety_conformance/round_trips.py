@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from queuety_core.model.rows import Cell, Query
-from queuety_core.protocols import Driver
-from queuety_core.testing.tools import (
+from queuety_conformance.tools import (
     AWKWARD,
     TOKEN,
     Checks,
@@ -17,6 +15,8 @@ from queuety_core.testing.tools import (
     row,
     together,
 )
+from queuety_core.model.rows import Cell, Query
+from queuety_core.protocols import Driver
 
 
 class RoundTripChecks(Checks):

@@ -1,20 +1,20 @@
 """All of the checks, as one class."""
 
-from queuety_core.testing.cells import CellChecks
-from queuety_core.testing.changing import ChangeChecks
-from queuety_core.testing.claiming import ClaimChecks
-from queuety_core.testing.concurrency import ConcurrencyChecks
-from queuety_core.testing.copies import CopyChecks
-from queuety_core.testing.endings import EndingChecks
-from queuety_core.testing.groups import GroupChecks
-from queuety_core.testing.hosts import HostChecks
-from queuety_core.testing.inserting import InsertChecks
-from queuety_core.testing.locks import LockChecks
-from queuety_core.testing.own_writes import OwnWriteChecks
-from queuety_core.testing.querying import QueryChecks
-from queuety_core.testing.round_trips import RoundTripChecks
-from queuety_core.testing.transactions import TransactionChecks
-from queuety_core.testing.waking import WakeChecks
+from queuety_conformance.cells import CellChecks
+from queuety_conformance.changing import ChangeChecks
+from queuety_conformance.claiming import ClaimChecks
+from queuety_conformance.concurrency import ConcurrencyChecks
+from queuety_conformance.copies import CopyChecks
+from queuety_conformance.endings import EndingChecks
+from queuety_conformance.groups import GroupChecks
+from queuety_conformance.hosts import HostChecks
+from queuety_conformance.inserting import InsertChecks
+from queuety_conformance.locks import LockChecks
+from queuety_conformance.own_writes import OwnWriteChecks
+from queuety_conformance.querying import QueryChecks
+from queuety_conformance.round_trips import RoundTripChecks
+from queuety_conformance.transactions import TransactionChecks
+from queuety_conformance.waking import WakeChecks
 
 
 class DriverSuite(

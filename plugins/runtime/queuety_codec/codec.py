@@ -10,14 +10,14 @@ import pydantic
 import pydantic_core
 from typing_extensions import TypedDict
 
-from queuety_core.values.comparing import all_parts, difference, is_same, unstorable_key
-from queuety_core.values.marks import Marks
-from queuety_core.values.places import Record
-from queuety_core.values.reader import Reader
-from queuety_core.values.refusals import Refusal, TooLarge, UnknownKey
-from queuety_core.values.shapes import Shape, Trial
-from queuety_core.values.stand_ins import writable_for
-from queuety_core.values.survey import MAX_DEPTH, Survey
+from queuety_codec.comparing import all_parts, difference, is_same, unstorable_key
+from queuety_codec.marks import Marks
+from queuety_codec.places import Record
+from queuety_codec.reader import Reader
+from queuety_codec.refusals import Refusal, TooLarge, UnknownKey
+from queuety_codec.shapes import Shape, Trial
+from queuety_codec.stand_ins import writable_for
+from queuety_codec.survey import MAX_DEPTH, Survey
 
 UNUSABLE = (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation)
 UNWRITABLE = (pydantic_core.PydanticSerializationError, ValueError, RecursionError)

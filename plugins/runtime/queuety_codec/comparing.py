@@ -10,8 +10,8 @@ from typing import Any
 
 import pydantic
 
-from queuety_core.values.marks import Marks, json_form_of
-from queuety_core.values.stand_ins import builtin_for
+from queuety_codec.marks import Marks, json_form_of
+from queuety_codec.stand_ins import builtin_for
 
 _SIMPLE = {str, int, bool, type(None)}
 

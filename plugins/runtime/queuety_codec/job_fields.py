@@ -8,14 +8,14 @@ from typing import Annotated, Any, Optional
 import pydantic
 import pydantic_core
 
+from queuety_codec.marks import Marks
+from queuety_codec.payload_codec import Field, PayloadCodec, why_unusable
+from queuety_codec.shapes import Shape
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import PayloadError
 from queuety_core.jobs.annotations import UNRESOLVED, parameter_hint, type_hints
-from queuety_core.jobs.payload_codec import Field, PayloadCodec, why_unusable
 from queuety_core.jobs.wrapped_calls import CALL_SHAPE, NOT_GIVEN, CallShape
 from queuety_core.model.stored_value import StoredValue
-from queuety_core.values.marks import Marks
-from queuety_core.values.shapes import Shape
 
 _NO_MARKS: Marks = {}
 

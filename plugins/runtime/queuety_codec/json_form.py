@@ -10,16 +10,16 @@ from typing import Any
 import pydantic
 import pydantic_core
 
+from queuety_codec.codec import REPLACEMENT, UNWRITABLE
+from queuety_codec.comparing import all_parts, parts_of
+from queuety_codec.marks import json_key
+from queuety_codec.places import OPEN
+from queuety_codec.refusals import Refusal, TooLarge
+from queuety_codec.stand_ins import writable_for
+from queuety_codec.survey import MAX_DEPTH, NotPlain, Survey, room_after
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import PayloadError
 from queuety_core.model.stored_value import StoredValue
-from queuety_core.values.codec import REPLACEMENT, UNWRITABLE
-from queuety_core.values.comparing import all_parts, parts_of
-from queuety_core.values.marks import json_key
-from queuety_core.values.places import OPEN
-from queuety_core.values.refusals import Refusal, TooLarge
-from queuety_core.values.stand_ins import writable_for
-from queuety_core.values.survey import MAX_DEPTH, NotPlain, Survey, room_after
 
 _SECRETS = (pydantic.SecretStr, pydantic.SecretBytes, pydantic.Secret)
 _MASK = str(pydantic.SecretStr("any"))

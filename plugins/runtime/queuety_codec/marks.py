@@ -24,8 +24,8 @@ from zoneinfo import ZoneInfo
 import pydantic
 import pydantic_core
 
-from queuety_core.values.places import OPEN, Model, Record
-from queuety_core.values.stand_ins import writable_for
+from queuety_codec.places import OPEN, Model, Record
+from queuety_codec.stand_ins import writable_for
 
 Marks: TypeAlias = dict[str, Any]
 

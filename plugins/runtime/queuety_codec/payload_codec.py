@@ -7,12 +7,12 @@ from typing import Any
 import pydantic
 import pydantic_core
 
+from queuety_codec.codec import UNREADABLE, UNUSABLE, Codec, Rebuild, adapter_for
+from queuety_codec.marks import Marks
+from queuety_codec.refusals import Refusal, TooLarge, UnknownKey
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import PayloadError, suggestion
 from queuety_core.model.stored_value import StoredValue
-from queuety_core.values.codec import UNREADABLE, UNUSABLE, Codec, Rebuild, adapter_for
-from queuety_core.values.marks import Marks
-from queuety_core.values.refusals import Refusal, TooLarge, UnknownKey
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import pydantic
 import pydantic_core
 
-from queuety_core.values.marks import Marks, Restorer, json_form_of
-from queuety_core.values.places import Record
-from queuety_core.values.refusals import UnknownKey
-from queuety_core.values.shapes import Shape
+from queuety_codec.marks import Marks, Restorer, json_form_of
+from queuety_codec.places import Record
+from queuety_codec.refusals import UnknownKey
+from queuety_codec.shapes import Shape
 
 _BY_NAME = {"by_alias": False, "by_name": True}
 

@@ -12,7 +12,7 @@ from uuid import UUID
 
 import pydantic
 
-from queuety_core.values.places import (
+from queuety_codec.places import (
     LEAF_TESTS,
     OPEN,
     UNTYPED,

@@ -13,14 +13,14 @@ from typing import Any
 
 import pydantic_core
 
+from queuety_codec.codec import UNREADABLE, UNUSABLE, Codec, adapter_for
+from queuety_codec.json_form import json_text, plain_text
+from queuety_codec.marks import Marks
+from queuety_codec.refusals import Refusal, TooLarge
+from queuety_codec.survey import MAX_DEPTH
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import PayloadError
 from queuety_core.model.stored_value import StoredValue
-from queuety_core.values.codec import UNREADABLE, UNUSABLE, Codec, adapter_for
-from queuety_core.values.json_form import json_text, plain_text
-from queuety_core.values.marks import Marks
-from queuety_core.values.refusals import Refusal, TooLarge
-from queuety_core.values.survey import MAX_DEPTH
 
 _BEFORE, _AFTER = '{"value":', "}"
 _MOST_CODECS = 500

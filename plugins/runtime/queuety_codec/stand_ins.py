@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from queuety_core.values.places import OPEN, Place
+from queuety_codec.places import OPEN, Place
 
 # Each calls the base type's own method, because a subclass may override `__str__` and the like.
 _BASES: dict[type, Callable[[Any], Any]] = {

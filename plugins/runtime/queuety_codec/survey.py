@@ -13,8 +13,8 @@ from zoneinfo import ZoneInfo
 
 import pydantic
 
-from queuety_core.values.marks import TYPE_NAMES, Marks, json_key
-from queuety_core.values.places import (
+from queuety_codec.marks import TYPE_NAMES, Marks, json_key
+from queuety_codec.places import (
     OPEN,
     UNTYPED,
     Entries,
@@ -23,8 +23,8 @@ from queuety_core.values.places import (
     Place,
     Record,
 )
-from queuety_core.values.refusals import Refusal, TooLarge
-from queuety_core.values.stand_ins import stood_for
+from queuety_codec.refusals import Refusal, TooLarge
+from queuety_codec.stand_ins import stood_for
 
 MAX_DEPTH = 100
 _MOST_BITS = 14_000

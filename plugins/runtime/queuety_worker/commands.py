@@ -18,7 +18,7 @@ from queuety_core.cli.options import QUEUE_NAME, SECONDS
 from queuety_core.cli.output import json_option, print_json
 
 if TYPE_CHECKING:
-    from queuety_core.worker.supervisor import Worker
+    from queuety_worker.supervisor import Worker
 
 _LOG_BACKLOG_BYTES = 1 << 20
 
@@ -36,9 +36,9 @@ _LOG_BACKLOG_BYTES = 1 << 20
 def work(burst: bool, quiet: bool, reload: bool, queues: tuple[str, ...], **flags: Any) -> None:
     """Run jobs until stopped."""
     signals.exit_on_terminate()
-    from queuety_core.worker.log_formats import log_to_stdout
-    from queuety_core.worker.output import protect_output
-    from queuety_core.worker.supervisor import Worker
+    from queuety_worker.log_formats import log_to_stdout
+    from queuety_worker.output import protect_output
+    from queuety_worker.supervisor import Worker
 
     names = [name.strip() for argument in queues for name in argument.split(",")]
     given = {name: value for name, value in {"queues": names, **flags}.items() if value}
@@ -74,7 +74,7 @@ def work(burst: bool, quiet: bool, reload: bool, queues: tuple[str, ...], **flag
 @pass_app
 def health(app: Queuety, max_age: float, as_json: bool) -> None:
     """Exit 0 if this host's supervisors are turning. Needs no database."""
-    from queuety_core.worker.pulse import Pulse, failures_pulse
+    from queuety_worker.pulse import Pulse, failures_pulse
 
     pulse = Pulse(app.driver.location)
     ages, stuck = pulse.ages(), pulse.stuck_threads()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Claim
 from queuety_core.running.stopper import Stopper
-from queuety_core.worker.process_state import ProcessState, Severity
+from queuety_worker.process_state import ProcessState, Severity
 
 _CHECK_SECONDS = 0.01
 _QUICK_SECONDS = 0.0001

@@ -8,10 +8,10 @@ from queuety_core.model.slots import Answer, NotClaimed, Release, Take
 from queuety_core.model.streams import Append
 from queuety_core.running.deadline import TimeLimit
 from queuety_core.running.stopper import Stopper
-from queuety_core.worker import messages
+from queuety_worker import messages
 
 if TYPE_CHECKING:
-    from queuety_core.worker.runner import Runner
+    from queuety_worker.runner import Runner
 
 
 class JobThread:

@@ -12,9 +12,9 @@ from queuety_core.base.errors import ConfigError, PayloadError, QueuetyError
 from queuety_core.model.options import PushOptions
 from queuety_core.model.outcomes import Failure
 from queuety_core.model.rows import NewJob
-from queuety_core.worker import messages
-from queuety_core.worker.pool.runner_process import RunnerProcess
-from queuety_core.worker.replies import Replies
+from queuety_worker import messages
+from queuety_worker.pool.runner_process import RunnerProcess
+from queuety_worker.replies import Replies
 
 _POOL_SECONDS = 2.0
 _SPARE_RUNNER_SECONDS = 60.0

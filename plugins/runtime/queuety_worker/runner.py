@@ -25,17 +25,17 @@ from queuety_core.model.rows import Claim
 from queuety_core.model.slots import Slot
 from queuety_core.running.pipeline import Pipeline
 from queuety_core.running.stopper import Stopper
-from queuety_core.worker import messages
-from queuety_core.worker.compatibility import import_jobs_for_worker
-from queuety_core.worker.damage_control import DamageControl
-from queuety_core.worker.import_context import ImportContext
-from queuety_core.worker.job_thread import JobThread
-from queuety_core.worker.log_formats import log_to_stdout
-from queuety_core.worker.output import protect_output
-from queuety_core.worker.process_state import ProcessState
-from queuety_core.worker.remote_preparer import reply_to
-from queuety_core.worker.replies import Replies
-from queuety_core.worker.slots.client import SlotClient
+from queuety_worker import messages
+from queuety_worker.compatibility import import_jobs_for_worker
+from queuety_worker.damage_control import DamageControl
+from queuety_worker.import_context import ImportContext
+from queuety_worker.job_thread import JobThread
+from queuety_worker.log_formats import log_to_stdout
+from queuety_worker.output import protect_output
+from queuety_worker.process_state import ProcessState
+from queuety_worker.remote_preparer import reply_to
+from queuety_worker.replies import Replies
+from queuety_worker.slots.client import SlotClient
 
 log = logging.getLogger("queuety")
 

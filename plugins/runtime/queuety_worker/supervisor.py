@@ -21,26 +21,26 @@ from queuety_core.hookspecs import Chore
 from queuety_core.model.keys import is_internal_job
 from queuety_core.model.records import State
 from queuety_core.storage import groups
-from queuety_core.worker import messages
-from queuety_core.worker.cpus import usable_cpus
-from queuety_core.worker.pool.prefetch import MOST_AHEAD
-from queuety_core.worker.pool.reactor import Reactor
-from queuety_core.worker.pool.runner_pool import Pool
-from queuety_core.worker.pulse import Pulse
-from queuety_core.worker.remote_preparer import RemotePreparer
-from queuety_core.worker.reporter import Reporter
-from queuety_core.worker.served_queues import ServedQueues
-from queuety_core.worker.services.batch import Runs
-from queuety_core.worker.services.capped_claims import CappedClaims
-from queuety_core.worker.services.chores import Chores, chores_of
-from queuety_core.worker.services.claimer import Claimed, Claimer
-from queuety_core.worker.services.heartbeat import Heartbeat
-from queuety_core.worker.services.held_claims import HeldClaims
-from queuety_core.worker.services.notifier import Notifier
-from queuety_core.worker.services.plugin_services import PluginServices
-from queuety_core.worker.services.service import Outage, Service
-from queuety_core.worker.services.settler import Settler
-from queuety_core.worker.watchdog import Watchdog
+from queuety_worker import messages
+from queuety_worker.cpus import usable_cpus
+from queuety_worker.pool.prefetch import MOST_AHEAD
+from queuety_worker.pool.reactor import Reactor
+from queuety_worker.pool.runner_pool import Pool
+from queuety_worker.pulse import Pulse
+from queuety_worker.remote_preparer import RemotePreparer
+from queuety_worker.reporter import Reporter
+from queuety_worker.served_queues import ServedQueues
+from queuety_worker.services.batch import Runs
+from queuety_worker.services.capped_claims import CappedClaims
+from queuety_worker.services.chores import Chores, chores_of
+from queuety_worker.services.claimer import Claimed, Claimer
+from queuety_worker.services.heartbeat import Heartbeat
+from queuety_worker.services.held_claims import HeldClaims
+from queuety_worker.services.notifier import Notifier
+from queuety_worker.services.plugin_services import PluginServices
+from queuety_worker.services.service import Outage, Service
+from queuety_worker.services.settler import Settler
+from queuety_worker.watchdog import Watchdog
 
 if TYPE_CHECKING:
     from queuety_core.app.queuety import Queuety

@@ -5,9 +5,9 @@ import threading
 import time
 from collections.abc import Sequence
 
-from queuety_core.worker.services.chores import Chores
-from queuety_core.worker.services.heartbeat import Heartbeat
-from queuety_core.worker.services.service import Service
+from queuety_worker.services.chores import Chores
+from queuety_worker.services.heartbeat import Heartbeat
+from queuety_worker.services.service import Service
 
 log = logging.getLogger("queuety")
 

@@ -10,8 +10,8 @@ import time
 
 import pytest
 
+from queuety_conformance import DriverSuite
 from queuety_core import Cell, Query
-from queuety_core.testing import DriverSuite
 from queuety_memory import MemoryDriver
 
 

@@ -5,8 +5,8 @@ import uuid
 
 import pytest
 
+from queuety_conformance import DriverSuite
 from queuety_core import Queuety
-from queuety_core.testing import DriverSuite
 from queuety_memory import MemoryDriver
 from support.postgres import scratch_database
 

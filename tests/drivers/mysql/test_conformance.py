@@ -4,8 +4,8 @@ import contextlib
 
 import pytest
 
+from queuety_conformance import DriverSuite
 from queuety_core import Queuety
-from queuety_core.testing import DriverSuite
 
 
 @pytest.mark.slow

@@ -9,10 +9,10 @@ from queuety_core import Query, Queuety, RunCounter, hookimpl
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import ClaimKey
 from queuety_core.storage import maintenance
-from queuety_core.worker.reporter import Reporter
-from queuety_core.worker.services.heartbeat import Heartbeat
-from queuety_core.worker.services.service import Outage
-from queuety_core.worker.services.settler import Settler
+from queuety_worker.reporter import Reporter
+from queuety_worker.services.heartbeat import Heartbeat
+from queuety_worker.services.service import Outage
+from queuety_worker.services.settler import Settler
 
 either_order = pytest.mark.parametrize("order", [1, -1])
 

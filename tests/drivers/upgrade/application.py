@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from drivers.upgrade import stores
 from support.project import Project
-from upgrade import stores
 
 EACH_STORE = [f"0.2.0-{kind}" for kind in ("sqlite", "postgresql", "mariadb", "mysql", "redis")]
 DUMPS = ["0.1.0-sqlite", "0.1.0-postgresql", *EACH_STORE]

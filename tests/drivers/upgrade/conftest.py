@@ -2,8 +2,8 @@ import contextlib
 
 import pytest
 
+from drivers.upgrade.application import OldDatabase
 from support import mysql_server, redis_server
-from upgrade.application import OldDatabase
 
 
 @pytest.fixture(scope="session")

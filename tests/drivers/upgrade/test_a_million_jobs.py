@@ -7,10 +7,10 @@ import time
 
 import psutil
 
+from drivers.upgrade import stores
+from drivers.upgrade.application import on_dumps
 from queuety_core import Query, StoredValue
 from support.project import COMMAND
-from upgrade import stores
-from upgrade.application import on_dumps
 
 JOBS, LARGE = 1_000_000, 300
 MOST_MEMORY = 400 * 2**20

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+from drivers.upgrade.application import check_reads_as_before, on_dumps
 from queuety_core import PARKED, Query
 from queuety_durable import signal
 from queuety_events import events_of
@@ -10,7 +11,6 @@ from queuety_flows import flow_jobs, wait_flow
 from queuety_logs import logs_of
 from queuety_schedule import resume_schedule, run_now
 from support.waiting import until
-from upgrade.application import check_reads_as_before, on_dumps
 
 QUEUES = ("default", "later", "busy", "books", "doomed", "paused", "ticks", "stored", "cancelling")
 

@@ -12,10 +12,10 @@ import pymysql
 import pytest
 import redis
 
+from drivers.upgrade import stores
+from drivers.upgrade.application import EACH_STORE, check_reads_as_before, on_dumps
 from queuety_core import Query, Queuety, SchemaError
 from support.databases import layout
-from upgrade import stores
-from upgrade.application import EACH_STORE, check_reads_as_before, on_dumps
 
 OLD_STATEMENTS = {
     "push": "INSERT INTO queuety_jobs (status, queue, name, payload, priority, created_at, "

@@ -10,7 +10,7 @@ from support.databases import layout, run_script, sql
 
 pytestmark = pytest.mark.slow
 
-STORED = Path(__file__).parent.parent / "upgrade" / "dumps"
+STORED = Path(__file__).parents[2] / "drivers" / "upgrade" / "dumps"
 MISTAKES = {
     "QUEUETY = {'worker': {'thread': 4}}": 'has no setting "thread". Did you mean "threads"?',
     "QUEUETY = {'WORKER': {}}": 'keys are in lower case. Write "worker".',

@@ -22,8 +22,8 @@ import pytest
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, SecretStr, create_model
 from typing_extensions import TypedDict
 
+from queuety_codec.json_form import json_text
 from queuety_core import Dispatchable, PayloadError, job
-from queuety_core.values.json_form import json_text
 from queuety_flows import Chain
 
 

@@ -19,9 +19,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from queuety_codec.comparing import fingerprint
+from queuety_codec.payload_codec import Field, PayloadCodec
 from queuety_core import Dispatchable, PayloadError, Queuety, UnstoredResult, job
-from queuety_core.jobs.payload_codec import Field, PayloadCodec
-from queuety_core.values.comparing import fingerprint
 
 seeded = settings(
     derandomize=True,

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from queuety_core.worker.cpus import usable_cpus
+from queuety_worker.cpus import usable_cpus
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from queuety_core import DatabaseUnavailable, Query, Queuety, hookimpl
 from queuety_core.base.errors import Conflict, DatabaseTimeout
 from queuety_core.model.rows import ClaimKey
 from queuety_core.storage import maintenance, settling
-from queuety_core.worker.services import heartbeat
-from queuety_core.worker.services.claimer import Claimer
-from queuety_core.worker.services.held_claims import HeldClaims
-from queuety_core.worker.services.service import Outage
+from queuety_worker.services import heartbeat
+from queuety_worker.services.claimer import Claimer
+from queuety_worker.services.held_claims import HeldClaims
+from queuety_worker.services.service import Outage
 
 LEASE = 16
 BEAT = 2

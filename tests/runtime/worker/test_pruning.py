@@ -6,7 +6,7 @@ import pytest
 
 from queuety_core import Queuety
 from queuety_core.storage import maintenance
-from queuety_core.worker.services import chores
+from queuety_worker.services import chores
 from support.databases import engine_for
 from support.waiting import until
 

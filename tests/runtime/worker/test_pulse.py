@@ -3,7 +3,7 @@ import tempfile
 
 import psutil
 
-from queuety_core.worker.pulse import Pulse
+from queuety_worker.pulse import Pulse
 
 
 def test_a_dead_supervisors_pulse_is_not_taken_for_that_of_a_later_process(tmp_path, monkeypatch):

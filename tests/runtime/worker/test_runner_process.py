@@ -10,9 +10,9 @@ import psutil
 import pytest
 
 from queuety_core import Claim
-from queuety_core.worker import messages
-from queuety_core.worker.pool.prefetch import MOST_AHEAD
-from queuety_core.worker.pool.runner_process import RunnerProcess
+from queuety_worker import messages
+from queuety_worker.pool.prefetch import MOST_AHEAD
+from queuety_worker.pool.runner_process import RunnerProcess
 from support.workers import logged, noted
 
 MOST_THREADS = 4096
@@ -72,7 +72,7 @@ def test_a_worker_outlasts_a_time_in_which_no_runner_can_be_created(sqlite_proje
 @pytest.mark.parametrize("version", [[], ["0.0.1"]], ids=["0.1.0 gives none", "another"])
 def test_a_runner_refuses_a_supervisor_of_another_version(version):
     fds = ["0", "0", "0", "1", "0", "2"]  # It reports on its standard output.
-    command = [sys.executable, "-m", "queuety_core.worker.runner", *fds, *version]
+    command = [sys.executable, "-m", "queuety_worker.runner", *fds, *version]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as runner:
         ((kind, text),) = messages.Reader(runner.stdout.fileno()).read()
 

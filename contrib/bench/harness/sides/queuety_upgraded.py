@@ -9,7 +9,7 @@ from harness.environment import CHECKOUT
 from harness.sides.queuety import QueuetySide
 from queuety_core import Cell, Query
 
-DUMPS = CHECKOUT / "tests" / "upgrade" / "dumps"
+DUMPS = CHECKOUT / "tests" / "drivers" / "upgrade" / "dumps"
 CELLS_PER_CALL = 1000
 
 

@@ -7,7 +7,7 @@ from queuety_core.base.arguments import storable
 from queuety_core.model.backoff import backoff_seconds
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.running.deadline import timeout_message
-from queuety_core.worker.pool.runner_process import RunnerProcess, RunnerState, claim_of
+from queuety_worker.pool.runner_process import RunnerProcess, RunnerState, claim_of
 
 
 def outcome_after_death(runner: RunnerProcess, serial: int) -> Outcome:

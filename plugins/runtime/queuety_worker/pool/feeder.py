@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from queuety_core.model.keys import is_limit_key
 from queuety_core.model.rows import Claim, ClaimKey
-from queuety_core.worker.pool.prefetch import STALL_SECONDS, Prefetch
-from queuety_core.worker.pool.reactor import Reactor
-from queuety_core.worker.pool.runner_process import Crash, RunnerProcess, RunnerState, Task
-from queuety_core.worker.pool.suspects import Suspects
-from queuety_core.worker.services.claimer import Claimed
-from queuety_core.worker.services.settler import Settler
+from queuety_worker.pool.prefetch import STALL_SECONDS, Prefetch
+from queuety_worker.pool.reactor import Reactor
+from queuety_worker.pool.runner_process import Crash, RunnerProcess, RunnerState, Task
+from queuety_worker.pool.suspects import Suspects
+from queuety_worker.services.claimer import Claimed
+from queuety_worker.services.settler import Settler
 
 if TYPE_CHECKING:
     from queuety_core.config.settings import WorkerSettings

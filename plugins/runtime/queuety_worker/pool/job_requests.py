@@ -7,10 +7,10 @@ from typing import Any
 
 from queuety_core.model.slots import Answer, NotClaimed, Release, Take
 from queuety_core.model.streams import Append
-from queuety_core.worker import messages
-from queuety_core.worker.pool.reactor import Reactor
-from queuety_core.worker.pool.runner_process import LookAhead, RunnerProcess, claim_of
-from queuety_core.worker.services.settler import Settler
+from queuety_worker import messages
+from queuety_worker.pool.reactor import Reactor
+from queuety_worker.pool.runner_process import LookAhead, RunnerProcess, claim_of
+from queuety_worker.services.settler import Settler
 
 _BATCH_PATIENCE = 0.4
 """How long a request for many jobs' slots may take before its runner counts as stalled."""

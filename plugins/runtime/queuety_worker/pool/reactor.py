@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from queuety_core.worker.messages import Outbox
+from queuety_worker.messages import Outbox
 
 
 class Reactor:

@@ -10,14 +10,14 @@ from queuety_core.base.errors import ConfigError
 from queuety_core.base.signals import describe_exit
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import ClaimKey
-from queuety_core.worker import messages
-from queuety_core.worker.pool.crashes import outcome_after_death
-from queuety_core.worker.pool.feeder import Feeder
-from queuety_core.worker.pool.job_requests import JobRequests
-from queuety_core.worker.pool.prefetch import MOST_AHEAD, STALL_SECONDS
-from queuety_core.worker.pool.reactor import Reactor
-from queuety_core.worker.pool.runner_process import Crash, RunnerProcess, RunnerState, claim_of
-from queuety_core.worker.services.settler import Settler
+from queuety_worker import messages
+from queuety_worker.pool.crashes import outcome_after_death
+from queuety_worker.pool.feeder import Feeder
+from queuety_worker.pool.job_requests import JobRequests
+from queuety_worker.pool.prefetch import MOST_AHEAD, STALL_SECONDS
+from queuety_worker.pool.reactor import Reactor
+from queuety_worker.pool.runner_process import Crash, RunnerProcess, RunnerState, claim_of
+from queuety_worker.services.settler import Settler
 
 if TYPE_CHECKING:
     from queuety_core.config.settings import WorkerSettings

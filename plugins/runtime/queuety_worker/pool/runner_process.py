@@ -19,8 +19,8 @@ from queuety_core.base.arguments import MAX_TEXT
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Claim
 from queuety_core.running.deadline import TimeLimit
-from queuety_core.worker import messages
-from queuety_core.worker.services.held_claims import size_of
+from queuety_worker import messages
+from queuety_worker.services.held_claims import size_of
 
 log = logging.getLogger("queuety")
 
@@ -31,7 +31,7 @@ _KILL_SECONDS = 5.0
 _RECORD_CRASH_SECONDS = 30.0
 """Recording a crash calls plugins' hooks, which may hang."""
 
-_COMMAND = (sys.executable, "-P", "-m", "queuety_core.worker.runner")
+_COMMAND = (sys.executable, "-P", "-m", "queuety_worker.runner")
 
 _TICKET_BYTES = 1 << 17
 """Room for the most tickets that a runner can be owed."""

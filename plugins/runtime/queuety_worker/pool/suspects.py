@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Collection, Sequence
 
 from queuety_core.model.rows import Claim, ClaimKey
-from queuety_core.worker.pool.reactor import Reactor
-from queuety_core.worker.pool.runner_process import RunnerProcess, RunnerState
-from queuety_core.worker.services.settler import Settler
+from queuety_worker.pool.reactor import Reactor
+from queuety_worker.pool.runner_process import RunnerProcess, RunnerState
+from queuety_worker.services.settler import Settler
 
 _ISOLATION_SECONDS = 60.0
 """How long a job waits for the whole worker. The jobs running there may be waiting for it."""

@@ -12,7 +12,7 @@ from queuety_core.storage import maintenance
 from queuety_core.storage.database import Database
 from queuety_core.storage.sweeps import new_sweeps
 from queuety_core.storage.timers import Timers
-from queuety_core.worker.services.service import MOST_BACKOFF, Outage, Service
+from queuety_worker.services.service import MOST_BACKOFF, Outage, Service
 
 if TYPE_CHECKING:
     from queuety_core.app.queuety import Queuety

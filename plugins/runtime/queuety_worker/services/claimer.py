@@ -15,9 +15,9 @@ from queuety_core.model.rows import CLAIM_BYTES, Claim, ClaimKey, Query
 from queuety_core.storage import maintenance
 from queuety_core.storage.database import Database
 from queuety_core.storage.settling import settle
-from queuety_core.worker.services.capped_claims import CappedClaims
-from queuety_core.worker.services.held_claims import HeldClaims
-from queuety_core.worker.services.service import Outage, Service
+from queuety_worker.services.capped_claims import CappedClaims
+from queuety_worker.services.held_claims import HeldClaims
+from queuety_worker.services.service import Outage, Service
 
 if TYPE_CHECKING:
     from queuety_core.config.settings import WorkerSettings

@@ -14,7 +14,7 @@ from queuety_core.model.rows import Cell, ClaimKey, JobRow, Query
 from queuety_core.storage import maintenance, settling
 from queuety_core.storage.database import Database
 from queuety_core.storage.lapsed_leases import LapsedLeases
-from queuety_core.worker.services.service import MOST_BACKOFF, Outage, Service
+from queuety_worker.services.service import MOST_BACKOFF, Outage, Service
 
 if TYPE_CHECKING:
     from queuety_core.config.settings import WorkerSettings

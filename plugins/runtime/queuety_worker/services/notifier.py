@@ -1,8 +1,8 @@
 """Waits for the database to announce new jobs."""
 
 from queuety_core.protocols import Listener
-from queuety_core.worker.services.claimer import Claimer
-from queuety_core.worker.services.service import Outage, Service
+from queuety_worker.services.claimer import Claimer
+from queuety_worker.services.service import Outage, Service
 
 
 class Notifier(Service):

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from queuety_core import hookspecs
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import QueuetyError
-from queuety_core.worker.pulse import failures_pulse
-from queuety_core.worker.services.service import Outage, Service
+from queuety_worker.pulse import failures_pulse
+from queuety_worker.services.service import Outage, Service
 
 if TYPE_CHECKING:
     from queuety_core.app.queuety import Queuety

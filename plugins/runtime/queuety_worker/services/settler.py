@@ -23,7 +23,7 @@ from queuety_core.storage.database import Database
 from queuety_core.storage.settling import settle
 from queuety_core.storage.slots import exchange, release
 from queuety_core.storage.unit_of_work import UnitOfWork
-from queuety_core.worker.services.batch import (
+from queuety_worker.services.batch import (
     Appended,
     Batch,
     Runs,
@@ -33,7 +33,7 @@ from queuety_core.worker.services.batch import (
     size_of,
     without_details,
 )
-from queuety_core.worker.services.service import Outage, Service
+from queuety_worker.services.service import Outage, Service
 
 log = logging.getLogger("queuety")
 

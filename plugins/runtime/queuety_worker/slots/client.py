@@ -8,11 +8,11 @@ from typing import Any, Protocol
 
 from queuety_core.model.rows import Claim
 from queuety_core.model.slots import Answer, Granted, NoRoom, Release, Slot, Take
-from queuety_core.worker import messages
-from queuety_core.worker.messages import RunJob, SlotRequest
-from queuety_core.worker.replies import Replies
-from queuety_core.worker.slots.rate_blocks import RateBlocks
-from queuety_core.worker.slots.reservations import Reservations
+from queuety_worker import messages
+from queuety_worker.messages import RunJob, SlotRequest
+from queuety_worker.replies import Replies
+from queuety_worker.slots.rate_blocks import RateBlocks
+from queuety_worker.slots.reservations import Reservations
 
 _REFUSAL_MEMORY = 0.05
 _ACTIVE_SECONDS = 2.0

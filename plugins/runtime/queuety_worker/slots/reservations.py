@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from queuety_core.model.rows import Claim
 from queuety_core.model.slots import RESERVATION_SECONDS, Answer, Granted, NoRoom, Slot
-from queuety_core.worker.messages import RunJob, SlotRequest
+from queuety_worker.messages import RunJob, SlotRequest
 
 _MOST_RESERVED = 500
 _LOOK_AHEAD_SECONDS = 0.01

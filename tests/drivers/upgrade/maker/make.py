@@ -2,7 +2,7 @@
 
 Install the release, with its extras, in a virtual environment of its own. Then, from the root:
 
-    PYTHONPATH=tests python tests/upgrade/maker/make.py OLD_VENV/bin/python sqlite postgresql
+    PYTHONPATH=tests python tests/drivers/upgrade/maker/make.py OLD_VENV/bin/python sqlite postgresql
 
 The other kinds are mariadb, mysql and redis. All clocks are put back to a day long past, so that
 the tests find the same jobs due whenever they run.
@@ -19,9 +19,9 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+from drivers.upgrade import application, stores
 from support import mysql_server, redis_server
 from support.postgres import PostgresServer
-from upgrade import application, stores
 
 HERE = Path(__file__).resolve().parent
 THE_DAY = datetime(2024, 6, 1, 12, tzinfo=UTC)

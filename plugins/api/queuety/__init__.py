@@ -1,0 +1,3 @@
+"""What an application imports."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Finds and counts jobs, and says what they wait for."""
+
+__all__: list[str] = []

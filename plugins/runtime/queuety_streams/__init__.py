@@ -1,0 +1,3 @@
+"""Lists that a job appends to while it runs."""
+
+__all__: list[str] = []
