@@ -110,21 +110,21 @@ if TYPE_CHECKING:
 
 # These need libraries that are slow to import, so each is imported when it is first asked for.
 _LAZY = {
-    "NON_EMPTY": "cli.options",
-    "QUEUE_NAME": "cli.options",
-    "SECONDS": "cli.options",
-    "AsyncQueuety": "app.aio",
-    "PluginInfo": "config.plugins",
-    "Plugins": "config.plugins",
-    "Section": "config.settings",
-    "Settings": "config.settings",
-    "Worker": "worker.supervisor",
-    "fingerprint": "values.comparing",
-    "json_option": "cli.output",
-    "pass_app": "cli.global_options",
-    "print_json": "cli.output",
-    "print_table": "cli.output",
-    "run_command": "cli.main",
+    "NON_EMPTY": "queuety_core.cli.options",
+    "QUEUE_NAME": "queuety_core.cli.options",
+    "SECONDS": "queuety_core.cli.options",
+    "AsyncQueuety": "queuety_core.app.aio",
+    "PluginInfo": "queuety_core.config.plugins",
+    "Plugins": "queuety_core.config.plugins",
+    "Section": "queuety_core.config.settings",
+    "Settings": "queuety_core.config.settings",
+    "Worker": "queuety_worker.supervisor",
+    "fingerprint": "queuety_codec.comparing",
+    "json_option": "queuety_core.cli.output",
+    "pass_app": "queuety_core.cli.global_options",
+    "print_json": "queuety_core.cli.output",
+    "print_table": "queuety_core.cli.output",
+    "run_command": "queuety_core.cli.main",
 }
 
 if not TYPE_CHECKING:
@@ -132,7 +132,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+        return getattr(importlib.import_module(_LAZY[name]), name)
 
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Upgrading the tables of schema version 1. tests/drivers/upgrade has the conversion of their data."""
+"""Upgrading the tables of schema version 1. The folder upgrade has the conversion of their data."""
 
 import contextlib
 import sqlite3

@@ -2,7 +2,7 @@
 
 Install the release, with its extras, in a virtual environment of its own. Then, from the root:
 
-    PYTHONPATH=tests python tests/drivers/upgrade/maker/make.py OLD_VENV/bin/python sqlite postgresql
+    PYTHONPATH=tests python tests/drivers/upgrade/maker/make.py OLD_VENV/bin/python sqlite
 
 The other kinds are mariadb, mysql and redis. All clocks are put back to a day long past, so that
 the tests find the same jobs due whenever they run.
