@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from queuety_core import LIVE, Change, JobRow, Query, Transaction
-from queuety_unique.options import noted_key
+from queuety_core import LIVE, Change, JobRow, NewJob, Query, Transaction
+from queuety_unique.options import UNIQUE, noted_key
 
 WAITS_FOR = "unique"
 REPLACED = "A newer push of its key took its place."
@@ -32,6 +32,23 @@ def behind(tx: Transaction, holders: Iterable[int]) -> list[JobRow]:
     return sorted(rows)
 
 
+def lasts_of(tx: Transaction, holders: Collection[JobRow]) -> dict[int, JobRow]:
+    """Lock the last job that waits for each holder, and return them by their holders' ids.
+
+    It goes by id, since in a caller's transaction a search can make MySQL hold up all pushes.
+    """
+    noted = [row.options.get(UNIQUE) for row in holders]
+    ids = [value["last"] for value in noted if isinstance(value, dict) and "last" in value]
+    found = {row.wait_key: row for row in lock(tx, ids)}
+    return {row.id: last for row in holders if (last := found.get(f"{_BEHIND}{row.id}"))}
+
+
+def noting_last(holder: JobRow, key: str | None, last: int) -> dict[str, Any]:
+    """Return the columns with which a holder names the last job of its line."""
+    options = holder.options | {UNIQUE: {"key": key, "last": last}}
+    return {"options_json": NewJob("", holder.name).with_options(options).options_json}
+
+
 def wait_for(tx: Transaction, holder: int) -> dict[str, Any]:
     """Return the columns of a job that waits for the holder of its key."""
     tx.set(f"{TIMER}{holder}", holder, expires_in=_RECHECK_SECONDS)
@@ -51,20 +68,23 @@ def move_up(tx: Transaction, rows: Sequence[JobRow]) -> None:
     """Give each job its key if that is free, and else have it wait for the holder."""
     keys = {row.id: noted_key(row.options) for row in rows}
     holders = {
-        key: holder.id
+        key: holder
         for key in sorted({keys[row.id] for row in rows if not row.unique_key})
         for holder in tx.select(Query(statuses=LIVE, unique_key=key), lock=True)
     }
     debounced = {row.id: NEWEST + keys[row.id] for row in rows if "debounce" in row.options}
     newest = {job for job, _ in tx.get_many(debounced.values()).values()}
-    outdated, changes = debounced.keys() - newest, {}
+    outdated = debounced.keys() - newest
+    changes: dict[int, dict[str, Any]] = {}
     for wait_key in {row.wait_key for row in rows if row.wait_key}:
         tx.remove(TIMER + wait_key.removeprefix(_BEHIND))
     for row in rows:
         if not row.unique_key and row.id not in outdated:
-            holder = holders.setdefault(key := keys[row.id], row.id)
-            in_front = {"unique_key": key} | due_at(row.available_at, tx.now)
-            changes[row.id] = in_front if holder == row.id else wait_for(tx, holder)
+            if (holder := holders.setdefault(key := keys[row.id], row)) is row:
+                changes[row.id] = {"unique_key": key} | due_at(row.available_at, tx.now)
+            else:
+                changes[row.id] = wait_for(tx, holder.id)
+                changes.setdefault(holder.id, {}).update(noting_last(holder, key, row.id))
     tx.update(changes)
     tx.cancel([*outdated], REPLACED)  # An older payload must not run after a newer one.
 

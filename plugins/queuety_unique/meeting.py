@@ -7,7 +7,7 @@ from typing import Any
 from queuety_core import NewJob, Transaction
 from queuety_expiry import deadline_of, expiring, expiry_reason
 from queuety_unique import lines, merging
-from queuety_unique.options import is_debounced, noted_key, noting_key
+from queuety_unique.options import is_debounced, noting_key
 
 
 class Meeting:
@@ -15,8 +15,8 @@ class Meeting:
 
     def __init__(self, tx: Transaction, held: Collection[int], debounced: Iterable[NewJob]) -> None:
         self._tx = tx
-        self.holders = {row.id: row for row in lines.lock(tx, held)}
-        self._lasts = {noted_key(row.options): row for row in lines.behind(tx, self.holders)}
+        self.holders = {row.id: row for row in lines.lock(tx, held) if row.unique_key}
+        self._lasts = lines.lasts_of(tx, self.holders.values())
         self._newest = tx.get_many(map(_cell_of, debounced))
         self._first_pushes: dict[str, float] = {}
         self._changes: dict[int, dict[str, Any]] = {}
@@ -25,7 +25,7 @@ class Meeting:
     def meet(self, holder_id: int, job: NewJob) -> int | NewJob:
         """Return the id of the job that takes the push, or else the job to add to the line."""
         holder, now, cell = self.holders[holder_id], self._tx.now, _cell_of(job)
-        last = self._lasts.get(job.unique_key or "", holder)
+        last = self._lasts.get(holder.id, holder)
         for row in [holder] if last is holder else [holder, last]:
             if merging.has_expired(row, now):
                 self._dropped[expiry_reason(deadline_of(row))].append(row.id)
@@ -46,8 +46,11 @@ class Meeting:
         waiting = lines.wait_for(self._tx, holder.id) | expiring(job, deadline)
         return job._replace(unique_key=None, at=due, **waiting)
 
-    def save(self, debounced: Mapping[int, NewJob]) -> None:
-        """Write the changes. `debounced` has those pushes by the ids that they got."""
+    def save(self, joined: Mapping[int, int], debounced: Mapping[int, NewJob]) -> None:
+        """Write the changes, given the jobs that joined lines, by holder, and those debounced."""
+        for holder_id, last in joined.items():
+            holder = self.holders[holder_id]
+            self._changes[holder_id] = lines.noting_last(holder, holder.unique_key, last)
         self._tx.update({job_id: columns for job_id, columns in self._changes.items() if columns})
         for reason, ids in self._dropped.items():
             self._tx.cancel(ids, reason)

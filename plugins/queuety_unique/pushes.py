@@ -67,7 +67,8 @@ def _push_round(tx: Transaction, jobs: Sequence[NewJob], insert: _Insert) -> lis
         else:
             ids[n] = outcome
     found = dict(enumerate(ids)) | _by_place(joining, insert)
-    meeting.save({found[n]: job for n, job in debounced.items() if n not in unheld})
+    joined = {int(held[n]): found[n] for n in joining}
+    meeting.save(joined, {found[n]: job for n, job in debounced.items() if n not in unheld})
     # These keys' holders have ended since the insert.
     return [*(found | _by_place(unheld, lambda jobs: _push_round(tx, jobs, insert))).values()]
 

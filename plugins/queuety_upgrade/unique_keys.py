@@ -47,13 +47,15 @@ def _debounced_keys(store: Store, cells: list[Cell]) -> None:
                 store.update(["unique_key", "wait_key"], [behind])
                 written.append(Cell(f"unique:timer:{earlier}", str(earlier), store.now()))
         for row in _rows(store, state.get("earlier")):
-            _give_key_back(store, row, _scoped(row.name, key))
+            _give_key_back(store, row, _scoped(row.name, key), state.get("newest") or 0)
         store.write_cells(written)
 
 
-def _give_key_back(store: Store, row: JobRow, key: str) -> None:
+def _give_key_back(store: Store, row: JobRow, key: str, last: int) -> None:
     if row.status in LIVE and not store.select(Query(statuses=LIVE, unique_key=key), bodies=False):
-        options = NewJob("", row.name).with_options(row.options | {"unique": {"key": key}})
+        options = NewJob("", row.name).with_options(
+            row.options | {"unique": {"key": key, "last": last}}
+        )
         store.update(["unique_key", "options_json"], [(row.id, key, options.options_json)])
 
 

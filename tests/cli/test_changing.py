@@ -104,7 +104,8 @@ def test_a_push_takes_a_group_and_plugins_options_and_show_shows_them(shell):
     job = shell.app.get(1)
     assert (job.group, job.max_attempts, job.meta) == ("acme", 3, {"a": 1})
     assert job.options == {
-        "debounce": {"seconds": 5, "key": "k"},
+        "unique": {"key": "10:shop.crash:k"},
+        "debounce": 5,
         "debounce_max": 120,
         "expires": "2090-01-31T14:00:00+00:00",
     }
@@ -130,7 +131,7 @@ def test_a_push_with_a_bad_option_stores_nothing(shell, flags, message):
 
 
 def test_a_push_works_without_the_plugins_whose_flags_it_has(shell):
-    shell.configure('disable_plugins = ["debounce", "expiry"]')
+    shell.configure('disable_plugins = ["unique", "expiry"]')
 
     assert shell("push shop.crash") == "1\n"
     assert 'no option "expires"' in shell.error("push shop.crash --expires 5", 2)

@@ -8,7 +8,7 @@ TERMINAL = {"TTY_COMPATIBLE": "1", "FORCE_COLOR": "1", "COLUMNS": "80", "TERM": 
 def test_push_prints_the_id_and_takes_options(shell):
     assert shell("""push shop.send '{"to": "a", "on": "2030-01-02"}'""") == "1\n"
     assert shell.json("push shop.crash --queue q --delay 2h --priority -3 --unique k") == {"id": 2}
-    assert shell("push shop.crash --unique k") == "2\n"
+    assert shell("push shop.crash --unique k --delay 3h") == "2\n"
     piped = shell("push shop.send -", input='\ufeff{"to": "ä"}\r\n'.encode())
     foreign = shell("""push other.Job '{"n": 1180591620717411303424}' --unchecked""")
     first, second = shell.app.get(1), shell.app.get(2)

@@ -92,6 +92,16 @@ def test_an_open_transaction_holds_up_no_other_push_or_claim(app, bare):
     assert app.get(pushed).result == "beside"
 
 
+def test_an_open_transaction_that_follows_a_started_job_holds_up_no_other_push(app, bare):
+    started = app.push(echo.job("held"), unique="a", queue="other")
+    with app.driver.transaction() as store:
+        store.update(["begun"], [(started, True)])
+
+    [second] = {app.push(echo.job("next"), unique="a", connection=bare) for _ in range(2)}
+
+    assert started < second < app.push(echo.job("beside"))
+
+
 def test_a_connection_lost_halfway_through_a_push_is_an_outage(app, bare, url):
     with engine_for(through("pymysql", url)).connect() as connection:
         session = connection.exec_driver_sql("SELECT CONNECTION_ID()").scalar()

@@ -166,7 +166,7 @@ class Machine(RuleBasedStateMachine):
 
 def test_every_push_gets_a_run_that_starts_after_it_and_no_two_overlap():
     quick = settings(
-        max_examples=40,
+        max_examples=60,
         stateful_step_count=40,
         deadline=None,
         database=None,

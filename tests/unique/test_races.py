@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -56,7 +57,7 @@ def push_some(app, url, chance):
         match chance.choice(["alone", "batch", "debounced", "transaction"]):
             case "transaction" if not url.startswith("redis"):
                 with contextlib.closing(
-                    engine_for(url.replace("mysql:", "mysql+pymysql:")).connect()
+                    engine_for(re.sub("^(mysql|mariadb)", r"\1+pymysql", url)).connect()
                 ) as connection:
                     app.push(copy.job(key), connection=connection)
                     time.sleep(0.005)

@@ -63,7 +63,9 @@ def ask_for_refund(tenant: Tenant, id: OrderId) -> None:
         if order.status == "refunded":
             raise HTTPException(409, "The order has been refunded.")
         # A second request while the first is open gets the first's job.
-        order.refund_job = Refund(order=id).dispatch(connection=session, unique=True)
+        order.refund_job = Refund(order=id).dispatch(
+            connection=session, unique=True, unique_until="ended"
+        )
 
 
 @staff.post("/shops/{tenant}/orders/{id}/refund/verdict", status_code=204)
