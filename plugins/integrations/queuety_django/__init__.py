@@ -3,7 +3,6 @@
 Every Queuety process loads this module, so it imports Django only where the project uses it.
 """
 
-import importlib
 import os
 import sys
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from queuety_core import (
     SettingsSource,
     hookimpl,
 )
+from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
     from queuety_django.backend import Backend
@@ -27,19 +27,17 @@ if TYPE_CHECKING:
 
 __all__ = ["Backend", "QueuetyMixin", "as_job", "job_options"]
 
-_MODULES = {
-    "Backend": "backend",
-    "QueuetyMixin": "testcases",
-    "as_job": "task_jobs",
-    "job_options": "task_options",
-}
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            ".backend": ["Backend"],
+            ".task_jobs": ["as_job"],
+            ".task_options": ["job_options"],
+            ".testcases": ["QueuetyMixin"],
+        },
+    )
 
 
 def _is_djangos(app: Queuety) -> bool:

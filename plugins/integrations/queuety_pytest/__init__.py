@@ -4,8 +4,9 @@ pytest loads this package in every run, and Queuety loads `implicit_app` in ever
 should have to import the other, so the public names are imported when they are first asked for.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
     from queuety_pytest.fixture import QueuetyFixture
@@ -15,11 +16,8 @@ __all__ = ["QueuetyFixture", "queuety", "queuety_options"]
 
 pytest_plugins = ["queuety_pytest.plugin"]
 
-_MODULES = {"QueuetyFixture": "fixture", "queuety": "plugin", "queuety_options": "plugin"}
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    __getattr__ = lazy_names(
+        __name__, {".fixture": ["QueuetyFixture"], ".plugin": ["queuety", "queuety_options"]}
+    )

@@ -1,10 +1,10 @@
 """The RabbitMQ bridge: `[[rabbitmq]]` entries turn messages into jobs, and `Publish` sends one."""
 
 import functools
-import importlib
 from typing import TYPE_CHECKING, Any
 
 from queuety_core import ConfigError, Queuety, Service, hookimpl
+from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
     from queuety_rabbitmq.jobs import Publish
@@ -12,11 +12,8 @@ if TYPE_CHECKING:
 __all__ = ["Publish"]
 
 if not TYPE_CHECKING:
-    # Every command loads this module, and importing a job would register it for everybody.
-    def __getattr__(name: str) -> Any:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.jobs"), name)
+    # Importing a job would register it for everybody.
+    __getattr__ = lazy_names(__name__, {".jobs": ["Publish"]})
 
 
 @hookimpl

@@ -1,10 +1,10 @@
 """Keeps what jobs log, and names the job in each line that it logs to a worker's console."""
 
-import importlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from queuety_core import JobRecord, Middleware, Queuety, hookimpl
+from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
     import click
@@ -13,17 +13,9 @@ if TYPE_CHECKING:
 
 __all__ = ["LogLine", "logs_of"]
 
-_NAMES_BY_MODULE = {
-    "stream": ("LogLine", "logs_of"),
-}
 
 if not TYPE_CHECKING:
-    # Every command loads this module, so each public name is imported when it is first asked for.
-    def __getattr__(name: str) -> Any:
-        for module, names in _NAMES_BY_MODULE.items():
-            if name in names:
-                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    __getattr__ = lazy_names(__name__, {".stream": ["LogLine", "logs_of"]})
 
 
 @hookimpl
@@ -59,13 +51,15 @@ def queuety_commands() -> list["click.Command"]:
 
 @hookimpl(optionalhook=True)
 def queuety_dashboard_routes() -> Sequence[object]:
-    from queuety_logs.pages import routes
+    from queuety_dashboard import stream_route
+    from queuety_logs.stream import LOGS
 
-    return routes()
+    return [stream_route(LOGS, "lines")]
 
 
 @hookimpl(optionalhook=True)
 def queuety_dashboard_job_panel(app: Queuety, job: JobRecord) -> object:
-    from queuety_logs.pages import panel
+    from queuety_dashboard import stream_panel
+    from queuety_logs.stream import LOGS
 
-    return panel(app, job)
+    return stream_panel(LOGS, app, job, "queuety_logs:logs.html", most=200)

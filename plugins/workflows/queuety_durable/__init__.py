@@ -3,11 +3,10 @@
 Async jobs take `step`, `sleep`, `wait_for` and `child` from `queuety_durable.aio`.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from queuety_core import hookimpl
 from queuety_durable.hooks import (  # noqa: F401 - pluggy finds hooks on this module.
-    queuety_chores,
     queuety_commands,
     queuety_dashboard_job_panel,
     queuety_dashboard_routes,
@@ -18,8 +17,8 @@ from queuety_durable.hooks import (  # noqa: F401 - pluggy finds hooks on this m
     queuety_jobs_kept,
     queuety_jobs_retried,
     queuety_timers,
-    queuety_warnings,
 )
+from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
     from queuety_durable.current_journal import is_replaying
@@ -45,20 +44,29 @@ __all__ = [
     "wait_for",
 ]
 
-_NAMES_BY_MODULE = {
-    "current_journal": ("is_replaying",),
-    "errors": ("ChildFailed", "SignalTimeout"),
-    "reports": ("StepInfo", "steps_of"),
-    "signals": ("signal",),
-    "step_context": ("idempotency_key",),
-    "steps": ("child", "sleep", "step", "wait_for"),
-    "values": ("UnstoredValue",),
-}
 
 if not TYPE_CHECKING:
-    # Every command loads this module, so each public name is imported when it is first asked for.
-    def __getattr__(name: str) -> Any:
-        for module, names in _NAMES_BY_MODULE.items():
-            if name in names:
-                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            ".current_journal": ["is_replaying"],
+            ".errors": ["ChildFailed", "SignalTimeout"],
+            ".reports": ["StepInfo", "steps_of"],
+            ".signals": ["signal"],
+            ".step_context": ["idempotency_key"],
+            ".steps": ["child", "sleep", "step", "wait_for"],
+            ".values": ["UnstoredValue"],
+        },
+    )
+
+
+@hookimpl(optionalhook=True)
+def queuety_dashboard_waits() -> dict[str, str | None]:
+    return {"signal": "Waiting for a signal", "child": "Waiting for a child to end", "sleep": None}
+
+
+@hookimpl(optionalhook=True)
+def queuety_is_replaying() -> bool:
+    from queuety_durable.current_journal import is_replaying
+
+    return is_replaying()

@@ -3,34 +3,38 @@
 Async code takes `follow` and `server_sent_events` from `queuety_events.aio`.
 """
 
-import importlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from queuety_core import JobRecord, Queuety, hookimpl
+from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
     import click
 
     from queuety_events.emitter import emit
-    from queuety_events.followers import follow, server_sent_events
-    from queuety_events.stream import Event, events_of, is_full
+    from queuety_events.sse import server_sent_events
+    from queuety_events.stream import Event, events_of, follow, is_full
 
 __all__ = ["Event", "emit", "events_of", "follow", "is_full", "server_sent_events"]
 
-_NAMES_BY_MODULE = {
-    "emitter": ("emit",),
-    "followers": ("follow", "server_sent_events"),
-    "stream": ("Event", "events_of", "is_full"),
-}
 
 if not TYPE_CHECKING:
-    # Every command loads this module, so each public name is imported when it is first asked for.
-    def __getattr__(name: str) -> Any:
-        for module, names in _NAMES_BY_MODULE.items():
-            if name in names:
-                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            ".emitter": ["emit"],
+            ".sse": ["server_sent_events"],
+            ".stream": ["Event", "events_of", "follow", "is_full"],
+        },
+    )
+
+
+@hookimpl
+def queuety_hookspecs() -> list[object]:
+    from queuety_events import hookspecs
+
+    return [hookspecs]
 
 
 @hookimpl
@@ -49,13 +53,15 @@ def queuety_commands() -> list["click.Command"]:
 
 @hookimpl(optionalhook=True)
 def queuety_dashboard_routes() -> Sequence[object]:
-    from queuety_events.pages import routes
+    from queuety_dashboard import stream_route
+    from queuety_events.stream import EVENTS
 
-    return routes()
+    return [stream_route(EVENTS, "events", masked="value")]
 
 
 @hookimpl(optionalhook=True)
 def queuety_dashboard_job_panel(app: Queuety, job: JobRecord) -> object:
-    from queuety_events.pages import panel
+    from queuety_dashboard import stream_panel
+    from queuety_events.stream import EVENTS
 
-    return panel(app, job)
+    return stream_panel(EVENTS, app, job, "queuety_events:events.html", most=100)

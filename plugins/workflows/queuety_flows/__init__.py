@@ -4,21 +4,19 @@ Every member is stored at dispatch, parked if it must wait. The transaction that
 updates its flow, wakes or cancels what waited, and pushes callbacks, so no crash falls in between.
 """
 
-import importlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from queuety_core import (
     Change,
     Chore,
-    DatabaseError,
     JobRecord,
     Queuety,
-    SchemaError,
     Transaction,
     hookimpl,
 )
 from queuety_flows.meta_keys import PART
+from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
     import click
@@ -56,29 +54,26 @@ __all__ = [
     "wait_flow",
 ]
 
-_NAMES_BY_MODULE = {
-    "definitions": ("Batch", "Chain", "Flow", "Graph", "Node"),
-    "earlier_results": ("results",),
-    "flow_actions": (
-        "FlowRecord",
-        "cancel_flow",
-        "flow_jobs",
-        "get_flow",
-        "list_flows",
-        "retry_flow",
-        "wait_flow",
-    ),
-    "owned_flow": ("OwnedFlow",),
-    "part_store": ("FlowNotFound",),
-}
 
 if not TYPE_CHECKING:
-    # Every command loads this module, so each public name is imported when it is first asked for.
-    def __getattr__(name: str) -> Any:
-        for module, names in _NAMES_BY_MODULE.items():
-            if name in names:
-                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            ".definitions": ["Batch", "Chain", "Flow", "Graph", "Node"],
+            ".earlier_results": ["results"],
+            ".flow_actions": [
+                "FlowRecord",
+                "cancel_flow",
+                "flow_jobs",
+                "get_flow",
+                "list_flows",
+                "retry_flow",
+                "wait_flow",
+            ],
+            ".owned_flow": ["OwnedFlow"],
+            ".part_store": ["FlowNotFound"],
+        },
+    )
 
 
 @hookimpl
@@ -121,21 +116,9 @@ def queuety_jobs_deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
 
 @hookimpl
 def queuety_chores(app: Queuety) -> list[Chore]:
-    from queuety_flows.repair import Maintenance
+    from queuety_flows import pruning
 
-    return [Chore("prune flows", 60, Maintenance(app).run)]
-
-
-@hookimpl
-def queuety_warnings(app: Queuety, in_worker: bool) -> list[str]:
-    if in_worker:
-        return []  # A worker repairs what it finds, and logs that.
-    from queuety_flows.repair import warnings
-
-    try:
-        return warnings(app)
-    except (DatabaseError, SchemaError):
-        return []  # `check` reports the database's state itself.
+    return [Chore("prune flows", 60, lambda: pruning.empty_trash(app))]
 
 
 @hookimpl
@@ -169,3 +152,8 @@ def queuety_dashboard_side_effects(app: Queuety, action: str, jobs: Iterable[Cha
 def _members(jobs: Sequence[Change]) -> list[Change]:
     """Pick the jobs that name a flow. For any other job, this check is the plugin's only cost."""
     return [job for job in jobs if PART in job.meta]
+
+
+@hookimpl(optionalhook=True)
+def queuety_dashboard_waits() -> dict[str, str | None]:
+    return {"flow": "Waiting for earlier jobs of a flow"}

@@ -1,8 +1,8 @@
 """Pushes jobs on a timetable: the config file's `[[schedule]]` entries, and a program's own."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from queuety_lazy import lazy_names
 from queuety_schedule.hooks import (  # noqa: F401 - pluggy finds hooks on this module.
     queuety_check,
     queuety_chores,
@@ -34,9 +34,16 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-    # Every command loads this module, so each public name is imported when it is first asked for.
-    def __getattr__(name: str) -> Any:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = "reports" if name in ("ScheduleInfo", "schedules") else "actions"
-        return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            ".actions": [
+                "pause_schedule",
+                "remove_schedule",
+                "resume_schedule",
+                "run_now",
+                "set_schedule",
+            ],
+            ".reports": ["ScheduleInfo", "schedules"],
+        },
+    )

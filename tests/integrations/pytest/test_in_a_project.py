@@ -29,7 +29,7 @@ import pytest
 
 def test_nothing_of_queuety_is_loaded_before_the_fixture_is_used():
     loaded = {name for name in sys.modules if name.startswith(("queuety", "pydantic", "sqlal"))}
-    assert loaded == {"queuety_pytest", "queuety_pytest.plugin"}
+    assert loaded == {"queuety_lazy", "queuety_pytest", "queuety_pytest.plugin"}
 
 
 @pytest.mark.parametrize("again", [False, True])
