@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 
 from queuety_conformance.tools import AWKWARD, MOMENT, Checks
-from queuety_core.model.rows import Cell
-from queuety_core.protocols import Driver
+from queuety_core import Cell, Driver
 
 
 def _keys(cells: Iterable[Cell]) -> list[str]:

@@ -16,8 +16,7 @@ from queuety_conformance.tools import (
     row,
     update,
 )
-from queuety_core.model.rows import MUTABLE, PARKED, AttemptRow, Cell, Query
-from queuety_core.protocols import Driver
+from queuety_core import MUTABLE, PARKED, AttemptRow, Cell, Driver, Query
 
 _CHANGES = {name: FULL[name] for name in MUTABLE}
 

@@ -19,9 +19,7 @@ from queuety_conformance.tools import (
     new,
     row,
 )
-from queuety_core.model.keys import PAUSED
-from queuety_core.model.rows import ENDED, MUTABLE, PARKED, Cell, Claim
-from queuety_core.protocols import Driver
+from queuety_core import ENDED, MUTABLE, PARKED, PAUSED, Cell, Claim, Driver
 
 
 def _amend_in_row(driver: Driver, job: int, changes: dict[str, Any]) -> None:

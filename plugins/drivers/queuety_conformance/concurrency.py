@@ -17,8 +17,7 @@ from queuety_conformance.tools import (
     together,
     update,
 )
-from queuety_core.model.rows import PARKED, Cell, Query
-from queuety_core.protocols import Driver, Store
+from queuety_core import PARKED, Cell, Driver, Query, Store
 
 _GAP = 0.003
 

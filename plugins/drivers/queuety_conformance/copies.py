@@ -17,9 +17,17 @@ from queuety_conformance.tools import (
     matching,
     new,
 )
-from queuety_core.base.errors import QueueMoved, UnfinishedCopy
-from queuety_core.model.rows import ENDED, LIVE, AttemptRow, Cell, JobRow, Query
-from queuety_core.protocols import Driver
+from queuety_core import (
+    ENDED,
+    LIVE,
+    AttemptRow,
+    Cell,
+    Driver,
+    JobRow,
+    Query,
+    QueueMoved,
+    UnfinishedCopy,
+)
 
 
 def _row(id: int, **columns: Any) -> JobRow:

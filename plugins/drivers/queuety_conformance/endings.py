@@ -7,15 +7,23 @@ from typing import Any
 import pytest
 
 from queuety_conformance.tools import AWKWARD, Checks, change, claim, row, together
-from queuety_core.app.dispatchable import Dispatchable
-from queuety_core.app.queuety import Queuety
-from queuety_core.base.errors import ClaimLost, InvalidState, JobNotFound
-from queuety_core.hookspecs import hookimpl
-from queuety_core.model.control import Defer, Fail, Skip, Wait
-from queuety_core.model.records import JobRecord, Stats
-from queuety_core.protocols import Driver
-from queuety_core.running.limits import Limit
-from queuety_core.running.run import current
+from queuety_core import (
+    ClaimLost,
+    Defer,
+    Dispatchable,
+    Driver,
+    Fail,
+    InvalidState,
+    JobNotFound,
+    JobRecord,
+    Limit,
+    Queuety,
+    Skip,
+    Stats,
+    Wait,
+    current,
+    hookimpl,
+)
 
 _LOCK = Limit("suite", "the suite's lock")
 

@@ -7,10 +7,7 @@ from collections.abc import Iterable
 import pytest
 
 from queuety_conformance.tools import TOKEN, Checks, add, change, claim, ids, new, together
-from queuety_core.model.groups import Caps
-from queuety_core.model.keys import PAUSED
-from queuety_core.model.rows import CLAIM_BYTES, Cell, Claim, Query
-from queuety_core.protocols import Driver
+from queuety_core import CLAIM_BYTES, PAUSED, Caps, Cell, Claim, Driver, Query
 
 _AWKWARD_NAME = "'\"\\ %s %_ :x ? $1 {} --; é€😀"
 

@@ -10,9 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from queuety_conformance.tools import TOKEN, Checks, add, change, claim, matching, row
-from queuety_core.base.errors import DatabaseUnavailable
-from queuety_core.model.rows import PARKED, Cell, Query
-from queuety_core.protocols import Driver
+from queuety_core import PARKED, Cell, DatabaseUnavailable, Driver, Query
 
 _DAY = 24 * 3600
 

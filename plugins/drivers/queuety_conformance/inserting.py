@@ -15,8 +15,7 @@ from queuety_conformance.tools import (
     new,
     row,
 )
-from queuety_core.model.rows import ENDED, LIVE, HolderId, JobRow, NewJob, Query
-from queuety_core.protocols import Driver, Store
+from queuety_core import ENDED, LIVE, Driver, HolderId, JobRow, NewJob, Query, Store
 
 _FULL = NewJob(
     payload=json.dumps({"z": AWKWARD, "a": "\0", "big": 2**70}, ensure_ascii=False),

@@ -17,9 +17,7 @@ from queuety_conformance.tools import (
     row,
     update,
 )
-from queuety_core.base.errors import DatabaseUnavailable
-from queuety_core.model.rows import MUTABLE, PARKED, Cell, Query
-from queuety_core.protocols import Driver, Store
+from queuety_core import MUTABLE, PARKED, Cell, DatabaseUnavailable, Driver, Query, Store
 
 T = TypeVar("T")
 Write = Callable[[], object]

@@ -4,8 +4,7 @@ from collections import Counter
 from typing import Any
 
 from queuety_conformance.tools import TOKEN, Checks, add, claim, locked, matching, new, row, update
-from queuety_core.model.rows import LIVE, PARKED, Cell, Query
-from queuety_core.protocols import Driver
+from queuety_core import LIVE, PARKED, Cell, Driver, Query
 
 
 class OwnWriteChecks(Checks):

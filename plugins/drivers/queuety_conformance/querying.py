@@ -4,8 +4,7 @@ from collections import Counter
 from typing import Any
 
 from queuety_conformance.tools import AWKWARD, FULL, Checks, add, add_as, ids, matching, new, row
-from queuety_core.model.rows import ENDED, LIVE, MUTABLE, PARKED, Query
-from queuety_core.protocols import Driver
+from queuety_core import ENDED, LIVE, MUTABLE, PARKED, Driver, Query
 
 _JOBS: dict[str, dict[str, Any]] = {
     "a": {"status": "ready", "priority": 1, "wait_key": "k1", "available_at": 20.0},

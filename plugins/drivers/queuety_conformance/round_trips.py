@@ -15,8 +15,7 @@ from queuety_conformance.tools import (
     row,
     together,
 )
-from queuety_core.model.rows import Cell, Query
-from queuety_core.protocols import Driver
+from queuety_core import Cell, Driver, Query
 
 
 class RoundTripChecks(Checks):

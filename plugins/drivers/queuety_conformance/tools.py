@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from queuety_core.base.errors import Conflict
-from queuety_core.model.rows import Claim, JobRow, NewJob, Query
-from queuety_core.protocols import Driver, Store
+from queuety_core import Claim, Conflict, Driver, JobRow, NewJob, Query, Store
 
 T = TypeVar("T")
 

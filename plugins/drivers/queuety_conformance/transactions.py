@@ -9,9 +9,7 @@ from typing import Any
 import pytest
 
 from queuety_conformance.tools import TOKEN, Abort, Checks, add, claim, locked, matching, new
-from queuety_core.base.errors import QueuetyError
-from queuety_core.model.rows import PARKED, AttemptRow, Cell, Query
-from queuety_core.protocols import Driver, Store
+from queuety_core import PARKED, AttemptRow, Cell, Driver, Query, QueuetyError, Store
 
 
 def _contents(store: Store) -> Sequence[Any]:

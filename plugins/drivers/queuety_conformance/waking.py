@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from queuety_conformance.tools import Checks, add, change, claim, matching, new
-from queuety_core.model.keys import PAUSED
-from queuety_core.model.rows import PARKED, Cell, Query
-from queuety_core.protocols import Driver, Listener
+from queuety_core import PARKED, PAUSED, Cell, Driver, Listener, Query
 
 
 class WakeChecks(Checks):
