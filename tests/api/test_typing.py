@@ -20,9 +20,10 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, assert_type
 
-from queuety_core import Dispatchable, Job, JobFailed, JobRecord, Middleware, Queuety, current, job
-from queuety_pytest import QueuetyFixture
-from queuety_timeout import Timeout
+from queuety import Chain, Dispatchable, Job, JobFailed, JobRecord, Middleware, Queuety, RateLimited
+from queuety import Timeout, Worker, aio, current, job, step
+from queuety import Timeot as Timeot  # wrong
+from queuety.testing import QueuetyFixture
 
 
 class Log:
@@ -35,7 +36,7 @@ class Send(Dispatchable, queue="emails", backoff=[1, timedelta(minutes=1)]):
     tags: list[str] = field(default_factory=list[str])
 
     def middleware(self) -> list[Middleware]:
-        return [Timeout(seconds=30), Log()]
+        return [Timeout(seconds=30), RateLimited(max=1, window=1), Log()]
 
     async def handle(self) -> str:
         current().progress(0.5)
@@ -64,12 +65,16 @@ assert_type(resize("a.png"), str)
 assert_type(resize.dispatch("a.png", width=1), int)
 assert_type(app.push_many([Plain(1), resize.job("a.png")], priority=1), list[int])
 assert_type(app.jobs(state="failed"), list[JobRecord])
+assert_type(Chain([Plain(1)]), Chain)
+assert_type(Worker(app), Worker)
+print(step("count", len, "abc"))
 
 
 async def main() -> None:
     assert_type(await app.aio.push(Send(to="a"), delay=1), int)
     assert_type(await app.aio.jobs(limit=1), list[JobRecord])
     await app.aio.push(Send(to="a"), delay="soon")  # wrong
+    await aio.sleep("nap", "long")  # wrong
 
 
 def test_it(queuety: QueuetyFixture) -> None:
@@ -83,6 +88,7 @@ Send(to="a").dispatch(delay="soon")  # wrong
 resize.dispatch("a.png", width="wide")  # wrong
 resize.job()  # wrong
 Plain(count="1")  # wrong
+Timeout(seconds="long")  # wrong
 app.push(Plain(1), qeue="a")  # wrong
 
 

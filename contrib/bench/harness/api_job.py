@@ -6,8 +6,7 @@ from http.client import HTTPConnection
 
 from harness.loopback import HOST
 from harness.mock_api import Quota
-from queuety_core import Dispatchable
-from queuety_rate_limited import RateLimited, RetryAfter, adjust_cost
+from queuety import Dispatchable, RateLimited, RetryAfter, adjust_cost
 
 
 class CallApi(Dispatchable, name="call-api"):

@@ -2,8 +2,7 @@
 
 import time
 
-from queuety_core import Dispatchable, Fail
-from queuety_events import emit
+from queuety import Dispatchable, Fail, emit
 
 
 class Talk(Dispatchable, name="talk"):

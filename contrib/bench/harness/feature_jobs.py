@@ -4,11 +4,14 @@ import time
 
 from harness.jobs import Noop
 from harness.stopwatch import Payload, note_start
-from queuety_core import Dispatchable, Middleware
-from queuety_durable import step
-from queuety_rate_limited import RateLimited
-from queuety_throttles_exceptions import ThrottlesExceptions
-from queuety_without_overlapping import WithoutOverlapping
+from queuety import (
+    Dispatchable,
+    Middleware,
+    RateLimited,
+    ThrottlesExceptions,
+    WithoutOverlapping,
+    step,
+)
 
 GROUPS = 10_000
 

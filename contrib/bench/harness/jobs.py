@@ -3,7 +3,7 @@
 import time
 
 from harness.stopwatch import note_start
-from queuety_core import Dispatchable
+from queuety import Dispatchable
 
 
 class Noop(Dispatchable, name="noop"):

@@ -2,7 +2,7 @@
 
 from harness.payloads import Document, Order, Value
 from harness.stopwatch import note_start
-from queuety_core import Dispatchable
+from queuety import Dispatchable
 
 
 class TakeOrder(Dispatchable, name="order"):

@@ -6,10 +6,18 @@ import time
 from email.message import EmailMessage
 from email.utils import formatdate
 
-from queuety_core import Dispatchable, Middleware, current
-from queuety_durable import child, step, wait_for
-from queuety_events import emit
-from queuety_rate_limited import RateLimited, RetryAfter, adjust_cost
+from queuety import (
+    Dispatchable,
+    Middleware,
+    RateLimited,
+    RetryAfter,
+    adjust_cost,
+    child,
+    current,
+    emit,
+    step,
+    wait_for,
+)
 
 log = logging.getLogger("demo")
 

@@ -9,8 +9,7 @@ from harness.emitting_jobs import Talk
 from harness.processes import Family
 from harness.sides.queuety import QueuetySide
 from harness.trial import Figures
-from queuety_core import Queuety
-from queuety_events import aio, events_of
+from queuety import Queuety, aio, events_of
 
 BURST = 100_000
 SECONDS = 5

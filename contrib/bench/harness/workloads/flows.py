@@ -7,7 +7,7 @@ from harness.sides.queuety import QueuetySide
 from harness.stopwatch import payload
 from harness.timing import drain_seconds
 from harness.trial import Figures
-from queuety_flows import Batch
+from queuety import Batch
 
 MEMBERS = {"1x": 10_000, "10x": 100_000}
 

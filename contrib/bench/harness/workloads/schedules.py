@@ -11,8 +11,7 @@ from harness.sides.queuety import QueuetySide
 from harness.stopwatch import have_started, payload, reset
 from harness.timing import warm_up
 from harness.trial import Figures
-from queuety_core import Queuety
-from queuety_schedule import set_schedule
+from queuety import Queuety, set_schedule
 
 SCHEDULES = 10_000
 IDLE_SECONDS = 20

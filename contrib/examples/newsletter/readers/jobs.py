@@ -2,8 +2,7 @@
 
 from django.core.mail import send_mail
 
-from queuety_core import ambient_app, job
-from queuety_rate_limited import RateLimited
+from queuety import RateLimited, ambient_app, job
 from readers.models import Reader
 
 

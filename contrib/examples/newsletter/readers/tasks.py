@@ -3,7 +3,7 @@
 import django
 from django.core.mail import send_mail
 
-from queuety_django import job_options
+from queuety.django import job_options
 from readers.models import Reader
 
 if django.VERSION >= (6,):

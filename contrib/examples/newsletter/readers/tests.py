@@ -3,7 +3,7 @@
 from django.core import mail
 from django.test import TestCase
 
-from queuety_django import QueuetyMixin, as_job
+from queuety.django import QueuetyMixin, as_job
 from readers.models import Reader
 from readers.tasks import welcome
 

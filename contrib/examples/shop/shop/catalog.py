@@ -7,8 +7,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
-from queuety_core import Dispatchable, Fail
-from queuety_flows import Batch, results
+from queuety import Batch, Dispatchable, Fail, results
 from shop.db import Product, transaction
 from shop.mail import to_staff
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, sessionmaker
 
-from queuety_core import ambient_app
+from queuety import ambient_app
 
 
 class Base(DeclarativeBase):

@@ -4,8 +4,7 @@ import os
 import smtplib
 from email.message import EmailMessage
 
-from queuety_core import Dispatchable, Fail, Middleware, current
-from queuety_rate_limited import RateLimited
+from queuety import Dispatchable, Fail, Middleware, RateLimited, current
 
 MAILS_PER_MINUTE = 30
 

@@ -2,8 +2,7 @@
 
 from datetime import timedelta
 
-from queuety_core import Dispatchable
-from queuety_durable import idempotency_key, step, wait_for
+from queuety import Dispatchable, idempotency_key, step, wait_for
 from shop.db import Order, Payout, money, transaction
 from shop.mail import SendMail, to_staff
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from queuety_core import Dispatchable, current
+from queuety import Dispatchable, current
 from shop.db import Order, money, transaction
 from shop.mail import to_staff
 

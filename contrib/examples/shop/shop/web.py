@@ -6,10 +6,16 @@ from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Path
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-import queuety_dashboard
-from queuety_core import InvalidState, JobNotFound, ambient_app
-from queuety_durable import signal
-from queuety_flows import FlowNotFound, flow_jobs, get_flow
+from queuety import (
+    FlowNotFound,
+    InvalidState,
+    JobNotFound,
+    ambient_app,
+    dashboard,
+    flow_jobs,
+    get_flow,
+    signal,
+)
 from shop import catalog, db
 from shop.db import Order, Product, money, transaction
 from shop.mail import SendMail
@@ -106,7 +112,7 @@ def create_app() -> FastAPI:
     api = FastAPI(title="Shop")
     api.include_router(public)
     api.include_router(staff)
-    api.mount("/jobs", queuety_dashboard.create_app(ambient_app(), authorize=authorize_dashboard))
+    api.mount("/jobs", dashboard.create_app(ambient_app(), authorize=authorize_dashboard))
     return api
 
 

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 from shop import db
 
-from queuety_core import Queuety
+from queuety import Queuety
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def queuety(database_url):
 @pytest.fixture
 def work(database_url, queuety_options):
     options = ["--config", queuety_options["config"], "--url", database_url]
-    command = [sys.executable, "-m", "queuety_core", *options, "work", "--burst"]
+    command = [sys.executable, "-m", "queuety", *options, "work", "--burst"]
     return lambda: subprocess.run(command, check=True, timeout=100)
 
 
