@@ -1,6 +1,6 @@
 """Queuety: a durable job queue that lives in your database.
 
-The names in `__all__` are public. Submodules, but for `queuety_conformance`, are not.
+The names in `__all__` are public. Submodules are not.
 """
 
 import importlib
@@ -32,17 +32,20 @@ from queuety_core.base.errors import (
     UnknownJob,
     suggestion,
 )
-from queuety_core.hookspecs import (
+from queuety_core.base.times import parse_moment, parse_seconds, parse_time
+from queuety_core.hookspecs import hookimpl, hookspec
+from queuety_core.jobs.annotations import signature_of
+from queuety_core.jobs.codec import Codec, Fields, JobDefinition
+from queuety_core.model.control import Cancel, Defer, Fail, Skip, Wait
+from queuety_core.model.extensions import (
     AmbientTransaction,
     Chore,
+    Flag,
     OpenTransaction,
     Option,
     Service,
     SettingsSource,
-    hookimpl,
-    hookspec,
 )
-from queuety_core.model.control import Cancel, Defer, Fail, Skip, Wait
 from queuety_core.model.groups import NO_CAPS, Caps, GroupInfo
 from queuety_core.model.keys import PAUSED
 from queuety_core.model.options import JobOptions, PushOptions
@@ -101,7 +104,7 @@ if TYPE_CHECKING:
     from queuety_codec.comparing import fingerprint
     from queuety_core.app.aio import AsyncQueuety
     from queuety_core.cli.global_options import pass_app
-    from queuety_core.cli.main import run_command
+    from queuety_core.cli.main import command_plugins, run_command
     from queuety_core.cli.options import NON_EMPTY, QUEUE_NAME, SECONDS
     from queuety_core.cli.output import json_option, print_json, print_table
     from queuety_core.config.plugins import PluginInfo, Plugins
@@ -119,6 +122,7 @@ _LAZY = {
     "Section": "queuety_core.config.settings",
     "Settings": "queuety_core.config.settings",
     "Worker": "queuety_worker.supervisor",
+    "command_plugins": "queuety_core.cli.main",
     "fingerprint": "queuety_codec.comparing",
     "json_option": "queuety_core.cli.output",
     "pass_app": "queuety_core.cli.global_options",
@@ -159,6 +163,7 @@ __all__ = [
     "Chore",
     "Claim",
     "ClaimLost",
+    "Codec",
     "CommitUnknown",
     "ConfigError",
     "Conflict",
@@ -170,13 +175,16 @@ __all__ = [
     "Driver",
     "Duration",
     "Fail",
+    "Fields",
     "Filters",
+    "Flag",
     "GroupInfo",
     "Grouping",
     "HolderId",
     "InvalidArgument",
     "InvalidState",
     "Job",
+    "JobDefinition",
     "JobFailed",
     "JobFunction",
     "JobNotFound",
@@ -238,6 +246,7 @@ __all__ = [
     "as_name",
     "as_seconds",
     "as_when_blocked",
+    "command_plugins",
     "current",
     "fingerprint",
     "hookimpl",
@@ -245,9 +254,13 @@ __all__ = [
     "job",
     "json_option",
     "one_line",
+    "parse_moment",
+    "parse_seconds",
+    "parse_time",
     "pass_app",
     "print_json",
     "print_table",
     "run_command",
+    "signature_of",
     "suggestion",
 ]

@@ -8,11 +8,8 @@ names. Keep a plugin's module light, and import inside its hooks: every command 
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
@@ -24,108 +21,23 @@ if TYPE_CHECKING:
     from queuety_core.app.queuety import Queuety
     from queuety_core.base.errors import JobFailed
     from queuety_core.config.settings import Settings
+    from queuety_core.model.extensions import (
+        AmbientTransaction,
+        Chore,
+        OpenTransaction,
+        Option,
+        Service,
+        SettingsSource,
+    )
+    from queuety_core.model.options import PushOptions
     from queuety_core.model.records import Change, RunReport
-    from queuety_core.model.rows import Claim, NewJob
+    from queuety_core.model.rows import Claim, JobRow, NewJob
     from queuety_core.model.tallies import RunCounter
-    from queuety_core.protocols import Driver, Middleware, Store
+    from queuety_core.protocols import Driver, Middleware
     from queuety_core.storage.transaction import Transaction
 
 hookspec = pluggy.HookspecMarker("queuety")
 hookimpl = pluggy.HookimplMarker("queuety")
-
-
-@dataclass(frozen=True)
-class Chore:
-    """Periodic work for a worker's supervisor. Every worker runs it, possibly at the same time.
-
-    `run` is called at start-up and then `every` seconds. If it returns a number, the next call
-    comes after that many seconds instead.
-    """
-
-    name: str
-    every: float
-    run: Callable[[], float | None]
-
-    def __post_init__(self) -> None:
-        if inspect.iscoroutinefunction(self.run):
-            raise TypeError(f'The chore "{self.name}" is async, and nothing would await it.')
-
-
-@dataclass(frozen=True)
-class Service:
-    """Long-running work for a worker's supervisor, on a thread of its own.
-
-    `run` is a generator function that does a little work before each `yield`. It may yield the
-    seconds to rest. If it raises or returns, it is started again. At a shutdown it is closed.
-    """
-
-    name: str
-    run: Callable[[], Generator[float | None, None, None]]
-    patience: float = 60
-    """The seconds without a `yield` after which `health` reports it as stuck."""
-
-
-Insert: TypeAlias = Callable[[Sequence["NewJob"]], list[int]]
-
-
-@dataclass(frozen=True)
-class Option:
-    """An option that a plugin adds to job classes and pushes. Only jobs that have it pay for it."""
-
-    parse: Callable[[Any], Any]
-    """Checks the user's value, and returns it as JSON to store, or None to leave the option out."""
-    check: Callable[[NewJob], None] | None = None
-    """Raises `InvalidArgument` if the option does not go with the rest of the prepared job."""
-    around_push: Callable[[Transaction, Sequence[NewJob], Insert], list[int]] | None = None
-    """Stores a batch in which some job has the option, and returns an id for each job."""
-    middleware: Middleware | None = None
-    """Wraps each run, outside all other middleware."""
-    complete: Callable[[NewJob, Mapping[str, Any]], NewJob] | None = None
-    """Given a job that is being prepared and its payload's values, returns the job to store."""
-    push_alone: Callable[[Store, NewJob], int | None] | None = None
-    """Spares a single job the transaction of `around_push`: returns its id, or else None."""
-
-
-@dataclass(frozen=True)
-class OpenTransaction:
-    """A transaction of the caller's, which the kernel can ask about and roll back."""
-
-    is_open: Callable[[], bool]
-    rollback: Callable[[], object]
-
-
-@dataclass(frozen=True)
-class AmbientTransaction:
-    """A transaction that the calling code is inside, though it gave no `connection=`."""
-
-    connection: Any
-    """What to join. None if the transaction is on another database than the queue's."""
-    on_commit: Callable[[Callable[[], object]], None]
-    """Has a function called once the transaction has committed."""
-
-
-@dataclass(frozen=True)
-class SettingsSource:
-    """Settings that stand in for the config file, such as a web framework's.
-
-    Runners get a pickled copy. A subclass may override the two methods.
-    """
-
-    name: str
-    """What errors call it."""
-    values: Mapping[str, Any] = field(repr=False)
-    folder: Path
-    migrate_command: str = "queuety migrate"
-    """What the error about missing tables tells the user to run."""
-    timezone: str | None = field(default=None, kw_only=True)
-    """The name of the zone in which the application reads times that name none."""
-
-    def set_up(self) -> None:
-        """Make the application's modules importable. Called before each app loads its plugins."""
-
-    def redirect(self) -> str | None:
-        """Return a URL that replaces the configured one. Asked at an app's first connection."""
-        return None
 
 
 # Before an app is configured, and before its jobs are imported.
@@ -226,6 +138,18 @@ def queuety_run_observer(app: Queuety) -> Callable[[Sequence[RunReport]], None] 
 
     Building the reports slows a very fast worker. A `RunCounter` gets less, and costs far less.
     """
+
+
+@hookspec(firstresult=True)
+def queuety_explain_wait(app: Queuety, row: JobRow) -> str | None:
+    """Say in a sentence, for `why`, what a job waits for, if its `wait_key` is this plugin's."""
+
+
+@hookspec(firstresult=True)
+def queuety_prepare(
+    app: Queuety, name: str, payload: Mapping[str, Any] | None, options: PushOptions
+) -> NewJob | None:
+    """Prepare a job whose name this process does not know, so that it need import no job."""
 
 
 @hookspec

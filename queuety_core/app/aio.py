@@ -10,12 +10,13 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Concatenate, Literal, ParamSpec, TypeAlias, TypeVar
 
+from queuety_core.app.context import active_apps
 from queuety_core.app.queuety import Queuety
 from queuety_core.base.arguments import Duration
 from queuety_core.base.errors import InvalidArgument
 from queuety_core.model.records import JobRecord
 from queuety_core.model.rows import ENDED
-from queuety_core.running.run import active_apps, current
+from queuety_core.running.run import current
 from queuety_core.storage.job_actions import pauses, row_of
 from queuety_core.storage.transaction import Transaction
 
@@ -114,7 +115,11 @@ class AsyncQueuety:
     pause = _async_version(Queuety.pause, "write")
     resume = _async_version(Queuety.resume, "write")
     read = _async_version(Queuety.read, "read")
+    read_many = _async_version(Queuety.read_many, "read")
     scan = _async_version(Queuety.scan, "read")
+    now = _async_version(Queuety.now, "read")
+    select = _async_version(Queuety.select, "read")
+    count = _async_version(Queuety.count, "read")
     close = _async_version(Queuety.close, "read")
 
     async def _run(

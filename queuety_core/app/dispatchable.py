@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -12,7 +12,6 @@ from typing import (
     Protocol,
     TypeVar,
     Unpack,
-    cast,
     dataclass_transform,
     overload,
 )
@@ -21,19 +20,10 @@ from queuety_core.app.queuety import ambient_app
 from queuety_core.base.errors import InvalidArgument
 from queuety_core.jobs import definition_checks
 from queuety_core.jobs.annotations import signature_of
+from queuety_core.jobs.codec import installed_codec
 from queuety_core.jobs.registry import JOB_FUNCTION, by_class, register
-from queuety_core.jobs.wrapped_calls import (
-    CALL_SHAPE,
-    NOT_GIVEN,
-    CallShape,
-    arguments_of,
-    is_wrapped,
-)
 from queuety_core.model.options import JobOptions, PushOptions
 from queuety_core.protocols import Middleware
-
-if TYPE_CHECKING:
-    from queuety_codec.job_fields import WrappedFunctionFields
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -69,10 +59,10 @@ class JobFunction(Generic[P, R]):
         functools.update_wrapper(self, function)  # First, since it copies attributes too.
         self._function = function
         self._signature = signature_of(function)
-        self._is_wrapped = is_wrapped(function)
         definition_checks.check_parameters(function.__qualname__, self._signature)
         self._job_class = _class_for(self, options)
         register(self._job_class, options, middleware)
+        self._definition = by_class[self._job_class].definition
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         return self._function(*args, **kwargs)
@@ -83,48 +73,21 @@ class JobFunction(Generic[P, R]):
 
     def job(self, /, *args: P.args, **kwargs: P.kwargs) -> Dispatchable:
         """Return this call as a job object, to push with options or to put in a flow."""
-        skipped = self._skipped(args, kwargs) if self._is_wrapped and args else 0
-        args = (*[NOT_GIVEN] * skipped, *args)  # type: ignore[assignment]
-        # A decorator may supply an argument that the call leaves out.
-        bind = self._signature.bind_partial if self._is_wrapped else self._signature.bind
         try:
-            call = bind(*args, **kwargs)
+            if self._definition.wrapped:
+                made: Dispatchable = installed_codec().job_for_call(self._definition, args, kwargs)
+                return made
+            call = self._signature.bind(*args, **kwargs)
         except TypeError as error:
             name = self._job_class.__name__
             misplaced = (kwargs.keys() - self._signature.parameters.keys()) & _PUSH_KEYWORDS
             advice = f" Write {name}.job(...).dispatch({min(misplaced)}=...)." if misplaced else ""
             raise TypeError(f"{name}(): {error}.{advice}") from None
-        if not self._is_wrapped:
-            return self._job_class(**call.arguments)
-        parameters = self._signature.parameters
-        required = {name: NOT_GIVEN for name, p in parameters.items() if p.default is p.empty}
-        made = self._job_class(**required | call.arguments)
-        given = {name for name, value in call.arguments.items() if value is not NOT_GIVEN}
-        positional, left_out = given - kwargs.keys(), parameters.keys() - given
-        setattr(made, CALL_SHAPE, CallShape(frozenset(positional), frozenset(left_out)))
-        return made
+        return self._job_class(**call.arguments)
 
     def dispatch(self, /, *args: P.args, **kwargs: P.kwargs) -> int:
         """Push this call to the app in use, and return its id."""
         return self.job(*args, **kwargs).dispatch()
-
-    def _skipped(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> int:
-        """Return how many of the first parameters the decorator supplies."""
-        parameters = self._signature.parameters.values()
-        names = [
-            p.name for p in parameters if p.kind is not p.KEYWORD_ONLY and p.name not in kwargs
-        ]
-        if len(names) <= len(args):
-            return 0
-        kind = by_class[self._job_class]
-        skipped, *others = cast("WrappedFunctionFields", kind.fields).skipped_by(args, names)
-        if others and kind.defaults.group_by in names:
-            raise InvalidArgument(
-                f"{kind.name} has a decorator that supplies an argument, and it is not clear "
-                f'which of the others is "{kind.defaults.group_by}", the group. Give that one by '
-                "keyword, or annotate the parameters."
-            )
-        return skipped
 
 
 class _Decorator(Protocol):
@@ -169,11 +132,15 @@ def _class_for(owner: JobFunction[..., Any], options: JobOptions) -> type[Dispat
     parameters = list(signature.parameters.values())
     wraps_generator = definition_checks.uses_yield(inspect.unwrap(function))
 
-    def handle(self: Any) -> Any:
-        return function(**{name: getattr(self, name) for name in signature.parameters})
+    def call_of(self: Any) -> tuple[list[Any], dict[str, Any]]:
+        if owner._definition.wrapped:
+            return installed_codec().call_of(owner._definition, self)
+        return [], {name: getattr(self, name) for name in signature.parameters}
 
-    def handle_wrapped(self: Any) -> Any:
-        args, kwargs = arguments_of(self, function, signature)
+    def handle(self: Any) -> Any:
+        if not owner._definition.wrapped:
+            return function(**{name: getattr(self, name) for name in signature.parameters})
+        args, kwargs = call_of(self)
         result = function(*args, **kwargs)
         if wraps_generator and (inspect.isgenerator(result) or inspect.isasyncgen(result)):
             raise definition_checks.yield_error(function.__qualname__)
@@ -181,7 +148,7 @@ def _class_for(owner: JobFunction[..., Any], options: JobOptions) -> type[Dispat
 
     def reduce(self: Any) -> Any:
         # The class's name leads to the function, so pickle and copy must go through that.
-        args, kwargs = arguments_of(self, function, signature)
+        args, kwargs = call_of(self)
         return functools.partial(owner.job, *args, **kwargs), ()
 
     def default(value: Any) -> Any:
@@ -197,7 +164,7 @@ def _class_for(owner: JobFunction[..., Any], options: JobOptions) -> type[Dispat
         "__annotations__": {
             p.name: Any if p.annotation is p.empty else p.annotation for p in parameters
         },
-        "handle": handle_wrapped if owner._is_wrapped else handle,
+        "handle": handle,
         JOB_FUNCTION: function,
         "__reduce__": reduce,
         **{p.name: default(p.default) for p in parameters if p.default is not p.empty},

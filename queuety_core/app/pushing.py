@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from queuety_core.hookspecs import AmbientTransaction
+from queuety_core.model.extensions import AmbientTransaction
 from queuety_core.model.rows import NewJob
 from queuety_core.storage.database import Database
 from queuety_core.storage.unit_of_work import UnitOfWork

@@ -4,19 +4,22 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
+from queuety_core.app.context import active_apps
 from queuety_core.app.pushing import NO_ID_YET, AdaptingDatabase, with_callers_commit
 from queuety_core.base.arguments import Duration, as_integer, as_key, as_name, as_seconds, storable
 from queuety_core.base.errors import ConfigError, InvalidArgument
 from queuety_core.config.files import Sources, find_sources, read_sources
-from queuety_core.hookspecs import AmbientTransaction
 from queuety_core.jobs import registry
 from queuety_core.jobs.annotations import return_hint
+from queuety_core.jobs.codec import Codec
 from queuety_core.jobs.decorators import refuse_outer_decorators
 from queuety_core.jobs.modules import import_modules
+from queuety_core.jobs.preparer import Preparer, plugin_values
+from queuety_core.model.extensions import AmbientTransaction
 from queuety_core.model.groups import GroupInfo
 from queuety_core.model.keys import PAUSED, is_internal_job
 from queuety_core.model.options import PushOptions
@@ -29,10 +32,9 @@ from queuety_core.model.records import (
     Stats,
     WorkerInfo,
 )
-from queuety_core.model.rows import ENDED, LIVE, Cell, NewJob, Query
+from queuety_core.model.rows import ENDED, LIVE, Cell, Grouping, JobRow, NewJob, Query
 from queuety_core.model.stored_value import StoredValue
 from queuety_core.protocols import Driver
-from queuety_core.running.run import active_apps
 from queuety_core.storage import groups, job_actions, reports, settling
 from queuety_core.storage.bulk_changes import in_batches
 from queuety_core.storage.cells import live_values, scan
@@ -46,11 +48,9 @@ from queuety_core.storage.why import explain
 
 if TYPE_CHECKING:
     from queuety_core.app.aio import AsyncQueuety
-    from queuety_core.jobs.preparer import Preparer
     from queuety_core.running.pipeline import Pipeline
 
 T = TypeVar("T")
-PrepareByName = Callable[[str, Mapping[str, Any] | None, PushOptions], NewJob]
 OnProgress = Callable[[int, int], None]
 
 _default: "Queuety | None" = None
@@ -63,6 +63,7 @@ class Queuety:
 
     `settings` has the shape of the config file, and beats the file and the environment.
     `plugins` are objects with `@hookimpl` methods, for this process only.
+    A pickled app is built again from the same settings, as they were read, without `plugins`.
     """
 
     def __init__(
@@ -80,9 +81,8 @@ class Queuety:
             self._configure(read_sources(None, overrides), plugins)
 
     def _configure(self, sources: Sources, plugins: Collection[object] = ()) -> None:
-        # These need pydantic, which is slow to import, and `queuety --help` should not wait.
+        # This needs pydantic, which is slow to import, and `queuety --help` should not wait.
         from queuety_core.config.validation import load
-        from queuety_core.jobs.preparer import Preparer
 
         self.settings, self.plugins, self._sources = load(sources, plugins)
         factory = self._driver_factory(self.settings.url)
@@ -96,16 +96,25 @@ class Queuety:
         timers = Timers(lambda: self.plugins.hook.queuety_timers(app=self))
         adapt = self.plugins.hook.queuety_adapt_connection
         self._database = AdaptingDatabase(open_driver, self._call_hook, timers, adapt=adapt)
-        self._make_preparer = Preparer
         self._imported = False
         self._parts: dict[object, Any] = {}
-        self._prepare_in_runner: PrepareByName | None = None
-        """Set by a supervisor, which must not import job modules, and so asks a runner."""
+
+    def __getstate__(self) -> Sources:
+        return self._sources
+
+    def __setstate__(self, sources: Sources) -> None:
+        self._configure(sources)
 
     @property
     def driver(self) -> Driver:
         """The driver for the URL. Most programs never need it."""
         return self._database.driver
+
+    @cached_property
+    def codec(self) -> Codec:
+        """Turns values into JSON and back. Most programs need only `encode` and `decode`."""
+        codec: Codec = self.plugins.provided("codec")
+        return codec
 
     @cached_property
     def aio(self) -> "AsyncQueuety":
@@ -179,8 +188,9 @@ class Queuety:
     ) -> NewJob:
         """Check and encode a job as `push` would, for `Transaction.insert`. Stores nothing."""
         if isinstance(job, str) and job not in registry.by_name:
-            if self._prepare_in_runner:
-                return self._prepare_in_runner(job, payload, options)
+            ask: Callable[..., NewJob | None] = self.plugins.hook.queuety_prepare
+            if prepared := ask(app=self, name=job, payload=payload, options=options):
+                return prepared
             with contextlib.suppress(ConfigError):  # Its class need not be within reach here.
                 self.import_jobs()
         return self._preparer(options).prepare(job, payload)
@@ -193,6 +203,23 @@ class Queuety:
             import_modules(modules, self.settings.folder)
             self._imported = True
 
+    def check(self) -> None:
+        """Import the jobs, and raise unless they and the plugins are fit to run."""
+        from queuety_core.config.validation import refuse_broken_plugins
+
+        self.import_jobs()
+        refuse_broken_plugins(self.settings)
+        refuse_outer_decorators(self.settings.imports)
+        for name, kind in sorted(registry.by_name.items()):
+            plugin_values(self.plugins, name, kind.defaults, {})
+        self.plugins._refuse_ignored_hooks(self.settings.imports)
+        self.plugins.hook.queuety_check(app=self)
+
+    def warnings(self, *, in_worker: bool = False) -> list[str]:
+        """Return what works, but probably not as its author meant. Call `check` first."""
+        found = self.plugins.hook.queuety_warnings(app=self, in_worker=in_worker)
+        return [text for texts in found for text in texts]
+
     def job_names(self) -> list[str]:
         """Return the names of the jobs that this process knows, after `import_jobs`."""
         self.import_jobs()
@@ -202,7 +229,7 @@ class Queuety:
         """Describe a job by its name, class or `@job` function, or raise `UnknownJob`."""
         self.import_jobs()
         kind = registry.registration_named(job) if isinstance(job, str) else registry.kind_of(job)
-        return JobType(kind.name, kind.defaults.queue, kind.fields.codec.schema())
+        return JobType(kind.name, kind.defaults.queue, kind.fields.schema())
 
     def build(self, name: str, payload: StoredValue | Mapping[str, Any] | str) -> Any:
         """Make the job that a `JobRecord`'s name and `stored_payload`, or JSON, stand for."""
@@ -218,10 +245,8 @@ class Queuety:
 
         A model, a dataclass or an enum needs the return annotation of the function `returned_by`.
         """
-        from queuety_codec.single_values import encode_value
-
         annotation = partial(return_hint, returned_by, {})
-        return encode_value(value, what, self.settings.max_payload_bytes, annotation)
+        return self.codec.encode_value(value, what, self.settings.max_payload_bytes, annotation)
 
     def decode(
         self,
@@ -234,15 +259,13 @@ class Queuety:
 
         A model in the result of a job that this process does not know stays plain JSON.
         """
-        from queuety_codec.single_values import decode_value
-
         if not isinstance(returned_by, str):
-            return decode_value(stored, what, partial(return_hint, returned_by, {}))
+            return self.codec.decode_value(stored, what, partial(return_hint, returned_by, {}))
         if stored.marks and returned_by not in registry.by_name:
             with contextlib.suppress(ConfigError):
                 self.import_jobs()
         kind = registry.by_name.get(returned_by)
-        return decode_value(stored, what, kind.return_type if kind else None)
+        return self.codec.decode_value(stored, what, kind.return_type if kind else None)
 
     def process_next(self, queue: str = "default") -> JobRecord | None:
         """Run one due job in this process, and return it as it is afterwards."""
@@ -375,13 +398,34 @@ class Queuety:
         """Undo `pause`."""
         self.driver.write_cells([Cell(PAUSED + as_name(queue, "queue"), None)])
 
-    # Cells
+    # Rows and cells, for plugins
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other processes can reach the jobs. If not, a test may be moving the clock."""
+        return self.driver.shared
+
+    def now(self) -> float:
+        """Return the database's time, in seconds since the epoch."""
+        return self.driver.now()
+
+    def select(self, query: Query, *, bodies: bool = False) -> list[JobRow]:
+        """Return the matching jobs' rows. Without `bodies`, `payload` and `result` may be empty."""
+        return self.driver.select(query, bodies=bodies)
+
+    def count(self, query: Query, by: Sequence[Grouping]) -> dict[tuple[Any, ...], int]:
+        """Count the matching jobs per distinct value of the columns. Zeros are left out."""
+        return self.driver.count(query, by)
 
     def read(self, key: str, default: Any = None) -> Any:
         """Return a cell's value without locking it."""
-        cells = self.driver.read_cells([as_key(key)])
-        now = self.driver.now() if cells and cells[0].expires_at else 0
-        return live_values(cells, now).get(key, default)
+        return self.read_many([key]).get(key, default)
+
+    def read_many(self, keys: Iterable[str]) -> dict[str, Any]:
+        """Return the values of those of the cells that exist, without locking them."""
+        wanted = [as_key(key) for key in keys]
+        cells = self.driver.read_cells(wanted) if wanted else []
+        return live_values(cells, self.now() if any(cell.expires_at for cell in cells) else 0)
 
     def scan(self, prefix: str, *, after: str = "", limit: int | None = None) -> dict[str, Any]:
         """Return cells by the start of their key, in key order."""
@@ -424,20 +468,6 @@ class Queuety:
     def _text_filters(self) -> list[Any]:
         return list(self.plugins.hook.queuety_text_filter(app=self))
 
-    def _check_plugins(self) -> None:
-        """Raise `ConfigError` unless the plugins and the imported jobs are fit to run."""
-        from queuety_core.config.validation import refuse_broken_plugins
-
-        refuse_broken_plugins(self.settings)
-        refuse_outer_decorators(self.settings.imports)
-        self.plugins._refuse_ignored_hooks(self.settings.imports)
-        self.plugins.hook.queuety_check(app=self)
-
-    def _warnings(self, *, in_worker: bool) -> list[str]:
-        """Return what works, but probably not as its author meant. Jobs must be imported."""
-        found = self.plugins.hook.queuety_warnings(app=self, in_worker=in_worker)
-        return [text for texts in found for text in texts]
-
     def _call_hook(self, unit: UnitOfWork, hook: ChangeHook, changes: list[Change]) -> Any:
         return self.plugins._call(hook, tx=Transaction(self, unit), jobs=changes)
 
@@ -467,17 +497,17 @@ class Queuety:
     def _find_ambient(self) -> Callable[[], AmbientTransaction | None] | None:
         return self.plugins.hook.queuety_ambient_transaction(app=self)  # type: ignore[no-any-return]
 
-    def _preparer(self, options: PushOptions) -> "Preparer":
+    def _preparer(self, options: PushOptions) -> Preparer:
         if not options and not self._stampers:
             return self._plain_preparer
         return self._new_preparer(options)
 
-    def _new_preparer(self, options: PushOptions) -> "Preparer":
+    def _new_preparer(self, options: PushOptions) -> Preparer:
         limit = self.settings.max_payload_bytes
-        return self._make_preparer(options, limit, self._stampers, lambda: self.plugins._options)
+        return Preparer(options, limit, self._stampers, self.plugins)
 
     @cached_property
-    def _plain_preparer(self) -> "Preparer":
+    def _plain_preparer(self) -> Preparer:
         return self._new_preparer({})
 
     @cached_property

@@ -73,6 +73,11 @@ def _offered_command(ctx: click.Context, name: str) -> click.Command:
     return command
 
 
+def command_plugins(ctx: click.Context) -> Plugins:
+    """Return the plugins that a command's app will have, while its arguments are being read."""
+    return _plugins(ctx.find_root())
+
+
 def _plugins(ctx: click.Context) -> Plugins:
     if "queuety.plugins" not in ctx.meta:
         try:

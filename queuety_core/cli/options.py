@@ -4,17 +4,13 @@ import re
 
 import click
 
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-
+from queuety_core.base.times import parse_seconds
 
 # click names a value in the help after the function that reads it.
 
 
 def seconds(value: str) -> float:
-    found = re.fullmatch(r"(\d*\.?\d+) *([smhd]?)", value.strip())
-    if not found:
-        raise click.BadParameter(f"{value!r} is not a duration, such as 90, 15m, 2h or 7d.")
-    return float(found[1]) * _UNITS[found[2]]
+    return parse_seconds(value, "it")  # click reports a ValueError under the option's name.
 
 
 def text(value: str) -> str:

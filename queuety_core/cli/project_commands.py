@@ -111,7 +111,7 @@ def check(app: Queuety, as_json: bool) -> None:
     for name in names:
         app.job_type(name)
     Pipeline(app)  # Builds the configured middleware, which checks its arguments.
-    app._check_plugins()
+    app.check()
     app.driver.now()
     served = ServedQueues(app)
     served.add(registry.queues())
@@ -127,7 +127,7 @@ def check(app: Queuety, as_json: bool) -> None:
     }
     warnings = [
         *app.driver.risks(),
-        *app._warnings(in_worker=False),
+        *app.warnings(),
         *groups.unserved_tables(app.driver, app.settings, served.names),
     ]
     if as_json:

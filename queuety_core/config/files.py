@@ -12,7 +12,7 @@ from typing import Any
 from queuety_core.base.errors import ConfigError
 from queuety_core.config.plugins import Plugins
 from queuety_core.config.variables import refuse_empty
-from queuety_core.hookspecs import SettingsSource
+from queuety_core.model.extensions import SettingsSource
 
 
 @dataclass(frozen=True)

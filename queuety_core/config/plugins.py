@@ -12,12 +12,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-import importlib_metadata
 import pluggy
 
-from queuety_core import hookspecs
 from queuety_core.base.errors import ConfigError, suggestion
-from queuety_core.jobs import job_options
+from queuety_core.config.entry_points import entry_points
+from queuety_core.model.extensions import Option
+from queuety_core.model.needs import missing_plugin
+from queuety_core.model.rows import JobRow
 
 
 class _Offer(NamedTuple):
@@ -44,12 +45,6 @@ class PluginInfo:
     status: str
     hooks: tuple[str, ...] = ()
     error: str | None = None
-
-
-@functools.cache
-def _entry_points() -> list[importlib_metadata.EntryPoint]:
-    found = importlib_metadata.entry_points(group="queuety")
-    return sorted(found, key=lambda point: (point.name, point.value))
 
 
 @functools.cache
@@ -85,12 +80,13 @@ class Plugins:
     ) -> None:
         """`extra` are plugin objects. `modules` are named, and may lie in `folder`."""
         self._manager = pluggy.PluginManager("queuety")
-        self._manager.add_hookspecs(hookspecs)
+        # By name, as a plugin's are found: they mention every layer, and this is a low one.
+        self._manager.add_hookspecs(importlib.import_module("queuety_core.hookspecs"))
         self._origins: dict[str, _Origin] = {}
         self._errors: dict[str, str] = {}
         self._disabled = set(disabled)
         self._provided: dict[str, Any] = {}
-        names = [point.name for point in _entry_points()]
+        names = [point.name for point in entry_points()]
         for name in self._disabled.difference(names):
             raise ConfigError(
                 f'disable_plugins: there is no plugin "{name}".{suggestion(name, names)}'
@@ -103,20 +99,27 @@ class Plugins:
         given = set(self._origins)
         for module in reversed(modules):
             self._load(module, _Origin(module, None), functools.partial(_import, module, folder))
-        for point in reversed(_entry_points()):
+        for point in reversed(entry_points()):
             self._load(f"{point.name} {point.value}", _Origin(point.name, point.dist), point.load)
         self._add_hookspecs()
         self._check_hook_names()
         self._check_hook_bodies()
         for key in self._errors.keys() & given:
             raise ConfigError(f'The plugin "{self._origins[key].name}": {self._errors[key]}')
-        if extra or modules:
-            _ = self._options  # Classes that are defined from now on may use them.
 
     @property
     def hook(self) -> Any:
         """pluggy's hook relay: call `hook.NAME(...)` with keyword arguments."""
         return self._manager.hook
+
+    @functools.cached_property
+    def loaded(self) -> frozenset[str]:
+        """The names of the plugins that are in use."""
+        return frozenset(self._origins[key].name for key, _ in self._manager.list_name_plugin())
+
+    def can_change(self, job: JobRow) -> bool:
+        """Whether all the plugins that a job needs are loaded, so that it may be ended here."""
+        return missing_plugin(job.options, self.loaded) is None
 
     def installed(self) -> list[PluginInfo]:
         """Describe every plugin, including the disabled and the broken."""
@@ -157,12 +160,10 @@ class Plugins:
         )
 
     @functools.cached_property
-    def _options(self) -> dict[str, hookspecs.Option]:
+    def _options(self) -> dict[str, Option]:
         """The options that plugins add to job classes and pushes."""
         names = self.offered("queuety_options")
-        options = {name: self.resolve("queuety_options", "option", name) for name in names}
-        job_options.declared.update(options)
-        return options
+        return {name: self.resolve("queuety_options", "option", name) for name in names}
 
     def _call(self, hook: str, **arguments: Any) -> Any:
         """Call a hook. If it raises, note on the exception which plugin did."""
@@ -239,6 +240,7 @@ class Plugins:
         self._errors[key] = f"{type(error).__name__}: {error}"
         if self._manager.has_plugin(key):
             self._manager.unregister(name=key)
+            vars(self).pop("loaded", None)
 
     def _offers(self, hook: str) -> dict[str, list[_Offer]]:
         offers: dict[str, list[_Offer]] = {}
@@ -267,6 +269,3 @@ class Plugins:
             return PluginInfo(*origin, status="disabled")
         callers = self._manager.get_hookcallers(self._manager.get_plugin(key)) or []
         return PluginInfo(*origin, "loaded", tuple(sorted(caller.name for caller in callers)))
-
-
-job_options.load_installed = lambda: Plugins()._options

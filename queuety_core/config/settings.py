@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from queuety_core.base.arguments import MAX_INT, MAX_SECONDS, as_name
 from queuety_core.config.plugins import PluginInfo
-from queuety_core.hookspecs import SettingsSource
+from queuety_core.model.extensions import SettingsSource
 
 DEFAULT_URL = "sqlite:///queuety.db"
 
@@ -141,6 +141,11 @@ class Settings(Section):
     def folder(self) -> Path:
         """Where relative paths and `imports` start."""
         return self._folder
+
+    @property
+    def sections(self) -> list[Any]:
+        """The validated sections of all the plugins that are in use."""
+        return [*self._sections.values()]
 
     def section(self, name: str) -> Any:
         """Return the validated section that a plugin claimed with `queuety_settings`."""

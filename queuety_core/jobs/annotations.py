@@ -9,8 +9,6 @@ import typing
 from collections.abc import Callable, Mapping
 from typing import Any
 
-UNRESOLVED = (NameError, AttributeError, TypeError, SyntaxError)
-
 # From Python 3.14, reading annotations evaluates them, and raises for a name that is defined later.
 # These options keep such a name as a reference, to be resolved when the job is first used.
 _ANNOTATION_OPTIONS: dict[str, Any] = {}
@@ -47,19 +45,13 @@ def local_names(cls: type, handle: Any) -> dict[str, Any]:
     return found
 
 
-def parameter_hint(cls: type, name: str, names: Mapping[str, Any]) -> Any:
-    """Return the type of one field of a function's job class, leaving the others unresolved."""
-    body = {"__module__": cls.__module__, "__annotations__": {name: own_annotations(cls)[name]}}
-    return type_hints(type(cls.__name__, (), body), names)[name]
-
-
 def return_hint(function: Any, names: Mapping[str, Any]) -> Any:
     """Return the type that a function says it returns, or `Any`."""
     try:
         code = _innermost(function)
         holder = types.SimpleNamespace(__annotations__={"it": _returned(code)})
         found = typing.get_type_hints(holder, code.__globals__, dict(names), include_extras=True)
-    except UNRESOLVED:
+    except (NameError, AttributeError, TypeError, SyntaxError):
         return Any
     return found["it"]
 
@@ -77,15 +69,3 @@ def _returned(function: Any) -> Any:
     except (TypeError, ValueError):
         return Any
     return Any if hint is inspect.Signature.empty else hint
-
-
-def type_hints(cls: type, names: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the type of each field, given what `local_names` found."""
-    if not names:
-        return typing.get_type_hints(cls, include_extras=True)
-    # Python looks in a class's body only when it is given no other names.
-    bodies = [vars(base) for base in reversed(cls.__mro__)]
-    nested = {
-        name: item for body in bodies for name, item in body.items() if isinstance(item, type)
-    }
-    return typing.get_type_hints(cls, localns={**names, **nested}, include_extras=True)

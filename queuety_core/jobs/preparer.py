@@ -4,14 +4,18 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from queuety_codec.single_values import encode_plain
-from queuety_codec.stand_ins import builtin_for
 from queuety_core.base.arguments import as_name, as_seconds, as_timestamp
 from queuety_core.base.errors import InvalidArgument, PayloadError, suggestion
-from queuety_core.hookspecs import Option
-from queuety_core.jobs.job_options import with_parsed
+from queuety_core.config.plugins import Plugins
+from queuety_core.jobs.codec import Codec
 from queuety_core.jobs.registry import Registration, by_name, kind_of, registration_of
-from queuety_core.model.options import Defaults, PushOptions, as_group, check_option_names
+from queuety_core.model.options import (
+    Defaults,
+    JobOptions,
+    PushOptions,
+    as_group,
+    check_option_names,
+)
 from queuety_core.model.rows import NewJob
 
 _OVERRIDES = ("queue", "priority", "max_attempts")
@@ -38,16 +42,16 @@ class Preparer:
         options: PushOptions,
         limit: int,
         stampers: Sequence[Callable[[str, str], Any]],
-        plugin_options: Callable[[], Mapping[str, Option]],
+        plugins: Plugins,
     ) -> None:
-        """`plugin_options` is called only if a job or the push has such an option."""
         ours = PushOptions.__annotations__
         if options.keys() - ours.keys():
-            check_option_names(options, {**ours, **plugin_options()})
+            check_option_names(options, {**ours, **plugins._options})
         self._options: Mapping[str, Any] = options
         self._limit = limit
         self._stampers = stampers
-        self._plugin_options = plugin_options
+        self._plugins = plugins
+        self._codec: Codec = plugins.provided("codec")
         self._templates: dict[Registration | str, _Template] = {}
 
     def prepare(self, job: Any, payload: Mapping[str, Any] | None = None) -> NewJob:
@@ -57,7 +61,7 @@ class Preparer:
             if not isinstance(payload := {} if payload is None else payload, Mapping):
                 raise PayloadError(f"A payload is a mapping, not a {type(payload).__name__}.")
             if kind:
-                job = kind.fields.build(kind.fields.codec.coerce(payload))
+                job = kind.fields.from_mapping(payload)
         elif payload is not None:
             raise InvalidArgument("Give a payload with a job's class or name, not with an object.")
         else:
@@ -67,10 +71,10 @@ class Preparer:
             text, marks = kind.fields.encode(job, values, self._limit)
         else:
             name, values, marks = as_name(job, "name"), dict(payload or {}), None
-            text = encode_plain(values, f"The payload of {name}", self._limit)
+            text = self._codec.encode_plain(values, f"The payload of {name}", self._limit)
         template = self._templates.get(kind or name) or self._template(name, kind)
         row = tuple.__new__(NewJob, (text, *template.rest, marks))  # Twice as quick as `_make`.
-        return row if template.is_complete else _completed(row, template, values)
+        return row if template.is_complete else _completed(row, template, values, self._codec)
 
     def _template(self, name: str, kind: Registration | None) -> _Template:
         options, chosen = self._options, kind.defaults if kind else Defaults()
@@ -94,9 +98,9 @@ class Preparer:
         if (group := options.get("group")) is not None:
             job = job.in_group(as_group(group, "group"))
         checks, completers = [], []
-        if values := self._plugin_values(name, chosen):
+        if values := plugin_values(self._plugins, name, chosen, options):
             job = job.with_options(values)
-            used = [self._plugin_options()[each] for each in values]
+            used = [self._plugins._options[each] for each in values]
             checks = [option.check for option in used if option.check]
             completers = [option.complete for option in used if option.complete]
         group_by = chosen.group_by if group is None else None
@@ -104,26 +108,33 @@ class Preparer:
         template = _Template(job[1:-1], is_complete, completers, group_by, checks)
         return self._templates.setdefault(kind or name, template)
 
-    def _plugin_values(self, name: str, defaults: Defaults) -> dict[str, Any]:
-        ours = PushOptions.__annotations__
-        given = {k: v for k, v in self._options.items() if k not in ours and v is not None}
-        if not (given or defaults.plugin_options):
-            return {}
-        known = self._plugin_options()
-        for option in defaults.plugin_options.keys() - known.keys():
-            raise InvalidArgument(f'{name} has the option "{option}", whose plugin is not loaded.')
-        return with_parsed(defaults.plugin_options, given, known)
-
     def _meta(self, name: str, queue: str) -> str | None:
         meta = self._options.get("meta")
         if meta is not None and not isinstance(meta, Mapping):
             raise PayloadError(f"meta must be a mapping, not a {type(meta).__name__}.")
         for stamp in self._stampers:
             meta = {**stamp(name, queue), **(meta or {})}
-        return encode_plain(meta, "meta", self._limit) if meta else None
+        return self._codec.encode_plain(meta, "meta", self._limit) if meta else None
 
 
-def _completed(job: NewJob, template: _Template, values: Mapping[str, Any]) -> NewJob:
+def plugin_values(
+    plugins: Plugins, name: str, defaults: Defaults, pushed: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Check the plugins' options of a job and of its push, and return them in their JSON form."""
+    ours = PushOptions.__annotations__
+    given = {key: value for key, value in pushed.items() if key not in ours and value is not None}
+    if not (given or defaults.plugin_options):
+        return {}  # Asking the plugins for their options is slow.
+    known = plugins._options
+    for option in defaults.plugin_options.keys() - known.keys():
+        hint = suggestion(option, [*JobOptions.__annotations__, *known]) or plugins.absences()
+        raise InvalidArgument(f'{name}: There is no option "{option}".{hint}')
+    chosen = {**defaults.plugin_options, **given}
+    parsed = {key: known[key].parse(value) for key, value in chosen.items() if value is not None}
+    return {key: value for key, value in parsed.items() if value is not None}
+
+
+def _completed(job: NewJob, template: _Template, values: Mapping[str, Any], codec: Codec) -> NewJob:
     """Add what depends on the payload's values."""
     for complete in template.completers:
         job = complete(job, values)
@@ -132,9 +143,8 @@ def _completed(job: NewJob, template: _Template, values: Mapping[str, Any]) -> N
             problem = f'{job.name} has no field "{field}" to group by.'
             raise InvalidArgument(problem + suggestion(field, values))
         if values[field] is not None:
-            job = job.in_group(
-                as_group(builtin_for(values[field]), f'The field "{field}", being the group,')
-            )
+            group = codec.builtin_for(values[field])
+            job = job.in_group(as_group(group, f'The field "{field}", being the group,'))
     for check in template.checks:
         check(job)
     return job

@@ -1,17 +1,17 @@
 """The job types that this process knows. A stored name is looked up here, never imported."""
 
 import dataclasses
+import inspect
 import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from queuety_core.base.arguments import as_name
 from queuety_core.base.errors import InvalidArgument, UnknownJob, suggestion
 from queuety_core.jobs.annotations import local_names, return_hint
-from queuety_core.jobs.job_options import class_defaults
-from queuety_core.jobs.wrapped_calls import is_wrapped
+from queuety_core.jobs.codec import Fields, JobDefinition, installed_codec
 from queuety_core.model.keys import FAILED_HOOK, is_failed_hook
 from queuety_core.model.options import (
     DEFAULT_MAX_ATTEMPTS,
@@ -19,9 +19,6 @@ from queuety_core.model.options import (
     JobOptions,
 )
 from queuety_core.protocols import Middleware
-
-if TYPE_CHECKING:
-    from queuety_codec.job_fields import JobFields
 
 JOB_FUNCTION = "_queuety_function"
 """The attribute that holds the function, in the class that `@job` makes for one."""
@@ -41,10 +38,16 @@ class Registration:
         self._code = self.function or getattr(cls, "handle", None)
         self.has_failed_hook = callable(getattr(cls, "failed", None))
         bases = [by_class[base] for base in reversed(cls.__mro__) if base in by_class]
-        inherited = {name: item for base in bases for name, item in base._local_names.items()}
-        self._local_names: dict[str, Any] = inherited | local_names(cls, self._code)
-        # Read now: a needless @dataclass on a `Dispatchable` runs later, and drops the factories.
-        self._declared = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
+        names = {key: it for base in bases for key, it in base.definition.local_names.items()}
+        self.definition: JobDefinition = JobDefinition(
+            cls,
+            name,
+            # Read now: a needless @dataclass runs later, and drops the default factories.
+            dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else (),
+            names | local_names(cls, self._code),
+            self.function if self.function and _is_wrapped(self.function) else None,
+            defaults.group_by,
+        )
 
     def return_type(self) -> Any:
         """Return the annotation of the job's result, or `Any`."""
@@ -52,18 +55,12 @@ class Registration:
 
     @cached_property
     def _return_type(self) -> Any:
-        return return_hint(self._code, self._local_names)
+        return return_hint(self._code, self.definition.local_names)
 
     @cached_property
-    def fields(self) -> "JobFields":
+    def fields(self) -> Fields:
         # Made on first use: annotations may name later classes, and pydantic is slow to import.
-        from queuety_codec.job_fields import DataclassFields, ModelFields, WrappedFunctionFields
-
-        if hasattr(self.cls, "model_fields"):
-            return ModelFields(self.cls, self.name)
-        wrapped = self.function is not None and is_wrapped(self.function)
-        fields = WrappedFunctionFields if wrapped else DataclassFields
-        return fields(self.cls, self.name, self._declared, self._local_names)
+        return installed_codec().fields_of(self.definition)
 
 
 by_name: dict[str, Registration] = {}
@@ -81,7 +78,7 @@ def register(cls: type, options: JobOptions, middleware: Sequence[Middleware] = 
     registration = Registration(
         cls,
         name,
-        class_defaults(inherited, options),
+        inherited.overlaid(options),
         middleware or (base.middleware if base else ()),
     )
     by_class[cls] = registration
@@ -124,6 +121,15 @@ def registration_named(name: str) -> Registration:
         hint = suggestion(name, by_name) or ' Is its module listed in the "imports" setting?'
         raise UnknownJob(f"There is no job named {name!r}.{hint}")
     return by_name[name]
+
+
+def _is_wrapped(function: Callable[..., Any]) -> bool:
+    def is_job_function(layer: object) -> bool:
+        # Asks the class, since `functools.wraps` copies an object's own attributes to its wrapper.
+        return hasattr(type(layer), "dispatch") and hasattr(layer, "_job_class")
+
+    inner = inspect.unwrap(function, stop=lambda layer: not is_job_function(layer))
+    return hasattr(inner, "__wrapped__")
 
 
 def _default_name(cls: type) -> str:

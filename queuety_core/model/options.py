@@ -1,10 +1,10 @@
 """The options of a job's class and of a push."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 from uuid import UUID
 
 from queuety_core.base.arguments import MAX_INT, Duration, as_integer, as_name
@@ -15,20 +15,14 @@ DEFAULT_MAX_ATTEMPTS = 5
 
 
 if TYPE_CHECKING:
-    # Plugins declare these options at run time, which a type checker cannot see.
-    class _BuiltInPluginOptions(TypedDict, total=False):
-        unique: bool | str | None
-        unique_until: Literal["ended", "started"] | None
-        debounce: Duration | None
-        debounce_max: Duration | None
-        expires: Duration | datetime | None
+    from queuety_stubs.options import PluginOptions
 else:
 
-    class _BuiltInPluginOptions(TypedDict):
-        pass
+    class PluginOptions(TypedDict):
+        """Plugins declare their options at run time, which a type checker cannot see."""
 
 
-class JobOptions(_BuiltInPluginOptions, total=False):
+class JobOptions(PluginOptions, total=False):
     """The class keywords of a `Dispatchable`, and the arguments of `@job`."""
 
     name: str
@@ -39,7 +33,7 @@ class JobOptions(_BuiltInPluginOptions, total=False):
     group_by: str | None
 
 
-class PushOptions(_BuiltInPluginOptions, total=False):
+class PushOptions(PluginOptions, total=False):
     """The options of a push. One that is absent or None is taken from the job's class."""
 
     queue: str | None
@@ -61,6 +55,7 @@ class Defaults:
     backoff: Backoff | None = None
     group_by: str | None = None
     plugin_options: Mapping[str, Any] = field(default_factory=dict)
+    """As they were given. Only an app knows its plugins, so it checks them at the first use."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "queue", as_name(self.queue, "queue"))
@@ -71,6 +66,13 @@ class Defaults:
             check_backoff(self.backoff)
         if self.group_by is not None:
             as_name(self.group_by, "group_by")
+
+    def overlaid(self, given: Mapping[str, Any]) -> "Defaults":
+        """Return a base's options with a class's own laid over them. `name` is not inherited."""
+        ours = JobOptions.__annotations__
+        changes = {name: value for name, value in given.items() if name in ours and name != "name"}
+        theirs = {name: value for name, value in given.items() if name not in ours}
+        return replace(self, **changes, plugin_options={**self.plugin_options, **theirs})
 
 
 def as_group(value: object, what: str) -> str:

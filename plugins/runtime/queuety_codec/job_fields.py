@@ -8,14 +8,12 @@ from typing import Annotated, Any, Optional
 import pydantic
 import pydantic_core
 
+from queuety_codec.hints import UNRESOLVED, parameter_hint, type_hints
 from queuety_codec.marks import Marks
 from queuety_codec.payload_codec import Field, PayloadCodec, why_unusable
 from queuety_codec.shapes import Shape
-from queuety_core.base.arguments import one_line
-from queuety_core.base.errors import PayloadError
-from queuety_core.jobs.annotations import UNRESOLVED, parameter_hint, type_hints
-from queuety_core.jobs.wrapped_calls import CALL_SHAPE, NOT_GIVEN, CallShape
-from queuety_core.model.stored_value import StoredValue
+from queuety_codec.wrapped_calls import CALL_SHAPE, NOT_GIVEN, CallShape
+from queuety_core import PayloadError, StoredValue, one_line
 
 _NO_MARKS: Marks = {}
 
@@ -44,6 +42,13 @@ class JobFields:
         """Make the job that was written."""
         parsed = pydantic_core.from_json(marks) if marks else _NO_MARKS
         return self.build(self.codec.decode(text, parsed), parsed)
+
+    def from_mapping(self, payload: Mapping[str, Any]) -> Any:
+        """Make a job from loosely typed values, such as text for a date."""
+        return self.build(self.codec.coerce(payload))
+
+    def schema(self) -> dict[str, Any]:
+        return self.codec.schema()
 
     def build(self, values: Mapping[str, Any], marks: Marks = _NO_MARKS) -> Any:
         """Make a job from checked values. Fields that are left out take their defaults."""

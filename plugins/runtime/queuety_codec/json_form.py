@@ -17,9 +17,7 @@ from queuety_codec.places import OPEN
 from queuety_codec.refusals import Refusal, TooLarge
 from queuety_codec.stand_ins import writable_for
 from queuety_codec.survey import MAX_DEPTH, NotPlain, Survey, room_after
-from queuety_core.base.arguments import one_line
-from queuety_core.base.errors import PayloadError
-from queuety_core.model.stored_value import StoredValue
+from queuety_core import PayloadError, StoredValue, one_line
 
 _SECRETS = (pydantic.SecretStr, pydantic.SecretBytes, pydantic.Secret)
 _MASK = str(pydantic.SecretStr("any"))

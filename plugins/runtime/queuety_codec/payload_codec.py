@@ -10,9 +10,7 @@ import pydantic_core
 from queuety_codec.codec import UNREADABLE, UNUSABLE, Codec, Rebuild, adapter_for
 from queuety_codec.marks import Marks
 from queuety_codec.refusals import Refusal, TooLarge, UnknownKey
-from queuety_core.base.arguments import one_line
-from queuety_core.base.errors import PayloadError, suggestion
-from queuety_core.model.stored_value import StoredValue
+from queuety_core import PayloadError, StoredValue, one_line, suggestion
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Why a value cannot be stored. Whoever knows what the value is turns these into a PayloadError."""
 
-from queuety_core.base.errors import PayloadError
+from queuety_core import PayloadError
 
 
 class Refusal(Exception):

@@ -18,9 +18,7 @@ from queuety_codec.json_form import json_text, plain_text
 from queuety_codec.marks import Marks
 from queuety_codec.refusals import Refusal, TooLarge
 from queuety_codec.survey import MAX_DEPTH
-from queuety_core.base.arguments import one_line
-from queuety_core.base.errors import PayloadError
-from queuety_core.model.stored_value import StoredValue
+from queuety_core import PayloadError, StoredValue, one_line
 
 _BEFORE, _AFTER = '{"value":', "}"
 _MOST_CODECS = 500

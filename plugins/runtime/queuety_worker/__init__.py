@@ -1,3 +1,17 @@
 """The worker: a supervisor that runs no job, and the runner processes that it feeds."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from queuety_core import NewJob, PushOptions, Queuety, hookimpl
+from queuety_worker.delegation import Delegation
+
 __all__: list[str] = []
+
+
+@hookimpl
+def queuety_prepare(
+    app: Queuety, name: str, payload: Mapping[str, Any] | None, options: PushOptions
+) -> NewJob | None:
+    prepare = app.part(Delegation).prepare
+    return prepare(name, payload, options) if prepare else None

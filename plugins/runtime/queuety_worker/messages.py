@@ -13,7 +13,6 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from queuety_core.config.files import Sources
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Claim
 from queuety_core.model.slots import Slot
@@ -39,7 +38,8 @@ class Startup(NamedTuple):
     """The first message to a runner: what it needs to build the same app as its supervisor's."""
 
     sys_path: list[str]
-    sources: Sources
+    app: bytes
+    """Pickled apart, since building it needs `sys_path`."""
     log_level: int
     runs_jobs: bool = True
     """False for a runner that is started only to prepare one job."""

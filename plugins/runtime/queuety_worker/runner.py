@@ -6,6 +6,7 @@ import functools
 import gc
 import logging
 import os
+import pickle
 import selectors
 import socket
 import sys
@@ -121,14 +122,13 @@ class Runner:
             self._fed.extend(self._feed.read())
         startup: messages.Startup = self._fed.popleft()
         sys.path[:] = startup.sys_path
-        self._app = app = Queuety.__new__(Queuety)
-        app._configure(startup.sources)
+        self._app = app = pickle.loads(startup.app)
         app.set_default()
         import_jobs_for_worker(app)
         log_to_stdout(app.settings.worker.log_format, startup.log_level)
         if not startup.runs_jobs:
             return messages.Ready([], [])
-        app._check_plugins()
+        app.check()
         app.plugins.hook.queuety_runner_started(app=app)
         self._pipeline, self._most_threads = Pipeline(app), app.settings.worker.threads
         self.slots = SlotClient(self, self.answers, is_serial=self._most_threads == 1)
@@ -136,7 +136,7 @@ class Runner:
         if startup.has_single_writer:
             self.answers.check = self._check_own_lock
         try:
-            warnings = app._warnings(in_worker=True)
+            warnings = app.warnings(in_worker=True)
         except Exception as error:
             warnings = [f"A plugin's queuety_warnings hook raised {Failure.of(error)}"]
         return messages.Ready(sorted(registry.by_name), warnings, registry.queues())

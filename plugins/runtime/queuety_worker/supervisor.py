@@ -6,6 +6,7 @@ import gc
 import logging
 import math
 import os
+import pickle
 import secrets
 import socket
 import sys
@@ -17,12 +18,13 @@ from typing import TYPE_CHECKING, Any
 from queuety_core.base import signals
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import ConfigError, DatabaseUnavailable
-from queuety_core.hookspecs import Chore
+from queuety_core.model.extensions import Chore
 from queuety_core.model.keys import is_internal_job
 from queuety_core.model.records import State
 from queuety_core.storage import groups
 from queuety_worker import messages
 from queuety_worker.cpus import usable_cpus
+from queuety_worker.delegation import Delegation
 from queuety_worker.pool.prefetch import MOST_AHEAD
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_pool import Pool
@@ -92,7 +94,7 @@ class Worker:
             app._database, settings, outage, self._id, self._held, deliver, capped
         )
         self._claimer.is_burst = burst
-        startup = messages.Startup(sys.path, app._sources, log.getEffectiveLevel())
+        startup = messages.Startup(sys.path, pickle.dumps(app), log.getEffectiveLevel())
         startup = startup._replace(has_single_writer=app.driver.single_writer)
         self._preparer = RemotePreparer(startup)
         self._pool = Pool(
@@ -163,11 +165,11 @@ class Worker:
     @contextlib.contextmanager
     def _preparing_in_runners(self) -> Iterator[None]:
         """A push by name would import the jobs, and what they do on import would affect us."""
-        self._app._prepare_in_runner = self._preparer.prepare
+        self._app.part(Delegation).prepare = self._preparer.prepare
         try:
             yield
         finally:
-            self._app._prepare_in_runner = None
+            self._app.part(Delegation).prepare = None
 
     def _start_heartbeat(self) -> Heartbeat:
         now = self._app.driver.now()

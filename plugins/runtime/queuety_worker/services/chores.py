@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from queuety_core.base.errors import DatabaseTimeout, DatabaseUnavailable
-from queuety_core.hookspecs import Chore
+from queuety_core.model.extensions import Chore
 from queuety_core.storage import maintenance
 from queuety_core.storage.database import Database
 from queuety_core.storage.sweeps import new_sweeps

@@ -5,7 +5,7 @@ import time
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
-from queuety_core import hookspecs
+from queuety_core.model import extensions
 from queuety_core.base.arguments import one_line
 from queuety_core.base.errors import QueuetyError
 from queuety_worker.pulse import failures_pulse
@@ -23,7 +23,7 @@ _LONGEST_PAUSE = 15.0
 class PluginService(Service):
     """Takes a plugin's generator from one `yield` to the next."""
 
-    def __init__(self, spec: hookspecs.Service, outage: Outage) -> None:
+    def __init__(self, spec: extensions.Service, outage: Outage) -> None:
         super().__init__(outage, name="_".join(one_line(spec.name).split()))
         self.patience = spec.patience
         self.is_failing = False

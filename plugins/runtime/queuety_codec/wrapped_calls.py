@@ -9,7 +9,8 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from queuety_core.jobs.annotations import signature_of
+from queuety_codec.comparing import is_same
+from queuety_core import signature_of
 
 
 class _NotGiven:
@@ -30,12 +31,6 @@ class CallShape:
 
     positional: frozenset[str] = frozenset()
     left_out: frozenset[str] = frozenset()
-
-
-def is_wrapped(function: Callable[..., Any]) -> bool:
-    """Whether a decorator stands between a job and its function's own code."""
-    inner = inspect.unwrap(function, stop=lambda layer: not _is_job_function(layer))
-    return hasattr(inner, "__wrapped__")
 
 
 def arguments_of(
@@ -59,14 +54,7 @@ def arguments_of(
     return (positional, keywords) if _accepts(function, positional, keywords) else ([], given)
 
 
-def _is_job_function(layer: object) -> bool:
-    # Asks the class, because `functools.wraps` copies an object's own attributes to its wrapper.
-    return hasattr(type(layer), "dispatch") and hasattr(layer, "_job_class")
-
-
 def _is_default(value: Any, default: Any) -> bool:
-    from queuety_codec.comparing import is_same
-
     return value is default or is_same(default, value)
 
 

@@ -1,0 +1,7 @@
+"""Which app the code that is running belongs to."""
+
+from contextvars import ContextVar
+from typing import Any
+
+active_apps: ContextVar[tuple[Any, ...]] = ContextVar("queuety_apps", default=())
+"""The apps of the running job and of enclosing `with app:` blocks, innermost last."""
