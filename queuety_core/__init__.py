@@ -6,9 +6,19 @@ The names in `__all__` are public. Submodules are not.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from queuety_core.app.declared import Filters
 from queuety_core.app.dispatchable import Dispatchable, JobFunction, job
-from queuety_core.app.queuety import Queuety, ambient_app
-from queuety_core.base.arguments import Duration, as_integer, as_name, as_seconds, one_line
+from queuety_core.app.queuety import Queuety, Transaction, ambient_app
+from queuety_core.base.arguments import (
+    Duration,
+    as_id,
+    as_integer,
+    as_name,
+    as_seconds,
+    as_timestamp,
+    one_line,
+    storable,
+)
 from queuety_core.base.errors import (
     Blocked,
     ClaimLost,
@@ -33,6 +43,8 @@ from queuety_core.base.errors import (
     suggestion,
 )
 from queuety_core.base.times import parse_moment, parse_seconds, parse_time
+from queuety_core.config.entry_points import provided_in_process
+from queuety_core.config.files import find_config_file
 from queuety_core.hookspecs import hookimpl, hookspec
 from queuety_core.jobs.annotations import signature_of
 from queuety_core.jobs.codec import Codec, Fields, JobDefinition
@@ -47,7 +59,7 @@ from queuety_core.model.extensions import (
     SettingsSource,
 )
 from queuety_core.model.groups import NO_CAPS, Caps, GroupInfo
-from queuety_core.model.keys import PAUSED
+from queuety_core.model.keys import PAUSED, WORKER
 from queuety_core.model.options import JobOptions, PushOptions
 from queuety_core.model.records import (
     Attempt,
@@ -95,35 +107,33 @@ from queuety_core.protocols import (
 )
 from queuety_core.running.limits import Limit, WhenBlocked, as_when_blocked
 from queuety_core.running.run import Run, current
-from queuety_core.storage.filters import Filters
-from queuety_core.storage.search import Search, SearchStep
+from queuety_core.storage.settling import RETRYABLE
 from queuety_core.storage.streams import Streams
-from queuety_core.storage.transaction import Transaction
 
 if TYPE_CHECKING:
-    from queuety_codec.comparing import fingerprint
-    from queuety_core.app.aio import AsyncQueuety
     from queuety_core.cli.global_options import pass_app
     from queuety_core.cli.main import command_plugins, run_command
-    from queuety_core.cli.options import NON_EMPTY, QUEUE_NAME, SECONDS
     from queuety_core.cli.output import json_option, print_json, print_table
     from queuety_core.config.plugins import PluginInfo, Plugins
     from queuety_core.config.settings import Section, Settings
-    from queuety_worker.supervisor import Worker
+    from queuety_stubs.names import (
+        NON_EMPTY,
+        QUEUE_NAME,
+        SECONDS,
+        AsyncQueuety,
+        Search,
+        SearchStep,
+        Worker,
+        fingerprint,
+    )
 
 # These need libraries that are slow to import, so each is imported when it is first asked for.
 _LAZY = {
-    "NON_EMPTY": "queuety_core.cli.options",
-    "QUEUE_NAME": "queuety_core.cli.options",
-    "SECONDS": "queuety_core.cli.options",
-    "AsyncQueuety": "queuety_core.app.aio",
     "PluginInfo": "queuety_core.config.plugins",
     "Plugins": "queuety_core.config.plugins",
     "Section": "queuety_core.config.settings",
     "Settings": "queuety_core.config.settings",
-    "Worker": "queuety_worker.supervisor",
     "command_plugins": "queuety_core.cli.main",
-    "fingerprint": "queuety_codec.comparing",
     "json_option": "queuety_core.cli.output",
     "pass_app": "queuety_core.cli.global_options",
     "print_json": "queuety_core.cli.output",
@@ -134,9 +144,11 @@ _LAZY = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name not in _LAZY:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(_LAZY[name]), name)
+        if name in _LAZY:
+            return getattr(importlib.import_module(_LAZY[name]), name)
+        if name in __all__:  # The rest are supplied by plugins.
+            return provided_in_process(name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 __all__ = [
@@ -150,7 +162,9 @@ __all__ = [
     "PAUSED",
     "PENDING",
     "QUEUE_NAME",
+    "RETRYABLE",
     "SECONDS",
+    "WORKER",
     "AmbientTransaction",
     "AsyncQueuety",
     "Attempt",
@@ -242,12 +256,15 @@ __all__ = [
     "Worker",
     "WorkerInfo",
     "ambient_app",
+    "as_id",
     "as_integer",
     "as_name",
     "as_seconds",
+    "as_timestamp",
     "as_when_blocked",
     "command_plugins",
     "current",
+    "find_config_file",
     "fingerprint",
     "hookimpl",
     "hookspec",
@@ -262,5 +279,6 @@ __all__ = [
     "print_table",
     "run_command",
     "signature_of",
+    "storable",
     "suggestion",
 ]

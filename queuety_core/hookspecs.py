@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     import click
 
-    from queuety_core.app.queuety import Queuety
+    from queuety_core.app.queuety import Queuety, Transaction
     from queuety_core.base.errors import JobFailed
     from queuety_core.config.settings import Settings
     from queuety_core.model.extensions import (
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from queuety_core.model.rows import Claim, JobRow, NewJob
     from queuety_core.model.tallies import RunCounter
     from queuety_core.protocols import Driver, Middleware
-    from queuety_core.storage.transaction import Transaction
 
 hookspec = pluggy.HookspecMarker("queuety")
 hookimpl = pluggy.HookimplMarker("queuety")

@@ -9,8 +9,17 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from queuety_core.app.context import active_apps
+from queuety_core.app.declared import Declared
 from queuety_core.app.pushing import NO_ID_YET, AdaptingDatabase, with_callers_commit
-from queuety_core.base.arguments import Duration, as_integer, as_key, as_name, as_seconds, storable
+from queuety_core.base.arguments import (
+    Duration,
+    as_id,
+    as_integer,
+    as_key,
+    as_name,
+    as_seconds,
+    storable,
+)
 from queuety_core.base.errors import ConfigError, InvalidArgument
 from queuety_core.config.files import Sources, find_sources, read_sources
 from queuety_core.jobs import registry
@@ -19,8 +28,7 @@ from queuety_core.jobs.codec import Codec
 from queuety_core.jobs.decorators import refuse_outer_decorators
 from queuety_core.jobs.modules import import_modules
 from queuety_core.jobs.preparer import Preparer, plugin_values
-from queuety_core.model.extensions import AmbientTransaction
-from queuety_core.model.groups import GroupInfo
+from queuety_core.model.extensions import AmbientTransaction, Insert
 from queuety_core.model.keys import PAUSED, is_internal_job
 from queuety_core.model.options import PushOptions
 from queuety_core.model.records import (
@@ -28,37 +36,74 @@ from queuety_core.model.records import (
     JobRecord,
     JobType,
     LimitInfo,
-    QueueInfo,
-    Stats,
-    WorkerInfo,
 )
-from queuety_core.model.rows import ENDED, LIVE, Cell, Grouping, JobRow, NewJob, Query
+from queuety_core.model.rows import ENDED, PARKED, Cell, Grouping, JobRow, NewJob, Query
 from queuety_core.model.stored_value import StoredValue
 from queuety_core.protocols import Driver
-from queuety_core.storage import groups, job_actions, reports, settling
-from queuety_core.storage.bulk_changes import in_batches
+from queuety_core.storage import groups, job_actions, reports
 from queuety_core.storage.cells import live_values, scan
-from queuety_core.storage.filters import Filters, as_id
-from queuety_core.storage.search import Search
 from queuety_core.storage.streams import Streams
 from queuety_core.storage.timers import Timers
-from queuety_core.storage.transaction import Transaction, options_of
+from queuety_core.storage.transaction import StoreTransaction, options_of
 from queuety_core.storage.unit_of_work import ChangeHook, UnitOfWork
-from queuety_core.storage.why import explain
 
 if TYPE_CHECKING:
-    from queuety_core.app.aio import AsyncQueuety
     from queuety_core.running.pipeline import Pipeline
+    from queuety_stubs.names import AsyncQueuety
 
 T = TypeVar("T")
-OnProgress = Callable[[int, int], None]
 
 _default: "Queuety | None" = None
 _implicit: "Queuety | None" = None
 """The default app, if `ambient_app` had to build one that nobody asked for."""
 
 
-class Queuety:
+class Transaction(StoreTransaction):
+    """Cells and jobs, changed together or not at all.
+
+    Reading a cell locks it until the end, even if it does not exist. To avoid deadlocks, read
+    the cells that you need in one `get_many`. Keys that start with `queuety:` are the kernel's.
+    """
+
+    def __init__(self, app: "Queuety", unit: UnitOfWork) -> None:
+        super().__init__(unit)
+        self.app = app
+
+    def set(
+        self, key: str, value: Any, *, expires_in: Duration | None = None, max_bytes: int = 0
+    ) -> None:
+        """Write a cell. The value is stored in its JSON form, or `PayloadError` is raised.
+
+        A `StoredValue` is kept whole, for `StoredValue.from_cell`. `max_bytes` stands in for
+        `max_payload_bytes`, for a value whose size is not the user's doing.
+        """
+        text = self.app.codec.cell_text(value, max_bytes or self.app.settings.max_payload_bytes)
+        expiry = None if expires_in is None else self.now + as_seconds(expires_in, "expires_in")
+        self._unit.cells.write(as_key(key), text, expiry)
+
+    def push(
+        self, job: Any, payload: Mapping[str, Any] | None = None, **options: Unpack[PushOptions]
+    ) -> int:
+        """Push a job, as `Queuety.push` does."""
+        return self.insert([self.app.prepare(job, payload, **options)])[0]
+
+    def insert(self, jobs: Sequence[NewJob]) -> list[int]:
+        """Store jobs made by `Queuety.prepare`, and return their ids."""
+        insert: Insert = self._unit.store.insert
+        for name in sorted(options_of(jobs)):
+            # Without its plugin the job is stored as it is, and waits for a worker that has it.
+            if (option := self.app.plugins._options.get(name)) and option.around_push:
+                insert = partial(_around, option.around_push, self, insert)
+        return insert(jobs)
+
+
+def _around(
+    step: Callable[..., list[int]], tx: Transaction, insert: Insert, jobs: Sequence[NewJob]
+) -> list[int]:
+    return step(tx, jobs, insert)
+
+
+class Queuety(Declared):
     """A queue in one database. Any thread may use it.
 
     `settings` has the shape of the config file, and beats the file and the environment.
@@ -119,9 +164,8 @@ class Queuety:
     @cached_property
     def aio(self) -> "AsyncQueuety":
         """The same methods, for asyncio."""
-        from queuety_core.app.aio import AsyncQueuety
-
-        return AsyncQueuety(self)
+        aio: AsyncQueuety = self.plugins.provided("AsyncQueuety")(self)
+        return aio
 
     @cached_property
     def streams(self) -> Streams:
@@ -279,7 +323,7 @@ class Queuety:
 
     def get(self, id: int) -> JobRecord:
         """Return a job, or raise `JobNotFound`."""
-        return job_actions.only(reports.records_of(self.driver, Query(ids=[as_id(id)])), id)
+        return job_actions.only(self.records(Query(ids=[as_id(id)])), id)
 
     def wait(self, id: int, timeout: Duration | None = None) -> JobRecord:
         """Return a job once it has ended, or raise `TimeoutError`."""
@@ -289,106 +333,35 @@ class Queuety:
             time.sleep(pause)
         return self.get(id)
 
-    def jobs(
-        self, *, limit: int = 100, before: int | None = None, **filters: Unpack[Filters]
-    ) -> list[JobRecord]:
-        """Return the matching jobs, newest first. For the next page, give `before` the last id."""
-        bound = None if before is None else job_actions.as_bound(before)
-        search = Search.of(self, **filters).where(before=bound)
-        return search.records(as_integer(limit, "limit", least=0))
-
-    def stats(self, queue: str | None = None) -> Stats:
-        """Count the jobs in each state, in one queue or in all."""
-        name = None if queue is None else as_name(queue, "queue")
-        return reports.total(list(reports.stats_by_queue(self.driver, name).values()))
-
-    def queues(self) -> list[QueueInfo]:
-        """Describe each queue that has jobs, has a worker or is paused."""
-        return reports.queues(self.driver)
-
-    def workers(self) -> list[WorkerInfo]:
-        """Describe the workers that are alive."""
-        return reports.workers(self.driver)
-
     def limits(self, limit: int = 100) -> list[LimitInfo]:
         """Describe the locks and rate limits that have slots in use or jobs waiting."""
         return reports.limits(self.driver, as_integer(limit, "limit"))
-
-    def groups(self, queue: str = "default", limit: int = 100) -> list[GroupInfo]:
-        """Describe a queue's groups that have ready or running jobs, the busiest first."""
-        return groups.describe(self.driver, queue, limit, self.settings)
-
-    def why(self, id: int) -> str:
-        """Say what a job is waiting for."""
-        row = job_actions.row_of(self.driver, id)
-        return explain(self.driver, row, groups.caps_in(self.settings))
 
     # Changing
 
     def retry(self, id: int) -> None:
         """Make a failed, skipped or cancelled job pending again, with all of its attempts."""
-        if not job_actions.retry(self._database, {as_id(id): 0}):
+        if not self._transact(lambda tx: tx.retry([as_id(id)]), None):
             raise job_actions.retry_refusal(self.driver, id)
 
     def run_now(self, id: int) -> None:
         """Make a job ready that is delayed, or is waiting for its next attempt."""
-        job_actions.run_now(self._database, id)
+        if self._transact(lambda tx: tx.run_now([as_id(id)]), None):
+            return
+        if (row := job_actions.row_of(self.driver, id)).status in PARKED:
+            raise job_actions.refusal(row, f"It does not wait for a time. {self.why(id)}")
+        if row.status != "ready":
+            raise job_actions.refusal(row, "Only a pending job can be made to run now.")
 
     def cancel(self, id: int) -> None:
         """End a pending job as cancelled, or have its worker stop a running one."""
-        if not job_actions.cancel(self._database, [as_id(id)]):
+        if not self.transact(lambda tx: tx.cancel([as_id(id)]), exclusive=True):
             raise job_actions.refusal(job_actions.row_of(self.driver, id), "It has already ended.")
 
     def delete(self, id: int) -> None:
         """Delete a job that is not running, with its history."""
-        if not job_actions.delete(self._database, [as_id(id)]):
+        if not self.transact(lambda tx: tx.delete([as_id(id)]), exclusive=True):
             raise job_actions.refusal(job_actions.row_of(self.driver, id), "Cancel it first.")
-
-    def retry_many(
-        self,
-        *,
-        all: bool = False,
-        spread: Duration = 0,
-        dry_run: bool = False,
-        on_progress: OnProgress | None = None,
-        **filters: Unpack[Filters],
-    ) -> int:
-        """Retry the matching jobs, evenly over `spread` seconds, and return how many.
-
-        Without `state` or `ids`, it takes only failed jobs. Like the next two methods, it needs
-        `all=True` to go on with no filter, or with one that is None or empty.
-        """
-        act = partial(job_actions.retry, self._database, spread=as_seconds(spread, "spread"))
-        search = Search.to_change(self, filters, all=all).to_retry()
-        return in_batches(self.driver, search, act, dry_run, on_progress)
-
-    def cancel_many(
-        self,
-        *,
-        all: bool = False,
-        dry_run: bool = False,
-        on_progress: OnProgress | None = None,
-        **filters: Unpack[Filters],
-    ) -> int:
-        """Cancel the matching jobs that have not ended, and return how many."""
-        search = Search.to_change(self, filters, all=all).among(LIVE)
-        return in_batches(
-            self.driver, search, partial(job_actions.cancel, self._database), dry_run, on_progress
-        )
-
-    def delete_many(
-        self,
-        *,
-        all: bool = False,
-        dry_run: bool = False,
-        on_progress: OnProgress | None = None,
-        **filters: Unpack[Filters],
-    ) -> int:
-        """Delete the matching jobs that are not running, and return how many."""
-        search = Search.to_change(self, filters, all=all).among(settling.DELETABLE)
-        return in_batches(
-            self.driver, search, partial(job_actions.delete, self._database), dry_run, on_progress
-        )
 
     def pause(self, queue: str) -> None:
         """Stop all workers from claiming a queue's jobs. Pushes go on."""
@@ -413,6 +386,10 @@ class Queuety:
         """Return the matching jobs' rows. Without `bodies`, `payload` and `result` may be empty."""
         return self.driver.select(query, bodies=bodies)
 
+    def records(self, query: Query) -> list[JobRecord]:
+        """Return the matching jobs, with their payloads and history."""
+        return reports.records_of(self.driver, query)
+
     def count(self, query: Query, by: Sequence[Grouping]) -> dict[tuple[Any, ...], int]:
         """Count the matching jobs per distinct value of the columns. Zeros are left out."""
         return self.driver.count(query, by)
@@ -432,13 +409,19 @@ class Queuety:
         return live_values(scan(self.driver, storable(prefix), storable(after), limit), 0)
 
     def transact(
-        self, work: Callable[[Transaction], T], *, connection: Any = None, exclusive: bool = False
+        self,
+        work: Callable[[Transaction], T],
+        *,
+        connection: Any = None,
+        exclusive: bool = False,
+        detached: bool = False,
     ) -> T:
         """Run `work` in a transaction and return its value. It may be called more than once.
 
         Make the transaction `exclusive` if it cancels or deletes jobs, since that can cascade.
+        Such a one, or a `detached` one, joins no transaction that the caller is inside.
         """
-        if not exclusive and (ambient := self._ambient_transaction(connection)):
+        if not (exclusive or detached) and (ambient := self._ambient_transaction(connection)):
             connection = ambient.connection
         return self._transact(work, connection, exclusive)
 

@@ -62,7 +62,15 @@ def as_integer(value: int, what: str, *, least: int = 1) -> int:
     return value
 
 
+def as_id(value: int) -> int:
+    """Return a job id, or 0 for a number that no job can have."""
+    if isinstance(value, bool) or not isinstance(value, int):
+        raise InvalidArgument(f"A job's id is a whole number, not {value!r}.")
+    return value if 0 < value < 2**63 else 0
+
+
 def as_timestamp(value: datetime, what: str) -> float:
+    """Return a moment in seconds since the epoch. It must have a time zone."""
     if not isinstance(value, datetime):
         raise InvalidArgument(f"{what} must be a datetime, not {value!r}.")
     if value.utcoffset() is None:

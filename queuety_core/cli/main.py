@@ -18,18 +18,16 @@ from queuety_core.base.errors import (
     suggestion,
 )
 from queuety_core.cli.global_options import GlobalOptions
-from queuety_core.cli.options import NON_EMPTY
-from queuety_core.cli.project_commands import check, init, migrate, plugins
+from queuety_core.cli.output import json_option, print_json, print_table
 from queuety_core.config.files import plugins_for
 from queuety_core.config.plugins import Plugins
-from queuety_worker.commands import health, work
 
 _BAD_USAGE = (ConfigError, InvalidArgument, PayloadError, UnknownJob)
 _WHERE_URL_GOES = "The queue's URL goes before the command, as in: queuety --url URL stats"
 
 
 class _Commands(click.Group):
-    """Adds the plugins' commands to the kernel's, which work whatever state the plugins are in."""
+    """Adds the plugins' commands to `plugins`, which works whatever state the plugins are in."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted({*self.commands, *_plugins(ctx).offered("queuety_commands")})
@@ -92,7 +90,6 @@ def _plugins(ctx: click.Context) -> Plugins:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--config",
-    type=NON_EMPTY,
     metavar="FILE",
     is_eager=True,
     help="The config file. Default: ./queuety.toml.",
@@ -102,13 +99,38 @@ def _plugins(ctx: click.Context) -> Plugins:
 @click.pass_context
 def cli(ctx: click.Context, config: str | None, url: str | None) -> None:
     """A durable job queue that lives in your database."""
+    if config == "":  # An unset shell variable must not mean the default file.
+        raise click.BadParameter("it must not be empty.", param_hint="'--config'")
     if "://" in (config or ""):
         ctx.fail(f"--config takes a file. {_WHERE_URL_GOES}")
     ctx.obj = GlobalOptions(config, url)
 
 
-for _command in (check, health, init, migrate, plugins, work):
-    cli.add_command(_command)
+@cli.command()
+@json_option
+@click.pass_obj
+def plugins(given: GlobalOptions, as_json: bool) -> None:
+    """List the installed plugins, with the errors of broken ones."""
+    # Built without the app, which a broken plugin could keep from starting.
+    loaded = plugins_for(given.config)
+    for hook in ("queuety_commands", "queuety_drivers", "queuety_middleware", "queuety_settings"):
+        loaded.offered(hook)
+    found = loaded.installed()
+    if as_json:
+        print_json(found)
+        return
+    print_table(
+        ["Plugin", "Package", "Status", "Hooks or error"],
+        [
+            (
+                info.name,
+                f"{info.package} {info.version}",
+                info.status,
+                info.error or ", ".join(hook.removeprefix("queuety_") for hook in info.hooks),
+            )
+            for info in found
+        ],
+    )
 
 
 def run_command(arguments: Sequence[str], *, name: str = "queuety") -> NoReturn:

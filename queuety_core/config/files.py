@@ -46,10 +46,11 @@ class Sources:
 
 def find_sources(named: str | os.PathLike[str] | None, overrides: Mapping[str, Any]) -> Sources:
     is_named = bool(named or os.environ.get("QUEUETY_CONFIG"))
-    return replace(read_sources(find_file(named), overrides), asks_plugins=not is_named)
+    return replace(read_sources(find_config_file(named), overrides), asks_plugins=not is_named)
 
 
-def find_file(named: str | os.PathLike[str] | None) -> Path | None:
+def find_config_file(named: str | os.PathLike[str] | None = None) -> Path | None:
+    """Return the config file that an app would read here, if there is one."""
     if not named:
         refuse_empty("QUEUETY_CONFIG")
     if named := named or os.environ.get("QUEUETY_CONFIG"):

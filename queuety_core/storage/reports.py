@@ -1,25 +1,21 @@
 """Turns stored rows and cells into the records that the app reports."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
 
 from queuety_core.base.arguments import moment
-from queuety_core.model.keys import LIMIT, PAUSED, WORKER, is_limit_key
+from queuety_core.model.keys import LIMIT, is_limit_key
 from queuety_core.model.records import (
     Attempt,
     JobRecord,
     LimitInfo,
     Progress,
-    QueueInfo,
-    Stats,
     UnstoredResult,
-    WorkerInfo,
 )
-from queuety_core.model.rows import ENDED, LIVE, PARKED, AttemptRow, JobRow, Query
+from queuety_core.model.rows import PARKED, AttemptRow, JobRow, Query
 from queuety_core.model.stored_value import StoredValue
 from queuety_core.protocols import Store
-from queuety_core.storage.cells import Cells, live_values, scan
+from queuety_core.storage.cells import Cells
 from queuety_core.storage.limit_state import LimitState
 from queuety_core.storage.settling import state_of
 
@@ -30,56 +26,6 @@ def records_of(store: Store, query: Query) -> list[JobRecord]:
     for attempt in store.history([row.id for row in rows]) if rows else ():
         earlier[attempt.job_id].append(attempt)
     return [_record(row, earlier[row.id]) for row in rows]
-
-
-def stats_by_queue(store: Store, queue: str | None = None) -> dict[str, Stats]:
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    everything = Query(statuses=(*LIVE, *ENDED), queue=queue)
-    for (status, name), count in store.count(everything, ["status", "queue"]).items():
-        counts[name][state_of(status).value] += count
-        counts[name]["ready"] += count if status == "ready" else 0
-    # Only a worker makes due jobs ready, and there may be none.
-    due = Query(statuses=["delayed"], queue=queue, available_by=store.now())
-    for (name,), count in store.count(due, ["queue"]).items():
-        counts[name]["ready"] = min(counts[name]["ready"] + count, counts[name]["pending"])
-    return {name: Stats(**counter) for name, counter in counts.items()}
-
-
-def total(parts: Sequence[Stats]) -> Stats:
-    return Stats(**{name: sum(getattr(p, name) for p in parts) for name in vars(Stats())})
-
-
-def queues(store: Store) -> list[QueueInfo]:
-    stats = stats_by_queue(store)
-    paused = {cell.key.removeprefix(PAUSED) for cell in scan(store, PAUSED)}
-    served = Counter(name for worker in workers(store) for name in worker.queues)
-    return [
-        QueueInfo(
-            name,
-            stats.get(name, Stats()),
-            paused=name in paused,
-            workers=served[name],
-            oldest_wait=_oldest_wait(store, name) if name in stats and stats[name].ready else None,
-        )
-        for name in sorted({*stats, *paused, *served})
-    ]
-
-
-def workers(store: Store) -> list[WorkerInfo]:
-    return [
-        WorkerInfo(
-            key.removeprefix(WORKER),
-            beat["host"],
-            beat["pid"],
-            tuple(beat["queues"]),
-            beat["processes"],
-            beat["threads"],
-            moment(beat["started_at"]),
-            moment(beat["seen_at"]),
-            beat["version"],
-        )
-        for key, beat in live_values(scan(store, WORKER), 0).items()
-    ]
 
 
 def limits(store: Store, most: int) -> list[LimitInfo]:
@@ -107,15 +53,6 @@ def limit_of(store: Store, key: str) -> LimitInfo:
         waiting=sum(waiting.values()),
         closed_until=moment(limit.closed_until) if limit.closed_until else None,
     )
-
-
-def _oldest_wait(store: Store, queue: str) -> float | None:
-    """Return how long the job at the head of the queue has been able to run."""
-    now = store.now()
-    ready = Query(statuses=["ready"], queue=queue, order="priority", limit=1)
-    due = Query(statuses=["delayed"], queue=queue, available_by=now, limit=1)
-    heads = store.select(ready, bodies=False) + store.select(due, bodies=False)
-    return max((max(0.0, now - row.available_at) for row in heads), default=None)
 
 
 def _record(row: JobRow, earlier: list[AttemptRow]) -> JobRecord:

@@ -1,32 +1,22 @@
 """What a plugin can do inside a transaction."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from queuety_core.base.arguments import Duration, as_key, as_name, as_seconds, storable
-from queuety_core.hookspecs import Insert
-from queuety_core.model.options import PushOptions
+from queuety_core.base.arguments import as_key, as_name, as_seconds, storable
 from queuety_core.model.records import JobRecord
 from queuety_core.model.rows import PARKED, JobRow, NewJob, Query
 from queuety_core.storage import job_updates, settling
-from queuety_core.storage.cells import live_values, scan
+from queuety_core.storage.cells import live_values, read_live, scan
 from queuety_core.storage.reports import records_of
 from queuety_core.storage.unit_of_work import UnitOfWork
 
-if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
 
+class StoreTransaction:
+    """The part of a `Transaction` that needs no app."""
 
-class Transaction:
-    """Cells and jobs, changed together or not at all.
-
-    Reading a cell locks it until the end, even if it does not exist. To avoid deadlocks, read
-    the cells that you need in one `get_many`. Keys that start with `queuety:` are the kernel's.
-    """
-
-    def __init__(self, app: "Queuety", unit: UnitOfWork) -> None:
-        self.app = app
+    def __init__(self, unit: UnitOfWork) -> None:
         self._unit = unit
 
     @property
@@ -44,40 +34,20 @@ class Transaction:
         cells.lock(wanted)
         return live_values(map(cells.cell, wanted), self.now)
 
+    def peek(self, key: str) -> Any:
+        """Return a cell's value, or None, without locking it."""
+        if not self._unit.cells.unlocked([key]):
+            return self.get(key)
+        return json.loads(read_live(self._unit.store, as_key(key)) or "null")
+
     def scan(self, prefix: str, *, after: str = "", limit: int | None = None) -> dict[str, Any]:
         """Return cells by the start of their key, in key order, without locking them."""
         self._unit.cells.flush()
         return live_values(scan(self._unit.store, prefix, after, limit), 0)
 
-    def set(self, key: str, value: Any, *, expires_in: Duration | None = None) -> None:
-        """Write a cell. The value is stored in its JSON form, or `PayloadError` is raised.
-
-        A `StoredValue` is kept whole, for `StoredValue.from_cell`.
-        """
-        from queuety_codec.json_form import cell_text
-
-        text = cell_text(value, self.app.settings.max_payload_bytes)
-        expiry = None if expires_in is None else self.now + as_seconds(expires_in, "expires_in")
-        self._unit.cells.write(as_key(key), text, expiry)
-
     def remove(self, key: str) -> None:
         """Remove a cell, if it exists."""
         self._unit.cells.write(as_key(key), None)
-
-    def push(
-        self, job: Any, payload: Mapping[str, Any] | None = None, **options: Unpack[PushOptions]
-    ) -> int:
-        """Push a job, as `Queuety.push` does."""
-        return self.insert([self.app.prepare(job, payload, **options)])[0]
-
-    def insert(self, jobs: Sequence[NewJob]) -> list[int]:
-        """Store jobs made by `Queuety.prepare`, and return their ids."""
-        insert: Insert = self._unit.store.insert
-        for name in sorted(options_of(jobs)):
-            # Without its plugin the job is stored as it is, and waits for a worker that has it.
-            if (option := self.app.plugins._options.get(name)) and option.around_push:
-                insert = _wrapped(option.around_push, self, insert)
-        return insert(jobs)
 
     def jobs(self, ids: Sequence[int]) -> list[JobRecord]:
         """Return those of the jobs that exist, by rising id."""
@@ -99,6 +69,14 @@ class Transaction:
         """
         return job_updates.update(self._unit.store, changes)
 
+    def need(self, id: int, *plugins: str) -> None:
+        """Record that a stored job needs these plugins, as `NewJob.needing` does. Locks its row."""
+        job_updates.need(self._unit.store, id, plugins)
+
+    def run_now(self, ids: Sequence[int]) -> list[int]:
+        """Make ready those of the jobs that wait only for a time, and return their ids."""
+        return job_updates.run_now(self._unit.store, ids)
+
     def wake(self, keys: Sequence[str]) -> int:
         """Make ready every job that waits on one of the keys, and return how many there were."""
         self._unit.cells.lock(keys)
@@ -113,9 +91,10 @@ class Transaction:
         """Cancel those of the jobs that have not ended, and return their ids."""
         return settling.cancel(self._unit, ids, reason and storable(reason))
 
-    def retry(self, ids: Sequence[int]) -> list[int]:
-        """Retry those of the jobs that can be retried, and return their ids."""
-        return settling.retry(self._unit, dict.fromkeys(ids, 0.0))
+    def retry(self, ids: Sequence[int], *, delays: Mapping[int, float] | None = None) -> list[int]:
+        """Retry those of the jobs that can be, and return their ids. `delays` are seconds by id."""
+        seconds = {id: as_seconds((delays or {}).get(id, 0), "A delay") for id in ids}
+        return settling.retry(self._unit, seconds)
 
     def delete(self, ids: Sequence[int]) -> list[int]:
         """Delete those of the jobs that are not running, and return their ids."""
@@ -126,7 +105,3 @@ def options_of(jobs: Iterable[NewJob]) -> set[str]:
     """Return the names of the plugins' options that any of the jobs has."""
     texts = {job.options_json for job in jobs}
     return {name for text in texts if text for name in json.loads(text)}
-
-
-def _wrapped(step: Callable[..., list[int]], tx: Transaction, insert: Insert) -> Insert:
-    return lambda jobs: step(tx, jobs, insert)

@@ -13,9 +13,17 @@ __all__: list[str] = []
 # Scripts rely on these names, so another plugin's command must not displace one.
 @hookimpl(tryfirst=True)
 def queuety_commands() -> list["click.Command"]:
-    from queuety_operations.job_changes import cancel, delete, push, retry, run_now
+    from queuety_operations.job_changes import cancel, delete, retry, run_now
     from queuety_operations.job_reports import jobs, show, why
+    from queuety_operations.project import check, init, migrate
+    from queuety_operations.pushing import push
     from queuety_operations.queues import groups, pause, resume, stats, workers
 
     changes = [cancel, delete, pause, push, resume, retry, run_now]
-    return [*changes, groups, jobs, show, stats, why, workers]
+    return [*changes, check, init, migrate, groups, jobs, show, stats, why, workers]
+
+
+@hookimpl
+def queuety_provides() -> dict[str, str]:
+    types = ("NON_EMPTY", "QUEUE_NAME", "SECONDS")
+    return {name: f"queuety_operations.option_types:{name}" for name in types}

@@ -4,7 +4,7 @@ import re
 
 import click
 
-from queuety_core.base.times import parse_seconds
+from queuety_core import parse_seconds
 
 # click names a value in the help after the function that reads it.
 

@@ -5,13 +5,17 @@ from pathlib import Path
 
 import click
 
-from queuety_core.app.queuety import Queuety
-from queuety_core.base.arguments import one_line
-from queuety_core.base.errors import QueuetyError
-from queuety_core.cli.global_options import GlobalOptions, pass_app
-from queuety_core.cli.output import json_option, print_json, print_table
-from queuety_core.config.files import find_file, plugins_for
-from queuety_core.config.plugins import Plugins
+from queuety_core import (
+    Plugins,
+    Queuety,
+    QueuetyError,
+    find_config_file,
+    json_option,
+    one_line,
+    pass_app,
+    print_json,
+    print_table,
+)
 
 _STARTER = ("queuety.toml", "jobs.py")
 
@@ -22,12 +26,12 @@ def init() -> None:
     # A package `jobs` would hide jobs.py, and a new queuety.toml would hide [tool.queuety].
     if existing := [name for name in (*_STARTER, "jobs/__init__.py") if Path(name).exists()]:
         raise QueuetyError(f"{existing[0]} already exists, so nothing was written.")
-    if file := find_file(None):
+    if file := find_config_file():
         raise QueuetyError(f"{file} already configures Queuety, so nothing was written.")
     if source := Plugins().hook.queuety_settings_source():
         raise QueuetyError(f"{source.name} already configures Queuety, so nothing was written.")
     for name in _STARTER:
-        template = resources.files("queuety_core.cli") / "starter" / f"{name}.txt"
+        template = resources.files("queuety_operations") / "starter" / f"{name}.txt"
         try:
             Path(name).write_bytes(template.read_bytes())
         except OSError as error:
@@ -36,33 +40,6 @@ def init() -> None:
         "Wrote queuety.toml and jobs.py. Try them:\n\n"
         """  queuety push jobs.Greet '{"name": "Ada"}'\n"""
         "  queuety work --burst"
-    )
-
-
-@click.command()
-@json_option
-@click.pass_obj
-def plugins(given: GlobalOptions, as_json: bool) -> None:
-    """List the installed plugins, with the errors of broken ones."""
-    # Built without the app, which a broken plugin could keep from starting.
-    loaded = plugins_for(given.config)
-    for hook in ("queuety_commands", "queuety_drivers", "queuety_middleware", "queuety_settings"):
-        loaded.offered(hook)
-    found = loaded.installed()
-    if as_json:
-        print_json(found)
-        return
-    print_table(
-        ["Plugin", "Package", "Status", "Hooks or error"],
-        [
-            (
-                info.name,
-                f"{info.package} {info.version}",
-                info.status,
-                info.error or ", ".join(hook.removeprefix("queuety_") for hook in info.hooks),
-            )
-            for info in found
-        ],
     )
 
 
@@ -100,36 +77,23 @@ def migrate(app: Queuety, sql: bool, since: int, as_json: bool) -> None:
 @pass_app
 def check(app: Queuety, as_json: bool) -> None:
     """Validate the configuration, import the jobs and reach the database."""
-    from queuety_core.jobs import registry
-    from queuety_core.running.pipeline import Pipeline
-    from queuety_core.storage import groups
-    from queuety_worker.compatibility import import_jobs_for_worker
-    from queuety_worker.served_queues import ServedQueues
-
-    import_jobs_for_worker(app)
+    has_worker = "rehearse_worker" in app.plugins.offered("queuety_provides")
+    queues, unserved = app.plugins.provided("rehearse_worker")(app) if has_worker else ([], [])
     names = app.job_names()
     for name in names:
         app.job_type(name)
-    Pipeline(app)  # Builds the configured middleware, which checks its arguments.
     app.check()
-    app.driver.now()
-    served = ServedQueues(app)
-    served.add(registry.queues())
-    served.ask_plugins()
+    app.now()
     source = app.settings.source
     report = {
         "config": source.name if source else app.settings.file and str(app.settings.file),
         "database": app.driver.location,
         "jobs": names,
-        "queues": served.names,
+        "queues": queues,
         "middleware": [entry.use for entry in app.settings.middleware],
         "broken_plugins": [info.name for info in app.plugins.installed() if info.error],
     }
-    warnings = [
-        *app.driver.risks(),
-        *app.warnings(),
-        *groups.unserved_tables(app.driver, app.settings, served.names),
-    ]
+    warnings = [*app.driver.risks(), *app.warnings(), *unserved]
     if as_json:
         print_json(report | {"warnings": warnings})
         return

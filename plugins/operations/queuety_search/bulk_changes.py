@@ -1,34 +1,96 @@
 """Applies an action to all the jobs that match a search, a few at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import Unpack
 
-from queuety_core.model.rows import Query
-from queuety_core.protocols import Store
-from queuety_core.storage.search import Search
+from queuety_core import (
+    ENDED,
+    LIVE,
+    PENDING,
+    Duration,
+    Filters,
+    Query,
+    Queuety,
+    Transaction,
+    as_seconds,
+)
+from queuety_search.search import Search
 
 _BATCH = 500
 
+_OnProgress = Callable[[int, int], None]
 
-def in_batches(
-    store: Store,
+
+def retry_many(
+    app: Queuety,
+    *,
+    all: bool = False,
+    spread: Duration = 0,
+    dry_run: bool = False,
+    on_progress: _OnProgress | None = None,
+    **filters: Unpack[Filters],
+) -> int:
+    seconds = as_seconds(spread, "spread")
+
+    def retry(places: dict[int, float]) -> list[int]:
+        delays = {job: place * seconds for job, place in places.items()}
+        return app.transact(lambda tx: tx.retry([*delays], delays=delays), detached=True)
+
+    search = Search.to_change(app, filters, all=all).to_retry()
+    return _in_batches(app, search, retry, dry_run, on_progress)
+
+
+def cancel_many(
+    app: Queuety,
+    *,
+    all: bool = False,
+    dry_run: bool = False,
+    on_progress: _OnProgress | None = None,
+    **filters: Unpack[Filters],
+) -> int:
+    search = Search.to_change(app, filters, all=all).among(LIVE)
+    return _in_batches(app, search, partial(_alone, app, Transaction.cancel), dry_run, on_progress)
+
+
+def delete_many(
+    app: Queuety,
+    *,
+    all: bool = False,
+    dry_run: bool = False,
+    on_progress: _OnProgress | None = None,
+    **filters: Unpack[Filters],
+) -> int:
+    search = Search.to_change(app, filters, all=all).among((*PENDING, *ENDED))
+    return _in_batches(app, search, partial(_alone, app, Transaction.delete), dry_run, on_progress)
+
+
+def _alone(
+    app: Queuety, change: Callable[[Transaction, list[int]], list[int]], ids: Iterable[int]
+) -> list[int]:
+    return app.transact(lambda tx: change(tx, [*ids]), exclusive=True)
+
+
+def _in_batches(
+    app: Queuety,
     search: Search,
     act: Callable[[dict[int, float]], list[int]],
     dry_run: bool,
-    on_progress: Callable[[int, int], None] | None,
+    on_progress: _OnProgress | None,
 ) -> int:
     """Call `act` with small batches of the matching jobs, and return how many it changed.
 
     Each id comes with its place in the whole, from 0 to 1. Jobs pushed meanwhile are left alone.
     """
-    newest = store.select(Query(order="newest", limit=1), bodies=False)
+    newest = app.select(Query(order="newest", limit=1))
     search = search.where(before=newest[0].id + 1 if newest else 0)
     if search.reads_jobs:
         found = sorted(row.id for row in search.rows())
         total, batches = len(found), _still_matching(search, found)
     else:
-        total = sum(store.count(search.query, ["status"]).values())
-        batches = _selected(store, search.query)
+        total = sum(app.count(search.query, ["status"]).values())
+        batches = _selected(app, search.query)
     if dry_run or not total:
         return total
     seen = changed = 0
@@ -40,9 +102,9 @@ def in_batches(
     return changed
 
 
-def _selected(store: Store, query: Query) -> Iterator[list[int]]:
+def _selected(app: Queuety, query: Query) -> Iterator[list[int]]:
     page = replace(query, order="id", limit=_BATCH)
-    while rows := store.select(page, bodies=False):
+    while rows := app.select(page):
         yield [row.id for row in rows]
         page = replace(page, after=rows[-1].id)
 

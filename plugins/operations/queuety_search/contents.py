@@ -1,6 +1,6 @@
 """The filters on what a job's stored JSON holds: `payload`, `meta` and `text`.
 
-Databases store that JSON as plain text, so the kernel does the matching. Parsing is slow, so each
+Databases store that JSON as plain text, so the matching is done here. Parsing is slow, so each
 filter also gives clues: pieces that the text of every match must contain.
 """
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from queuety_core.model.rows import JobRow
+from queuety_core import JobRow
 
 _LARGEST_PLAIN_NUMBER = 1e15  # An equal float above this may be written with an exponent.
 

@@ -1,43 +1,40 @@
-"""Turns a user's filters into a query for the driver, and conditions for the kernel."""
+"""Turns a user's filters into a query for the driver, and conditions to check here."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any, TypedDict
+from typing import Any
 
-from queuety_core.base.arguments import Duration, as_name, as_seconds, as_timestamp, storable
-from queuety_core.base.errors import InvalidArgument, PayloadError, suggestion
-from queuety_core.model.options import check_option_names
-from queuety_core.model.records import State
-from queuety_core.model.rows import ENDED, LIVE, PENDING, Query, Status
-from queuety_core.protocols import Store
-from queuety_core.storage.contents import Contents
-
-MAX_ID = 2**63 - 1
+from queuety_core import (
+    ENDED,
+    LIVE,
+    PENDING,
+    Duration,
+    Filters,
+    InvalidArgument,
+    PayloadError,
+    Query,
+    Queuety,
+    State,
+    Status,
+    as_id,
+    as_name,
+    as_seconds,
+    as_timestamp,
+    storable,
+    suggestion,
+)
+from queuety_search.contents import Contents
 
 _LONGEST_TEXT = 10_000
 _UNIX_TIME = 1e9
 
 
-class Filters(TypedDict, total=False):
-    """Narrow a set of jobs. A job must match all that are given."""
-
-    ids: Sequence[int] | None
-    state: State | str | None
-    queue: str | None
-    name: str | None
-    error: str | None
-    error_class: str | None
-    since: datetime | Duration | None
-    payload: Mapping[str, Any] | None
-    meta: Mapping[str, Any] | None
-    text: str | None
-    group: str | None
-
-
-def query_for(store: Store, filters: Filters) -> Query:
+def query_for(app: Queuety, filters: Filters) -> Query:
     """Return the filters that every driver can apply."""
-    check_option_names(filters, Filters.__annotations__)
+    for unknown in filters.keys() - Filters.__annotations__.keys():
+        hint = suggestion(unknown, Filters.__annotations__)
+        raise InvalidArgument(f'There is no option "{unknown}".{hint}')
     ids, state, since = filters.get("ids"), filters.get("state"), filters.get("since")
     queue, name, group = filters.get("queue"), filters.get("name"), filters.get("group")
     error = _as_text(filters.get("error"), "error")
@@ -53,11 +50,11 @@ def query_for(store: Store, filters: Filters) -> Query:
         group=None if group is None else as_name(group, "group"),
         error=error,
         error_class=error_class,
-        created_since=None if since is None else _as_start(store, since),
+        created_since=None if since is None else _as_start(app, since),
     )
 
 
-def contents_for(filters: Filters, max_payload_bytes: int) -> Contents:
+def contents_for(app: Queuety, filters: Filters) -> Contents:
     """Return the filters that look into a job's JSON."""
     text = filters.get("text")
     if text is not None and not (isinstance(text, str) and 0 < len(text) <= _LONGEST_TEXT):
@@ -65,8 +62,8 @@ def contents_for(filters: Filters, max_payload_bytes: int) -> Contents:
             f"text must be a string of 1 to {_LONGEST_TEXT:,} characters, not {text!r:.60}."
         )
     return Contents(
-        _as_values(filters.get("payload"), "payload", max_payload_bytes),
-        _as_values(filters.get("meta"), "meta", max_payload_bytes),
+        _as_values(app, filters.get("payload"), "payload"),
+        _as_values(app, filters.get("meta"), "meta"),
         text,
     )
 
@@ -88,14 +85,7 @@ def refuse_blanks(filters: Filters, take_all: bool) -> None:
             )
 
 
-def as_id(value: int) -> int:
-    """Return a job id, or 0 for a number that no job can have."""
-    if isinstance(value, bool) or not isinstance(value, int):
-        raise InvalidArgument(f"A job's id is a whole number, not {value!r}.")
-    return value if 0 < value <= MAX_ID else 0
-
-
-def _as_values(values: Mapping[str, Any] | None, what: str, limit: int) -> dict[str, Any]:
+def _as_values(app: Queuety, values: Mapping[str, Any] | None, what: str) -> dict[str, Any]:
     """Return the values as a push would store them, so that a UUID or a date finds its job."""
     if values is None:
         return {}
@@ -103,10 +93,9 @@ def _as_values(values: Mapping[str, Any] | None, what: str, limit: int) -> dict[
         raise InvalidArgument(
             f'{what} must map names to values, as in {{"order": 4711}}, not {values!r:.60}.'
         )
-    from queuety_codec.json_form import json_text  # Needs pydantic.
-
+    limit = app.settings.max_payload_bytes
     try:
-        stored: dict[str, Any] = json.loads(json_text(dict(values), what, limit))
+        stored: dict[str, Any] = json.loads(app.codec.json_text(dict(values), what, limit))
     except PayloadError as error:
         raise InvalidArgument(str(error)) from None
     return stored
@@ -132,7 +121,7 @@ def _as_text(value: str | None, what: str) -> str | None:
     return value and storable(value)
 
 
-def _as_start(store: Store, since: datetime | Duration) -> float:
+def _as_start(app: Queuety, since: datetime | Duration) -> float:
     if isinstance(since, datetime):
         return as_timestamp(since, "since")
     seconds = as_seconds(since, "since")
@@ -141,4 +130,4 @@ def _as_start(store: Store, since: datetime | Duration) -> float:
             f"since counts seconds back from now, and {since!r} looks like a Unix time. "
             "For a moment, give a datetime."
         )
-    return store.now() - seconds
+    return app.now() - seconds

@@ -4,18 +4,24 @@ import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
+from typing import Any, NamedTuple, Self, Unpack
 
-from queuety_core.model.records import JobRecord
-from queuety_core.model.rows import CLAIM_BYTES, ENDED, LIVE, JobRow, Query, Status
-from queuety_core.protocols import Driver
-from queuety_core.storage.contents import Contents
-from queuety_core.storage.filters import Filters, contents_for, query_for, refuse_blanks
-from queuety_core.storage.reports import records_of
-from queuety_core.storage.settling import RETRYABLE
-
-if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
+from queuety_core import (
+    CLAIM_BYTES,
+    ENDED,
+    LIVE,
+    RETRYABLE,
+    Filters,
+    JobRecord,
+    JobRow,
+    Query,
+    Queuety,
+    Status,
+    as_id,
+    as_integer,
+)
+from queuety_search.contents import Contents
+from queuety_search.filters import contents_for, query_for, refuse_blanks
 
 # One statement covers a range of ids. The range grows or shrinks to take about this long.
 _STATEMENT_SECONDS = 0.05
@@ -35,7 +41,7 @@ class SearchStep(NamedTuple):
 class Search:
     """The jobs that match filters. Each use reads them again. Their rows may lack payloads."""
 
-    _store: Driver
+    _app: Queuety
     query: Query
     """The conditions that the driver applies."""
     _contents: Contents
@@ -43,16 +49,14 @@ class Search:
     _view: Callable[[JobRow], JobRow] | None = None
 
     @classmethod
-    def of(cls, app: "Queuety", /, **filters: Unpack[Filters]) -> Self:
+    def of(cls, app: Queuety, /, **filters: Unpack[Filters]) -> Self:
         """Check the filters, as `Queuety.jobs` does. Reads no job."""
         limit = app.settings.max_payload_bytes
         at_once = min(max(_MOST_PAYLOAD_BYTES // limit, 1), _MOST_ROWS)
-        return cls(
-            app.driver, query_for(app.driver, filters), contents_for(filters, limit), at_once
-        )
+        return cls(app, query_for(app, filters), contents_for(app, filters), at_once)
 
     @classmethod
-    def to_change(cls, app: "Queuety", filters: Filters, *, all: bool = False) -> Self:
+    def to_change(cls, app: Queuety, filters: Filters, *, all: bool = False) -> Self:
         """As `of`, but refuse a blank filter, or none at all, unless `all` is true."""
         search = cls.of(app, **filters)
         refuse_blanks(filters, all)
@@ -89,20 +93,18 @@ class Search:
     def rows(self, limit: int | None = None) -> Iterator[JobRow]:
         if limit is not None and not self.reads_jobs:
             newest = replace(self.query, order="newest", limit=limit)
-            return iter(self._store.select(newest, bodies=False))
+            return iter(self._app.select(newest))
         return itertools.islice((row for step in self.steps() for row in step.rows), limit)
 
     def records(self, limit: int) -> list[JobRecord]:
         query = replace(self.query, order="newest", limit=limit)
         if self.reads_jobs:
             query = replace(query, ids=[row.id for row in self.rows(limit)])
-        return records_of(self._store, query)
+        return self._app.records(query)
 
     def steps(self) -> Iterator[SearchStep]:
         """Yield after each statement, even with no match, so that a caller can show progress."""
-        oldest = self._store.select(
-            Query(after=self.query.after, order="id", limit=1), bodies=False
-        )
+        oldest = self._app.select(Query(after=self.query.after, order="id", limit=1))
         newest = top = self._id_below(self.query.before)
         width, bottom = _NARROWEST, oldest[0].id if oldest else top + 1
         while top >= bottom and self.query.statuses != []:
@@ -127,14 +129,14 @@ class Search:
     def _candidates(self, window: Query) -> tuple[list[int], list[JobRow]]:
         """Return the ids of the jobs that may match, and their rows if those had to be read."""
         if self._contents.clues:
-            return self._store.ids_containing(window, *self._contents.clues[0]), []
-        rows = self._store.select(window, bodies=False)
+            return self._app.driver.ids_containing(window, *self._contents.clues[0]), []
+        rows = self._app.select(window)
         return [row.id for row in rows], rows
 
     def _matches_among(self, ids: Sequence[int]) -> Iterator[list[JobRow]]:
         for start in range(0, len(ids), self._payloads_at_once):
             batch = Query(ids=ids[start : start + self._payloads_at_once], order="newest")
-            matches = filter(self._is_match, self._store.select(batch))
+            matches = filter(self._is_match, self._app.select(batch, bodies=True))
             yield [row._replace(payload="", result=None) for row in matches]
 
     def _is_match(self, row: JobRow) -> bool:
@@ -146,5 +148,14 @@ class Search:
         return self._contents.are_in(seen) and (self.query.error or "") in (seen.error or "")
 
     def _id_below(self, before: int | None) -> int:
-        rows = self._store.select(Query(before=before, order="newest", limit=1), bodies=False)
+        rows = self._app.select(Query(before=before, order="newest", limit=1))
         return rows[0].id if rows else 0
+
+
+def jobs(
+    app: Queuety, *, limit: int = 100, before: int | None = None, **filters: Unpack[Filters]
+) -> list[JobRecord]:
+    if before is not None and not as_id(before):  # No job has such an id, so all or none are below.
+        before = None if before > 0 else 0
+    search = Search.of(app, **filters).where(before=before)
+    return search.records(as_integer(limit, "limit", least=0))

@@ -4,21 +4,23 @@ import asyncio
 import contextvars
 import functools
 import inspect
+import math
 import os
 import sys
+import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Concatenate, Literal, ParamSpec, TypeAlias, TypeVar
 
-from queuety_core.app.context import active_apps
-from queuety_core.app.queuety import Queuety
-from queuety_core.base.arguments import Duration
-from queuety_core.base.errors import InvalidArgument
-from queuety_core.model.records import JobRecord
-from queuety_core.model.rows import ENDED
-from queuety_core.running.run import current
-from queuety_core.storage.job_actions import pauses, row_of
-from queuety_core.storage.transaction import Transaction
+from queuety_core import (
+    Duration,
+    InvalidArgument,
+    JobRecord,
+    Queuety,
+    Transaction,
+    as_seconds,
+    current,
+)
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -74,18 +76,29 @@ class AsyncQueuety:
 
     async def wait(self, id: int, timeout: Duration | None = None) -> JobRecord:
         """Return a job once it has ended, or raise `TimeoutError`. Holds no thread meanwhile."""
-        for pause in pauses(id, timeout):
-            if (await self._run("read", lambda: row_of(self._app.driver, id))).status in ENDED:
-                break
-            await asyncio.sleep(pause)
-        return await self.get(id)
+        seconds = math.inf if timeout is None else as_seconds(timeout, "timeout")
+        deadline, pause = time.monotonic() + seconds, 0.002
+        while True:
+            try:
+                return await self._run("read", self._app.wait, id, 0)
+            except TimeoutError as error:
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise type(error)(f"Job {id} did not end within {seconds:g} s.") from None
+            await asyncio.sleep(min(left, pause := min(pause * 1.5, 0.1)))
 
     async def transact(
-        self, work: Callable[[Transaction], R], *, connection: Any = None, exclusive: bool = False
+        self,
+        work: Callable[[Transaction], R],
+        *,
+        connection: Any = None,
+        exclusive: bool = False,
+        detached: bool = False,
     ) -> R:
         """Run the synchronous function `work` in a transaction, as `Queuety.transact` does."""
         _check_work(work)
-        return await self.call(self._app.transact, work, connection=connection, exclusive=exclusive)
+        return await self.call(
+            self._app.transact, work, connection=connection, exclusive=exclusive, detached=detached
+        )
 
     async def transact_or_defer(
         self, work: Callable[[Transaction], R], *, connection: Any = None
@@ -119,6 +132,7 @@ class AsyncQueuety:
     scan = _async_version(Queuety.scan, "read")
     now = _async_version(Queuety.now, "read")
     select = _async_version(Queuety.select, "read")
+    records = _async_version(Queuety.records, "read")
     count = _async_version(Queuety.count, "read")
     close = _async_version(Queuety.close, "read")
 
@@ -126,7 +140,7 @@ class AsyncQueuety:
         self, pool: _Pool, function: Callable[..., R], /, *args: Any, **kwargs: Any
     ) -> R:
         context = contextvars.copy_context()
-        context.run(active_apps.set, (*active_apps.get(), self._app))
+        context.run(self._app.__enter__)  # The copy is thrown away, so nothing need be undone.
 
         def start(pool: _Pool, **lent: Any) -> Future[R]:
             call = functools.partial(function, *args, **kwargs | lent)

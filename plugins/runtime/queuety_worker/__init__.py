@@ -15,3 +15,19 @@ def queuety_prepare(
 ) -> NewJob | None:
     prepare = app.part(Delegation).prepare
     return prepare(name, payload, options) if prepare else None
+
+
+@hookimpl
+def queuety_provides() -> dict[str, str]:
+    return {
+        "Worker": "queuety_worker.supervisor:Worker",
+        "rehearse_worker": "queuety_worker.rehearsal:rehearse",
+    }
+
+
+# Scripts rely on these names, so another plugin's command must not displace one.
+@hookimpl(tryfirst=True)
+def queuety_commands() -> list[Any]:
+    from queuety_worker.commands import health, work
+
+    return [health, work]

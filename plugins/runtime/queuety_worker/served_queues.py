@@ -4,9 +4,9 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from queuety_core import LIVE, WORKER, suggestion
 from queuety_core.base.arguments import as_name
 from queuety_core.model.rows import Query
-from queuety_core.storage import groups, reports
 
 if TYPE_CHECKING:
     from queuety_core.app.queuety import Queuety
@@ -36,11 +36,22 @@ class ServedQueues:
 
     def unserved(self) -> list[str]:
         """Return a warning for each queue that has jobs or settings, but no worker."""
-        driver = self._app.driver
-        served = {queue for worker in reports.workers(driver) for queue in worker.queues}
-        pending = Query(statuses=["ready", "delayed"])
-        queues = {queue for (queue,) in driver.count(pending, ["queue"])} - {*served, *self.names}
+        pending = self._app.count(Query(statuses=["ready", "delayed"]), ["queue"])
+        queues = sorted({queue for (queue,) in pending} - self._served_by_any())
+        warnings = [f'The queue "{queue}" has jobs, but no worker.' for queue in queues]
+        return warnings + self.unserved_tables()
+
+    def unserved_tables(self) -> list[str]:
+        """Warn of each `[queue.NAME]` whose name nothing else uses, since it may be mistyped."""
+        tables = self._app.settings.queue.keys() - self.names
+        served = self._served_by_any() if tables else set()
         return [
-            *(f'The queue "{queue}" has jobs, but no worker.' for queue in sorted(queues)),
-            *groups.unserved_tables(driver, self._app.settings, self.names),
+            f"[queue.{name}] names a queue that has no worker and no jobs."
+            + suggestion(name, served)
+            for name in sorted(tables - served)
+            if not self._app.select(Query(statuses=LIVE, queue=name, limit=1))
         ]
+
+    def _served_by_any(self) -> set[str]:
+        beats = self._app.scan(WORKER).values()
+        return {*self.names, *(queue for beat in beats for queue in beat["queues"])}

@@ -1,0 +1,10 @@
+"""The names of `queuety_core` that the bundled plugins supply through `queuety_provides`."""
+
+from queuety_aio.methods import AsyncQueuety as AsyncQueuety
+from queuety_codec.comparing import fingerprint as fingerprint
+from queuety_operations.option_types import NON_EMPTY as NON_EMPTY
+from queuety_operations.option_types import QUEUE_NAME as QUEUE_NAME
+from queuety_operations.option_types import SECONDS as SECONDS
+from queuety_search.search import Search as Search
+from queuety_search.search import SearchStep as SearchStep
+from queuety_worker.supervisor import Worker as Worker
