@@ -33,7 +33,7 @@ def queuety_before_imports(app: Queuety) -> list[str]:
 @hookimpl
 def queuety_check(app: Queuety) -> None:
     if entries := app.settings.section("rabbitmq"):
-        from queuety_bridge.entry import check_entries
+        from queuety_bridge import check_entries
 
         check_entries(app, entries, "rabbitmq", "pika")
         from queuety_rabbitmq.client import parameters_of
@@ -52,7 +52,7 @@ def queuety_check(app: Queuety) -> None:
 def queuety_services(app: Queuety) -> list[Service]:
     if not (entries := [entry for entry in app.settings.section("rabbitmq") if entry.job]):
         return []
-    from queuety_bridge.consumer import Consumer
+    from queuety_bridge import Consumer
 
     return [Consumer(app, each, functools.partial(_subscribe, each)).service() for each in entries]
 

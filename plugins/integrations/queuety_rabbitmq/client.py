@@ -11,7 +11,7 @@ from pika.adapters.blocking_connection import BlockingChannel
 from pika.adapters.utils.connection_workflow import AMQPConnectorException
 from pika.exceptions import AMQPError, UnroutableError
 
-from queuety_bridge.messages import Message
+from queuety_bridge import Message
 from queuety_core import ConfigError, QueuetyError
 from queuety_rabbitmq.entry import RabbitmqEntry
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
-from queuety_bridge.entry import BridgeEntry, Name
+from queuety_bridge import BridgeEntry, Name
 
 
 def _as_url(text: str) -> str:

@@ -31,7 +31,7 @@ def queuety_before_imports(app: Queuety) -> list[str]:
 @hookimpl
 def queuety_check(app: Queuety) -> None:
     if entries := app.settings.section("sqs"):
-        from queuety_bridge.entry import check_entries
+        from queuety_bridge import check_entries
 
         check_entries(app, entries, "sqs", "boto3")
 
@@ -40,7 +40,7 @@ def queuety_check(app: Queuety) -> None:
 def queuety_services(app: Queuety) -> list[Service]:
     if not (entries := [entry for entry in app.settings.section("sqs") if entry.job]):
         return []
-    from queuety_bridge.consumer import Consumer
+    from queuety_bridge import Consumer
 
     return [Consumer(app, each, functools.partial(_subscribe, each)).service() for each in entries]
 

@@ -9,7 +9,7 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from queuety_bridge.messages import Message
+from queuety_bridge import Message
 from queuety_core import QueuetyError
 from queuety_sqs.entry import SqsEntry
 

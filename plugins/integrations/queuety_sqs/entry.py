@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from queuety_bridge.entry import BridgeEntry
+from queuety_bridge import BridgeEntry
 
 _HOST = r"https?://[\w.:\[\]-]+"
 _REGION_IN_HOST = re.compile(r"(?:^|\.)sqs(?:-fips)?\.([a-z0-9-]+)\.(?:vpce\.)?(?:amazonaws|api)\.")

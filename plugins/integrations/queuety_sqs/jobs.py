@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from queuety_bridge.publishing import PUBLISHING, as_body, own_message_id, pausing_after_timeout
+from queuety_bridge import PUBLISHING, as_body, own_message_id, pausing_after_timeout
 from queuety_core import Dispatchable, Fail, current
 
 
