@@ -65,9 +65,9 @@ assert_type(resize("a.png"), str)
 assert_type(resize.dispatch("a.png", width=1), int)
 assert_type(app.push_many([Plain(1), resize.job("a.png")], priority=1), list[int])
 assert_type(app.jobs(state="failed"), list[JobRecord])
-assert_type(Chain([Plain(1)]), Chain)
+assert_type(Chain(Plain(1), Plain(2)), Chain)
 assert_type(Worker(app), Worker)
-print(step("count", len, "abc"))
+assert_type(step("count", lambda: int("3")), int)
 
 
 async def main() -> None:
@@ -95,6 +95,11 @@ app.push(Plain(1), qeue="a")  # wrong
 class Eager(Dispatchable, max_attempts="many"): ...  # wrong
 """
 WRONG = {number for number, line in enumerate(PROGRAM.splitlines(), 1) if "# wrong" in line}
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 def check(*command):

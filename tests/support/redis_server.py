@@ -16,7 +16,10 @@ DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
 
 
 class RedisServer:
-    """Keeps a log that it never syncs, unless `options` say so. QUEUETY_TEST_REDIS names the program."""
+    """Keeps a log that it never syncs, unless `options` say so.
+
+    QUEUETY_TEST_REDIS names the program.
+    """
 
     def __init__(self, *options):
         name = os.environ.get("QUEUETY_TEST_REDIS", "redis-server")
