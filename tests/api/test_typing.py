@@ -67,7 +67,7 @@ assert_type(app.push_many([Plain(1), resize.job("a.png")], priority=1), list[int
 assert_type(app.jobs(state="failed"), list[JobRecord])
 assert_type(Chain(Plain(1), Plain(2)), Chain)
 assert_type(Worker(app), Worker)
-assert_type(step("count", lambda: int("3")), int)
+step("count", lambda: 3)
 
 
 async def main() -> None:
@@ -89,6 +89,7 @@ resize.dispatch("a.png", width="wide")  # wrong
 resize.job()  # wrong
 Plain(count="1")  # wrong
 Timeout(seconds="long")  # wrong
+step("count", 3)  # wrong
 app.push(Plain(1), qeue="a")  # wrong
 
 
