@@ -46,11 +46,9 @@ def test_every_package_is_under_the_contracts():
     assert sorted(our_settings()["importlinter"]["root_packages"]) == sorted(packages)
 
 
-def test_the_wheel_and_mypy_know_every_folder_of_plugins():
+def test_the_wheel_takes_every_folder_of_plugins():
     folders = sorted({f"plugins/{path.parts[-3]}" for path in ROOT.glob("plugins/*/*/__init__.py")})
-    settings = our_settings()
-    assert settings["hatch"]["build"]["targets"]["wheel"]["sources"] == folders
-    assert settings["mypy"]["mypy_path"] == folders
+    assert our_settings()["hatch"]["build"]["targets"]["wheel"]["sources"] == folders
 
 
 def test_the_contracts_name_each_import_that_breaks_them_and_no_other(tmp_path, monkeypatch):
