@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from queuety_core.base.arguments import as_key, as_name, storable
+from queuety_core.model.needs import with_needs
+from queuety_core.model.records import State
 
 Status: TypeAlias = Literal[
     "ready", "delayed", "waiting", "processing", "done", "failed", "skipped", "cancelled"
@@ -65,6 +67,10 @@ class NewJob(NamedTuple):
         """Return the job with other values, in JSON form, for the options that plugins declare."""
         text = json.dumps({**options}, ensure_ascii=False, separators=(",", ":"))
         return self._replace(options_json=text if options else None)
+
+    def needing(self, *plugins: str) -> "NewJob":
+        """Return the job so that only a process with these plugins runs, ends or deletes it."""
+        return self.with_options(with_needs(self.options, plugins))
 
     def parked(self, key: str, reason: str, *, waits_for: str = "other") -> "NewJob":
         """Return the job so that it waits until `key` is woken. `reason` is what `why` says."""
@@ -147,6 +153,7 @@ class JobRow(NamedTuple):
     """The kind of thing that a parked job waits for, if it is not simply a time.
 
     The kernel's are "retry", "limit" and "code". Plugins name their own, such as "signal".
+    After a colon, a plugin may add which one of the kind it is.
     """
     cost: int | None = None
     """The room that a job needs in the rate limit that it is parked on, if that is not one."""
@@ -179,6 +186,15 @@ class JobRow(NamedTuple):
     def options(self) -> dict[str, Any]:
         """The job's values for the options that plugins declare."""
         return options_in(self)
+
+    @property
+    def state(self) -> State:
+        return State.PENDING if self.status in PENDING else State(self.status)
+
+    @property
+    def can_run_now(self) -> bool:
+        """Whether the job waits for nothing but a time."""
+        return self.status == "delayed" and not self.wait_key
 
 
 MUTABLE: tuple[str, ...] = tuple(

@@ -73,10 +73,10 @@ def read_live(store: Store, key: str) -> str | None:
 def scan(store: Store, prefix: str, after: str = "", limit: int | None = None) -> list[Cell]:
     """Return the unexpired cells whose keys start with `prefix`, in order, without locking."""
     found: list[Cell] = []
-    now = store.now()
     while limit is None or len(found) < limit:
         size = 1000 if limit is None else limit - len(found)
         page = store.scan_cells(prefix, after=after, limit=size)
+        now = store.now() if any(cell.expires_at is not None for cell in page) else 0
         found += [cell for cell in page if is_live(cell, now)]
         if len(page) < size:
             break

@@ -6,10 +6,11 @@ rewrites jobs and cells through the `Store` contract, so it is the same for ever
 
 import json
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
+from typing import Any
 
-from queuety_core import Cell, SchemaError, Settings, Store
+from queuety_core import Cell, Queuety, SchemaError, Settings, Store, hookimpl
 
 __all__ = ["UNFINISHED", "WORKERS", "convert_data", "refuse_old_workers"]
 
@@ -19,7 +20,20 @@ UNFINISHED = "queuety:upgrade"
 WORKERS = "queuety:worker:"
 """The prefix of the cells that workers renew."""
 
+MISSED = "queuety:missed:"
+"""With another cell's key, a timer that the conversion sets if that cell is out of date."""
+
 _MOST_NAMED = 10
+
+
+@hookimpl
+def queuety_timers(app: Queuety) -> dict[str, Callable[[Mapping[str, Any]], None]]:
+    def on_timers(timers: Mapping[str, Any]) -> None:
+        from queuety_upgrade import missed_changes
+
+        missed_changes.on_timers(app, timers)
+
+    return {MISSED: on_timers}
 
 
 def refuse_old_workers(cells: Iterable[Cell], now: float, location: str) -> None:

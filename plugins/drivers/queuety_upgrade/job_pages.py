@@ -6,6 +6,7 @@ from typing import Any
 
 from queuety_core import JobRow, Query, Store
 from queuety_upgrade.masking import Secrets, limit_keys
+from queuety_upgrade.needs import with_needs
 from queuety_upgrade.old_jobs import MARK, row_changes, split_payload
 from queuety_upgrade.workflow_data import job_changes
 
@@ -29,6 +30,7 @@ def convert_jobs(store: Store, secrets: Secrets, after: int, most_bytes: int) ->
             wanted = texts | row_changes(row._replace(**texts))
             wanted |= limit_keys(row._replace(**wanted))
             wanted |= payloads.get(row.id, {}) | job_changes(row, store)
+            wanted["options_json"] = with_needs(row.name, wanted["meta"], wanted["options_json"])
             if changes := {c: v for c, v in wanted.items() if _may_differ(row, c, v)}:
                 changed[row.id] = changes
                 size += sum(len(value) for value in changes.values() if type(value) is str)

@@ -119,4 +119,5 @@ CONVERSIONS: list[tuple[str, Callable[[Store, list[Cell]], None]]] = [
     (_PROGRESS, _entries),
     (_DEFINITION, _definitions),
     (WORKERS, _workers),
+    ("debounce:timer:", _remove),
 ]

@@ -63,11 +63,6 @@ def _rows(store: Store, job: int | None) -> list[JobRow]:
     return store.select(Query(ids=[job]), lock="wait", bodies=False) if job else []
 
 
-def _remove(store: Store, cells: list[Cell]) -> None:
-    store.write_cells([Cell(cell.key, None) for cell in cells])
-
-
 CONVERSIONS: list[tuple[str, Callable[[Store, list[Cell]], None]]] = [
     (_OLD_STATE, _debounced_keys),
-    ("debounce:timer:", _remove),
 ]

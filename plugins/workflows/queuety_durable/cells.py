@@ -11,14 +11,18 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
-from queuety_core import InvalidArgument, Queuety, Transaction, as_name
+from queuety_core import CLAIM_BYTES, InvalidArgument, Queuety, State, Transaction, as_name
 
 _HEADERS = "durable:job:"
-_SCAN_BYTES = 64 * 2**20
 
 CellKind = Literal[
     "step", "value", "sleep", "wait", "signal", "undone", "tried", "child", "ending", "result"
 ]
+
+PLUGIN = "durable"
+
+STOPPED = (State.FAILED, State.CANCELLED)
+"""The endings that undo a job's steps and cancel its children."""
 
 TIMERS = "durable:timeout:"
 
@@ -181,9 +185,10 @@ class Records:
 
 
 def lock_header(tx: Transaction, job_id: int) -> Header:
-    """Lock a job's header, which is created if there is none."""
+    """Lock a job's header, which is created if there is none. Lock the job's row before that."""
     if stored := tx.get(header_key(job_id)):
         return Header(**stored)
+    tx.need(job_id, PLUGIN)
     tx.set(header_key(job_id), header := Header())
     return header
 
@@ -208,6 +213,11 @@ def scan_headers(app: Queuety, *, after: int, limit: int) -> dict[int, Header]:
     return {int(key.removeprefix(_HEADERS)): Header(**cell) for key, cell in cells.items()}
 
 
+def values_at_once(app: Queuety) -> int:
+    """Return how many values to read together, since each may be as large as a payload."""
+    return max(1, min(1000, 4 * CLAIM_BYTES // app.settings.max_payload_bytes))
+
+
 def read_records(tx: Transaction, job_id: int) -> Records:
     return Records.of(job_id, tx.scan(records_prefix(job_id)))
 
@@ -221,7 +231,7 @@ def remove_all(tx: Transaction, job_ids: Collection[int]) -> None:
 
 def _record_keys(tx: Transaction, job_id: int) -> list[str]:
     """A scan also reads the values, which may be large, so the keys come in small pages."""
-    size = max(1, min(1000, _SCAN_BYTES // tx.app.settings.max_payload_bytes))
+    size = values_at_once(tx.app)
     keys = page = list(tx.scan(records_prefix(job_id), limit=size))
     while len(page) == size:
         page = list(tx.scan(records_prefix(job_id), after=page[-1], limit=size))

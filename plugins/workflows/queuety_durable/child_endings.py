@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from queuety_core import CLAIM_BYTES, Change, Queuety, Transaction
+from queuety_core import Change, Queuety, Transaction
 from queuety_durable import child_work
 from queuety_durable.cells import (
     PARENT,
@@ -20,6 +20,7 @@ from queuety_durable.cells import (
     header_key,
     key_of,
     lock_headers,
+    values_at_once,
 )
 from queuety_durable.child_work import Outcome
 
@@ -44,7 +45,7 @@ def on_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
         if cells.get(child.key("child"), {}).get("job") == job_id
         if child.key("ending") not in cells
     ]
-    size = max(1, CLAIM_BYTES // tx.app.settings.max_payload_bytes)
+    size = values_at_once(tx.app)
     for start in range(0, len(ids), size):
         for job in tx.jobs(ids[start : start + size]):
             store(tx, named[job.id], child_work.outcome_of_job(job))
@@ -59,12 +60,12 @@ def store(tx: Transaction, child: ChildId, outcome: Outcome) -> None:
     tx.remove(child.timer_key)
 
 
-def catch_up(child: ChildId, tx: Transaction) -> bool:
-    """Store an ending that no hook has stored, or a timeout. Return whether there was one."""
+def catch_up(child: ChildId, tx: Transaction) -> None:
+    """Store the child's ending if it has one by now, or else its timeout if that has come."""
     cells = tx.get_many(_keys_to_lock(child))
     if child.key("child") not in cells or child.key("ending") in cells:
         tx.remove(child.timer_key)
-        return False
+        return
     entry = ChildEntry(**cells[child.key("child")])
     if outcome := child_work.outcome_now(tx, entry):
         store(tx, child, outcome)
@@ -73,9 +74,8 @@ def catch_up(child: ChildId, tx: Transaction) -> bool:
         child_work.cancel(tx, [entry], f"Its parent, job {child.parent}, stopped waiting for it.")
     else:
         set_timer(tx, child, entry)
-        return False
+        return
     tx.wake([child.key("ending")])
-    return True
 
 
 def set_timer(tx: Transaction, child: ChildId, entry: ChildEntry) -> None:

@@ -1,26 +1,20 @@
 """What a child is made of, a job or a flow, behind one set of operations."""
 
 import json
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+import queuety_flows  # Its names load at first use.
 from queuety_core import (
-    LIVE,
     InvalidArgument,
     JobRecord,
     NewJob,
-    Query,
-    Queuety,
     State,
     StoredValue,
     Transaction,
     current,
 )
-from queuety_durable.cells import PARENT, UNSTORED, ChildEnding, ChildEntry, ChildId
-
-if TYPE_CHECKING:
-    from queuety_flows import OwnedFlow
+from queuety_durable.cells import PARENT, PLUGIN, UNSTORED, ChildEnding, ChildEntry, ChildId
 
 
 class Pushed(NamedTuple):
@@ -38,13 +32,17 @@ def prepare(child: ChildId, work: object) -> Push:
     """Check and encode the running job's child. It may be slow, so call it before `Push`."""
     run = current()
     parent = {"job": child.parent, "name": child.name}
-    flows = sys.modules.get("queuety_flows")  # Without that import, `work` cannot be a flow.
-    if flows and isinstance(work, flows.Flow):
+    if isinstance(work, queuety_flows.Flow):
         meta = {PARENT: parent | {"in_flow": True}}
-        store = flows.OwnedFlow.prepare(
-            run.app, work, child.key("ending"), group=run.group, meta=meta
+        store = queuety_flows.OwnedFlow.prepare(
+            run.app, work, child.key("ending"), group=run.group, meta=meta, needs=[PLUGIN]
         )
-        return lambda tx: Pushed(flow=store(tx))
+
+        def push_flow(tx: Transaction) -> Pushed:
+            tx.need(child.parent, "flows")  # Its ending may cancel the flow.
+            return Pushed(flow=store(tx))
+
+        return push_flow
     if isinstance(work, NewJob):
         job = work.in_group(work.group or run.group)
     elif isinstance(work, list | tuple):
@@ -53,14 +51,8 @@ def prepare(child: ChildId, work: object) -> Push:
         job = run.app.prepare(work, group=run.group)
     # With a unique key, the insert could return an existing job, which is not this child.
     meta_text = json.dumps(json.loads(job.meta or "{}") | {PARENT: parent})
-    job = job._replace(meta=meta_text, unique_key=None, unique_until_started=False)
+    job = job._replace(meta=meta_text, unique_key=None, unique_until_started=False).needing(PLUGIN)
     return lambda tx: Pushed(job=tx.insert([job])[0], job_name=job.name)
-
-
-def flow_of(flow_id: str) -> "OwnedFlow":
-    from queuety_flows import OwnedFlow
-
-    return OwnedFlow(flow_id)
 
 
 class Outcome(NamedTuple):
@@ -83,36 +75,28 @@ def outcome_of_job(job: JobRecord) -> Outcome:
 def outcome_now(tx: Transaction, entry: ChildEntry) -> Outcome | None:
     """Look at the job or flow itself. Return None if it has not ended."""
     if entry.flow:
-        ending = flow_of(entry.flow).ending(tx)
+        ending = queuety_flows.OwnedFlow(entry.flow).ending(tx)
         return Outcome(ChildEnding(**ending)) if ending else None
     for job in tx.jobs([entry.job or 0]):
         return outcome_of_job(job) if job.state.ended else None
     return Outcome(ChildEnding("cancelled", "It was deleted."))
 
 
-def ended_among(app: Queuety, entries: Mapping[ChildId, ChildEntry]) -> list[ChildId]:
-    """Return the children that are jobs and have ended, or are gone. This takes no lock."""
-    children = {entry.job: child for child, entry in entries.items() if entry.job}
-    unended = Query(ids=list(children), statuses=LIVE)
-    live = {row.id for row in app.driver.select(unended, bodies=False)} if children else set()
-    return [child for job_id, child in children.items() if job_id not in live]
-
-
 def cancel(tx: Transaction, entries: Sequence[ChildEntry], reason: str) -> None:
     tx.cancel([entry.job for entry in entries if entry.job], reason)
     for entry in entries:
         if entry.flow:
-            flow_of(entry.flow).cancel(tx, reason)
+            queuety_flows.OwnedFlow(entry.flow).cancel(tx, reason)
 
 
 def retry(tx: Transaction, entry: ChildEntry) -> bool:
     """Run an unsuccessful child again. Return False if that cannot be done."""
     if entry.flow:
-        return flow_of(entry.flow).retry(tx)
+        return queuety_flows.OwnedFlow(entry.flow).retry(tx)
     return bool(tx.retry([entry.job or 0]))
 
 
 def release(tx: Transaction, entry: ChildEntry) -> None:
     """Let a flow's records be removed. A job needs nothing, since its result was copied."""
     if entry.flow:
-        flow_of(entry.flow).release(tx)
+        queuety_flows.OwnedFlow(entry.flow).release(tx)

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from queuety_core import Fail, PayloadError, StoredValue, Transaction, Wait, current
+import queuety_flows
+from queuety_core import ENDED, Fail, PayloadError, StoredValue, Transaction, Wait, current
 from queuety_durable import child_endings, child_work
 from queuety_durable.cells import (
     TIMED_OUT,
@@ -40,7 +41,7 @@ class ChildStatus(NamedTuple):
         state = self.ending.state if self.ending else None
         if self.entry.retries < retries:
             return state != "done"
-        return self.entry.owes_retry and state in ("failed", "cancelled", "skipped")
+        return self.entry.owes_retry and state in ENDED and state != "done"
 
     def value(self, now: float) -> Any:
         """Return the child's result, or raise `ChildFailed`, or `Wait` if it has not ended."""
@@ -57,7 +58,7 @@ class ChildStatus(NamedTuple):
 
     def _read_result(self) -> Any:
         if self.entry.flow:
-            return child_work.flow_of(self.entry.flow).results()
+            return queuety_flows.OwnedFlow(self.entry.flow).results()
         if self.result is None:
             return None
         stored = StoredValue.from_cell(self.result)

@@ -3,6 +3,7 @@
 import weakref
 
 from queuety_core import Fail, InvalidState, Run, as_name, current
+from queuety_durable.cells import PLUGIN
 from queuety_durable.journal import Journal
 from queuety_durable.replay import Replay
 from queuety_durable.step_context import is_inside, refuse_nesting
@@ -19,7 +20,7 @@ def journal_for(kind: str, name: str) -> Journal | Replay:
             "step, sleep, wait_for and child work only inside a running job. Push the job, and "
             "run it with a worker or process_next()."
         ) from None
-    if "durable" in run.app.settings.disable_plugins:
+    if PLUGIN not in run.app.plugins.loaded:
         raise Fail('Steps need the plugin "durable". Take it out of disable_plugins.')
     refuse_nesting()
     journal = journals.get(run) or journals.setdefault(run, Journal(run.id))

@@ -3,20 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from queuety_core import ENDED, Change, JobRecord, NewJob, State, Transaction
+from queuety_core import Change, JobRecord, NewJob, Transaction
 from queuety_durable import child_endings
-from queuety_durable.cells import Header, header_key, key_of, lock_headers, remove_all
+from queuety_durable.cells import STOPPED, Header, header_key, key_of, lock_headers, remove_all
 from queuety_durable.undo import job_undone_by, undo_job_after, undo_job_for
 from queuety_unique import in_place_of
 
 _Rule = Callable[[Transaction, int, Header], Header]
 
-_STOPPED = (State.FAILED, State.CANCELLED)
-
 
 def ended(tx: Transaction, jobs: Sequence[Change]) -> None:
     child_endings.on_ended(tx, jobs)
-    concerned = [job for job in jobs if job.state in _STOPPED or (job.meta and job_undone_by(job))]
+    concerned = [job for job in jobs if job.state in STOPPED or (job.meta and job_undone_by(job))]
     _apply(tx, concerned, _undo_ended, _job_stopped)
 
 
@@ -26,27 +24,6 @@ def retried(tx: Transaction, jobs: Sequence[Change]) -> None:
 
 def deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
     _apply(tx, jobs, _undo_deleted, _job_deleted)
-
-
-def missed_rules(job_id: int, header: Header, statuses: Mapping[int, str]) -> list[_Rule]:
-    """Return the rules that hooks would have applied, given the statuses of the jobs that exist."""
-    rules: list[_Rule] = []
-    if header.undo_job:
-        undo_status = statuses.get(header.undo_job)
-        if header.undoing and (undo_status is None or undo_status in ENDED):
-            rules.append(_undo_ended)
-        if undo_status is None:
-            rules.append(_undo_deleted)
-        elif not header.undoing and undo_status not in ENDED:
-            rules.append(_undo_retried)
-    status = statuses.get(job_id)
-    if status is None:
-        rules += [] if header.deleted else [_job_vanished]
-    elif status in _STOPPED and not header.stopped:
-        rules.append(_job_stopped)
-    elif status not in _STOPPED and header.stopped:
-        rules.append(_job_retried)
-    return rules
 
 
 def _apply(tx: Transaction, jobs: Sequence[Change], for_undo: _Rule, for_job: _Rule) -> None:
@@ -60,10 +37,10 @@ def _apply(tx: Transaction, jobs: Sequence[Change], for_undo: _Rule, for_job: _R
     for job_id in others:
         if job_id in headers:
             headers[job_id] = for_job(tx, job_id, headers[job_id])
-    save(tx, headers)
+    _save(tx, headers)
 
 
-def save(tx: Transaction, headers: Mapping[int, Header]) -> None:
+def _save(tx: Transaction, headers: Mapping[int, Header]) -> None:
     """Write headers, and remove the cells of deleted jobs that no undo job needs."""
     gone = {
         job_id for job_id, header in headers.items() if header.deleted and not _undo_needs(header)
@@ -110,17 +87,10 @@ def _job_deleted(tx: Transaction, job_id: int, header: Header) -> Header:
     return replace(header, deleted=True)
 
 
-def _job_vanished(tx: Transaction, job_id: int, header: Header) -> Header:
-    """A job that was deleted unseen may have been pending, with children that are of no use now."""
-    if header.has_children:
-        child_endings.cancel_all(tx, job_id)
-    return _job_deleted(tx, job_id, header)
-
-
 def _undo_ended(tx: Transaction, job_id: int, header: Header) -> Header:
     """Push another undo job if this one left undos owed without failing or being cancelled."""
     unfinished = tx.jobs([header.undo_job]) if header.undos_owed and header.undo_job else []
-    if not unfinished or unfinished[0].state in _STOPPED:
+    if not unfinished or unfinished[0].state in STOPPED:
         tx.wake([key_of(job_id, "undone")])
         return replace(header, undoing=False)
     undo_job = _push_undo(tx, undo_job_after(unfinished[0], header.undo_misses), unfinished[0])

@@ -42,20 +42,22 @@ class HeaderWriter:
         return self.stored_seed or ""
 
     def write(self, change: Change) -> None:
-        def locking(tx: Transaction) -> None:
+        def locking(tx: Transaction) -> Header:
             header, cells = change(lock_header(tx, self._job_id))
             for key, value in {header_key(self._job_id): header, **cells}.items():
                 tx.set(key, value)
+            return header
 
         with self._lock:
-            # The exception: an old undo job may be retried or deleted, which changes the header.
-            if (old := self._read()).undo_job or old.stopped:
-                with self.changing():
-                    current().transact(locking)
-                return
-            header, cells = change(old)
+            old = self._read()
             with self.changing():
-                current().write({header_key(self._job_id): vars(header), **cells})
+                # There are two exceptions. A new header marks the job's row as needing the plugin.
+                # And an old undo job may be retried or deleted, which changes the header.
+                if not self._is_stored or old.undo_job or old.stopped:
+                    header = current().transact(locking)
+                else:
+                    header, cells = change(old)
+                    current().write({header_key(self._job_id): vars(header), **cells})
             self._header, self._is_stored, self.stored_seed = header, True, header.seed
 
     @contextlib.contextmanager
@@ -88,6 +90,6 @@ def approximate_now() -> float:
     run, now = current(), time.monotonic()
     last = _clocks.get(run.app)
     # A driver in memory costs nothing to ask, and a test may be moving its clock.
-    if last is None or now - last.monotonic > _CLOCK_SECONDS or not run.app.driver.shared:
+    if last is None or now - last.monotonic > _CLOCK_SECONDS or not run.app.is_shared:
         last = _clocks[run.app] = _ClockReading(run.now, now)
     return last.database + now - last.monotonic

@@ -6,11 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from queuety_core import (
     Change,
-    Chore,
-    DatabaseError,
     JobRecord,
     Queuety,
-    SchemaError,
     Transaction,
     hookimpl,
 )
@@ -56,30 +53,11 @@ def queuety_jobs_deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
 
 
 @hookimpl
-def queuety_chores(app: Queuety) -> list[Chore]:
-    from queuety_durable.repair import Repair
-
-    return [Chore("repair durable steps", 60, Repair(app).run)]
-
-
-@hookimpl
 def queuety_timers(app: Queuety) -> dict[str, Callable[[Mapping[str, Any]], None]]:
     from queuety_durable import child_endings
     from queuety_durable.cells import TIMERS
 
     return {TIMERS: functools.partial(child_endings.on_timers, app)}
-
-
-@hookimpl
-def queuety_warnings(app: Queuety, in_worker: bool) -> list[str]:
-    if in_worker:
-        return []  # A worker repairs what it finds, and logs that.
-    from queuety_durable.repair import warnings
-
-    try:
-        return warnings(app)
-    except (DatabaseError, SchemaError):
-        return []  # `check` reports the database's state itself.
 
 
 @hookimpl

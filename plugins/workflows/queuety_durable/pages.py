@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from queuety_core import CLAIM_BYTES, JobNotFound, JobRecord, PayloadError, Query, Queuety
+from queuety_core import JobNotFound, JobRecord, PayloadError, Query, Queuety
 from queuety_dashboard import FormError, Page, Redirect, Route, Visit
-from queuety_durable.cells import CellKind, ChildId, Header, header_key, key_of
+from queuety_durable.cells import CellKind, ChildId, Header, header_key, key_of, values_at_once
 from queuety_durable.reports import StepInfo, describe, with_value
 from queuety_durable.signals import parse_value, signal
 from queuety_durable.undo import job_undone_by
 from queuety_durable.values import plain
+from queuety_flows import OwnedFlow
 
 _MOST_SHOWN = 200
 _LONGEST_INLINE = 4000
@@ -40,7 +41,7 @@ def panel(app: Queuety, job: JobRecord) -> Page | None:
     awaited = [step.name for step in steps if (step.kind, step.state) == ("signal", "waiting")]
     undo_jobs = app.jobs(ids=[header.undo_job]) if header.undo_job else []
     children = Query(ids=[step.job_id for step in steps[-_MOST_SHOWN:] if step.job_id])
-    ended_at = {row.id: row.finished_at for row in app.driver.select(children, bodies=False)}
+    ended_at = {row.id: row.finished_at for row in app.select(children)}
     context = {
         "job": job,
         "owner": owner,
@@ -59,20 +60,18 @@ def panel(app: Queuety, job: JobRecord) -> Page | None:
 def _as_child(app: Queuety, job: JobRecord) -> ChildId | None:
     """Return the child that a job is, or is part of. A job may only carry a copy of such `meta`."""
     if (child := ChildId.in_meta(job.meta)) and (entry := app.read(child.key("child"))):
-        in_flow = entry["flow"] and entry["flow"] == job.meta.get("flow")
+        in_flow = entry["flow"] and OwnedFlow(entry["flow"]).is_named_by(job.meta)
         return child if in_flow or entry["job"] == job.id else None
     return None
 
 
 def _rows(app: Queuety, owner: int, steps: Sequence[StepInfo]) -> Iterator[_Row]:
-    """Read a few values at a time, since each may be as large as a payload."""
-    size = max(1, CLAIM_BYTES // app.settings.max_payload_bytes)
+    size = values_at_once(app)
     for start in range(0, len(steps), size):
         some = [(_value_key(owner, s.kind, s.name), s) for s in steps[start : start + size]]
-        found = app.driver.read_cells([key for key, _ in some if key])
-        texts = {cell.key: cell.value for cell in found}
+        cells = app.read_many(key for key, _ in some if key)
         for key, step in some:
-            info = with_value(step, json.loads(texts.get(key) or "null"))
+            info = with_value(step, cells.get(key))
             length = len(json.dumps(info.value, ensure_ascii=False, separators=(",", ":")))
             yield _Row(info if length <= _LONGEST_INLINE else replace(info, value=None), length)
 

@@ -65,7 +65,7 @@ def describe(app: Queuety, job_id: int, *, ended: bool, values: bool = True) -> 
     """Without `values`, the steps' values, which may be large, are not read."""
     prefixes = [records_prefix(job_id)] if values else [key_of(job_id, kind) for kind in _ENTRIES]
     cells = {key: value for prefix in prefixes for key, value in app.scan(prefix).items()}
-    records, now = Records.of(job_id, cells), app.driver.now()
+    records, now = Records.of(job_id, cells), app.now()
     by_number = {
         **{e.number: _step(name, e, records) for name, e in records.steps.items()},
         **{e.number: _sleep(name, e, now) for name, e in records.sleeps.items()},

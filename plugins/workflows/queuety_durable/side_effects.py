@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from queuety_core import Change, JobRow, Query, Queuety
-from queuety_durable.cells import ChildId, Header, scan_headers
+from queuety_dashboard import by_queue, counted
+from queuety_durable.cells import STOPPED, ChildId, Header, scan_headers
 from queuety_durable.reports import describe
 
 _BATCH = 1000
-_QUEUES_NAMED = 5
 
 
 def of_action(app: Queuety, action: str, jobs: Iterable[Change]) -> list[str]:
@@ -32,7 +32,7 @@ def of_action(app: Queuety, action: str, jobs: Iterable[Change]) -> list[str]:
 
 def _of_undos(headers: Iterable[Header]) -> Iterator[str]:
     if owed := sum(header.undos_owed for header in headers if not header.undoing):
-        yield f"This also runs the undo of {_counted(owed, 'step', 'steps')}."
+        yield f"This also runs the undo of {counted(owed, 'step')}."
 
 
 def _of_children(app: Queuety, parents: Sequence[int], changed: Collection[int]) -> Iterator[str]:
@@ -45,12 +45,10 @@ def _of_children(app: Queuety, parents: Sequence[int], changed: Collection[int])
         parents = [c.job_id for c in children if c.job_id and c.job_id not in changed]
         queues.update(row.queue for row in _rows(app, parents))
     if queues:
-        places = [f'{n:,} in the queue "{queue}"' for queue, n in queues.most_common(_QUEUES_NAMED)]
-        places += ["and more in other queues"] * (len(queues) > _QUEUES_NAMED)
-        counted = _counted(queues.total(), "child", "children")
-        yield f"This also cancels {counted}: {', '.join(places)}."
+        total = counted(queues.total(), "child", "children")
+        yield f"This also cancels {total}: {by_queue(queues)}."
     if flows:
-        yield f"This also cancels what is left of {_counted(flows, 'child flow', 'child flows')}."
+        yield f"This also cancels what is left of {counted(flows, 'child flow')}."
 
 
 def _of_waiting_parents(app: Queuety, parents: Collection[int]) -> Iterator[str]:
@@ -59,7 +57,7 @@ def _of_waiting_parents(app: Queuety, parents: Collection[int]) -> Iterator[str]
 
 
 def _of_retried_children(app: Queuety, parents: Collection[int]) -> list[str]:
-    stopped = [row.id for row in _rows(app, parents) if row.status in ("failed", "cancelled")]
+    stopped = [row.id for row in _rows(app, parents) if row.state in STOPPED]
     if not stopped:
         return []
     return [f"This does not restart {_parents(stopped)}. Retrying a parent retries its children."]
@@ -76,12 +74,8 @@ def _headers(app: Queuety, ids: Sequence[int]) -> Iterator[tuple[int, Header]]:
 def _rows(app: Queuety, ids: Iterable[int]) -> Iterator[JobRow]:
     left = iter(ids)
     while batch := list(itertools.islice(left, _BATCH)):
-        yield from app.driver.select(Query(ids=batch), bodies=False)
+        yield from app.select(Query(ids=batch))
 
 
 def _parents(ids: Sequence[int]) -> str:
     return f"the parent, job {ids[0]}" if len(ids) == 1 else f"{len(ids):,} parents"
-
-
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"

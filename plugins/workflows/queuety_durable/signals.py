@@ -9,6 +9,7 @@ from queuety_core import (
     InvalidState,
     JobNotFound,
     PayloadError,
+    Query,
     Queuety,
     StoredValue,
     Transaction,
@@ -61,6 +62,8 @@ def _finite(text: str) -> float:
 
 def _send(tx: Transaction, job_id: int, name: str, value: StoredValue) -> None:
     key, wait_key = key_of(job_id, "signal", name), key_of(job_id, "wait", name)
+    if not tx.peek(header_key(job_id)):
+        tx.select(Query(ids=[job_id]), lock=True)  # A new header changes the row, which goes first.
     cells = tx.get_many([header_key(job_id), key, wait_key])
     jobs = tx.jobs([job_id])
     if not jobs:

@@ -57,8 +57,10 @@ def undo_job_after(missed: JobRecord, misses: int) -> NewJob:
 
 def _like(job: JobRecord, payload: str, meta: dict[str, Any]) -> NewJob:
     """Return an undo job with that job's queue, priority and group."""
-    text = json.dumps(meta)
-    return NewJob(payload, UNDO, job.queue, job.priority, _MAX_ATTEMPTS, text, group=job.group)
+    from queuety_durable.cells import PLUGIN
+
+    undo = NewJob(payload, UNDO, job.queue, job.priority, _MAX_ATTEMPTS, json.dumps(meta))
+    return undo.in_group(job.group).needing(PLUGIN)
 
 
 def job_undone_by(job: Change | JobRecord) -> int | None:

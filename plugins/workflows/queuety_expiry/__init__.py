@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from queuety_core import Change, Option, Query, Queuety, Transaction, hookimpl
+from queuety_core import Change, Flag, Option, Query, Queuety, Transaction, hookimpl, parse_time
 from queuety_expiry.deadlines import EXPIRES, deadline_of, expiring, expiry_reason, parse
 
 __all__ = ["deadline_of", "expiring", "expiry_reason"]
@@ -16,7 +16,9 @@ def queuety_options() -> dict[str, Option]:
     from queuety_expiry.middleware import CancelIfExpired
     from queuety_expiry.pushes import around_push
 
-    return {EXPIRES: Option(parse, around_push=around_push, middleware=CancelIfExpired())}
+    flag = Flag("Cancel it this long after it is due (2h), or at a time.", "TIME", parse_time)
+    option = Option(parse, around_push=around_push, middleware=CancelIfExpired(), flag=flag)
+    return {EXPIRES: option}
 
 
 @hookimpl

@@ -11,7 +11,7 @@ import math
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from queuety_core import Duration, InvalidArgument, JobRow, NewJob, as_seconds
+from queuety_core import Duration, InvalidArgument, JobRow, NewJob, as_seconds, parse_moment
 
 EXPIRES = "expires"
 
@@ -22,10 +22,7 @@ _UNIX_TIME = 1e9
 
 def parse(value: Duration | datetime | str) -> float | str:
     if isinstance(value, str):
-        try:
-            value = datetime.fromisoformat(value)
-        except ValueError:
-            raise _wrong_kind(value) from None
+        value = parse_moment(value, EXPIRES, needs_zone=True)
     if isinstance(value, datetime):
         if value.utcoffset() is None:
             raise InvalidArgument("expires has no time zone. Give it one, such as tzinfo=UTC or Z.")

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
-from queuety_core import JobRow, Query, Queuety, Transaction
+from queuety_core import PENDING, JobRow, Query, Queuety, Transaction
 from queuety_expiry import deadlines
 
 PREFIX = "expiry:"
@@ -91,8 +91,8 @@ def _expire(timers: _Timers, tx: Transaction) -> None:
     expired: dict[str, list[int]] = defaultdict(list)
     others = []
     for row in rows:
-        is_pending = row.finished_at is None and row.status != "processing"
-        if is_pending and (deadline := deadlines.deadline_of(row)) <= now:
+        can_cancel = row.status in PENDING and tx.app.plugins.can_change(row)
+        if can_cancel and (deadline := deadlines.deadline_of(row)) <= now:
             expired[deadlines.expiry_reason(deadline)].append(row.id)
         else:
             others.append(row)
@@ -100,7 +100,10 @@ def _expire(timers: _Timers, tx: Transaction) -> None:
         tx.cancel(job_ids, reason)
     for key in timers:
         tx.remove(key)
-    set_timers(tx, next_checks(others, now))
+    # One that is overdue needs a plugin that this process lacks, and is left for another.
+    soon = now + _LEAST_RECHECK_SECONDS
+    checks = next_checks(others, now).items()
+    set_timers(tx, {job_id: moment if moment > now else soon for job_id, moment in checks})
 
 
 def _put_off(batches: Sequence[_Timers], pause: float, tx: Transaction) -> None:

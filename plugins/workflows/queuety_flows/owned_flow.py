@@ -1,6 +1,6 @@
 """Lets another plugin dispatch a flow inside its own transaction, and wait for it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from queuety_flows.earlier_results import results_of_flow
 from queuety_flows.flow_actions import jobs_of, retry_in
 from queuety_flows.job_updates import ending_of
 from queuety_flows.part_store import PartStore, chunks
-from queuety_flows.parts import UNSUCCESSFUL, Part, PartId, part_key, part_prefix
+from queuety_flows.parts import UNSUCCESSFUL, Part, PartId, part_id_in, part_key, part_prefix
 
 
 @dataclass(frozen=True)
@@ -22,22 +22,32 @@ class OwnedFlow:
 
     @staticmethod
     def prepare(
-        app: Queuety, flow: Flow, key: str, *, group: str | None, meta: Mapping[str, Any]
+        app: Queuety,
+        flow: Flow,
+        key: str,
+        *,
+        group: str | None,
+        meta: Mapping[str, Any],
+        needs: Sequence[str] = (),
     ) -> Callable[[Transaction], str]:
         """Check a flow, and return a function that stores it and gives its id.
 
         When the flow ends, the cell `key` is set to its `ending` unless it exists, and is woken.
-        `meta` is added to that of every job, even one from `app.prepare`.
+        `meta` is added to that of every job, even one from `app.prepare`, and so are the plugins
+        that the owner `needs`.
         """
         from queuety_flows.plan import Owner, Plan
 
-        return Plan(app, flow, {"group": group}, Owner(key, meta)).store
+        return Plan(app, flow, {"group": group}, Owner(key, meta, needs)).store
 
     def ending(self, tx: Transaction) -> dict[str, str] | None:
         """Return the flow's `state` and a `reason`, or None if it has not ended."""
-        key = part_key(self.id, 0)
-        root = Part.from_cell(self.id, 0, tx.scan(key, limit=1)[key])  # No lock: see `cancel`.
+        root = Part.from_cell(self.id, 0, tx.peek(part_key(self.id, 0)))  # No lock: see `cancel`.
         return ending_of(root) if root.state else None
+
+    def is_named_by(self, meta: Mapping[str, Any]) -> bool:
+        """Whether a job with this `meta` says that it belongs to the flow."""
+        return (part := part_id_in(meta)) is not None and part.flow == self.id
 
     def results(self) -> list[Any]:
         """In a running job, return what `results()` would in the flow's `then`."""

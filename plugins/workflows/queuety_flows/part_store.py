@@ -1,7 +1,6 @@
 """Reads the parts of flows as they are needed, many to a statement, and writes back changes."""
 
 import itertools
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -72,12 +71,7 @@ class PartStore:
     @classmethod
     def reading(cls, app: Queuety) -> "PartStore":
         """Return a store that takes no lock."""
-
-        def read(keys: Sequence[str]) -> dict[str, Any]:
-            cells = app.driver.read_cells(keys)
-            return {cell.key: json.loads(cell.value) for cell in cells if cell.value}
-
-        return cls(read)
+        return cls(app.read_many)
 
     def cells(self, keys: Iterable[str]) -> dict[str, Any]:
         found: dict[str, Any] = {}

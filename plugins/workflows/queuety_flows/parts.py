@@ -20,8 +20,8 @@ Side: TypeAlias = Literal["after", "before"]
 SUCCESSFUL = ("done", "skipped")
 UNSUCCESSFUL = ("failed", "cancelled")
 
+PLUGIN = "flows"
 
-ALL_CELLS = "flows:"
 ROOTS = "flows:root:"
 TRASH = "flows:trash:"
 UNIQUE = "flows:unique:"

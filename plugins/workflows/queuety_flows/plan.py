@@ -5,7 +5,7 @@ import functools
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ from queuety_flows.meta_keys import FLOW, PART
 from queuety_flows.part_store import PartStore, chunk_size, chunks
 from queuety_flows.parts import (
     LINKS_PER_CELL,
+    PLUGIN,
     UNIQUE,
     WAITS_FOR,
     Part,
@@ -57,6 +58,7 @@ class Owner(NamedTuple):
 
     key: str
     meta: Mapping[str, Any]
+    needs: Sequence[str]
 
 
 class Plan:
@@ -78,9 +80,8 @@ class Plan:
         common = CommonOptions.__annotations__
         self._callback_options = {k: v for k, v in self._options.items() if k in common}
         self._owner = owner
-        self._option = functools.cache(
-            functools.partial(app.plugins.resolve, "queuety_options", "option")
-        )
+        self._needs = [PLUGIN, *(owner.needs if owner else ())]
+        self._with_needs: dict[str | None, str | None] = {}
         self._digest = hashlib.sha256() if unique is True else None
         self._parts = [Part("", 0, is_read=owner is not None, owner=owner.key if owner else None)]
         self._jobs: list[_PlannedJob] = []
@@ -172,7 +173,11 @@ class Plan:
         _check_meta(job)
         if self._owner:
             job = with_meta(job, self._owner.meta)
-        return self._without_key(job) if job.unique_key else job
+        job = self._without_key(job) if job.unique_key else job
+        # Most members have the same options, or none, so each text is rewritten only once.
+        if job.options_json not in self._with_needs:
+            self._with_needs[job.options_json] = job.needing(*self._needs).options_json
+        return job._replace(options_json=self._with_needs[job.options_json])
 
     @functools.cached_property
     def _group(self) -> str | None:
@@ -187,9 +192,14 @@ class Plan:
         job = job.with_options({k: v for k, v in job.options.items() if k != "unique"})
         # An option may need the key. For a callback, the insert would find that out too late.
         for name in job.options:
-            if check := self._option(name).check:
+            if check := self._checks.get(name):
                 check(job)
         return job
+
+    @functools.cached_property
+    def _checks(self) -> dict[str, Callable[[NewJob], None] | None]:
+        plugins, hook = self._app.plugins, "queuety_options"
+        return {name: plugins.resolve(hook, "option", name).check for name in plugins.offered(hook)}
 
     def _add_to_digest(self, *facts: object) -> None:
         """Add to what tells this flow from others under `unique=True`."""
@@ -245,8 +255,7 @@ def _check_option_names(app: Queuety, options: FlowOptions) -> None:
 
 
 def _check_plugin(app: Queuety) -> None:
-    hooks = app.plugins.hook.queuety_jobs_ended.get_hookimpls()
-    if not any(hook.function.__module__ == __package__ for hook in hooks):
+    if PLUGIN not in app.plugins.loaded:
         raise ConfigError(
             f'Without the plugin "flows", no flow would ever move on.{app.plugins.absences()}'
         )
@@ -285,7 +294,7 @@ def _check_size(flow: Flow) -> None:
 def _unique_key_holder(tx: Transaction, key: str) -> str | None:
     # `get` locks the key until the caller's transaction ends, which would hold up the worker that
     # is ending the flow that has it. So look without a lock first.
-    holder: str | None = tx.scan(key, limit=1).get(key) or tx.get(key)
+    holder: str | None = tx.peek(key) or tx.get(key)
     return holder
 
 

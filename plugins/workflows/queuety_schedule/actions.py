@@ -68,11 +68,8 @@ def set_schedule(
     definition = json.loads(stored.to_json())
 
     def work(tx: Transaction) -> None:
-        # A scan takes no lock, so an equal call in a caller's long transaction holds up no tick.
-        # A database in memory has no workers to hold up, and its scans read every cell.
-        key = DEFINITION + name
-        found = tx.scan(key, limit=1) if app.driver.shared else tx.get_many([key])
-        if found.get(key) == definition:
+        # A peek takes no lock, so an equal call in a caller's long transaction holds up no tick.
+        if tx.peek(key := DEFINITION + name) == definition:
             return
         cells = tx.get_many(StoredSchedule.keys(name))
         note_queue(tx, prepared.queue)

@@ -93,7 +93,7 @@ def _list(app: Queuety, as_json: bool, flags: dict[str, Any]) -> None:
     if as_json:
         print_json(found)
     elif found:
-        now = app.driver.now()
+        now = app.now()
         print_table(["Name", "Job", "When", "Next run", "Last run"], [_row(s, now) for s in found])
     elif flags.keys() - {"limit"}:
         click.echo("No schedule matches.")

@@ -8,7 +8,7 @@ the schedule's state decides what is pushed, so a key that is out of date does n
 from dataclasses import replace
 from typing import NamedTuple, Self
 
-from queuety_core import Cell, Queuety, Transaction
+from queuety_core import Queuety, Transaction
 from queuety_schedule.schedule import Schedule
 from queuety_schedule.state import ScheduleState
 
@@ -27,20 +27,20 @@ class DueTime(NamedTuple):
     """Roughly the bytes in the schedule's definition, so that a batch can be sized unread."""
 
     @classmethod
-    def of(cls, cell: Cell) -> Self:
-        microseconds, _, name = cell.key.removeprefix(_PREFIX).partition(":")
-        return cls(cell.key, int(microseconds) / _MICROSECONDS, name, int(cell.value or 0))
+    def of(cls, key: str, size: int) -> Self:
+        microseconds, _, name = key.removeprefix(_PREFIX).partition(":")
+        return cls(key, int(microseconds) / _MICROSECONDS, name, size)
 
 
 def earliest(app: Queuety, limit: int, after: str = "") -> list[DueTime]:
-    return [*map(DueTime.of, app.driver.scan_cells(_PREFIX, after=after, limit=limit))]
+    return [DueTime.of(*cell) for cell in app.scan(_PREFIX, after=after, limit=limit).items()]
 
 
 def add(tx: Transaction, name: str, at: float, size: int) -> str:
     """Ask workers to look at a schedule at a time, and return the new cell's key."""
     time = f"{round(at * _MICROSECONDS):018}"
     tx.set(key := f"{_PREFIX}{time}:{name}", size)
-    if not tx.app.driver.shared:
+    if not tx.app.is_shared:
         # A database in memory has no real worker to poll the index. The pytest fixture stands in
         # for one, and moves its clock straight to the next job or expiring cell, so give it one.
         tx.set(_TIMER + time, True, expires_in=max(at - tx.now, 0))

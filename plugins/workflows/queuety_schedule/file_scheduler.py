@@ -30,13 +30,13 @@ class FileScheduler:
         """Push the runs that are due, and return the seconds until the next may be."""
         if not self._next_ticks:
             self._note_next_ticks(self._app.transact(self._start))
-        now = self._app.driver.now()
+        now = self._app.now()
         due = [self._entries[name] for name, tick in self._next_ticks.items() if tick <= now]
         if jobs := self._prepare(due, now):
             states, warnings = self._app.transact(partial(self._push, jobs))
             self._note_next_ticks(states)
             log_warnings(warnings)
-        return self._rest(self._app.driver.now() if due else now)
+        return self._rest(self._app.now() if due else now)
 
     def _start(self, tx: Transaction) -> dict[str, ScheduleState]:
         """Make this worker's timetables the ones that count.

@@ -30,7 +30,7 @@ def _show(visit: Visit, refusal: str = "", status: int = 200) -> Page:
         "after": after,
         "query": _query_of(visit),
         "refusal": refusal,
-        "now": visit.app.driver.now(),
+        "now": visit.app.now(),
     }
     return Page("queuety_schedule:schedules.html", context, status)
 

@@ -16,7 +16,7 @@ def named_queues(app: Queuety) -> list[str]:
 
 
 def note_queue(tx: Transaction, queue: str) -> None:
-    """A scan takes no lock, so the schedules of a known queue do not wait for one another."""
+    """A peek takes no lock, so the schedules of a known queue do not wait for one another."""
     key = _PREFIX + queue
-    if queue != "default" and not (tx.app.driver.shared and key in tx.scan(key, limit=1)):
+    if queue != "default" and not tx.peek(key):
         tx.set(key, True)

@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from queuety_core import (
-    PENDING,
     JobRow,
     Query,
     Queuety,
@@ -102,12 +101,11 @@ def _of_stored(name: str, value: Any) -> _Definition:
 
 
 def _describe(app: Queuety, definitions: Sequence[_Definition]) -> list[ScheduleInfo]:
-    keys = [STATE + one.schedule.name for one in definitions]
-    cells = {cell.key: json.loads(cell.value or "null") for cell in app.driver.read_cells(keys)}
+    cells = app.read_many(STATE + one.schedule.name for one in definitions)
     states = [ScheduleState.read(cells, one.schedule.name) for one in definitions]
     ids = [state.last_job for state in states if state.last_job]
-    jobs = {row.id: row for row in app.driver.select(Query(ids=ids), bodies=False)} if ids else {}
-    now = app.driver.now()
+    jobs = {row.id: row for row in app.select(Query(ids=ids))} if ids else {}
+    now = app.now()
     return [_info(one, state, jobs, now) for one, state in zip(definitions, states, strict=True)]
 
 
@@ -116,14 +114,14 @@ def _info(
 ) -> ScheduleInfo:
     schedule, last = definition.schedule, jobs.get(state.last_job or 0)
     last_run = state.last_run or (last.created_at if last else None)
-    status = last.status if last else state.last_state
+    ending = last.state if last else state.last_state
     return ScheduleInfo(
         **vars(schedule),
         job=definition.job,
         payload=definition.payload,
         next_run=schedule.local_time(now if definition.error else _next_tick(schedule, state, now)),
         last_job=state.last_job,
-        last_state=_state_of(status) if status else None,
+        last_state=State(ending) if ending else None,
         last_run=None if last_run is None else schedule.local_time(last_run),
         last_job_deleted=bool(state.last_job and not last),
         paused=state.paused,
@@ -135,7 +133,3 @@ def _info(
 def _next_tick(schedule: Schedule, state: ScheduleState, now: float) -> float:
     after = now if state.paused else state.following(str(schedule.timetable), now).handled_until
     return schedule.timetable.next_tick(after)
-
-
-def _state_of(status: str) -> State:
-    return State.PENDING if status in PENDING else State(status)

@@ -45,18 +45,18 @@ class StoredScheduler:
 
     def _seconds_to_next(self) -> float | None:
         """Return None if no tick is near."""
-        known, driver = self._first, self._app.driver
+        known = self._first
         self._first = next(iter(due_index.earliest(self._app, 1)), None)
         if self._first is None or (self._first == known and time.monotonic() < self._far_off_until):
             return None
-        wait = self._first.at - driver.now()
-        if driver.shared:  # A database in memory may have a test's clock, which jumps.
+        wait = self._first.at - self._app.now()
+        if self._app.is_shared:  # A database in memory may have a test's clock, which jumps.
             spare = min(wait - 2 * POLL_SECONDS, _CLOCK_CHECK_SECONDS)
             self._far_off_until = time.monotonic() + spare
         return wait
 
     def _due(self) -> list[DueTime]:
-        now, size = self._app.driver.now(), 16
+        now, size = self._app.now(), 16
         found = page = due_index.earliest(self._app, size)
         while len(page) == size and page[-1].at <= now and len(found) < _MOST_IN_A_TURN:
             size = min(8 * size, 4 * _BATCH)
@@ -66,7 +66,7 @@ class StoredScheduler:
 
     def _push_batch(self, batch: Sequence[DueTime]) -> list[str]:
         """Push a batch, and return warnings. One that fails is halved, to find the bad schedule."""
-        left = {cell.key for cell in self._app.driver.read_cells([due.key for due in batch])}
+        left = self._app.read_many(due.key for due in batch)
         if not (batch := [due for due in batch if due.key in left]):
             return []  # Another worker was quicker.
         try:

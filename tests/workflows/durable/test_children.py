@@ -5,9 +5,8 @@ import contextlib
 
 import pytest
 
-import queuety_flows
-from queuety_core import Defer, Fail, Queuety, Skip, current, job
-from queuety_durable import ChildFailed, aio, child, is_replaying, queuety_chores, sleep, step
+from queuety_core import Defer, Fail, Skip, current, job
+from queuety_durable import ChildFailed, aio, child, is_replaying, sleep, step
 from queuety_durable import wait_for as wait_for_signal
 from queuety_flows import Batch, Chain, FlowNotFound, cancel_flow, get_flow, list_flows
 from support.clocked import drain
@@ -343,28 +342,3 @@ def test_a_child_and_a_signal_may_share_a_name_but_two_children_may_not(clocked)
     drain(clocked)
     assert "used twice" in clocked.get(id).error
     assert 'the signal "c"' in clocked.why(other)
-
-
-def test_a_worker_wakes_a_parent_whose_child_was_ended_without_the_plugin(sqlite_url):
-    bare = Queuety(sqlite_url, settings={"disable_plugins": ["durable"]})
-    with contextlib.closing(bare), Queuety(sqlite_url) as app:
-        id = start(lambda: child("c", leaf.job("a")))
-        app.process_next()
-        queuety_chores(app)[0].run()
-        assert bare.process_next().id == 2
-        assert app.process_next() is None
-        queuety_chores(app)[0].run()
-        assert app.process_next().id == id
-        assert app.get(id).result == "A"
-
-
-@pytest.mark.parametrize("missing", [["durable"], ["durable", "flows"]])
-def test_so_it_does_if_the_child_is_a_flow(sqlite_url, missing):
-    bare = Queuety(sqlite_url, settings={"disable_plugins": missing})
-    with contextlib.closing(bare), Queuety(sqlite_url) as app:
-        id = start(lambda: child("c", Batch(leaves("a"))))
-        app.process_next()
-        assert bare.process_next().id == 2
-        queuety_flows.queuety_chores(app)[0].run()
-        drain(app)
-        assert app.get(id).result == ["A"]

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from queuety_core import DatabaseUnavailable, Queuety, job
-from queuety_flows import Batch, Chain, flow_jobs, queuety_chores
+from queuety_flows import Batch, Chain, flow_jobs
 from queuety_memory import MemoryDriver
 from support.flow_jobs import Read, drain, step, steps
 
@@ -34,12 +34,11 @@ def test_a_job_that_returned_none_gives_none(memory):
     assert drain(memory)[-1] == [None, "A"]
 
 
-def test_a_result_too_large_for_the_process_that_copies_it_is_kept_all_the_same(sqlite_url):
-    bare = Queuety(sqlite_url, settings={"disable_plugins": ["flows"]})
-    with contextlib.closing(bare), Queuety(sqlite_url, settings={"max_payload_bytes": 2000}) as app:
+def test_a_result_too_large_for_the_process_that_reads_it_is_given_all_the_same(sqlite_url):
+    wide = Queuety(sqlite_url)
+    with contextlib.closing(wide), Queuety(sqlite_url, settings={"max_payload_bytes": 2000}) as app:
         Chain(produce.job("medium"), Read()).dispatch()
-        bare.process_next()
-        queuety_chores(app)[0].run()
+        wide.process_next()
         assert drain(app) == [[RESULTS["medium"]]]
 
 

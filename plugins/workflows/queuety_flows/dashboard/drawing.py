@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from queuety_core import Queuety
 from queuety_flows.dashboard.layout import Layout, Size, arrange
-from queuety_flows.dashboard.members import state_of, stored_rows
+from queuety_flows.dashboard.members import stored_rows
 from queuety_flows.part_store import PartStore
 from queuety_flows.parts import Part
 
@@ -47,7 +47,7 @@ def draw(app: Queuety, store: PartStore, group: Part, start: int) -> Drawing:
     """Draw a page of a group's members, from the one at index `start`."""
     opened = _choose(store, group, start)
     ids = [part.job for members in opened.values() for part in members if part.job]
-    states = {row.id: state_of(row) for row in stored_rows(app, ids)}
+    states = {row.id: row.state.value for row in stored_rows(app, ids)}
 
     def shape_of(part: Part) -> Shape:
         if part.kind == "job":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from queuety_core import PENDING, JobRow, Query, Queuety
+from queuety_core import JobRow, Query, Queuety
 from queuety_flows.part_store import PartStore, chunks
 from queuety_flows.parts import Part
 
@@ -17,8 +17,4 @@ def job_parts(store: PartStore, root: Part, most: int | None = None) -> Iterator
 
 def stored_rows(app: Queuety, ids: list[int]) -> Iterator[JobRow]:
     for chunk in chunks(sorted(ids), _BATCH):
-        yield from app.driver.select(Query(ids=chunk, order="id"), bodies=False)
-
-
-def state_of(row: JobRow) -> str:
-    return "pending" if row.status in PENDING else row.status
+        yield from app.select(Query(ids=chunk, order="id"))

@@ -3,10 +3,10 @@
 import itertools
 
 from queuety_core import InvalidArgument, JobRecord, Queuety
-from queuety_dashboard import Page, Redirect, Route, Visit
+from queuety_dashboard import Page, Redirect, Route, Visit, counted
 from queuety_flows.dashboard.drawing import PAGE, draw
-from queuety_flows.dashboard.members import job_parts, state_of, stored_rows
-from queuety_flows.dashboard.side_effects import jobs_in_words, of_retry
+from queuety_flows.dashboard.members import job_parts, stored_rows
+from queuety_flows.dashboard.side_effects import of_retry
 from queuety_flows.flow_actions import cancel_flow, get_flow, list_flows, record_of, retry_flow
 from queuety_flows.part_store import FlowNotFound, PartStore
 from queuety_flows.parts import Part
@@ -69,7 +69,7 @@ def _jobs(visit: Visit) -> Page:
     visit.app.jobs(ids=[], state=state)  # Refuses a mistyped state.
     store, start = PartStore.reading(visit.app), _number(visit, "start")
     rows = stored_rows(visit.app, [part.job for part in job_parts(store, store.root(id))])
-    ids = [row.id for row in rows if state in (None, state_of(row))]
+    ids = [row.id for row in rows if state in (None, row.state)]
     context = {"id": id, "state": state, "ids": ids, "start": start, "page": _MOST_JOBS}
     return Page("queuety_flows:jobs.html", context)
 
@@ -79,9 +79,9 @@ def _cancel(visit: Visit) -> Redirect:
     before = get_flow(visit.app, id := visit.params["id"])
     cancel_flow(visit.app, id)
     after = get_flow(visit.app, id)
-    notice = f"Cancelled {jobs_in_words(after.cancelled - before.cancelled)}."
+    notice = f"Cancelled {counted(after.cancelled - before.cancelled)}."
     if after.remaining:
-        notice += f" Asked {jobs_in_words(after.remaining, 'running job')} to stop."
+        notice += f" Asked {counted(after.remaining, 'running job')} to stop."
     return Redirect(f"/flows/{id}", notice)
 
 
@@ -90,7 +90,7 @@ def _retry(visit: Visit) -> Page | Redirect:
     warnings = of_retry(store, job_parts(store, store.root(id)))
     if question := visit.confirm("Retry anyway", warnings):
         return question
-    return Redirect(f"/flows/{id}", f"Retried {jobs_in_words(retry_flow(visit.app, id))}.")
+    return Redirect(f"/flows/{id}", f"Retried {counted(retry_flow(visit.app, id))}.")
 
 
 def _number(visit: Visit, name: str) -> int:

@@ -7,13 +7,12 @@ from collections import Counter
 from collections.abc import Iterable
 
 from queuety_core import Change, Queuety
+from queuety_dashboard import by_queue, counted
 from queuety_flows.dashboard.members import job_parts, stored_rows
 from queuety_flows.meta_keys import PART
 from queuety_flows.part_store import PartStore
 from queuety_flows.parts import UNSUCCESSFUL, Part
 from queuety_flows.rules import Ending, Propagation
-
-_QUEUES_NAMED = 5
 
 
 def of_action(app: Queuety, action: str, jobs: Iterable[Change]) -> list[str]:
@@ -39,18 +38,14 @@ def of_retry(store: PartStore, parts: Iterable[Part]) -> list[str]:
         flows = {part.flow for part in gone}
         which = f"Flow {gone[0].flow}" if len(flows) == 1 else f"{len(flows):,} flows"
         warnings.append(
-            f"{which} cannot succeed: {jobs_in_words(len(gone))} that did not succeed can no "
+            f"{which} cannot succeed: {counted(len(gone))} that did not succeed can no "
             "longer be retried, having been deleted or pruned. Dispatch a flow again to run it all."
         )
     if stuck := sum(bool(part.state) for part in asked):
         warnings.append(
-            f"{jobs_in_words(stuck)} will stay cancelled, since an earlier job did not succeed."
+            f"{counted(stuck)} will stay cancelled, since an earlier job did not succeed."
         )
     return warnings
-
-
-def jobs_in_words(count: int, noun: str = "job") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _of_ending(app: Queuety, store: PartStore, parts: list[Part]) -> list[str]:
@@ -58,7 +53,4 @@ def _of_ending(app: Queuety, store: PartStore, parts: list[Part]) -> list[str]:
     ids = [part.job for cancelled in changes.cancelled.values() for part in cancelled]
     if not (queues := Counter(row.queue for row in stored_rows(app, ids))):
         return []
-    places = [f'{n:,} in the queue "{queue}"' for queue, n in queues.most_common(_QUEUES_NAMED)]
-    places += ["and more in other queues"] * (len(queues) > _QUEUES_NAMED)
-    later = jobs_in_words(queues.total(), "job")
-    return [f"This also cancels {later} later in a flow: {', '.join(places)}."]
+    return [f"This also cancels {counted(queues.total())} later in a flow: {by_queue(queues)}."]
