@@ -6,7 +6,6 @@ The names in `__all__` are public. Submodules are not.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from queuety_core.app.declared import Filters
 from queuety_core.app.dispatchable import Dispatchable, JobFunction, job
 from queuety_core.app.queuety import Queuety, Transaction, ambient_app
 from queuety_core.base.arguments import (
@@ -51,6 +50,7 @@ from queuety_core.jobs.codec import Codec, Fields, JobDefinition
 from queuety_core.model.control import Cancel, Defer, Fail, Skip, Wait
 from queuety_core.model.extensions import (
     AmbientTransaction,
+    CallerConnection,
     Chore,
     Flag,
     OpenTransaction,
@@ -58,7 +58,7 @@ from queuety_core.model.extensions import (
     Service,
     SettingsSource,
 )
-from queuety_core.model.groups import NO_CAPS, Caps, GroupInfo
+from queuety_core.model.groups import NO_CAPS, Caps
 from queuety_core.model.keys import PAUSED, WORKER
 from queuety_core.model.options import JobOptions, PushOptions
 from queuety_core.model.records import (
@@ -68,14 +68,11 @@ from queuety_core.model.records import (
     JobType,
     LimitInfo,
     Progress,
-    QueueInfo,
     RunReport,
     State,
-    Stats,
     StreamEntry,
     StreamInfo,
     UnstoredResult,
-    WorkerInfo,
 )
 from queuety_core.model.rows import (
     CLAIM_BYTES,
@@ -113,7 +110,6 @@ from queuety_core.storage.streams import Streams
 if TYPE_CHECKING:
     from queuety_core.cli.global_options import pass_app
     from queuety_core.cli.main import command_plugins, run_command
-    from queuety_core.cli.output import json_option, print_json, print_table
     from queuety_core.config.plugins import PluginInfo, Plugins
     from queuety_core.config.settings import Section, Settings
     from queuety_stubs.names import (
@@ -121,10 +117,18 @@ if TYPE_CHECKING:
         QUEUE_NAME,
         SECONDS,
         AsyncQueuety,
+        Filters,
+        GroupInfo,
+        QueueInfo,
         Search,
         SearchStep,
+        Stats,
         Worker,
+        WorkerInfo,
         fingerprint,
+        json_option,
+        print_json,
+        print_table,
     )
 
 # These need libraries that are slow to import, so each is imported when it is first asked for.
@@ -134,10 +138,7 @@ _LAZY = {
     "Section": "queuety_core.config.settings",
     "Settings": "queuety_core.config.settings",
     "command_plugins": "queuety_core.cli.main",
-    "json_option": "queuety_core.cli.output",
     "pass_app": "queuety_core.cli.global_options",
-    "print_json": "queuety_core.cli.output",
-    "print_table": "queuety_core.cli.output",
     "run_command": "queuety_core.cli.main",
 }
 
@@ -170,6 +171,7 @@ __all__ = [
     "Attempt",
     "AttemptRow",
     "Blocked",
+    "CallerConnection",
     "Cancel",
     "Caps",
     "Cell",

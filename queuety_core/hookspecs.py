@@ -8,14 +8,12 @@ names. Keep a plugin's module light, and import inside its hooks: every command 
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pluggy
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
-
     import click
 
     from queuety_core.app.queuety import Queuety, Transaction
@@ -23,8 +21,8 @@ if TYPE_CHECKING:
     from queuety_core.config.settings import Settings
     from queuety_core.model.extensions import (
         AmbientTransaction,
+        CallerConnection,
         Chore,
-        OpenTransaction,
         Option,
         Service,
         SettingsSource,
@@ -156,34 +154,14 @@ def queuety_implicit_app(app: Queuety) -> None:
     """Called for each `dispatch()` that finds its app only through the config file or the URL."""
 
 
-# What a caller gives as `connection=`. The kernel knows no database library, so it asks plugins.
-# Each returns None for a connection that is not of its kind.
-
-
 @hookspec(firstresult=True)
-def queuety_adapt_connection(connection: Any) -> Any:
-    """Turn a library's own kind of connection into one that drivers take."""
+def queuety_connection(connection: Any) -> CallerConnection | None:
+    """Wrap what a caller gave as `connection=`, or return None if it is not of your library."""
 
 
 @hookspec(firstresult=True)
 def queuety_ambient_transaction(app: Queuety) -> Callable[[], AmbientTransaction | None] | None:
     """Give a function that finds the caller's transaction, for pushes without `connection=`."""
-
-
-@hookspec(firstresult=True)
-def queuety_lend_connection(
-    connection: Any, start: Callable[[Any], Future[Any]]
-) -> Awaitable[Any] | None:
-    """Let synchronous code on another thread use an async connection, for `app.aio`.
-
-    Return an awaitable that calls `start` with a synchronous form of the connection, serves that
-    form's statements until the future is done, and gives the future's result.
-    """
-
-
-@hookspec(firstresult=True)
-def queuety_open_transaction(connection: Any) -> OpenTransaction | None:
-    """Give the transaction that the connection is in, to catch a `complete` without a commit."""
 
 
 # The life of a worker.

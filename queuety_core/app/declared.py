@@ -2,32 +2,19 @@
 
 # mypy: disable-error-code="empty-body"
 
-from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
-from typing import Any, TypedDict, Unpack
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Unpack
 
 from queuety_core.base.arguments import Duration
 from queuety_core.base.provided import provided
-from queuety_core.model.groups import GroupInfo
-from queuety_core.model.records import JobRecord, QueueInfo, State, Stats, WorkerInfo
+from queuety_core.model.records import JobRecord
+
+if TYPE_CHECKING:
+    from queuety_stubs.names import Filters, GroupInfo, QueueInfo, Stats, WorkerInfo
 
 OnProgress = Callable[[int, int], None]
-
-
-class Filters(TypedDict, total=False):
-    """Narrow a set of jobs. A job must match all that are given."""
-
-    ids: Sequence[int] | None
-    state: State | str | None
-    queue: str | None
-    name: str | None
-    error: str | None
-    error_class: str | None
-    since: datetime | Duration | None
-    payload: Mapping[str, Any] | None
-    meta: Mapping[str, Any] | None
-    text: str | None
-    group: str | None
 
 
 class Declared:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from queuety_core.app.context import active_apps
 from queuety_core.app.declared import Declared
-from queuety_core.app.pushing import NO_ID_YET, AdaptingDatabase, with_callers_commit
+from queuety_core.app.pushing import NO_ID_YET, with_callers_commit
 from queuety_core.base.arguments import (
     Duration,
     as_id,
@@ -28,7 +28,7 @@ from queuety_core.jobs.codec import Codec
 from queuety_core.jobs.decorators import refuse_outer_decorators
 from queuety_core.jobs.modules import import_modules
 from queuety_core.jobs.preparer import Preparer, plugin_values
-from queuety_core.model.extensions import AmbientTransaction, Insert
+from queuety_core.model.extensions import AmbientTransaction, CallerConnection, Insert
 from queuety_core.model.keys import PAUSED, is_internal_job
 from queuety_core.model.options import PushOptions
 from queuety_core.model.records import (
@@ -42,6 +42,7 @@ from queuety_core.model.stored_value import StoredValue
 from queuety_core.protocols import Driver
 from queuety_core.storage import groups, job_actions, reports
 from queuety_core.storage.cells import live_values, scan
+from queuety_core.storage.database import Database
 from queuety_core.storage.streams import Streams
 from queuety_core.storage.timers import Timers
 from queuety_core.storage.transaction import StoreTransaction, options_of
@@ -139,8 +140,7 @@ class Queuety(Declared):
             return factory(self.settings.url, self.settings)
 
         timers = Timers(lambda: self.plugins.hook.queuety_timers(app=self))
-        adapt = self.plugins.hook.queuety_adapt_connection
-        self._database = AdaptingDatabase(open_driver, self._call_hook, timers, adapt=adapt)
+        self._database = Database(open_driver, self._call_hook, timers)
         self._imported = False
         self._parts: dict[object, Any] = {}
 
@@ -438,6 +438,7 @@ class Queuety(Declared):
     def _transact(
         self, work: Callable[[Transaction], T], connection: Any, exclusive: bool = False
     ) -> T:
+        connection = self._adapted(connection)
         return self._database.transact(
             lambda unit: work(Transaction(self, unit)), connection=connection, exclusive=exclusive
         )
@@ -460,10 +461,16 @@ class Queuety(Declared):
                 return [id]
             ids = self.transact_or_defer(lambda tx: tx.insert(jobs), connection=connection)
         elif ambient := self._ambient_transaction(connection):
-            ids = with_callers_commit(partial(self._database.insert, jobs), ambient, None)
+            ids = with_callers_commit(partial(self._insert_plain, jobs), ambient, None)
         else:
-            return self._database.insert(jobs, connection)
+            return self._insert_plain(jobs, connection)
         return [NO_ID_YET] * len(jobs) if ids is None else ids
+
+    def _insert_plain(self, jobs: list[NewJob], connection: Any) -> list[int]:
+        if connection is None:
+            return self._database.driver.insert(jobs)
+        with self.driver.transaction(connection=self._adapted(connection)) as store:
+            return store.insert(jobs)
 
     def _push_alone(self, job: NewJob, names: Collection[str]) -> int | None:
         """Take an option's short cut, if no other option and no caller needs a transaction."""
@@ -472,6 +479,12 @@ class Queuety(Declared):
         if len(steps) == 1 and steps[0].push_alone and not self._ambient_transaction(None):
             return steps[0].push_alone(self.driver, job)
         return None
+
+    def _adapted(self, given: Any) -> Any:
+        """A connection that no plugin knows is left to the driver, to take or refuse."""
+        if given is None or isinstance(given, CallerConnection):
+            return given
+        return self.plugins.hook.queuety_connection(connection=given) or given
 
     def _ambient_transaction(self, connection: Any) -> AmbientTransaction | None:
         return self._find_ambient() if connection is None and self._find_ambient else None
@@ -509,7 +522,8 @@ class Queuety(Declared):
 def ambient_app() -> Queuety:
     """Return the app that `dispatch()` would use here, or raise if there is none."""
     global _default, _implicit
-    if apps := active_apps.get():
+    apps: tuple[Queuety, ...] = active_apps.get()
+    if apps:
         return apps[-1]
     if _default is None:
         app = Queuety()

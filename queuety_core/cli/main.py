@@ -1,7 +1,9 @@
 """The command group: global options, plugins' commands, and errors as one line."""
 
+import dataclasses
 import gc
 import io
+import json
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -18,7 +20,6 @@ from queuety_core.base.errors import (
     suggestion,
 )
 from queuety_core.cli.global_options import GlobalOptions
-from queuety_core.cli.output import json_option, print_json, print_table
 from queuety_core.config.files import plugins_for
 from queuety_core.config.plugins import Plugins
 
@@ -107,30 +108,25 @@ def cli(ctx: click.Context, config: str | None, url: str | None) -> None:
 
 
 @cli.command()
-@json_option
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.pass_obj
 def plugins(given: GlobalOptions, as_json: bool) -> None:
     """List the installed plugins, with the errors of broken ones."""
-    # Built without the app, which a broken plugin could keep from starting.
+    # It uses neither the app nor what plugins provide, since a broken one could stop those.
     loaded = plugins_for(given.config)
     for hook in ("queuety_commands", "queuety_drivers", "queuety_middleware", "queuety_settings"):
         loaded.offered(hook)
     found = loaded.installed()
     if as_json:
-        print_json(found)
+        click.echo(json.dumps([dataclasses.asdict(info) for info in found], indent=2))
         return
-    print_table(
-        ["Plugin", "Package", "Status", "Hooks or error"],
-        [
-            (
-                info.name,
-                f"{info.package} {info.version}",
-                info.status,
-                info.error or ", ".join(hook.removeprefix("queuety_") for hook in info.hooks),
-            )
-            for info in found
-        ],
-    )
+    rows = [["Plugin", "Package", "Status", "Hooks or error"]]
+    for info in found:
+        detail = info.error or ", ".join(hook.removeprefix("queuety_") for hook in info.hooks)
+        rows.append([info.name, f"{info.package} {info.version}", info.status, detail])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo(one_line("  ".join(map(str.ljust, row, widths)).rstrip()))
 
 
 def run_command(arguments: Sequence[str], *, name: str = "queuety") -> NoReturn:

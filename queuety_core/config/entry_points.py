@@ -23,7 +23,8 @@ def provided_in_process(name: str) -> Any:
     # Those that an app has loaded are asked first, so that one that it disables is not imported.
     for point in sorted(entry_points(), key=lambda point: point.module not in sys.modules):
         try:
-            path = getattr(point.load(), "queuety_provides", dict)().get(name)
+            provides = getattr(point.load(), "queuety_provides", None)
+            path = provides and (provides() or {}).get(name)
         except (Exception, SystemExit) as error:
             problems += f' The plugin "{point.name}" is broken ({error}).'
         else:

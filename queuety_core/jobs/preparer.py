@@ -130,7 +130,10 @@ def plugin_values(
         hint = suggestion(option, [*JobOptions.__annotations__, *known]) or plugins.absences()
         raise InvalidArgument(f'{name}: There is no option "{option}".{hint}')
     chosen = {**defaults.plugin_options, **given}
-    parsed = {key: known[key].parse(value) for key, value in chosen.items() if value is not None}
+    try:
+        parsed = {key: known[key].parse(it) for key, it in chosen.items() if it is not None}
+    except InvalidArgument as error:
+        raise InvalidArgument(f"{name}: {error}") from None
     return {key: value for key, value in parsed.items() if value is not None}
 
 

@@ -1,6 +1,5 @@
-"""The records about groups and caps."""
+"""The caps that a claim keeps to."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -12,13 +11,3 @@ class Caps(NamedTuple):
 
 
 NO_CAPS = Caps()
-
-
-@dataclass(frozen=True)
-class GroupInfo:
-    """One group of a queue. The jobs without a group have the name None, and no group cap."""
-
-    name: str | None
-    ready: int
-    running: int
-    caps: Caps = field(default_factory=Caps)

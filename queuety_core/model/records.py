@@ -1,4 +1,4 @@
-"""What the app reports: jobs, their attempts, queues, workers and limits."""
+"""What the app reports: jobs, their attempts and their changes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -93,42 +93,6 @@ class JobType:
     queue: str
     schema: dict[str, Any]
     """The payload's JSON Schema."""
-
-
-@dataclass(frozen=True)
-class Stats:
-    """Jobs per state. `ready` is the part of `pending` that could start now."""
-
-    pending: int = 0
-    processing: int = 0
-    done: int = 0
-    failed: int = 0
-    skipped: int = 0
-    cancelled: int = 0
-    ready: int = 0
-
-
-@dataclass(frozen=True)
-class QueueInfo:
-    name: str
-    stats: Stats
-    paused: bool
-    workers: int
-    oldest_wait: float | None
-
-
-@dataclass(frozen=True)
-class WorkerInfo:
-    id: str
-    host: str
-    pid: int
-    queues: tuple[str, ...]
-    processes: int
-    threads: int
-    started_at: datetime
-    seen_at: datetime
-    version: str
-    """Of Queuety."""
 
 
 @dataclass(frozen=True)

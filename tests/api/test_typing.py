@@ -94,6 +94,14 @@ app.push(Plain(1), qeue="a")  # wrong
 
 
 class Eager(Dispatchable, max_attempts="many"): ...  # wrong
+
+
+@job(unique=True, debounce=5)
+def index(page: int) -> None: ...
+
+
+app.push(index.job(1), expires=timedelta(hours=1))
+app.push(index.job(1), expires="soon")  # wrong
 """
 WRONG = {number for number, line in enumerate(PROGRAM.splitlines(), 1) if "# wrong" in line}
 

@@ -200,7 +200,6 @@ def test_a_field_named_like_a_method_is_refused(method):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"qeue": "a"}, 'no option "qeue". Did you mean "queue"'),
         ({"queue": ""}, "queue must be a non-empty string"),
         ({"queue": "q" * 256}, "the limit is 255"),
         ({"queue": "a\nb"}, "control characters"),
@@ -214,8 +213,6 @@ def test_a_field_named_like_a_method_is_refused(method):
         ({"backoff": []}, "empty list"),
         ({"backoff": [1, timedelta(seconds=-1)]}, "zero or more"),
         ({"backoff": float("nan")}, "zero or more"),
-        ({"unique": 1}, "unique must be"),
-        ({"unique_until": "done"}, '"ended" or "started"'),
     ],
 )
 def test_a_bad_option_is_refused_where_the_job_is_defined(options, message):
@@ -223,6 +220,25 @@ def test_a_bad_option_is_refused_where_the_job_is_defined(options, message):
 
         class Bad(Dispatchable, **options):
             def handle(self): ...
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"qeue": "a"}, 'Bad: There is no option "qeue". Did you mean "queue"'),
+        ({"debonce": 5}, 'no option "debonce". Did you mean "debounce"'),
+        ({"unique": 1}, "Bad: unique must be"),
+        ({"unique_until": "done"}, '"ended" or "started"'),
+    ],
+)
+def test_any_other_option_is_checked_at_the_first_push_and_by_check(app, options, message):
+    class Bad(Dispatchable, **options):
+        def handle(self): ...
+
+    with pytest.raises(InvalidArgument, match=message):
+        app.push(Bad())
+    with pytest.raises(InvalidArgument, match=message):
+        app.check()
 
 
 def test_what_cannot_be_a_job_is_refused_with_the_fix():

@@ -25,5 +25,8 @@ def queuety_commands() -> list["click.Command"]:
 
 @hookimpl
 def queuety_provides() -> dict[str, str]:
-    types = ("NON_EMPTY", "QUEUE_NAME", "SECONDS")
-    return {name: f"queuety_operations.option_types:{name}" for name in types}
+    homes = {
+        "option_types": ["NON_EMPTY", "QUEUE_NAME", "SECONDS"],
+        "output": ["json_option", "print_json", "print_table"],
+    }
+    return {name: f"queuety_operations.{home}:{name}" for home in homes for name in homes[home]}

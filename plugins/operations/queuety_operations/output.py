@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from queuety_core.base.arguments import one_line
+from queuety_core import one_line
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -7,6 +7,7 @@ __all__: list[str] = []
 _NAMES_BY_MODULE = {
     "bulk_changes": ["Queuety.cancel_many", "Queuety.delete_many", "Queuety.retry_many"],
     "groups": ["Queuety.groups"],
+    "records": ["Filters", "GroupInfo", "QueueInfo", "Stats", "WorkerInfo"],
     "reports": ["Queuety.queues", "Queuety.stats", "Queuety.workers"],
     "search": ["Queuety.jobs", "Search", "SearchStep"],
     "why": ["Queuety.why"],

@@ -5,17 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
-from queuety_core import (
-    ENDED,
-    LIVE,
-    PENDING,
-    Duration,
-    Filters,
-    Query,
-    Queuety,
-    Transaction,
-    as_seconds,
-)
+from queuety_core import ENDED, LIVE, PENDING, Duration, Query, Queuety, Transaction, as_seconds
+from queuety_search.records import Filters
 from queuety_search.search import Search
 
 _BATCH = 500

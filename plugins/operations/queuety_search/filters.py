@@ -10,7 +10,6 @@ from queuety_core import (
     LIVE,
     PENDING,
     Duration,
-    Filters,
     InvalidArgument,
     PayloadError,
     Query,
@@ -25,6 +24,7 @@ from queuety_core import (
     suggestion,
 )
 from queuety_search.contents import Contents
+from queuety_search.records import Filters
 
 _LONGEST_TEXT = 10_000
 _UNIX_TIME = 1e9

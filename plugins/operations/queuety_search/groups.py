@@ -2,7 +2,8 @@
 
 import heapq
 
-from queuety_core import WORKER, Caps, GroupInfo, JobRow, Query, Queuety, as_integer, as_name
+from queuety_core import WORKER, Caps, JobRow, Query, Queuety, as_integer, as_name
+from queuety_search.records import GroupInfo
 
 
 def _caps_of(app: Queuety, queue: str) -> Caps:

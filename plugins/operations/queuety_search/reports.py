@@ -3,19 +3,8 @@
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 
-from queuety_core import (
-    ENDED,
-    LIVE,
-    PAUSED,
-    PENDING,
-    WORKER,
-    Query,
-    QueueInfo,
-    Queuety,
-    Stats,
-    WorkerInfo,
-    as_name,
-)
+from queuety_core import ENDED, LIVE, PAUSED, PENDING, WORKER, Query, Queuety, as_name
+from queuety_search.records import QueueInfo, Stats, WorkerInfo
 
 
 def _stats_by_queue(app: Queuety, queue: str | None = None) -> dict[str, Stats]:

@@ -11,7 +11,6 @@ from queuety_core import (
     ENDED,
     LIVE,
     RETRYABLE,
-    Filters,
     JobRecord,
     JobRow,
     Query,
@@ -22,6 +21,7 @@ from queuety_core import (
 )
 from queuety_search.contents import Contents
 from queuety_search.filters import contents_for, query_for, refuse_blanks
+from queuety_search.records import Filters
 
 # One statement covers a range of ids. The range grows or shrinks to take about this long.
 _STATEMENT_SECONDS = 0.05

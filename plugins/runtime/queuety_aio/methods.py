@@ -153,6 +153,7 @@ class AsyncQueuety:
             # The caller's own pool of connections bounds the number of these threads.
             return start("unbounded", connection=connection)
 
-        lent = self._app.plugins.hook.queuety_lend_connection(connection=given, start=start_with)
+        known = self._app.plugins.hook.queuety_connection(connection=given)
+        lent = known and known.lend(start_with)
         value: R = await (lent or asyncio.wrap_future(start_with(given)))
         return value

@@ -8,7 +8,7 @@ import uuid
 import pytest
 
 from queuety_core import CLAIM_BYTES, InvalidArgument, NewJob, Queuety, Search
-from queuety_core.storage import search
+from queuety_search import search
 from support.dashboard import Echo
 
 

@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from queuety_core import Defer, Dispatchable, NewJob, Search, SearchStep, current
-from queuety_core.storage import search
+from queuety_core import Defer, Dispatchable, NewJob, Queuety, Search, SearchStep, current, hookimpl
 from queuety_dashboard import counts, masker_of, searches, shown_ids
+from queuety_search import search
 from support.dashboard import Add, Echo, client_for, fail, link, listed, submit, text
 from support.waiting import until
 
@@ -163,7 +163,7 @@ def test_pending_jobs_are_split_and_only_those_waiting_for_a_time_can_run_now(ap
     web = client_for(app)
     assert web.get("/api/pending").json() == dict.fromkeys(waiting, 1)
     assert not any(web.get("/api/pending?queue=mail").json().values())
-    assert "Retrying 1 Limit 1" in text(web.get("/jobs?state=pending"), "kinds")
+    assert "Retrying 1 Child 1 Flow 1 Limit 1" in text(web.get("/jobs?state=pending"), "kinds")
     for kind, job in waiting.items():
         assert api_ids(web, pending=kind) == [job]
         offered = "Run now" in text(web.get(f"/jobs/{job}"))
@@ -198,6 +198,20 @@ def test_a_deferred_job_that_once_failed_is_not_retrying(web, memory, waits_for,
     assert (api_ids(web, pending="retrying"), api_ids(web, pending=kind)) == ([], [job])
     assert web.get("/api/pending").json()[kind] == 1
     assert "Run now" in text(web.get(f"/jobs/{job}"))
+
+
+def test_the_kinds_of_wait_come_from_the_plugins_in_use():
+    class Weather:
+        @hookimpl(optionalhook=True)
+        def queuety_dashboard_waits(self):
+            return {"weather": "Waiting for sun"}
+
+    with Queuety("memory://", plugins=[Weather()], settings={"disable_plugins": ["flows"]}) as app:
+        parked = NewJob("{}", "web.Echo").parked("k", "Words.", waits_for="weather:berlin")
+        [job], web = app.driver.insert([parked]), client_for(app)
+        kinds = web.get("/api/pending").json()
+        assert (kinds["weather"], kinds["other"], "flow" in kinds) == (1, 0, False)
+        assert api_ids(web, pending="weather") == [job]
 
 
 def test_a_push_takes_the_options_of_plugins_and_the_job_shows_them(web, memory):
