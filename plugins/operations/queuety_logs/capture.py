@@ -9,7 +9,7 @@ from typing import Any
 
 from queuety_core import InvalidState, Run, current
 from queuety_logs.settings import LogsSettings
-from queuety_logs.stream import STREAM
+from queuety_logs.stream import LOGS
 
 RUNS_PER_JOB = 16
 """A job may run any number of times, so its whole log is capped at this many times a run's."""
@@ -54,7 +54,7 @@ class _RunLog:
             notice = f"This run passed [logs] max_bytes ({self._max_bytes:,}). No more is stored."
             line = ["warning", "queuety", notice]
         with contextlib.suppress(InvalidState):  # The job has ended, by calling `complete`.
-            self._run.append(STREAM, line, cap=self._max_bytes * RUNS_PER_JOB)
+            self._run.append(LOGS.name, line, cap=self._max_bytes * RUNS_PER_JOB)
 
     def _fitted(self, text: str) -> str:
         """Cut out the middle, as a traceback's end matters most, and escape lone surrogates."""

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from queuety_core import Queuety, StreamEntry
-
-STREAM = "logs"
+from queuety_core import StreamEntry
+from queuety_streams import StreamReader
 
 
 @dataclass(frozen=True)
@@ -21,16 +20,11 @@ class LogLine:
     """With the traceback, if the record had one."""
 
 
-def logs_of(app: Queuety, job_id: int, after: int = 0, *, limit: int = 1000) -> list[LogLine]:
-    """Return the lines that are stored so far, from the one that follows number `after`."""
-    return [*map(_as_line, app.streams.read(job_id, STREAM, after=after, limit=limit))]
-
-
-def is_full(app: Queuety, job_id: int) -> bool:
-    """Whether all of the job's runs together reached the cap, so that later lines were dropped."""
-    return any(info.is_full for info in app.streams.named(STREAM, [job_id]))
-
-
 def _as_line(entry: StreamEntry) -> LogLine:
     level, logger, message, *_ = entry.value
     return LogLine(entry.number, entry.attempt, entry.at, level, logger, message)
+
+
+LOGS = StreamReader("logs", _as_line)
+
+logs_of = LOGS.read

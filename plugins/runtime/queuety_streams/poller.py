@@ -1,4 +1,4 @@
-"""One thread that reads for all the followers of an app, so that they share one connection."""
+"""One thread that reads for all the followers of a stream, so that they share one connection."""
 
 import contextlib
 import functools
@@ -12,8 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import InvalidStateError
 from typing import NamedTuple, Protocol
 
-from queuety_core import DatabaseUnavailable, Query, Queuety, State
-from queuety_events.stream import STREAM, Event, as_event
+from queuety_core import DatabaseUnavailable, Query, Queuety, State, StreamEntry
 
 _POLL_SECONDS = 0.025
 _IDLE_SECONDS = 1.0
@@ -21,7 +20,7 @@ _IDLE_SECONDS = 1.0
 _OUTAGE_SECONDS = 30.0
 _OUTAGE_POLL_SECONDS = 0.5
 _BATCH = 1000
-"""The most events that a follower is given at once."""
+"""The most entries that a follower is given at once."""
 _MOST_READ = 5 * _BATCH
 
 
@@ -33,7 +32,7 @@ class Position(NamedTuple):
 
 
 class Ending(NamedTuple):
-    """How a job's events came to an end."""
+    """How a job's stream came to an end."""
 
     state: State | None
     """None if the job does not exist."""
@@ -41,9 +40,9 @@ class Ending(NamedTuple):
 
 
 class News(NamedTuple):
-    """What follows a position. It has an `ending` if no event will come after these."""
+    """What follows a position. It has an `ending` if no entry will come after these."""
 
-    events: Sequence[Event] = ()
+    entries: Sequence[StreamEntry] = ()
     ending: Ending | None = None
 
 
@@ -69,11 +68,12 @@ class _Request(NamedTuple):
 
 
 _lock = threading.Lock()
-_pollers: dict[Queuety, "_Poller"] = {}
+_pollers: dict[tuple[Queuety, str], "_Poller"] = {}
 
 
 def ask(
     app: Queuety,
+    stream: str,
     position: Position,
     patience: float,
     answer: Answer,
@@ -82,18 +82,19 @@ def ask(
     """Ask for news. The answer is set when there is some, or empty after `patience` seconds."""
     request = _Request(position, time.monotonic() + patience, answer, schedule)
     with _lock:
-        if app not in _pollers:
-            _pollers[app] = _Poller(app)
-        _pollers[app].requests.append(request)
+        if (app, stream) not in _pollers:
+            _pollers[app, stream] = _Poller(app, stream)
+        _pollers[app, stream].requests.append(request)
 
 
 class _Poller:
-    """Answers the requests for one app. However many there are, a round makes about three reads."""
+    """Answers one stream's requests. However many there are, a round makes about three reads."""
 
-    def __init__(self, app: Queuety) -> None:
+    def __init__(self, app: Queuety, stream: str) -> None:
         self.requests: list[_Request] = []
         self._app = app
-        threading.Thread(target=self._run, name="queuety-events", daemon=True).start()
+        self._stream = stream
+        threading.Thread(target=self._run, name=f"queuety-{stream}", daemon=True).start()
 
     def _run(self) -> None:
         waiting: list[_Request] = []
@@ -105,12 +106,12 @@ class _Poller:
                 began = time.monotonic()
                 asked_at = began if waiting else asked_at
                 if began - asked_at > _IDLE_SECONDS:
-                    del _pollers[self._app]
+                    del _pollers[self._app, self._stream]
                     return
             positions = {request.position for request in waiting}
             news: Mapping[Position, News | Exception]
             try:
-                news = _news_at(self._app, positions)
+                news = _news_at(self._app, self._stream, positions)
                 reached_at = began
             except Exception as error:
                 news = {}
@@ -122,42 +123,44 @@ class _Poller:
             time.sleep(max(began + _POLL_SECONDS - time.monotonic(), _POLL_SECONDS / 5))
 
 
-def _news_at(app: Queuety, positions: set[Position]) -> dict[Position, News]:
+def _news_at(app: Queuety, stream: str, positions: set[Position]) -> dict[Position, News]:
     """Return the news for those positions that have any."""
     if not (ids := list({position.job_id for position in positions})):
         return {}
-    # States first: a job's events are stored before its ending, so the lengths are then final.
-    rows = app.driver.select(Query(ids=ids), bodies=False)
+    # States first: a job's entries are stored before its ending, so the lengths are then final.
+    rows = app.select(Query(ids=ids))
     states = {row.id: State(row.status) if row.finished_at else State.PENDING for row in rows}
-    infos = {info.job_id: info for info in app.streams.named(STREAM, ids)}
+    infos = {info.job_id: info for info in app.streams.named(stream, ids)}
     lengths = defaultdict(int, {job_id: info.length for job_id, info in infos.items()})
     unread = {
         place: range(place.after + 1, min(lengths[place.job_id], place.after + _BATCH) + 1)
         for place in positions
     }
-    found = _read(app, {place: numbers for place, numbers in unread.items() if numbers})
+    found = _read(app, stream, {place: numbers for place, numbers in unread.items() if numbers})
     news = {}
     for place in positions:
-        events, state = found.get(place, []), states.get(place.job_id)
-        if state is not State.PENDING and place.after + len(events) >= lengths[place.job_id]:
+        entries, state = found.get(place, []), states.get(place.job_id)
+        if state is not State.PENDING and place.after + len(entries) >= lengths[place.job_id]:
             is_full = place.job_id in infos and infos[place.job_id].is_full
-            news[place] = News(events, Ending(state, is_full))
-        elif events:
-            news[place] = News(events)
+            news[place] = News(entries, Ending(state, is_full))
+        elif entries:
+            news[place] = News(entries)
     return news
 
 
-def _read(app: Queuety, wanted: dict[Position, range]) -> dict[Position, list[Event]]:
-    """Read the events, in several goes if many followers are far behind."""
+def _read(
+    app: Queuety, stream: str, wanted: dict[Position, range]
+) -> dict[Position, list[StreamEntry]]:
+    """Read the entries, in several goes if many followers are far behind."""
     places = sorted(wanted)
     totals = itertools.accumulate(len(wanted[place]) for place in places)
     goes: dict[int, list[Position]] = defaultdict(list)
     for place, total in zip(places, totals, strict=True):
         goes[total // _MOST_READ].append(place)
-    found: dict[Position, list[Event]] = {}
+    found: dict[Position, list[StreamEntry]] = {}
     for some in goes.values():
-        read = app.streams.read_many(STREAM, [(place.job_id, wanted[place]) for place in some])
-        found |= {p: [*map(as_event, entries)] for p, entries in zip(some, read, strict=True)}
+        read = app.streams.read_many(stream, [(place.job_id, wanted[place]) for place in some])
+        found |= zip(some, read, strict=True)
     return found
 
 

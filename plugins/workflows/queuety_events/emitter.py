@@ -4,8 +4,7 @@ import weakref
 from typing import Any
 
 from queuety_core import DatabaseUnavailable, Fail, InvalidState, Run, current
-from queuety_durable import is_replaying
-from queuety_events.stream import STREAM, is_full
+from queuety_events.stream import EVENTS, is_full
 
 _BYTES_PER_ENTRY = 24
 
@@ -25,22 +24,22 @@ def emit(value: Any) -> bool:
     settings = run.app.settings
     if "events" in settings.disable_plugins:
         raise Fail('emit needs the plugin "events". Take it out of disable_plugins.')
-    if "durable" not in settings.disable_plugins and is_replaying():
+    if any(run.app.plugins.hook.queuety_is_replaying()):
         return True  # An earlier run has emitted it.
     cap = settings.section("events").max_bytes
     if not run.ran_before:
-        return run.append(STREAM, value, cap=cap)
+        return run.append(EVENTS.name, value, cap=cap)
     # `append` counts only this run's entries, so it would tell the job of the cap too late.
     if run not in _room:
         _room[run] = _room_left(run, cap)
-    fits = run.append(STREAM, value, cap=cap)
+    fits = run.append(EVENTS.name, value, cap=cap)
     _room[run] -= _size_of(value)
     return fits and _room[run] >= 0
 
 
 def _room_left(run: Run, cap: int) -> int:
     try:
-        return 0 if is_full(run.app, run.id) else cap - run.app.streams.size(run.id, STREAM)
+        return 0 if is_full(run.app, run.id) else cap - run.app.streams.size(run.id, EVENTS.name)
     except DatabaseUnavailable:
         return cap  # An outage must not fail the job. The cap is applied when entries are stored.
 

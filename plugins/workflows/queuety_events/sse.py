@@ -2,13 +2,23 @@
 
 import json
 import re
+from collections.abc import Iterator
+from datetime import datetime
 
-from queuety_core import InvalidArgument
-from queuety_events.poller import News
-from queuety_events.stream import as_json
+from queuety_core import InvalidArgument, Queuety
+from queuety_events.stream import EVENTS
+from queuety_streams import News
 
 KEEP_ALIVE_SECONDS = 15.0
 """A proxy closes a silent connection, and a server notices a lost browser only by writing."""
+
+
+def server_sent_events(
+    app: Queuety, job_id: int, last_event_id: str | None = None
+) -> Iterator[bytes]:
+    """Return the body of a `text/event-stream` response, for a WSGI view to stream."""
+    reports = EVENTS.news(app, job_id, number_in(last_event_id), KEEP_ALIVE_SECONDS)
+    return (encode(news) for news in reports)
 
 
 def number_in(last_event_id: str | None) -> int:
@@ -24,7 +34,10 @@ def number_in(last_event_id: str | None) -> int:
 
 def encode(news: News) -> bytes:
     """Write a message for each event. JSON has no line breaks, so a value cannot forge one."""
-    messages = [f"id: {e.number}\ndata: {json.dumps(as_json(e))}\n\n" for e in news.events]
+    messages = [
+        f"id: {event.number}\ndata: {json.dumps(vars(event), default=datetime.isoformat)}\n\n"
+        for event in news.entries
+    ]
     if news.ending:
         messages.append(f"event: end\ndata: {json.dumps(news.ending._asdict())}\n\n")
     return ("".join(messages) or ": waiting\n\n").encode()
