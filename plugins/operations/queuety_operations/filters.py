@@ -1,41 +1,21 @@
 """The options that choose jobs, which several commands share."""
 
-import contextlib
 import functools
 import json
-import re
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, TypeVar
 
 import click
 
-from queuety_core import (
-    NON_EMPTY,
-    SECONDS,
-    State,
-)
+from queuety_core import NON_EMPTY, State, parse_time
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 # click names a value in the help after the function that reads it.
 def time(value: str) -> float | datetime:
-    """Read a duration or an ISO time. One without a zone is in UTC, as the commands print it."""
-    if re.fullmatch(r"(19|20)\d\d|\d{8,}(\.\d*)?", value.strip()):
-        # Read as seconds, a year, a date or a Unix time would match other jobs than were meant.
-        raise click.BadParameter(
-            f"{value!r} could be seconds or a date. Write {value.strip()}s, or 2030-01-31 14:00."
-        )
-    with contextlib.suppress(click.BadParameter):
-        return float(SECONDS(value))
-    try:
-        moment = datetime.fromisoformat(value.strip().removesuffix(" UTC"))
-    except ValueError:
-        raise click.BadParameter(
-            f"{value!r} is neither a duration (2h) nor a time (2030-01-31 14:00)."
-        ) from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return parse_time(value, "it")
 
 
 def _once(ctx: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:

@@ -1,8 +1,6 @@
-"""Commands that push jobs, or change those that are stored."""
+"""Commands that change stored jobs."""
 
 import functools
-import json
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,7 +10,6 @@ from queuety_core import (
     SECONDS,
     DatabaseError,
     InvalidArgument,
-    PayloadError,
     Queuety,
     QueuetyError,
     json_option,
@@ -20,56 +17,12 @@ from queuety_core import (
     pass_app,
     print_json,
 )
-from queuety_operations.filters import filter_options, json_or_text, time
+from queuety_operations.filters import filter_options
 from queuety_operations.formats import counted
 from queuety_operations.progress import progress_bar
 
 _dry_run = click.option("--dry-run", is_flag=True, help="Only count the jobs.")
 _all = click.option("--all", "take_all", is_flag=True, help="Go on without an id or a filter.")
-
-
-@click.command()
-@click.argument("name")
-@click.argument("payload", metavar="[JSON]", default="{}")
-@click.option("--queue", metavar="QUEUE", help="Default: the job's own.")
-@click.option("--delay", type=SECONDS, help="Such as 90, 15m or 2h.")
-@click.option("--priority", type=int, metavar="N", help="Higher runs first.")
-@click.option(
-    "--unique", metavar="KEY", help="Merge it into a job of this key that has yet to start."
-)
-@click.option("--group", metavar="NAME", help="Groups take equal turns in a queue.")
-@click.option("--debounce", type=SECONDS, help="Start this long after the key's last push.")
-@click.option("--debounce-max", type=SECONDS, help="But at most this long after its first.")
-@click.option(
-    "--expires", type=time, help="Cancel it this long after it is due (2h), or at a time."
-)
-@click.option(
-    "--option",
-    "others",
-    metavar="NAME=VALUE",
-    multiple=True,
-    help="Any other option, such as a plugin's. VALUE is JSON, or else text. May be repeated.",
-)
-@click.option("--unchecked", is_flag=True, help="Push even if no imported module defines the job.")
-@json_option
-@pass_app
-def push(
-    app: Queuety,
-    name: str,
-    payload: str,
-    others: tuple[str, ...],
-    unchecked: bool,
-    as_json: bool,
-    **flags: Any,
-) -> None:
-    """Push a job, and print its id. Give - as JSON to read it from standard input."""
-    if not unchecked:
-        app.job_type(name)
-    values = _parse_payload(sys.stdin.buffer.read() if payload == "-" else payload)
-    job = app.push(name, values, **_options(flags, others))
-    print_json({"id": job} if as_json else job)
-    if not app.driver.shared:
-        click.echo(f"Warning: a job in {app.driver.location} ends with this command.", err=True)
 
 
 @click.command()
@@ -117,37 +70,6 @@ def run_now(app: Queuety, ids: tuple[int, ...], as_json: bool) -> None:
     _report(
         {"ready": count} if as_json else f"{counted(count, 'job')} made ready.", count, problems
     )
-
-
-def _options(flags: dict[str, Any], others: Sequence[str]) -> dict[str, Any]:
-    """Return the options that were given. The rest may belong to plugins that are disabled."""
-    options = {name: value for name, value in flags.items() if value is not None}
-    for text in others:
-        name, equals, value = text.partition("=")
-        name = name.replace("-", "_")
-        if not equals:
-            raise InvalidArgument(f"--option takes NAME=VALUE, not {text!r:.60}.")
-        if name in options:
-            raise InvalidArgument(f'The option "{name}" is given twice.')
-        if name in ("self", "job", "payload", "connection"):  # The other arguments of `push`.
-            raise InvalidArgument(f'There is no option "{name}".')
-        options[name] = json_or_text(value)
-    return options
-
-
-def _parse_payload(text: str | bytes) -> dict[str, Any]:
-    example = """'{"to": "a@example.com"}'"""
-    try:
-        values = json.loads(text)
-    except RecursionError:
-        raise PayloadError("The payload is nested too deeply.") from None
-    except ValueError as error:
-        raise PayloadError(
-            f"The payload is not valid JSON ({error}). Quote it for the shell, as in {example}."
-        ) from None
-    if not isinstance(values, dict):
-        raise PayloadError(f"The payload must be a JSON object, such as {example}.")
-    return values
 
 
 def _change(

@@ -41,7 +41,7 @@ def jobs(app: Queuety, limit: int, before: int | None, as_json: bool, **filters:
         if filters.get("payload") or filters.get("meta"):
             click.echo("""Quote digits that are stored as text, as in 'zip="10115"'.""")
         return
-    now = app.driver.now()
+    now = app.now()
     print_table(
         ["Id", "Name", "Queue", "State", "Attempts", "Age", "Detail"],
         [_summary(job, now) for job in found],

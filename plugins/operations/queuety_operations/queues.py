@@ -87,7 +87,7 @@ def workers(app: Queuety, as_json: bool) -> None:
     elif not found:
         click.echo('No worker is alive. Start one with "queuety work".')
     else:
-        now = app.driver.now()
+        now = app.now()
         print_table(
             ["Worker", "Queues", "Processes", "Threads", "Up for", "Last seen"],
             [

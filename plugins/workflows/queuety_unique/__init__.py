@@ -8,7 +8,16 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from queuety_core import Change, Option, Queuety, Transaction, as_seconds, hookimpl
+from queuety_core import (
+    Change,
+    Flag,
+    Option,
+    Queuety,
+    Transaction,
+    as_seconds,
+    hookimpl,
+    parse_seconds,
+)
 from queuety_unique import options
 from queuety_unique.options import in_place_of
 
@@ -25,10 +34,19 @@ def queuety_options() -> dict[str, Option]:
             complete=options.add_key,
             around_push=pushes.around_push,
             push_alone=pushes.push_alone,
+            flag=Flag("Merge it into a job of this key that has yet to start.", "KEY"),
         ),
         "unique_until": Option(options.parse_until),
-        "debounce": Option(partial(as_seconds, what="debounce"), options.check_key),
-        "debounce_max": Option(partial(as_seconds, what="debounce_max"), options.check_max),
+        "debounce": Option(
+            partial(as_seconds, what="debounce"),
+            options.check_key,
+            flag=Flag("Start this long after the key's last push.", "SECONDS", parse_seconds),
+        ),
+        "debounce_max": Option(
+            partial(as_seconds, what="debounce_max"),
+            options.check_max,
+            flag=Flag("But at most this long after its first.", "SECONDS", parse_seconds),
+        ),
     }
 
 

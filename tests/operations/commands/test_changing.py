@@ -134,7 +134,7 @@ def test_a_push_works_without_the_plugins_whose_flags_it_has(shell):
     shell.configure('disable_plugins = ["unique", "expiry"]')
 
     assert shell("push shop.crash") == "1\n"
-    assert 'no option "expires"' in shell.error("push shop.crash --expires 5", 2)
+    assert "No such option" in shell.run("push shop.crash --expires 5", 2).stderr
 
 
 def test_run_now_makes_delayed_jobs_ready_and_tells_of_the_others(shell):
