@@ -100,6 +100,9 @@ class JobTimeout(QueuetyError):
 class Blocked(QueuetyError, RuntimeError):
     """A limit refused to let the job start, under `when_blocked="fail"`."""
 
+    waits_for: str | None = None
+    """What the job's row says in place of "retry", while it waits for its next attempt."""
+
 
 class Locked(Blocked):
     """Other running jobs hold the key."""

@@ -143,8 +143,8 @@ def _consequences(row: JobRow, outcome: Outcome, now: float) -> dict[str, Any]:
             limit = row.max_attempts or outcome.max_attempts or DEFAULT_MAX_ATTEMPTS
             used = {"attempts": row.attempts + 1, "max_attempts": limit, "unfit_since": None}
             if outcome.kind == "failed" or row.attempts + 1 >= limit:
-                return used | {"status": "failed"}
-            return used | _pending(now, outcome.delay) | {"waits_for": "retry"}
+                return used | {"status": "failed", "waits_for": None}
+            return used | _pending(now, outcome.delay) | {"waits_for": outcome.waits_for or "retry"}
         case "deferred" if outcome.wait_key and outcome.delay is None:
             return {"status": "waiting", "wait_key": outcome.wait_key}
         case "deferred":

@@ -3,6 +3,7 @@
 A circuit is one cell, `{"count": exceptions so far, "max": how many open it, "until": when they
 are forgotten, "cause": the last one's text, "name": its decay and key, as they may be shown}`,
 which expires at that time. The cell's key is a digest, since the circuit's may hold a secret.
+A job that a circuit has turned away has that key in its `waits_for`, after the colon.
 """
 
 import contextlib
@@ -35,7 +36,6 @@ from queuety_core import (
     hookimpl,
     one_line,
 )
-from queuety_throttles_exceptions import refusals
 
 __all__ = ["Throttled", "ThrottlesExceptions"]
 
@@ -108,14 +108,16 @@ class ThrottlesExceptions:
         circuit = run.read(cell, max_age=_SHARED_READING_SECONDS)
         if circuit is None or (count := circuit["count"]) < self.max_attempts:
             return
-        reason = refusals.reason(circuit["name"].partition(":")[2], count)
-        wait = Defer(max(circuit["until"] - run.now, 0), reason)
-        run.block(
-            self.when_blocked,
-            reason,
-            error=lambda text: Throttled(text + _causes(run, circuit["cause"])),
-            wait=wait,
-        )
+        key = circuit["name"].partition(":")[2]
+        reason = f'The circuit "{key}" is open after {count} exception{"s" * (count > 1)}.'
+
+        def error(text: str) -> Throttled:
+            refusal = Throttled(text + _causes(run, circuit["cause"]))
+            refusal.waits_for = f"retry:{cell}"
+            return refusal
+
+        wait = Defer(max(circuit["until"] - run.now, 0), reason, waits_for=f"circuit:{cell}")
+        run.block(self.when_blocked, reason, error=error, wait=wait)
 
     def _count_exception(
         self, tx: Transaction, cell: str, decay: float, name: str, cause: str
@@ -178,3 +180,8 @@ def queuety_dashboard_limits(app: Queuety) -> list[LimitInfo]:
     from queuety_throttles_exceptions.dashboard import describe
 
     return describe(app, app.scan(_PREFIX))
+
+
+@hookimpl(optionalhook=True)
+def queuety_dashboard_waits() -> dict[str, str | None]:
+    return {"circuit": None}

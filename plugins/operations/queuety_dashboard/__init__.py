@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 from queuety_core import ConfigError, Queuety, hookimpl
 from queuety_dashboard import hookspecs
 from queuety_dashboard.contract import FormError, Page, Redirect, Route, Text, Visit
+from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
     import click
     from starlette.requests import Request
     from starlette.types import ASGIApp
 
+    from queuety_dashboard.formats import by_queue, counted
     from queuety_dashboard.masking import Masker
+    from queuety_dashboard.streams import stream_panel, stream_route
 
 __all__ = [
     "FormError",
@@ -21,10 +24,20 @@ __all__ = [
     "Route",
     "Text",
     "Visit",
+    "by_queue",
+    "counted",
     "create_app",
     "masker_of",
     "serve",
+    "stream_panel",
+    "stream_route",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_names(
+        __name__,
+        {".formats": ["by_queue", "counted"], ".streams": ["stream_panel", "stream_route"]},
+    )
 
 
 def create_app(

@@ -3,26 +3,25 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from queuety_core import (
     ENDED,
     LIVE,
     PENDING,
+    RETRYABLE,
     InvalidArgument,
     InvalidState,
     JobRecord,
     Query,
     Queuety,
     Status,
-    Transaction,
     as_name,
     as_seconds,
 )
+from queuety_dashboard import pending
 from queuety_dashboard.formats import counted
-from queuety_dashboard.matches import Matches, newest_id
-from queuety_dashboard.pending import can_run_now
+from queuety_dashboard.matches import Matches, newest_id, state_of
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Action:
 
 
 ACTIONS = {
-    "retry": Action("Retry", "Retried {}.", ("failed", "skipped", "cancelled")),
+    "retry": Action("Retry", "Retried {}.", RETRYABLE),
     "run-now": Action("Run now", "Made {} ready to run.", ("delayed",)),
     "cancel": Action("Cancel", "Cancelled {}.", LIVE),
     "delete": Action("Delete", "Deleted {}.", (*PENDING, *ENDED)),
@@ -63,6 +62,15 @@ class Effect:
             cause = "state or unique key" if self.action == "retry" else "state"
             text += f" The {cause} of {self.unchanged:,} did not allow it."
         return text
+
+
+def allowed_in(state: str | None) -> list[str]:
+    """Return the actions that a job in this state may allow. None stands for any state."""
+    return [
+        name
+        for name, action in ACTIONS.items()
+        if state is None or any(state_of(status) == state for status in action.statuses)
+    ]
 
 
 def change_one(app: Queuety, action: str, id: int) -> None:
@@ -105,7 +113,8 @@ def change_listed(
 def applicable(action: str, matches: Matches) -> Matches:
     """Leave out the jobs whose state does not allow the action."""
     if action == "run-now":
-        return replace(matches.waiting_for("scheduled", "retrying", "other"), test=can_run_now)
+        delayed = matches.waiting_for(*pending.kinds(matches.app).keys() - {"ready"})
+        return replace(delayed, test=lambda row: row.can_run_now)
     if action == "retry":
         return replace(matches, search=matches.search.to_retry())
     return matches.among(ACTIONS[action].statuses)
@@ -134,13 +143,13 @@ def reset(app: Queuety, queue: str, newest: int | None = None) -> Effect:
     old = Query(queue=as_name(queue, "queue"), before=before)
     steps = Matches.of(app, {"queue": queue}).before(before).steps()
     deleted = sum(app.delete_many(ids=[row.id for row in step.rows]) for step in steps if step.rows)
-    left = [row.id for row in app.driver.select(old, bodies=False)]
+    left = [row.id for row in app.select(old)]
     app.cancel_many(ids=left)
     deadline = time.monotonic() + _STOPPING_SECONDS
     while left and time.monotonic() < deadline:
         time.sleep(0.1)
         deleted += app.delete_many(ids=left)
-        left = [row.id for row in app.driver.select(Query(ids=left), bodies=False)]
+        left = [row.id for row in app.select(Query(ids=left))]
     return Effect("delete", deleted, stopping=len(left))
 
 
@@ -165,19 +174,12 @@ def _change(
     app: Queuety, action: str, filters: Mapping[str, Any], dry_run: bool, spread: Any
 ) -> int:
     if action == "run-now":
-        return app.transact(partial(_make_ready, filters["ids"]))
+        return len(app.transact(lambda tx: tx.run_now(filters["ids"])))
     # The pages and the API have each refused a missing or blank filter in their own words.
     if action == "retry":
         return app.retry_many(all=True, dry_run=dry_run, spread=spread, **filters)
     change = app.cancel_many if action == "cancel" else app.delete_many
     return change(all=True, dry_run=dry_run, **filters)
-
-
-def _make_ready(ids: Sequence[int], tx: Transaction) -> int:
-    """Do what `app.run_now` does, for many jobs in one transaction."""
-    rows = tx.select(Query(ids=ids, order="id"), lock=True)
-    ready = {"status": "ready", "available_at": tx.now, "note": None}
-    return len(tx.update({row.id: ready for row in rows if can_run_now(row)}))
 
 
 def _batches(ids: Sequence[int]) -> list[Sequence[int]]:
@@ -188,4 +190,4 @@ def _count(
     app: Queuety, batches: list[Sequence[int]], status: Status, cancelling: bool | None = None
 ) -> int:
     queries = (Query(ids=ids, statuses=[status], cancelling=cancelling) for ids in batches)
-    return sum(sum(app.driver.count(query, ["status"]).values()) for query in queries)
+    return sum(sum(app.count(query, ["status"]).values()) for query in queries)

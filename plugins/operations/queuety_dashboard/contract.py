@@ -1,11 +1,17 @@
 """What a page is made of. The dashboard's own pages and those of other plugins both use these."""
 
 import hashlib
+import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, is_dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from queuety_core import InvalidArgument, Queuety
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+M = TypeVar("M", bound="BaseModel")
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,23 @@ class Visit:
     query: Mapping[str, str]
     form: Mapping[str, str]
     body: bytes = b""
+
+    def query_as(self, model: type[M]) -> M:
+        """Return the query as a pydantic model, or raise `InvalidArgument`."""
+        from queuety_dashboard.validation import validated
+
+        return validated(model, self.query, strict=False)
+
+    def body_as(self, model: type[M]) -> M:
+        """Return a POST's JSON object as a pydantic model. No value changes its type."""
+        from queuety_dashboard.inputs import json_value
+        from queuety_dashboard.validation import validated
+
+        if self.query:
+            raise InvalidArgument("A POST takes a JSON body, and no query parameters.")
+        if not isinstance(body := json_value(self.body or "{}", "The body"), dict):
+            raise InvalidArgument("The body must be a JSON object.")
+        return validated(model, body, strict=True)
 
     def confirm(self, action: str, warnings: Sequence[str]) -> "Page | None":
         """Return a page that asks before a POST goes ahead, or None if it may go ahead.
@@ -68,6 +91,15 @@ class Text:
     body: str | bytes
     media_type: str = "text/plain; charset=utf-8"
     status: int = 200
+
+    @classmethod
+    def json(cls, value: Any, status: int = 200) -> "Text":
+        """Answer with JSON. The value may hold dataclasses and datetimes."""
+        return cls(json.dumps(value, default=_plain), "application/json", status)
+
+
+def _plain(value: Any) -> Any:
+    return vars(value) if is_dataclass(value) else value.isoformat()
 
 
 Answer = Page | Redirect | Text

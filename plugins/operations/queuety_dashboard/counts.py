@@ -122,15 +122,12 @@ class Counts:
         return queues
 
     def _read_chart(self) -> Chart:
-        driver = self._app.driver
-        first = int(driver.now() // 60) - MINUTES + 1
+        first = int(self._app.now() // 60) - MINUTES + 1
         ended = Query(statuses=["done", "failed"], ended_since=first * 60.0)
-        return chart_of(driver.count(ended, ["status", "minute"]), first)
+        return chart_of(self._app.count(ended, ["status", "minute"]), first)
 
     def _read_failures(self) -> list[FailureCount]:
-        counts = self._app.driver.count(
-            Query(statuses=["failed"]), ["error_class", "name", "queue"]
-        )
+        counts = self._app.count(Query(statuses=["failed"]), ["error_class", "name", "queue"])
         return [FailureCount(kind, name, queue, n) for (kind, name, queue), n in counts.items()]
 
     def _read_groups(self) -> dict[str, list[GroupInfo]]:

@@ -1,13 +1,12 @@
 """Makes a form's fields from a payload's JSON Schema, and a payload from what was typed."""
 
-import contextlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from queuety_core import InvalidArgument
-from queuety_dashboard.inputs import json_value, seconds
+from queuety_core import InvalidArgument, parse_moment, parse_seconds
+from queuety_dashboard.inputs import json_value
 
 Kind = Literal["text", "scalar", "choice", "json"]
 
@@ -67,9 +66,10 @@ def read(fields: list[Field], form: Mapping[str, str]) -> tuple[dict[str, Any], 
 def _value(field: Field, text: str) -> Any:
     if field.kind == "json":
         return json_value(text, "This")
-    if field.hint == "duration":  # As in the delay field beside it. ISO 8601 is left to the job.
-        with contextlib.suppress(InvalidArgument):
-            return f"PT{seconds(text, field.name):f}S"
+    if field.hint == "duration" and not text.lstrip("+-").startswith("P"):  # Else it is ISO 8601.
+        return f"PT{parse_seconds(text, 'This'):f}S"
+    if field.hint in ("date-time", "date"):
+        parse_moment(text, "This")  # The job's own check would read digits as a Unix time.
     return field.choices.get(text, text)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,14 +10,21 @@ from markupsafe import Markup
 
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 _MOST_JSON = 200_000
+_QUEUES_NAMED = 5
 
 
 def number(count: int) -> str:
     return f"{count:,}"
 
 
-def counted(count: int, noun: str = "job") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def counted(count: int, noun: str = "job", plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def by_queue(counts: Counter[str]) -> str:
+    """Say how many jobs are in each of the fullest queues."""
+    places = [f'{n:,} in the queue "{queue}"' for queue, n in counts.most_common(_QUEUES_NAMED)]
+    return ", ".join(places + ["and more in other queues"] * (len(counts) > _QUEUES_NAMED))
 
 
 def duration(seconds: float | None) -> str:

@@ -1,14 +1,12 @@
 """Reads the text of queries and forms, and says what is wrong with it."""
 
-import contextlib
 import json
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from typing import Any, NoReturn
 from urllib.parse import parse_qsl
 
-from queuety_core import InvalidArgument
+from queuety_core import InvalidArgument, parse_time
 from queuety_dashboard.matches import MAX_ID
 
 FILTERS = (
@@ -25,21 +23,6 @@ FILTERS = (
     "pending",
 )
 
-_UNITS = {
-    word: length
-    for length, words in (
-        (0.001, "ms"),
-        (1, "s sec secs second seconds"),
-        (60, "m min mins minute minutes"),
-        (3600, "h hr hrs hour hours"),
-        (86400, "d day days"),
-        (604800, "w week weeks"),
-    )
-    for word in words.split()
-}
-_NUMBER = r"[0-9]{1,15}(?:\.[0-9]{1,9})?"
-_PART = re.compile(rf"({_NUMBER}) *([a-z]+) *")
-
 
 def filter_texts(given: Mapping[str, str]) -> dict[str, str]:
     return {name: given[name] for name in FILTERS if given.get(name)}
@@ -49,7 +32,7 @@ def filters(given: Mapping[str, Any]) -> dict[str, Any]:
     """Return the arguments for `app.jobs` and its like. Empty fields filter nothing."""
     found: dict[str, Any] = filter_texts(given)
     if isinstance(since := found.get("since"), str):
-        found["since"] = _since(since)
+        found["since"] = parse_time(since, "since")
     for name in ("payload", "meta"):
         if isinstance(found.get(name), str):
             found[name] = _values(found[name], name)
@@ -64,17 +47,6 @@ def whole_number(text: str, what: str) -> int:
 
 def job_id(text: str) -> int:
     return min(whole_number(text, "An id"), MAX_ID - 1)
-
-
-def seconds(text: str, what: str) -> float:
-    """Read a number of seconds, or a length of time such as `10 min` or `1h 30m`."""
-    words = text.strip().lower()
-    if re.fullmatch(_NUMBER, words):
-        return float(words)
-    parts = _PART.findall(words)
-    if not parts or _PART.sub("", words) or any(unit not in _UNITS for _, unit in parts):
-        raise InvalidArgument(f"{what} must be a time such as 90, 5m, 2h or 1d, not {text!r:.60}.")
-    return sum(float(number) * _UNITS[unit] for number, unit in parts)
 
 
 def query_values(query: str) -> dict[str, str]:
@@ -107,16 +79,3 @@ def _values(text: str, what: str) -> dict[str, Any]:
     raise InvalidArgument(
         f'{what} must name a value, as in order=4711 or {{"order": 4711}}, not {text!r:.60}.'
     )
-
-
-def _since(text: str) -> datetime | float:
-    """Read a duration or an ISO time. One without a zone is in UTC, as the pages write it."""
-    with contextlib.suppress(InvalidArgument):
-        return seconds(text, "since")
-    try:
-        moment = datetime.fromisoformat(text.strip().removesuffix(" UTC"))
-    except ValueError:
-        raise InvalidArgument(
-            f"since must be a time such as 90, 5m, 2h or 2030-01-31 14:00, not {text!r:.60}."
-        ) from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -50,7 +50,7 @@ class Matches:
         found = cls(app, Search.of(app, **others).through(Masker(app).row))
         if "pending" not in filters:
             return found
-        return found.waiting_for(pending.as_kind(filters["pending"]))
+        return found.waiting_for(pending.as_kind(app, filters["pending"]))
 
     @property
     def is_scan(self) -> bool:
@@ -68,7 +68,8 @@ class Matches:
 
     def waiting_for(self, *kinds: str) -> Self:
         both = frozenset(kinds if self.kinds is None else self.kinds.intersection(kinds))
-        statuses = [status for kind in both for status in pending.KINDS[kind].statuses]
+        known = pending.kinds(self.app)
+        statuses = [status for kind in both for status in known[kind].statuses]
         return replace(self.among(statuses), kinds=both)
 
     def __iter__(self) -> Iterator[Change]:
@@ -84,14 +85,18 @@ class Matches:
     def count(self) -> int:
         if self.is_scan:
             return sum(len(step.rows) for step in self.steps())
-        return sum(self.app.driver.count(self.search.query, ["status"]).values())
+        return sum(self.app.count(self.search.query, ["status"]).values())
 
     def steps(self) -> Iterator[SearchStep]:
-        now = self.app.driver.now()
+        now, parked_as = self.app.now(), pending.sorter(self.app)
+
+        def kind_of(row: JobRow) -> str:
+            return "ready" if pending.is_ready(row, now) else parked_as(row.waits_for)
+
         for step in self.search.steps():
             rows = [*filter(self.test, step.rows)]
             if self.kinds is not None:
-                rows = [row for row in rows if pending.kind_of(row, now) in self.kinds]
+                rows = [row for row in rows if kind_of(row) in self.kinds]
             yield step._replace(rows=rows)
 
     def _rows(self) -> Iterator[JobRow]:
@@ -99,7 +104,7 @@ class Matches:
 
 
 def newest_id(app: Queuety) -> int:
-    rows = app.driver.select(Query(order="newest", limit=1), bodies=False)
+    rows = app.select(Query(order="newest", limit=1))
     return rows[0].id if rows else 0
 
 

@@ -1,6 +1,7 @@
 """Sorts pending jobs by what they wait for."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from queuety_core import PARKED, InvalidArgument, JobRow, Query, Queuety, Status, suggestion
@@ -10,59 +11,55 @@ from queuety_core import PARKED, InvalidArgument, JobRow, Query, Queuety, Status
 class Kind:
     """One reason for a job to be pending."""
 
-    label: str
     meaning: str
     statuses: tuple[Status, ...] = PARKED
 
 
-KINDS = {
-    "ready": Kind("Ready", "Due, and waiting for a worker", ("ready", "delayed")),
-    "scheduled": Kind("Scheduled", "Waiting for a time", ("delayed",)),
-    "retrying": Kind("Retrying", "Waiting for a time, after a failed attempt", ("delayed",)),
-    "limit": Kind("Limit", "Waiting for a rate limit or a lock"),
-    "signal": Kind("Signal", "Waiting for a signal"),
-    "flow": Kind("Flow", "Waiting for earlier jobs of a flow"),
-    "child": Kind("Child", "Waiting for a child to end"),
-    "other": Kind("Other", "Waiting for something else, which each job's page names"),
-}
-
-_KIND_OF_WAIT: dict[str | None, str] = {
-    None: "scheduled",
-    "sleep": "scheduled",
-    "retry": "retrying",
-    **{name: name for name in ("limit", "signal", "flow", "child")},
-}
+def kinds(app: Queuety) -> dict[str, Kind]:
+    """Return the kinds that every queue has, and those that this app's plugins bring."""
+    return {
+        "ready": Kind("Due, and waiting for a worker", ("ready", "delayed")),
+        "scheduled": Kind("Waiting for a time", ("delayed",)),
+        "retrying": Kind("Waiting for a time, after a failed attempt", ("delayed",)),
+        **{word: Kind(meaning) for word, meaning in _declared(app).items() if meaning},
+        "other": Kind("Waiting for something else, which each job's page names"),
+    }
 
 
-def as_kind(name: str) -> str:
-    if name not in KINDS:
-        hint = suggestion(name[:60], KINDS) or f" It can be {', '.join(KINDS)}."
+def as_kind(app: Queuety, name: str) -> str:
+    if name not in (known := kinds(app)):
+        hint = suggestion(name[:60], known) or f" It can be {', '.join(known)}."
         raise InvalidArgument(f"pending cannot be {name!r:.60}.{hint}")
     return name
 
 
-def kind_of(row: JobRow, now: float) -> str:
-    if row.status == "ready" or (row.status == "delayed" and row.available_at <= now):
-        return "ready"
-    return _KIND_OF_WAIT.get(row.waits_for, "other")
+def sorter(app: Queuety) -> Callable[[str | None], str]:
+    """Return a function from a parked job's `waits_for` to its kind."""
+    known = {word: word if meaning else "scheduled" for word, meaning in _declared(app).items()}
+    known |= {"": "scheduled", "retry": "retrying"}
+    return lambda waits_for: known.get((waits_for or "").partition(":")[0], "other")
 
 
-def can_run_now(row: JobRow) -> bool:
-    return row.status == "delayed" and not row.wait_key
+def is_ready(row: JobRow, now: float) -> bool:
+    return row.status == "ready" or (row.status == "delayed" and row.available_at <= now)
 
 
 def count(app: Queuety) -> dict[str, Counter[str]]:
     """Count each queue's pending jobs by kind."""
-    driver, counts = app.driver, dict[str, Counter[str]]()
+    kind_of, counts = sorter(app), dict[str, Counter[str]]()
     # Only a worker makes due jobs ready, and there may be none.
-    due = Query(statuses=["delayed"], available_by=driver.now())
-    overdue = driver.count(due, ["queue", "waits_for"])
-    for key, number in driver.count(Query(statuses=PARKED), ["queue", "waits_for"]).items():
+    overdue = app.count(Query(statuses=["delayed"], available_by=app.now()), ["queue", "waits_for"])
+    for key, number in app.count(Query(statuses=PARKED), ["queue", "waits_for"]).items():
         queue, waits_for = key
         ready = min(overdue.get(key, 0), number)
-        kinds = counts.setdefault(queue, Counter())
-        kinds["ready"] += ready
-        kinds[_KIND_OF_WAIT.get(waits_for, "other")] += number - ready
-    for (queue,), number in driver.count(Query(statuses=["ready"]), ["queue"]).items():
+        of_queue = counts.setdefault(queue, Counter())
+        of_queue["ready"] += ready
+        of_queue[kind_of(waits_for)] += number - ready
+    for (queue,), number in app.count(Query(statuses=["ready"]), ["queue"]).items():
         counts.setdefault(queue, Counter())["ready"] += number
     return counts
+
+
+def _declared(app: Queuety) -> dict[str, str | None]:
+    found = app.plugins.hook.queuety_dashboard_waits()
+    return dict(sorted((pair for waits in found for pair in waits.items()), key=lambda p: p[0]))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from queuety_masking.settings import MaskingSettings
+from queuety_masking import MaskingSettings
 
 
 class DashboardSettings(MaskingSettings):

@@ -1,4 +1,4 @@
-"""Keeps how often and how fast each job has run, for the dashboard. It has no public names."""
+"""Keeps how often and how fast each job has run. It has no public names."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -7,6 +7,8 @@ from weakref import WeakKeyDictionary
 from queuety_core import Chore, Queuety, RunCounter, hookimpl
 
 if TYPE_CHECKING:
+    import click
+
     from queuety_dashboard import Route
     from queuety_history.recorder import Recorder
 
@@ -30,13 +32,20 @@ def queuety_chores(app: Queuety) -> list[Chore]:
         return []
     # Waits are read from the jobs' rows, so that must happen before those are pruned.
     every = min(max(app.settings.retention / 2, 0.5), 5)
-    return [Chore("history", every, partial(recorder.store, app.driver))]
+    return [Chore("history", every, partial(recorder.store, app))]
 
 
 @hookimpl
 def queuety_worker_stopped(app: Queuety) -> None:
     if recorder := _recorders.get(app):
-        recorder.store_last(app.driver)
+        recorder.store_last(app)
+
+
+@hookimpl
+def queuety_commands() -> "list[click.Command]":
+    from queuety_history.command import history
+
+    return [history]
 
 
 @hookimpl(optionalhook=True)

@@ -3,12 +3,11 @@
 Every run is added three times, to stretches of a length that suits the hour, the day and the week.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from queuety_core import Cell, Store
+from queuety_core import Queuety, Transaction
 from queuety_history.summary import Summary
 
 MOST_NAMES = 200
@@ -16,7 +15,7 @@ OTHER_NAMES = ""
 """Stands for all the names beyond `MOST_NAMES`. No job can have this name."""
 
 _NAMES = "history:names"
-_PAGE = 1000
+_MOST_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,9 @@ PERIODS = {
 }
 
 
-def add(store: Store, summaries: Mapping[str, Summary], now: float) -> None:
-    """Add runs, inside a transaction. Workers take turns, since each locks the list of names."""
-    listed = _admit(store, sorted(summaries, key=lambda name: -summaries[name].runs), now)
+def add(tx: Transaction, summaries: Mapping[str, Summary], now: float) -> None:
+    """Add runs. Workers take turns, since each locks the list of names."""
+    listed = _admit(tx, sorted(summaries, key=lambda name: -summaries[name].runs), now)
     merged = defaultdict[str, Summary](Summary)
     for name, summary in summaries.items():
         merged[name if name in listed else OTHER_NAMES].add(summary)
@@ -64,36 +63,34 @@ def add(store: Store, summaries: Mapping[str, Summary], now: float) -> None:
         for period in PERIODS.values()
         for name, summary in merged.items()
     }
-    stored = {cell.key: cell.value for cell in store.read_cells(sorted(places), lock=True)}
-    cells = []
+    stored = tx.get_many(places)
     for key, (period, summary) in places.items():
-        total = Summary.parse(stored.get(key))
+        total = Summary.of(stored[key]) if key in stored else Summary()
         total.add(summary)
-        cells.append(Cell(key, total.text(), period.expiry(now)))
-    store.write_cells(cells)
+        _set(tx, key, total.stored(), period.expiry(now))
 
 
-def read(store: Store, period: Period, now: float) -> dict[str, Summary]:
+def read(app: Queuety, period: Period, now: float) -> dict[str, Summary]:
     """Return each name's runs since `period.since(now)`."""
     totals = defaultdict[str, Summary](Summary)
     after = period.key(period.since(now), OTHER_NAMES).removesuffix(":")
-    while cells := store.scan_cells(period.prefix, after=after, limit=_PAGE):
-        for cell in cells:
-            name = cell.key.removeprefix(period.prefix).partition(":")[2]
-            totals[name].add(Summary.parse(cell.value))
-        after = cells[-1].key
+    for key, value in app.scan(period.prefix, after=after).items():
+        totals[key.removeprefix(period.prefix).partition(":")[2]].add(Summary.of(value))
     return totals
 
 
-def _admit(store: Store, names: list[str], now: float) -> set[str]:
+def _admit(tx: Transaction, names: list[str], now: float) -> set[str]:
     """Return the names that have cells of their own. One keeps its place while it has any."""
-    found = store.read_cells([_NAMES], lock=True)
-    before: dict[str, int] = json.loads(found[0].value or "{}") if found else {}
+    before: dict[str, int] = tx.get(_NAMES, {})
     expiries = {name: expiry for name, expiry in before.items() if expiry > now}
     expiry = PERIODS["week"].expiry(now)
     for name in names:
         if name in expiries or len(expiries) < MOST_NAMES:
             expiries[name] = expiry
     if expiries != before:
-        store.write_cells([Cell(_NAMES, json.dumps(expiries), max(expiries.values()))])
+        _set(tx, _NAMES, expiries, max(expiries.values()))
     return set(expiries)
+
+
+def _set(tx: Transaction, key: str, value: object, expiry: int) -> None:
+    tx.set(key, value, expires_in=max(expiry - tx.now, 0), max_bytes=_MOST_BYTES)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
-from queuety_core import Conflict, DatabaseError, Driver, Query, RunTally
+from queuety_core import CommitUnknown, DatabaseError, Query, Queuety, RunTally
 from queuety_history import cells
 from queuety_history.summary import Summary
 
@@ -20,7 +20,6 @@ _SAMPLE = 200
 _ALL_SAMPLES = 1000
 _MOST_KEPT = 500_000
 """Durations and ids in memory, should storing stall. Beyond that, runs are only counted."""
-_TRIES = 5
 _LAST_WAIT_SECONDS = 5
 
 
@@ -46,40 +45,35 @@ class Recorder:
                     tally.ids += new.ids
                     tally.seconds += new.seconds
 
-    def store(self, driver: Driver) -> None:
+    def store(self, app: Queuety) -> None:
         """Store what has been added. With nothing new, this does not touch the database."""
         with self._storing:
-            self._store(driver)
+            self._store(app)
 
-    def store_last(self, driver: Driver) -> None:
+    def store_last(self, app: Queuety) -> None:
         """Store as the worker stops. The history is no reason for it to fail, or to hang."""
         if not self._storing.acquire(timeout=_LAST_WAIT_SECONDS):
             log.warning("The last runs were not added to the history: the database is too slow.")
             return
         try:
-            self._store(driver)
+            self._store(app)
         except DatabaseError as error:
             log.warning("The last runs were not added to the history: %s", error)
         finally:
             self._storing.release()
 
-    def _store(self, driver: Driver) -> None:
-        self._summarise(driver)
-        if not (summaries := self._unstored):
+    def _store(self, app: Queuety) -> None:
+        self._summarise(app)
+        if not self._unstored:
             return
-        for tries_left in reversed(range(_TRIES)):
-            try:
-                with driver.transaction() as store:
-                    cells.add(store, summaries, store.now())
-                    # A commit that raises may still have happened, and must not be repeated.
-                    self._unstored = defaultdict(Summary)
-                return
-            except Conflict:  # But this one has been rolled back.
-                self._unstored = summaries
-                if not tries_left:
-                    raise
+        try:
+            app.transact(lambda tx: cells.add(tx, self._unstored, tx.now))
+        except CommitUnknown:  # It may have happened, and must not be repeated.
+            self._unstored.clear()
+            raise
+        self._unstored.clear()
 
-    def _summarise(self, driver: Driver) -> None:
+    def _summarise(self, app: Queuety) -> None:
         with self._lock:
             tallies, runs = self._tallies, self._runs
             self._tallies, self._runs, self._kept = defaultdict(RunTally), defaultdict(int), 0
@@ -91,7 +85,7 @@ class Recorder:
             summary.failed += tally.failed
             summary.run.add_sample(_sample(tally.seconds, _ALL_SAMPLES, len(tallies)), runs[name])
         asked = {name: _sample(tally.ids, _SAMPLE, len(tallies)) for name, tally in tallies.items()}
-        waits = _waits(driver, [job for ids in asked.values() for job in ids])
+        waits = _waits(app, [job for ids in asked.values() for job in ids])
         for name, ids in asked.items():
             if found := [waits[job] for job in set(ids) if job in waits]:
                 self._unstored[name].wait.add_sample(found, runs[name] * len(found) / len(ids))
@@ -103,10 +97,10 @@ def _sample(values: Sequence[T], most: int, names: int) -> Sequence[T]:
     return values if len(values) <= size else random.sample(values, size)
 
 
-def _waits(driver: Driver, ids: list[int]) -> dict[int, float]:
+def _waits(app: Queuety, ids: list[int]) -> dict[int, float]:
     """A row tells how long its last run waited, until the job is made pending again."""
     return {
         row.id: row.started_at - row.available_at
-        for row in driver.select(Query(ids=ids), bodies=False)
+        for row in app.select(Query(ids=ids))
         if row.finished_at and row.started_at and row.status != "cancelled"
     }

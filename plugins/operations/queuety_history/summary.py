@@ -1,10 +1,10 @@
 """What is kept of one job name's runs: two counts, and two histograms whose size is bounded."""
 
-import json
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 # Each bin is a tenth wider than the one before, so its middle is within 5% of all that it holds.
 _GROWTH = 1.1
@@ -35,8 +35,8 @@ class Histogram:
                 return float(f"{_GROWTH**bin:.3g}")
         return None
 
-    def stored(self) -> dict[int, float]:
-        return {bin: round(runs, 2) for bin, runs in self.bins.items()}
+    def stored(self) -> dict[str, float]:
+        return {str(bin): round(runs, 2) for bin, runs in self.bins.items()}
 
 
 @dataclass
@@ -49,15 +49,12 @@ class Summary:
     run: Histogram = field(default_factory=Histogram)
 
     @classmethod
-    def parse(cls, text: str | None) -> "Summary":
-        if not text:
-            return cls()
-        parts = json.loads(text)
-        return cls(parts["runs"], parts["failed"], *(Histogram(parts[k]) for k in ("wait", "run")))
+    def of(cls, stored: Mapping[str, Any]) -> "Summary":
+        wait, run = Histogram(stored["wait"]), Histogram(stored["run"])
+        return cls(stored["runs"], stored["failed"], wait, run)
 
-    def text(self) -> str:
-        parts = vars(self) | {"wait": self.wait.stored(), "run": self.run.stored()}
-        return json.dumps(parts, separators=(",", ":"))
+    def stored(self) -> dict[str, Any]:
+        return vars(self) | {"wait": self.wait.stored(), "run": self.run.stored()}
 
     def add(self, other: "Summary") -> None:
         self.runs += other.runs

@@ -4,11 +4,16 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from queuety_core import Claim, Queuety, Settings, hookimpl
+from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
     from queuety_masking.masker import Masker
+    from queuety_masking.settings import MaskingSettings
 
-__all__ = ["MASK", "masker_for"]
+__all__ = ["MASK", "MaskingSettings", "masker_for"]
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_names(__name__, {".settings": ["MaskingSettings"]})
 
 MASK = "••••••"
 

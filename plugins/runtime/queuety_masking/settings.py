@@ -1,6 +1,5 @@
 """The `[masking]` section."""
 
-import contextlib
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -16,18 +15,16 @@ _Words = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_b
 
 
 class MaskingSettings(Section):
-    """More words that make a key secret, and whole keys that are not."""
+    """More words that make a key secret, and whole keys that are not.
+
+    Another plugin's section may extend it. Its words then count everywhere.
+    """
 
     mask: _Words = Field(default_factory=list)
     unmask: _Words = Field(default_factory=list)
 
 
 def words_in(settings: Settings | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Return `mask` and `unmask`. What the pages hide in a payload, no error may repeat."""
-    mask, unmask = list[str](), list[str]()
-    for name in ("masking", "dashboard"):
-        with contextlib.suppress(KeyError):  # Its plugin is disabled.
-            section = settings.section(name) if settings else MaskingSettings()
-            mask += section.mask
-            unmask += section.unmask
-    return tuple(mask), tuple(unmask)
+    """Return `mask` and `unmask`, gathered from every section that is a `MaskingSettings`."""
+    ours = [s for s in (settings.sections if settings else ()) if isinstance(s, MaskingSettings)]
+    return tuple(w for s in ours for w in s.mask), tuple(w for s in ours for w in s.unmask)

@@ -1,4 +1,4 @@
-"""Lists put what matters first, say when they are cut, and forgive a filter's spelling."""
+"""Lists put what matters first, say when they are cut, and never guess at a filter."""
 
 import re
 
@@ -24,30 +24,16 @@ def test_an_exception_spread_over_many_queues_leads_with_one_retry(web, memory):
 
 
 @pytest.mark.parametrize(
-    "typed",
-    [
-        {"error_class": "connectionerror"},
-        {"error": "connectionerror"},
-        {"error": "Gateway Down "},
-        {"name": "Break"},
-        {"text": " gateway down "},
-        {"name": "web.break ", "queue": " Default"},
-    ],
+    ("typed", "meant"),
+    [({"name": "break"}, "web.Break"), ({"queue": "mail"}, "mail-eu"), ({"error": "DOWN"}, None)],
     ids=str,
 )
-def test_a_filter_finds_what_was_meant_and_says_so(web, memory, typed):
-    job = fail(memory, kind="ConnectionError", message="gateway down")
-    memory.push(Add(left=1))
+def test_a_near_miss_gets_at_most_a_suggestion_and_no_button(web, memory, typed, meant):
+    fail(memory, message="gateway down")
+    memory.push(Add(left=1), queue="mail-eu")
     page = web.get("/jobs", params=typed)
-    assert (listed(page), "so these are the jobs for" in text(page)) == ([job], True)
-    assert "Delete 1 job" in text(web.get(link(page, "Delete all…")))
-    assert web.get("/api/jobs", params=typed).json()["jobs"] == []
-
-
-def test_a_filter_with_two_meanings_offers_both(web, memory):
-    memory.push("shop.Charge"), memory.push("bank.Charge")
-    page = web.get("/jobs?name=charge")
-    assert (listed(page), listed(web.get(link(page, "bank.Charge")))) == ([], [2])
+    assert (listed(page), "Delete all" in text(page)) == ([], False)
+    assert re.findall(r'Did you mean "(.*?)"', text(page)) == ([meant] if meant else [])
 
 
 @pytest.mark.parametrize("when_blocked", ["defer", "fail"])
@@ -65,6 +51,25 @@ def test_an_open_circuit_shows_its_waiting_jobs_and_when_it_closes(web, memory, 
     limits = text(web.get("/workers"), "limits")
     assert 'open circuit "bank" lets jobs through again in 10m 1 / 1 6' in limits
     assert web.get("/api/limits").json()["limits"][0]["waiting"] == 6
+    kinds = web.get("/api/pending").json()
+    expected = (7, 1) if when_blocked == "defer" else (1, 7)
+    assert (kinds["scheduled"], kinds["retrying"]) == expected
+
+
+@pytest.mark.parametrize("when_blocked", ["defer", "fail"])
+def test_circuits_with_one_key_each_count_their_own_waiting_jobs(web, memory, when_blocked):
+    class Call(Dispatchable, name=f"web.Twin.{when_blocked}", backoff=3600):
+        minutes: int
+
+        def middleware(self):
+            return [ThrottlesExceptions(1, self.minutes, key="bank", when_blocked=when_blocked)]
+
+        def handle(self):
+            raise ConnectionError
+
+    for _ in memory.push_many([Call(minutes=5)] * 2 + [Call(minutes=9)] * 4):
+        memory.process_next()
+    assert [limit["waiting"] for limit in web.get("/api/limits").json()["limits"]] == [3, 1]
 
 
 def test_limits_with_waiting_jobs_come_first_and_a_cut_list_says_so():
@@ -81,13 +86,10 @@ def test_limits_with_waiting_jobs_come_first_and_a_cut_list_says_so():
         assert web.get("/api/limits").json()["truncated"] is True
 
 
-@pytest.mark.parametrize(
-    ("worker", "lease", "is_lost"),
-    [("host:7:ab12", 60, True), ("host:7", 60, False), ("host:7", -1, True)],
-)
-def test_a_lost_worker_is_told_from_a_program_that_runs_a_job(web, memory, worker, lease, is_lost):
+@pytest.mark.parametrize(("lease", "is_lost"), [(60, False), (-1, True)])
+def test_a_lost_worker_is_told_from_a_program_that_runs_a_job(web, memory, lease, is_lost):
     memory.push(Add(left=1))
-    memory.driver.claim("default", 1, 1, worker, lease)
+    memory.driver.claim("default", 1, 1, "host:7", lease)
     workers = text(web.get("/workers"), "workers")
     assert "No worker is alive" in workers
     assert ("was lost" in workers, "was lost" in text(web.get("/"), "running")) == (is_lost,) * 2

@@ -1,5 +1,5 @@
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -134,3 +134,16 @@ def test_a_duration_is_typed_like_the_delay(web, memory, typed, seconds):
 
     web.post("/push", data={"job": f"web.nap{seconds}", "payload.length": typed})
     assert memory.process_next().result == seconds
+
+
+def test_digits_that_may_be_a_date_are_refused_in_every_field_and_filter(web, memory):
+    @job(name="web.meet")
+    def meet(start: datetime, length: timedelta):
+        pass
+
+    typed = dict.fromkeys(["payload.start", "payload.length", "delay"], "20300131")
+    page = web.post("/push", data={"job": "web.meet"} | typed)
+    assert (problems(page).keys(), memory.jobs()) == ({"start", "length", "delay"}, [])
+    for path in ("/jobs", "/jobs/matching/delete", "/api/jobs"):
+        refused = web.get(f"{path}?since=20240131")
+        assert (refused.status_code, "could be seconds or a date" in refused.text) == (400, True)

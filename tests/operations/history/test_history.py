@@ -1,6 +1,7 @@
 """The figures by job name: what is counted, what they outlive, and how large they can grow."""
 
 import contextlib
+import json
 import math
 import random
 import threading
@@ -57,8 +58,8 @@ def figures(app, **query):
 
 
 def add(app, now, **runs):
-    with app.driver.transaction() as store:
-        cells.add(store, {name: Summary(count) for name, count in runs.items()}, now)
+    summaries = {name: Summary(count) for name, count in runs.items()}
+    app.transact(lambda tx: cells.add(tx, summaries, now))
 
 
 def test_two_workers_count_each_run_once_and_the_figures_outlive_the_jobs(project):
@@ -113,6 +114,7 @@ def test_the_size_is_bounded_however_long_it_runs_and_however_many_names(memory,
     for step in range(9 * DAY // 1500, -1, -1):
         add(memory, now - step * 1500, a=1, b=1, c=1, **{f"new{step}": 1})
     stored = memory.driver.scan_cells("history:", limit=10**6)
+    now = memory.now()
     assert sum(cell.expires_at > now for cell in stored) <= 67 * 4 + 1
     found = figures(memory, period="week")
     assert found.keys() == {"a", "b", "c", None}
@@ -120,11 +122,11 @@ def test_the_size_is_bounded_however_long_it_runs_and_however_many_names(memory,
     assert "All other names" in text(client_for(memory).get("/history"))
 
     add(memory, later := now + 8 * DAY, late=1)
-    assert cells.read(memory.driver, cells.PERIODS["week"], later).keys() == {"late"}
+    assert cells.read(memory, cells.PERIODS["week"], later).keys() == {"late"}
 
     widest = Histogram()
     widest.add_sample([1.05**power for power in range(-400, 600)], 10**10)
-    assert len(Summary(10**10, 10**10, widest, widest).text()) < 10_000
+    assert len(json.dumps(Summary(10**10, 10**10, widest, widest).stored())) < 12_000
 
 
 def test_percentiles_are_within_five_percent():
@@ -141,18 +143,18 @@ def test_a_sample_weighs_as_much_as_the_runs_that_it_stands_for(memory):
     recorder = Recorder()
     for count, seconds in [(100_000, 0.01), (1000, 9.0)]:
         recorder.add({"mail": RunTally([0] * count, [seconds] * count)})
-        recorder.store(memory.driver)
+        recorder.store(memory)
     assert figures(memory)["mail"]["run_p95"] == pytest.approx(0.01, rel=0.05)
 
 
 def test_runs_survive_an_outage_and_are_not_repeated_after_a_lost_reply(sqlite, monkeypatch):
     recorder, driver, transaction = Recorder(), sqlite.driver, sqlite.driver.transaction
 
-    def down():
+    def down(**options):
         raise DatabaseUnavailable("down")
 
     @contextlib.contextmanager
-    def unanswered():
+    def unanswered(**options):
         with transaction() as store:
             yield store
         raise CommitUnknown("no reply")
@@ -161,7 +163,7 @@ def test_runs_survive_an_outage_and_are_not_repeated_after_a_lost_reply(sqlite, 
     for failing in (down, unanswered):
         monkeypatch.setattr(driver, "transaction", failing)
         with pytest.raises(DatabaseUnavailable):
-            recorder.store(driver)
+            recorder.store(sqlite)
     recorder.store(None)  # With nothing left to store, it needs no database.
     assert (figures(sqlite)["mail"]["runs"], figures(sqlite)["mail"]["failed"]) == (2, 1)
 
@@ -172,7 +174,7 @@ def test_a_stopping_worker_waits_for_a_store_under_way_and_repeats_a_conflict(sq
     conflicts = iter([False, True, False])
 
     @contextlib.contextmanager
-    def slow():
+    def slow(**options):
         with transaction() as store:
             yield store
             has_begun.set()
@@ -183,11 +185,11 @@ def test_a_stopping_worker_waits_for_a_store_under_way_and_repeats_a_conflict(sq
     monkeypatch.setattr(driver, "transaction", slow)
     recorder.add({"mail": RunTally([1], [0.1])})
     with ThreadPoolExecutor(1) as thread:
-        thread.submit(recorder.store, driver)
+        thread.submit(recorder.store, sqlite)
         assert has_begun.wait(60)
         recorder.add({"mail": RunTally([2, 3], [0.1, 0.1])})
         threading.Timer(0.05, may_commit.set).start()
-        recorder.store_last(driver)
+        recorder.store_last(sqlite)
     assert figures(sqlite)["mail"]["runs"] == 3
 
 
@@ -195,4 +197,7 @@ def test_an_empty_history_and_a_bad_period_say_so(memory):
     web = client_for(memory)
     assert "No runs in the last day" in text(web.get("/history?period=day"))
     refused = web.get("/api/history?period=year")
-    assert (refused.status_code, "hour, day, week" in refused.json()["error"]) == (400, True)
+    assert (refused.status_code, "'hour', 'day' or 'week'" in refused.json()["error"]) == (
+        400,
+        True,
+    )

@@ -1,125 +1,102 @@
 """The JSON API."""
 
 import dataclasses
-import json
-from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
 
-from queuety_core import (
-    InvalidArgument,
-    JobRecord,
-    UnstoredResult,
-    as_name,
-    suggestion,
-)
+from queuety_core import InvalidArgument, JobRecord, NewJob, PayloadError, Queuety, UnstoredResult
 from queuety_dashboard import actions, inputs, matches, pending
 from queuety_dashboard.contract import Route, Text, Visit
 from queuety_dashboard.counts import MOST_GROUPS, MOST_LIMITS, Counts, total
 from queuety_dashboard.masking import Masker
-from queuety_dashboard.views import api_push
+from queuety_dashboard.validation import validated
+from queuety_dashboard.views.api_models import (
+    Change,
+    Listing,
+    Nothing,
+    OfQueue,
+    Push,
+    Pushes,
+    Reset,
+    Retry,
+)
 
-_MOST_JOBS = 1000
 _MOST_BYTES = 4 * 2**20
 
 
 def routes(counts: Counts, masker: Masker) -> list[Route]:
     found = [
-        _get("/stats", partial(_stats, counts), "queue"),
-        _get("/pending", partial(_pending, counts), "queue"),
-        _get("/jobs", partial(_jobs, masker), *inputs.FILTERS, "limit", "before"),
-        _get("/jobs/{id:int}", partial(_job, masker)),
-        _get("/workers", lambda visit: _json({"workers": visit.app.workers()})),
-        _get("/groups", partial(_groups, counts), "queue"),
-        _get("/limits", partial(_limits, counts)),
+        Route("/api/stats", partial(_stats, counts)),
+        Route("/api/pending", partial(_pending, counts)),
+        Route("/api/jobs", partial(_jobs, masker)),
+        Route("/api/jobs/{id:int}", partial(_job, masker)),
+        Route("/api/workers", _workers),
+        Route("/api/groups", partial(_groups, counts)),
+        Route("/api/limits", partial(_limits, counts)),
         Route("/api/jobs", _push_one, "POST"),
         Route("/api/jobs/bulk", _push_all, "POST"),
-        _post("/queues/{queue:path}/pause", partial(_switch, True)),
-        _post("/queues/{queue:path}/resume", partial(_switch, False)),
-        _post("/queues/{queue:path}/process", partial(_process, masker)),
-        _post("/queues/{queue:path}/reset", _reset, "confirm"),
+        Route("/api/queues/{queue:path}/pause", partial(_switch, True), "POST"),
+        Route("/api/queues/{queue:path}/resume", partial(_switch, False), "POST"),
+        Route("/api/queues/{queue:path}/process", partial(_process, masker), "POST"),
+        Route("/api/queues/{queue:path}/reset", _reset, "POST"),
     ]
     for action in actions.ACTIONS:
-        keys = [*inputs.FILTERS, "ids", "all", "dry_run", *["spread"] * (action == "retry")]
         found += [
-            _post(f"/jobs/{{id:int}}/{action}", partial(_one, action)),
-            _post(f"/jobs/{action}", partial(_many, action), *keys),
+            Route(f"/api/jobs/{{id:int}}/{action}", partial(_one, action), "POST"),
+            Route(f"/api/jobs/{action}", partial(_many, action), "POST"),
         ]
     return found
 
 
-def _get(path: str, handler: Callable[[Visit], Text], *keys: str) -> Route:
-    def checked(visit: Visit) -> Text:
-        _check_keys(visit.query, keys)
-        return handler(visit)
-
-    return Route(f"/api{path}", checked)
-
-
-def _post(path: str, handler: Callable[[Visit, dict[str, Any]], Text], *keys: str) -> Route:
-    """Refuse whatever the handler would ignore: it may be a `dry_run`, or a narrowing filter."""
-
-    def checked(visit: Visit) -> Text:
-        _check_keys(body := _body(visit), keys)
-        return handler(visit, body)
-
-    return Route(f"/api{path}", checked, "POST")
-
-
-def _body(visit: Visit) -> dict[str, Any]:
-    if visit.query:
-        raise InvalidArgument("A POST takes a JSON body, and no query parameters.")
-    body = inputs.json_value(visit.body or "{}", "The body")
-    if not isinstance(body, dict):
-        raise InvalidArgument("The body must be a JSON object.")
-    return body
+def _workers(visit: Visit) -> Text:
+    visit.query_as(Nothing)
+    return Text.json({"workers": visit.app.workers()})
 
 
 def _limits(counts: Counts, visit: Visit) -> Text:
+    visit.query_as(Nothing)
     limits = counts.limits()
-    return _json({"limits": limits[:MOST_LIMITS], "truncated": len(limits) > MOST_LIMITS})
+    return Text.json({"limits": limits[:MOST_LIMITS], "truncated": len(limits) > MOST_LIMITS})
 
 
 def _groups(counts: Counts, visit: Visit) -> Text:
-    groups = counts.groups().get(as_name(visit.query.get("queue", "default"), "queue"), [])
+    groups = counts.groups().get(visit.query_as(OfQueue).queue or "default", [])
     shown = [vars(group) | {"caps": group.caps._asdict()} for group in groups[:MOST_GROUPS]]
-    return _json({"groups": shown, "truncated": len(groups) > MOST_GROUPS})
+    return Text.json({"groups": shown, "truncated": len(groups) > MOST_GROUPS})
 
 
 def _stats(counts: Counts, visit: Visit) -> Text:
-    chosen = as_name(visit.query["queue"], "queue") if "queue" in visit.query else None
+    chosen = visit.query_as(OfQueue).queue
     queues = [queue for queue in counts.queues() if chosen in (None, queue.name)]
-    return _json(vars(total(queues)) | {"queues": queues})
+    return Text.json(vars(total(queues)) | {"queues": queues})
 
 
 def _pending(counts: Counts, visit: Visit) -> Text:
-    chosen = as_name(visit.query["queue"], "queue") if "queue" in visit.query else None
+    chosen = visit.query_as(OfQueue).queue
     parts = [kinds for queue, kinds in counts.pending().items() if chosen in (None, queue)]
-    return _json({kind: sum(part[kind] for part in parts) for kind in pending.KINDS})
+    return Text.json({kind: sum(part[kind] for part in parts) for kind in pending.kinds(visit.app)})
 
 
 def _jobs(masker: Masker, visit: Visit) -> Text:
-    query = visit.query
-    limit = inputs.whole_number(query.get("limit", "100"), "limit")
-    if not 1 <= limit <= _MOST_JOBS:
-        raise InvalidArgument(f"limit must be from 1 to {_MOST_JOBS}, not {limit}.")
-    before = inputs.whole_number(query["before"], "before") if "before" in query else None
-    ids = matches.Matches.of(visit.app, inputs.filters(query)).before(before).ids(limit + 1)
+    asked = visit.query_as(Listing)
+    found, limit = matches.Matches.of(visit.app, inputs.filters(vars(asked))), asked.limit
+    ids = found.before(asked.before).ids(limit + 1)
     older = ids[limit - 1] if len(ids) > limit else None
     jobs: list[dict[str, Any]] = []
     size = 0
     for record in matches.records(visit.app, ids[:limit]):
         job = _fields(masker, record)
-        size += len(json.dumps(job, default=_plain))
+        size += len(Text.json(job).body)
         if jobs and size > _MOST_BYTES:
-            return _json({"jobs": jobs, "next_before": jobs[-1]["id"], "truncated": True})
+            return Text.json({"jobs": jobs, "next_before": jobs[-1]["id"], "truncated": True})
         jobs.append(job)
-    return _json({"jobs": jobs, "next_before": older, "truncated": False})
+    return Text.json({"jobs": jobs, "next_before": older, "truncated": False})
 
 
 def _job(masker: Masker, visit: Visit) -> Text:
+    visit.query_as(Nothing)
     job = visit.app.get(visit.params["id"])
-    return _json(_fields(masker, job) | {"why": visit.app.why(job.id)})
+    return Text.json(_fields(masker, job) | {"why": visit.app.why(job.id)})
 
 
 def _fields(masker: Masker, job: JobRecord) -> dict[str, Any]:
@@ -130,65 +107,57 @@ def _fields(masker: Masker, job: JobRecord) -> dict[str, Any]:
 
 
 def _push_one(visit: Visit) -> Text:
-    return _json({"id": api_push.push_one(visit.app, _body(visit))}, 201)
+    push = visit.body_as(Push)
+    return Text.json({"id": visit.app.push(push.name, push.payload, **push.options())}, 201)
 
 
 def _push_all(visit: Visit) -> Text:
-    return _json({"ids": api_push.push_all(visit.app, _body(visit))}, 201)
+    pushes, app = visit.body_as(Pushes), visit.app
+    jobs = [_prepare(app, n, pushes.model_extra or {}, own) for n, own in enumerate(pushes.jobs)]
+    return Text.json({"ids": app.transact(lambda tx: tx.insert(jobs))}, 201)
 
 
-def _one(action: str, visit: Visit, body: dict[str, Any]) -> Text:
+def _prepare(app: Queuety, index: int, shared: dict[str, Any], own: Any) -> NewJob:
+    if not isinstance(own, dict):
+        raise InvalidArgument(f"jobs[{index}] must be a JSON object. Nothing was pushed.")
+    try:
+        push = validated(Push, shared | own, strict=True)
+        return app.prepare(push.name, push.payload, **push.options())
+    except (InvalidArgument, PayloadError) as error:
+        raise InvalidArgument(f"jobs[{index}]: {error} Nothing was pushed.") from None
+
+
+def _one(action: str, visit: Visit) -> Text:
+    visit.body_as(Nothing)
     actions.change_one(visit.app, action, visit.params["id"])
-    return _json({"count": 1})
+    return Text.json({"count": 1})
 
 
-def _many(action: str, visit: Visit, body: dict[str, Any]) -> Text:
-    dry_run, spread = body.pop("dry_run", False), body.pop("spread", 0)
-    kinds: dict[str, Any] = {"ids": list, "since": str | int | float, "payload": dict, "meta": dict}
-    if not isinstance(take_all := body.pop("all", False), bool):
-        raise InvalidArgument("all must be true or false.")
-    if take_all:
-        body = {n: v for n, v in body.items() if n == "ids" or v not in (None, "", {})}
-    elif not body:
+def _many(action: str, visit: Visit) -> Text:
+    asked = visit.body_as(Retry if action == "retry" else Change)
+    given = {name: getattr(asked, name) for name in asked.model_fields_set - {"all", "dry_run"}}
+    spread = given.pop("spread", 0)
+    if not (given or asked.all):
         raise InvalidArgument(f'To say which jobs to {action}, give a filter, or "all": true.')
-    # A filter that is dropped for being empty would widen the change.
-    for name, value in body.items():
-        if not isinstance(value, kinds.get(name, str)) or (not value and name != "ids"):
-            raise InvalidArgument(f"{name} cannot be {json.dumps(value):.60}. Give it a value.")
-    if not isinstance(dry_run, bool):
-        raise InvalidArgument("dry_run must be true or false.")
-    filters = body | inputs.filters(body)
-    count = actions.change_many(visit.app, action, filters, dry_run=dry_run, spread=spread)
-    return _json({"count": count})
+    filters = given | inputs.filters(given)
+    count = actions.change_many(visit.app, action, filters, dry_run=asked.dry_run, spread=spread)
+    return Text.json({"count": count})
 
 
-def _switch(paused: bool, visit: Visit, body: dict[str, Any]) -> Text:
+def _switch(paused: bool, visit: Visit) -> Text:
+    visit.body_as(Nothing)
     (visit.app.pause if paused else visit.app.resume)(visit.params["queue"])
-    return _json({"paused": paused})
+    return Text.json({"paused": paused})
 
 
-def _process(masker: Masker, visit: Visit, body: dict[str, Any]) -> Text:
+def _process(masker: Masker, visit: Visit) -> Text:
+    visit.body_as(Nothing)
     job = actions.process_next(visit.app, [visit.params["queue"]])
-    return _json({"job": job and _fields(masker, job)})
+    return Text.json({"job": job and _fields(masker, job)})
 
 
-def _reset(visit: Visit, body: dict[str, Any]) -> Text:
-    if body.get("confirm") != visit.params["queue"]:
+def _reset(visit: Visit) -> Text:
+    if visit.body_as(Reset).confirm != visit.params["queue"]:
         raise InvalidArgument('To delete all of a queue\'s jobs, give its name as "confirm".')
     effect = actions.reset(visit.app, visit.params["queue"])
-    return _json({"count": effect.changed, "stopping": effect.stopping})
-
-
-def _check_keys(given: Mapping[str, Any], allowed: Collection[str]) -> None:
-    for key in given.keys() - set(allowed):
-        others = f" There are: {', '.join(allowed)}." if allowed else " This path takes none."
-        hint = suggestion(key[:60], allowed) or others
-        raise InvalidArgument(f'There is no key "{key:.60}".{hint}')
-
-
-def _json(value: Any, status: int = 200) -> Text:
-    return Text(json.dumps(value, default=_plain), "application/json", status)
-
-
-def _plain(value: Any) -> Any:
-    return vars(value) if dataclasses.is_dataclass(value) else value.isoformat()
+    return Text.json({"count": effect.changed, "stopping": effect.stopping})

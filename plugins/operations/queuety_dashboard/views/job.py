@@ -4,7 +4,7 @@ import logging
 from functools import partial
 
 from queuety_core import JobRecord, Queuety
-from queuety_dashboard.actions import applicable
+from queuety_dashboard.actions import allowed_in, applicable
 from queuety_dashboard.contract import Page, Route, Visit
 from queuety_dashboard.masking import Masker
 from queuety_dashboard.matches import Matches
@@ -23,7 +23,9 @@ def _show(masker: Masker, visit: Visit) -> Page:
     why = app.why(job.id)
     delayed = applicable("run-now", Matches.of(app, {"ids": [job.id]}))
     context = {"job": masker.job(job), "why": why, "can_run_now": bool(delayed.ids())}
-    return Page("job.html", context | {"panels": _panels(app, job)})
+    return Page(
+        "job.html", context | {"allowed": allowed_in(job.state), "panels": _panels(app, job)}
+    )
 
 
 def _panels(app: Queuety, job: JobRecord) -> list[Page]:

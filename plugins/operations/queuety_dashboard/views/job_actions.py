@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
-from queuety_core import InvalidArgument, Queuety, as_seconds
+from queuety_core import InvalidArgument, Queuety, as_seconds, parse_seconds
 from queuety_dashboard import actions, inputs, shown_ids
 from queuety_dashboard.contract import Answer, FormError, Page, Redirect, Route, Visit
 from queuety_dashboard.counts import Counts
@@ -91,7 +91,7 @@ def _matching(action: str, visit: Visit) -> Redirect:
     app, chosen = visit.app, inputs.filter_texts(visit.form)
     matches = _applicable(app, action, inputs.filters(chosen))
     try:
-        spread = inputs.seconds(visit.form.get("spread", "").strip() or "0", "The spread")
+        spread = parse_seconds(visit.form.get("spread", "").strip() or "0", "The spread")
         as_seconds(spread, "The spread")
     except InvalidArgument as error:
         page = f"/jobs/matching/{action}?{urlencode(chosen)}"

@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from queuety_core import InvalidArgument, Queuety
-from queuety_dashboard import failures, inputs, pending, spelling
+from queuety_core import InvalidArgument, Queuety, State, suggestion
+from queuety_dashboard import actions, failures, inputs, pending
 from queuety_dashboard.contract import Answer, Page, Redirect, Route, Visit
 from queuety_dashboard.counts import Counts, job_count, total
 from queuety_dashboard.matches import Matches
@@ -19,55 +18,65 @@ _GROUPS, _MOST_GROUPS = 10, 500
 _ID = re.compile(r"#?([0-9]{1,18})")
 
 
-@dataclass(frozen=True)
-class _Found:
-    """A page of jobs. `chosen` has the filters that found them, which may have been corrected."""
-
-    chosen: Mapping[str, str]
-    ids: list[int] = field(default_factory=list)
-    alternatives: Mapping[str, list[str]] = field(default_factory=dict)
-    problem: str = ""
-
-
 def routes(counts: Counts) -> list[Route]:
     return [Route("/jobs", partial(_list, counts), nav="Jobs")]
 
 
 def _list(counts: Counts, visit: Visit) -> Answer:
     app, query, deadline = visit.app, visit.query, counts.deadline()
-    typed = {name: text for name, text in inputs.filter_texts(query).items() if text.strip()}
-    if "pending" in typed:
-        typed.setdefault("state", "pending")
+    chosen = {name: text for name, text in inputs.filter_texts(query).items() if text.strip()}
+    if "pending" in chosen:
+        chosen.setdefault("state", "pending")
     before = inputs.whole_number(query["before"], "before") if query.get("before") else None
     if words := query.get("q", "").strip():
-        typed["text"] = words
+        chosen["text"] = words
     same_id = _job_with_id(app, words)
     box = {"words": words or query.get("id", ""), "same_id": same_id}
     if same_id and words.startswith("#"):
         return Redirect(f"/jobs/{same_id}")
+    ids, problem = list[int](), ""
     try:
         if wanted := query.get("id", "").strip().removeprefix("#"):
             return Redirect(f"/jobs/{inputs.whole_number(wanted, 'An id')}")
-        find = partial(_find, app, typed, before)
-        found = counts.search(("list", before, *typed.items()), find, typed)
+        find = partial(_find, app, chosen, before)
+        ids = counts.search(("list", before, *chosen.items()), find, chosen)
     except InvalidArgument as error:
-        found = _Found(typed, problem=str(error))
+        problem = str(error)
     except NotReady as waiting:
         return Page("searching.html", box | {"progress": waiting.progress}, 202)
-    if same_id and not (found.ids or found.problem):
+    if same_id and not (ids or problem):
         return Redirect(f"/jobs/{same_id}", f"Matched by its id. No payload contains “{words}”.")
-    context = vars(found) | {
-        "typed": typed,
-        "names": app.job_names(),
-        "ids": found.ids[:_PAGE],
-        "older": found.ids[_PAGE - 1] if len(found.ids) > _PAGE else None,
+    numbers, names = _numbers(counts, chosen, deadline), app.job_names()
+    known = {"queue": [queue.name for queue in numbers["queues"]], "name": names}
+    context = {
+        "chosen": chosen,
+        "problem": problem,
+        "near_misses": [] if ids else _near_misses(chosen, known),
+        "names": names,
+        "ids": ids[:_PAGE],
+        "older": ids[_PAGE - 1] if len(ids) > _PAGE else None,
         "before": before,
         "more_groups": bool(query.get("groups")),
         "most_groups": _MOST_GROUPS if query.get("groups") else _GROUPS,
-        "kinds": pending.KINDS,
+        "kinds": pending.kinds(app),
+        "states": [state.value for state in State],
+        "offered": _offered(chosen.get("state"), chosen.get("pending")),
     }
-    context |= box | _numbers(counts, found.chosen, deadline)
-    return Page("jobs.html", context, 400 if found.problem else 200)
+    return Page("jobs.html", context | box | numbers, 400 if problem else 200)
+
+
+def _offered(state: str | None, kind: str | None) -> list[str]:
+    waits_for_a_time = state == "pending" and kind in (None, "scheduled", "retrying")
+    return [name for name in actions.allowed_in(state) if name != "run-now" or waits_for_a_time]
+
+
+def _near_misses(chosen: Mapping[str, str], known: Mapping[str, Sequence[str]]) -> list[str]:
+    """Only suggest: the buttons act on the filters, so those stay as they were typed."""
+    return [
+        f'No job matches the {name} "{text}".{hint}'
+        for name, text in chosen.items()
+        if text not in (choices := known.get(name, ())) and (hint := suggestion(text, choices))
+    ]
 
 
 def _numbers(counts: Counts, chosen: Mapping[str, str], deadline: float) -> dict[str, Any]:
@@ -95,15 +104,6 @@ def _job_with_id(app: Queuety, words: str) -> int | None:
 
 
 def _find(
-    app: Queuety, typed: Mapping[str, str], before: int | None, progress: SearchProgress
-) -> _Found:
-    def ids(chosen: Mapping[str, str]) -> list[int]:
-        return progress.collect(Matches.of(app, inputs.filters(chosen)).before(before), _PAGE + 1)
-
-    if (exact := ids(typed)) or before is not None:
-        return _Found(typed, exact)
-    alternatives = spelling.alternatives(app, typed)
-    certain = {name: texts[0] for name, texts in alternatives.items() if len(texts) == 1}
-    unsure = {name: texts for name, texts in alternatives.items() if len(texts) > 1}
-    chosen = {**typed, **certain}
-    return _Found(chosen, ids(chosen) if certain else [], unsure)
+    app: Queuety, chosen: Mapping[str, str], before: int | None, progress: SearchProgress
+) -> list[int]:
+    return progress.collect(Matches.of(app, inputs.filters(chosen)).before(before), _PAGE + 1)

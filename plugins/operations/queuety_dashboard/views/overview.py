@@ -25,13 +25,13 @@ def routes(counts: Counts) -> list[Route]:
 def _overview(counts: Counts, visit: Visit) -> Page:
     app, deadline = visit.app, counts.deadline()
     queues = counts.queues(wait=False)
-    running, alive = _select(app, _LONGEST_RUNNING), {worker.id for worker in app.workers()}
+    running = app.select(_LONGEST_RUNNING)
     context = {
         "chosen": visit.query.get("queue", ""),
-        "lost": _ids(lost(running, alive, app.driver.now())),
+        "lost": _ids(lost(running, app.now())),
         "queues": queues,
         "stats": total(queues),
-        "kinds": pending.KINDS,
+        "kinds": pending.kinds(app),
         "kind_counts": sum((counts.pending_by(deadline) or {}).values(), Counter[str]()),
         "ran": _ran(visit),
         "pending": _ids(_next_up(app, queues)),
@@ -53,7 +53,7 @@ def _next_up(app: Queuety, queues: list[QueueInfo]) -> list[JobRow]:
     """Return the next jobs to run. Each query follows an index, so a backlog is never sorted."""
     ready = [queue for queue in queues if queue.stats.ready]
     heads = [
-        _select(app, Query(statuses=["ready"], queue=queue.name, order="priority", limit=_SHOWN))
+        app.select(Query(statuses=["ready"], queue=queue.name, order="priority", limit=_SHOWN))
         for queue in heapq.nlargest(_SHOWN, ready, key=lambda queue: queue.oldest_wait or 0)
     ]
     rows = list(heapq.merge(*heads, key=lambda row: row.available_at))
@@ -61,7 +61,7 @@ def _next_up(app: Queuety, queues: list[QueueInfo]) -> list[JobRow]:
         Query(statuses=["delayed"], order="due", limit=_SHOWN),
         Query(statuses=["waiting"], limit=_SHOWN),
     ):
-        rows += _select(app, later) if len(rows) < _SHOWN else []
+        rows += app.select(later) if len(rows) < _SHOWN else []
     return rows[:_SHOWN]
 
 
@@ -71,12 +71,8 @@ def _last_done(app: Queuety, queues: list[QueueInfo]) -> list[JobRow]:
     if total(queues).done < _ROWS_PER_QUERY * len(names):
         names = [None]
     asked = [Query(statuses=["done"], queue=name, order="ended", limit=_SHOWN) for name in names]
-    rows = [row for query in asked for row in _select(app, query)]
+    rows = [row for query in asked for row in app.select(query)]
     return heapq.nlargest(_SHOWN, rows, key=lambda row: (row.finished_at or 0, row.id))
-
-
-def _select(app: Queuety, query: Query) -> list[JobRow]:
-    return app.driver.select(query, bodies=False)
 
 
 def _ids(rows: Sequence[JobRow]) -> list[int]:

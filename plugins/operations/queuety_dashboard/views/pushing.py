@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
-from queuety_core import InvalidArgument, PayloadError, Queuety, as_name, as_seconds
-from queuety_dashboard import fields, inputs, matches
+from queuety_core import InvalidArgument, PayloadError, Queuety, as_name, as_seconds, parse_seconds
+from queuety_dashboard import fields, matches
 from queuety_dashboard.contract import FormError, Page, Redirect, Route, Visit
 from queuety_dashboard.counts import Counts
 from queuety_dashboard.masking import Masker
@@ -65,4 +65,4 @@ def _read(
 
 
 def _delay(text: str) -> float:
-    return as_seconds(inputs.seconds(text, "The delay"), "The delay")
+    return as_seconds(parse_seconds(text, "The delay"), "The delay")

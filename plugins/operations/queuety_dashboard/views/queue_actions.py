@@ -53,7 +53,7 @@ def _preview(app: Queuety, queue: str) -> dict[str, Any]:
     """A job never changes its queue, so the newest id is enough to fix which jobs are meant."""
     newest = matches.newest_id(app)
     query, states = Query(queue=queue, before=newest + 1), Counter[str]()
-    for (status,), count in app.driver.count(query, ["status"]).items():
+    for (status,), count in app.count(query, ["status"]).items():
         states[matches.state_of(status)] += count
     side_effects = actions.side_effects(
         "delete", matches.Matches.of(app, {"queue": queue}).before(newest + 1)
