@@ -1,6 +1,5 @@
 """Every use of signals. Off the main thread, and on Windows, what cannot be done is left out."""
 
-import _signal  # type: ignore[import-not-found]
 import contextlib
 import faulthandler
 import os
@@ -39,55 +38,6 @@ def exit_on_terminate() -> None:
     """Let SIGTERM end a process that is still starting. Process 1 ignores it without a handler."""
     if os.getpid() == 1:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-
-
-class SignalSetup:
-    """The signal handlers and mask that a runner depends on, as they were when it was ready."""
-
-    def __init__(self) -> None:
-        numbers = (signal.SIGURG, *_SHUTDOWN)
-        self._handlers = {number: signal.getsignal(number) for number in numbers}
-        self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, ())
-        timers = (signal.ITIMER_REAL, signal.ITIMER_VIRTUAL, signal.ITIMER_PROF)
-        # A timer that is running already belongs to the application, as a profiler's does.
-        self._timers = [timer for timer in timers if not any(signal.getitimer(timer))]
-        self._owns_alarm = signal.ITIMER_REAL in self._timers
-        harmful_actions = {
-            _signal.SIGCHLD: _signal.SIG_IGN,  # Every program that a job starts seems to succeed.
-            _signal.SIGPIPE: _signal.SIG_DFL,  # A write to a closed connection kills the process.
-        }
-        self._actions = [
-            (number, harmful, usual)
-            for number, harmful in harmful_actions.items()
-            if (usual := _signal.getsignal(number)) not in (harmful, None)
-        ]
-
-    def restore_actions(self) -> None:
-        """Undo the harmful actions, but leave a handler, which a library may install on first use.
-
-        Only the main thread can set one, so this need not wait for other threads' jobs to end. It
-        follows every job, and `signal` takes many times as long as `_signal` to answer.
-        """
-        for number, harmful, usual in self._actions:
-            if _signal.getsignal(number) == harmful:
-                with contextlib.suppress(ValueError):  # This is not the main thread.
-                    _signal.signal(number, usual)
-
-    def cancel_alarm(self) -> bool:
-        """Return whether one was set."""
-        return self._owns_alarm and signal.alarm(0) > 0
-
-    def restore(self) -> None:
-        signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
-        for timer in self._timers:
-            # A timer without a handler kills the process. One with a handler may be a profiler's.
-            number = signal.SIGPROF if timer == signal.ITIMER_PROF else signal.SIGVTALRM
-            if timer == signal.ITIMER_REAL or signal.getsignal(number) == signal.SIG_DFL:
-                signal.setitimer(timer, 0)
-        if threading.current_thread() is threading.main_thread():  # No other can change them.
-            for number, handler in self._handlers.items():
-                if handler is not None and signal.getsignal(number) is not handler:
-                    signal.signal(number, handler)
 
 
 def interrupt(thread: int) -> None:

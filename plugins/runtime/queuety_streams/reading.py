@@ -10,7 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from queuety_core.base.arguments import as_integer, as_name, moment
+from queuety_core.base.arguments import as_id, as_integer, as_name, moment
 from queuety_core.model.keys import STREAM, STREAM_CHUNK, is_failed_hook
 from queuety_core.model.records import StreamEntry, StreamInfo
 from queuety_core.model.rows import Cell, Claim, ClaimKey
@@ -18,7 +18,6 @@ from queuety_core.model.streams import Append
 from queuety_core.protocols import Store, lock_claims
 from queuety_core.storage.cells import scan
 from queuety_core.storage.database import Database
-from queuety_core.storage.filters import as_id
 from queuety_core.storage.unit_of_work import UnitOfWork
 
 _CHUNK = 32
