@@ -6,15 +6,18 @@ The names in `__all__` are public. Submodules are not.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from queuety_core.app.channels import Channel
 from queuety_core.app.dispatchable import Dispatchable, JobFunction, job
 from queuety_core.app.queuety import Queuety, Transaction, ambient_app
 from queuety_core.base.arguments import (
     Duration,
     as_id,
     as_integer,
+    as_key,
     as_name,
     as_seconds,
     as_timestamp,
+    moment,
     one_line,
     storable,
 )
@@ -59,8 +62,11 @@ from queuety_core.model.extensions import (
     SettingsSource,
 )
 from queuety_core.model.groups import NO_CAPS, Caps
-from queuety_core.model.keys import PAUSED, WORKER
+from queuety_core.model.keys import PAUSED, WORKER, is_failed_hook
+from queuety_core.model.limits import Limit, WhenBlocked, as_when_blocked
+from queuety_core.model.messages import Message, Opening, Request
 from queuety_core.model.options import JobOptions, PushOptions
+from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.records import (
     Attempt,
     Change,
@@ -84,6 +90,7 @@ from queuety_core.model.rows import (
     AttemptRow,
     Cell,
     Claim,
+    ClaimKey,
     Grouping,
     HolderId,
     JobRow,
@@ -92,6 +99,7 @@ from queuety_core.model.rows import (
     Opened,
     Query,
     Status,
+    payload_size,
 )
 from queuety_core.model.stored_value import StoredValue
 from queuety_core.model.tallies import RunCounter, RunTally
@@ -102,16 +110,23 @@ from queuety_core.protocols import (
     Middleware,
     Store,
 )
-from queuety_core.running.limits import Limit, WhenBlocked, as_when_blocked
+from queuety_core.running.deadline import TimeLimit
+from queuety_core.running.host import Host
 from queuety_core.running.run import Run, current
+from queuety_core.running.stopper import Stopper
+from queuety_core.storage.cells import Cells
 from queuety_core.storage.settling import RETRYABLE
-from queuety_core.storage.streams import Streams
+from queuety_core.storage.unit_of_work import Keeper, KeyEvent
 
 if TYPE_CHECKING:
-    from queuety_core.cli.global_options import pass_app
+    from queuety_core.cli.global_options import open_app, pass_app
     from queuety_core.cli.main import command_plugins, run_command
     from queuety_core.config.plugins import PluginInfo, Plugins
-    from queuety_core.config.settings import Section, Settings
+    from queuety_core.config.settings import Section, Settings, WorkerSettings
+    from queuety_core.engine.engine import Engine
+    from queuety_core.engine.loop import Loop, Outage
+    from queuety_core.running.event_loop import shared_loop
+    from queuety_core.running.pipeline import Pipeline
     from queuety_stubs.names import (
         NON_EMPTY,
         QUEUE_NAME,
@@ -123,6 +138,7 @@ if TYPE_CHECKING:
         Search,
         SearchStep,
         Stats,
+        Streams,
         Worker,
         WorkerInfo,
         fingerprint,
@@ -133,6 +149,13 @@ if TYPE_CHECKING:
 
 # These need libraries that are slow to import, so each is imported when it is first asked for.
 _LAZY = {
+    "Engine": "queuety_core.engine.engine",
+    "Loop": "queuety_core.engine.loop",
+    "Outage": "queuety_core.engine.loop",
+    "Pipeline": "queuety_core.running.pipeline",
+    "shared_loop": "queuety_core.running.event_loop",
+    "WorkerSettings": "queuety_core.config.settings",
+    "open_app": "queuety_core.cli.global_options",
     "PluginInfo": "queuety_core.config.plugins",
     "Plugins": "queuety_core.config.plugins",
     "Section": "queuety_core.config.settings",
@@ -175,9 +198,12 @@ __all__ = [
     "Cancel",
     "Caps",
     "Cell",
+    "Cells",
     "Change",
+    "Channel",
     "Chore",
     "Claim",
+    "ClaimKey",
     "ClaimLost",
     "Codec",
     "CommitUnknown",
@@ -190,13 +216,16 @@ __all__ = [
     "Dispatchable",
     "Driver",
     "Duration",
+    "Engine",
     "Fail",
+    "Failure",
     "Fields",
     "Filters",
     "Flag",
     "GroupInfo",
     "Grouping",
     "HolderId",
+    "Host",
     "InvalidArgument",
     "InvalidState",
     "Job",
@@ -209,17 +238,25 @@ __all__ = [
     "JobRow",
     "JobTimeout",
     "JobType",
+    "Keeper",
+    "KeyEvent",
     "Limit",
     "LimitInfo",
     "Listener",
     "Lock",
     "Locked",
+    "Loop",
+    "Message",
     "Middleware",
     "NewJob",
     "OpenTransaction",
     "Opened",
+    "Opening",
     "Option",
+    "Outage",
+    "Outcome",
     "PayloadError",
+    "Pipeline",
     "PluginInfo",
     "Plugins",
     "Progress",
@@ -229,6 +266,7 @@ __all__ = [
     "QueueMoved",
     "Queuety",
     "QueuetyError",
+    "Request",
     "Run",
     "RunCounter",
     "RunReport",
@@ -244,11 +282,13 @@ __all__ = [
     "State",
     "Stats",
     "Status",
+    "Stopper",
     "Store",
     "StoredValue",
     "StreamEntry",
     "StreamInfo",
     "Streams",
+    "TimeLimit",
     "Transaction",
     "UnfinishedCopy",
     "UnknownJob",
@@ -257,9 +297,11 @@ __all__ = [
     "WhenBlocked",
     "Worker",
     "WorkerInfo",
+    "WorkerSettings",
     "ambient_app",
     "as_id",
     "as_integer",
+    "as_key",
     "as_name",
     "as_seconds",
     "as_timestamp",
@@ -270,16 +312,21 @@ __all__ = [
     "fingerprint",
     "hookimpl",
     "hookspec",
+    "is_failed_hook",
     "job",
     "json_option",
+    "moment",
     "one_line",
+    "open_app",
     "parse_moment",
     "parse_seconds",
     "parse_time",
     "pass_app",
+    "payload_size",
     "print_json",
     "print_table",
     "run_command",
+    "shared_loop",
     "signature_of",
     "storable",
     "suggestion",

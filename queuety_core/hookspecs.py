@@ -16,6 +16,7 @@ import pluggy
 if TYPE_CHECKING:
     import click
 
+    from queuety_core.app.channels import Channel
     from queuety_core.app.queuety import Queuety, Transaction
     from queuety_core.base.errors import JobFailed
     from queuety_core.config.settings import Settings
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from queuety_core.model.rows import Claim, JobRow, NewJob
     from queuety_core.model.tallies import RunCounter
     from queuety_core.protocols import Driver, Middleware
+    from queuety_core.storage.unit_of_work import Keeper
 
 hookspec = pluggy.HookspecMarker("queuety")
 hookimpl = pluggy.HookimplMarker("queuety")
@@ -107,6 +109,19 @@ def queuety_timers(app: Queuety) -> Mapping[str, Callable[[Mapping[str, Any]], N
 
     Unlike a chore, a timer costs nothing until it is set. The function runs outside any
     transaction, and must remove each cell or set it anew: one that it leaves comes again.
+    """
+
+
+@hookspec
+def queuety_channels(app: Queuety) -> Mapping[str, Channel]:
+    """Handle what running jobs `send` and `ask`, by the channel's name."""
+
+
+@hookspec
+def queuety_keepers(app: Queuety) -> Mapping[str, Callable[[Transaction], Keeper]]:
+    """Keep the keys that start with a prefix: hear when jobs wait for them or cease to hold them.
+
+    Such a key's cell wakes no job by existing, and is not removed when it expires.
     """
 
 

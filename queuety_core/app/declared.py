@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from queuety_core.base.arguments import Duration
 from queuety_core.base.provided import provided
-from queuety_core.model.records import JobRecord
+from queuety_core.model.records import JobRecord, LimitInfo
 
 if TYPE_CHECKING:
     from queuety_stubs.names import Filters, GroupInfo, QueueInfo, Stats, WorkerInfo
@@ -19,6 +19,14 @@ OnProgress = Callable[[int, int], None]
 
 class Declared:
     """The base of `Queuety`."""
+
+    @provided("Queuety.process_next")
+    def process_next(self, queue: str = "default") -> JobRecord | None:
+        """Run one due job in this process, and return it as it is afterwards."""
+
+    @provided("Queuety.limits")
+    def limits(self, limit: int = 100) -> list[LimitInfo]:
+        """Describe the locks and rate limits that have slots in use or jobs waiting."""
 
     @provided("Queuety.jobs")
     def jobs(

@@ -14,7 +14,6 @@ from queuety_core.app.pushing import NO_ID_YET, with_callers_commit
 from queuety_core.base.arguments import (
     Duration,
     as_id,
-    as_integer,
     as_key,
     as_name,
     as_seconds,
@@ -35,22 +34,18 @@ from queuety_core.model.records import (
     Change,
     JobRecord,
     JobType,
-    LimitInfo,
 )
 from queuety_core.model.rows import ENDED, PARKED, Cell, Grouping, JobRow, NewJob, Query
 from queuety_core.model.stored_value import StoredValue
 from queuety_core.protocols import Driver
-from queuety_core.storage import groups, job_actions, reports
+from queuety_core.storage import job_actions, reports
 from queuety_core.storage.cells import live_values, scan
 from queuety_core.storage.database import Database
-from queuety_core.storage.streams import Streams
-from queuety_core.storage.timers import Timers
 from queuety_core.storage.transaction import StoreTransaction, options_of
-from queuety_core.storage.unit_of_work import ChangeHook, UnitOfWork
+from queuety_core.storage.unit_of_work import ChangeHook, Keepers, UnitOfWork
 
 if TYPE_CHECKING:
-    from queuety_core.running.pipeline import Pipeline
-    from queuety_stubs.names import AsyncQueuety
+    from queuety_stubs.names import AsyncQueuety, Streams
 
 T = TypeVar("T")
 
@@ -69,6 +64,12 @@ class Transaction(StoreTransaction):
     def __init__(self, app: "Queuety", unit: UnitOfWork) -> None:
         super().__init__(unit)
         self.app = app
+
+    def part(self, make: Callable[["Transaction"], T]) -> T:
+        """Return a plugin's own state for this transaction, built by `make` when first needed."""
+        parts = self._unit.parts
+        part: T = parts[make] if make in parts else parts.setdefault(make, make(self))
+        return part
 
     def set(
         self, key: str, value: Any, *, expires_in: Duration | None = None, max_bytes: int = 0
@@ -139,8 +140,7 @@ class Queuety(Declared):
                 return self._driver_factory(url)(url, self.settings)
             return factory(self.settings.url, self.settings)
 
-        timers = Timers(lambda: self.plugins.hook.queuety_timers(app=self))
-        self._database = Database(open_driver, self._call_hook, timers)
+        self._database = Database(open_driver, self._call_hook, self._keepers)
         self._imported = False
         self._parts: dict[object, Any] = {}
 
@@ -168,9 +168,10 @@ class Queuety(Declared):
         return aio
 
     @cached_property
-    def streams(self) -> Streams:
+    def streams(self) -> "Streams":
         """Reads what jobs have appended to their streams. Plugins build events and logs on it."""
-        return Streams(self._database)
+        streams: Streams = self.plugins.provided("Streams")(self)
+        return streams
 
     def part(self, make: Callable[[Self], T]) -> T:
         """Return a plugin's own state for this app, which `make` builds when it is first needed."""
@@ -311,14 +312,6 @@ class Queuety(Declared):
         kind = registry.by_name.get(returned_by)
         return self.codec.decode_value(stored, what, kind.return_type if kind else None)
 
-    def process_next(self, queue: str = "default") -> JobRecord | None:
-        """Run one due job in this process, and return it as it is afterwards."""
-        from queuety_core.running.inline import process_next
-
-        queue, lease = as_name(queue, "queue"), self.settings.worker.lease
-        caps = groups.caps_in(self.settings).get(queue)
-        return process_next(self._database, self._pipeline, queue, lease, caps)
-
     # Reading
 
     def get(self, id: int) -> JobRecord:
@@ -332,10 +325,6 @@ class Queuety(Declared):
                 break
             time.sleep(pause)
         return self.get(id)
-
-    def limits(self, limit: int = 100) -> list[LimitInfo]:
-        """Describe the locks and rate limits that have slots in use or jobs waiting."""
-        return reports.limits(self.driver, as_integer(limit, "limit"))
 
     # Changing
 
@@ -452,6 +441,13 @@ class Queuety(Declared):
     def _text_filters(self) -> list[Any]:
         return list(self.plugins.hook.queuety_text_filter(app=self))
 
+    def _keepers(self) -> Keepers:
+        def keeper(make: Callable[[Transaction], T], unit: UnitOfWork) -> T:
+            return Transaction(self, unit).part(make)
+
+        offers = self.plugins.hook.queuety_keepers(app=self)
+        return {prefix: partial(keeper, make) for it in offers for prefix, make in it.items()}
+
     def _call_hook(self, unit: UnitOfWork, hook: ChangeHook, changes: list[Change]) -> Any:
         return self.plugins._call(hook, tx=Transaction(self, unit), jobs=changes)
 
@@ -509,14 +505,6 @@ class Queuety(Declared):
     @cached_property
     def _stampers(self) -> list[Callable[[str, str], Mapping[str, Any]]]:
         return list(self.plugins.hook.queuety_push_meta(app=self))
-
-    @cached_property
-    def _pipeline(self) -> "Pipeline":
-        from queuety_core.running.pipeline import Pipeline
-
-        self.import_jobs()
-        refuse_outer_decorators(self.settings.imports)
-        return Pipeline(self, passes=(KeyboardInterrupt,))
 
 
 def ambient_app() -> Queuety:

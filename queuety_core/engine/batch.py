@@ -1,53 +1,37 @@
-"""The runners' reports that the settler writes in one transaction."""
+"""What the settler writes in one transaction."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+from queuety_core.model.messages import Message, Request
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.rows import Claim, ClaimKey
-from queuety_core.model.slots import Answer, Refund, Release, Take
-from queuety_core.model.streams import Append
 
 Runs: TypeAlias = Sequence[tuple[Claim, Outcome]]
+Reply: TypeAlias = Callable[[Sequence[Any]], object]
 
 
-class Start(NamedTuple):
-    """A job is about to start. `then` is told until when its claim is safe."""
+class Post(NamedTuple):
+    """One channel's messages that stay together, each with its claim, and where answers go."""
 
-    claim: Claim
-    then: Callable[[float], None]
+    messages: Sequence[Message]
+    claims: Sequence[Claim | None]
+    reply: Reply | None = None
 
-
-class TakeRequest(NamedTuple):
-    """A runner's requests for slots, and where the answers go."""
-
-    takes: Sequence[Take]
-    reply: Callable[[Sequence[Answer]], None]
-
-
-class Appended(NamedTuple):
-    """An entry for a stream, and whose it is."""
-
-    claim: Claim
-    entry: Append
+    @property
+    def channel(self) -> str:
+        return self.messages[0].channel
 
 
 @dataclass
 class Batch:
-    """Reports of each kind.
-
-    One with `takes` or `refunds` has only those and `releases`: jobs are waiting for it.
-    """
+    """Outcomes and the messages that came before them, or else questions that jobs wait on."""
 
     runs: list[tuple[Claim, Outcome]] = field(default_factory=list)
-    appends: list[Appended] = field(default_factory=list)
-    flushes: list[Callable[[], None]] = field(default_factory=list)
-    starts: list[Start] = field(default_factory=list)
-    releases: list[Release] = field(default_factory=list)
-    refunds: list[Refund] = field(default_factory=list)
-    takes: list[TakeRequest] = field(default_factory=list)
+    posts: list[Post] = field(default_factory=list)
     progress: dict[ClaimKey, tuple[float, str]] = field(default_factory=dict)
+    is_repeat: bool = False
     failures: int = 0
     """How often writing it has failed, other than in an outage."""
     retry_at: float = 0.0
@@ -55,35 +39,34 @@ class Batch:
     """Whether its outcome has been through `without_details`."""
 
     def __len__(self) -> int:
-        return sum(map(len, self._reports())) + bool(self.progress)
+        return len(self.posts) + len(self.runs) + bool(self.progress)
 
     @property
     def has_a_job_twice(self) -> bool:
         """A worker can claim a job again after losing it, while the old run still reports."""
-        return any(
-            len({claim.id for claim, _ in reports}) < len(reports)
-            for reports in (self.runs, self.starts)
-        )
+        return len({claim.id for claim, _ in self.runs}) < len(self.runs)
+
+    @property
+    def questions(self) -> list[Post]:
+        return [post for post in self.posts if post.reply]
+
+    def requests(self) -> dict[str, list[Request]]:
+        """Return what each channel's handler is given."""
+        by_channel: dict[str, list[Request]] = {}
+        for post in self.posts:
+            by_channel.setdefault(post.channel, []).extend(
+                Request(claim, message.body, self.is_repeat)
+                for message, claim in zip(post.messages, post.claims, strict=True)
+            )
+        return by_channel
 
     def halves(self) -> list["Batch"]:
         """Split the batch, keeping the order. Progress is left out, since it only informs."""
-        first, second, room = Batch(), Batch(), (len(self) + 1) // 2
-        for ours, early, late in zip(*map(Batch._reports, (self, first, second)), strict=True):
-            early += ours[:room]
-            late += ours[room:]
-            room -= len(early)
+        posts = (len(self) + 1) // 2
+        runs = max(0, posts - len(self.posts))
+        first = Batch(self.runs[:runs], self.posts[:posts], is_repeat=self.is_repeat)
+        second = Batch(self.runs[runs:], self.posts[posts:], is_repeat=self.is_repeat)
         return [half for half in (first, second) if half]
-
-    def _reports(self) -> tuple[list[Any], ...]:
-        about_slots = self.releases, self.refunds, self.takes
-        return self.appends, self.flushes, self.runs, self.starts, *about_slots
-
-
-def by_claim(appends: Sequence[Appended]) -> dict[Claim, list[Append]]:
-    grouped: dict[Claim, list[Append]] = {}
-    for claim, entry in appends:
-        grouped.setdefault(claim, []).append(entry)
-    return grouped
 
 
 def size_of(runs: Runs) -> int:

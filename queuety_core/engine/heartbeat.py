@@ -6,51 +6,51 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from queuety_core.base.errors import DatabaseError, DatabaseTimeout, DatabaseUnavailable
+from queuety_core.engine.held_claims import HeldClaims
+from queuety_core.engine.loop import MOST_BACKOFF, Loop, Outage
 from queuety_core.model.keys import WORKER
 from queuety_core.model.rows import Cell, ClaimKey, JobRow, Query
 from queuety_core.storage import maintenance, settling
 from queuety_core.storage.database import Database
 from queuety_core.storage.lapsed_leases import LapsedLeases
-from queuety_worker.services.service import MOST_BACKOFF, Outage, Service
-
-if TYPE_CHECKING:
-    from queuety_core.config.settings import WorkerSettings
 
 log = logging.getLogger("queuety")
 
 _CANCEL_SECONDS = 0.25
 
 
-class Heartbeat(Service):
+class Heartbeat(Loop):
     """Keeps this worker's claims and its entry in `workers()` from expiring."""
+
+    is_replaceable = True
 
     def __init__(
         self,
         database: Database,
-        settings: "WorkerSettings",
+        lease: float,
         outage: Outage,
         worker_id: str,
-        profile: dict[str, Any],
-        held: set[ClaimKey],
+        held: HeldClaims,
         stop_jobs: Callable[[Collection[ClaimKey]], None],
     ) -> None:
         super().__init__(outage)
         self._database = database
         self._worker_id = worker_id
-        self._profile = profile
-        self._held = held
+        self.profile: dict[str, Any] = {}
+        """Without one, it writes no entry, and rescues no job unless told to."""
+        self._held = held.by_key
         self._stop_jobs = stop_jobs
-        self._lease = settings.lease
+        self._lease = lease
         self._interval = min(self._lease / 4, 2.0)
         self._beat_at = self._rescue_from = -math.inf
         self._seen_at = 0.0
         """The database's time at the last beat. Unlike ours, it runs on while this host sleeps."""
         self._locked: list[int] = []
         """The jobs whose lease had run out by the last beat, which found their rows locked."""
-        self._was_cut_off = self._has_news = False
+        self._was_cut_off = self._has_news = self._has_rested = False
         self._refused_writes = outage.refused_writes
         self._lapsed = LapsedLeases()
 
@@ -58,6 +58,11 @@ class Heartbeat(Service):
     def is_renewing(self) -> bool:
         """Whether the last beat is recent enough to trust that a new claim would be renewed."""
         return time.monotonic() < self._beat_at + self._interval + self._lease / 2
+
+    def start(self) -> None:
+        if not self.profile:
+            self._beat_at = time.monotonic()  # No lease needs renewing yet.
+        super().start()
 
     def tell(self) -> None:
         """Say that the profile has changed."""
@@ -69,8 +74,9 @@ class Heartbeat(Service):
             if self._has_news or time.monotonic() >= self._beat_at + self._interval:
                 self._has_news = False
                 self.beat()
-            if self._held:
+            if self._held and self._has_rested:
                 self._stop_cancelled()
+            self._has_rested = True
         except DatabaseError:
             self._was_cut_off = True
             raise
@@ -80,7 +86,7 @@ class Heartbeat(Service):
         driver, began = self._database.driver, time.monotonic()
         now = driver.now()
         locked: list[int] = []
-        if claims := self._held.copy():
+        if claims := {*ClaimKey.of_all(self._held.copy().values())}:
             try:
                 locked = self._renew(claims, now)
             except DatabaseUnavailable as error:
@@ -107,7 +113,7 @@ class Heartbeat(Service):
         # The leases count from before any wait for the database, so the next beat does too.
         self._beat_at, self._seen_at, self._was_cut_off = began, now, False
         self._locked = locked
-        if ended >= self._rescue_from:
+        if self.profile and ended >= self._rescue_from:
             self.rescue(now)
 
     def rescue(self, lease_by: float) -> None:
@@ -121,10 +127,13 @@ class Heartbeat(Service):
             log.warning("Rescued %d job(s) from lost worker(s): %s", len(rows), workers)
 
     def finish(self) -> None:
-        self._database.driver.write_cells([Cell(WORKER + self._worker_id, None)])
+        if self.profile:
+            self._database.driver.write_cells([Cell(WORKER + self._worker_id, None)])
 
     def _write_entry(self, now: float, *, seen_at: float, locked: list[int]) -> None:
-        profile = json.dumps(self._profile | {"seen_at": seen_at, "locked": locked})
+        if not self.profile:
+            return
+        profile = json.dumps(self.profile | {"seen_at": seen_at, "locked": locked})
         entry = Cell(WORKER + self._worker_id, profile, now + self._lease)
         self._database.driver.write_cells([entry])
 
@@ -158,7 +167,7 @@ class Heartbeat(Service):
         renewed = self._extend(list(claims), lease)
         # We may have claimed a lost job again. Its id then does not say which claim was renewed.
         renewed -= {job for job, held in Counter(job for job, _ in claims).items() if held > 1}
-        if not (missed := {claim for claim in claims if claim.id not in renewed} & self._held):
+        if not (missed := {it for it in claims if it.id not in renewed and it in self._held}):
             return []
         rows = driver.select(Query(ids=[job for job, _ in missed]), bodies=False)
         leases = {ClaimKey(row.id, row.token or 0): row.lease_until or 0 for row in rows}

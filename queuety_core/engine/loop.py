@@ -1,4 +1,4 @@
-"""The supervisor's database threads. Each repeats one step, and outlasts any error."""
+"""A worker's database threads. Each repeats one step, and outlasts any error."""
 
 import logging
 import math
@@ -37,11 +37,13 @@ class Outage:
             log.warning("The database answers again.")
 
 
-class Service:
+class Loop:
     """A thread that calls `step` until it is stopped, and backs off after an error."""
 
     patience: float | None = None
     """How long a step may take before it counts as stuck. By default, that goes by the lease."""
+    is_replaceable = False
+    """Whether `replace_thread` is safe, and worth it as soon as a step is late."""
     writes_jobs = False
     """Whether its failures show that other workers may be unable to renew their leases."""
 

@@ -45,24 +45,23 @@ class Wait(BaseException):
 
     If the cell already exists when the job is parked, the job is ready again at once, so no
     wake-up is lost. Uses no attempt. `reason` is what `why` says, and `waits_for` is a word for
-    the kind of wait, by which pending jobs are counted.
+    the kind of wait, by which pending jobs are counted. `cost` is stored for the key's `Keeper`.
     """
 
     def __init__(
-        self, key: str, reason: str, timeout: Duration | None = None, *, waits_for: str = "other"
+        self,
+        key: str,
+        reason: str,
+        timeout: Duration | None = None,
+        *,
+        waits_for: str = "other",
+        cost: int | None = None,
     ) -> None:
         super().__init__(key, reason, timeout)
         self.key = as_key(key)
         self.reason = reason
         self.timeout = None if timeout is None else as_seconds(timeout, "timeout")
         self.waits_for = as_name(waits_for, "waits_for")
-
-
-class WaitForRoom(Wait):
-    """Park the job on a limit, in which it needs room for `cost`, or else for one."""
-
-    def __init__(self, key: str, reason: str, cost: int | None = None) -> None:
-        super().__init__(key, reason, waits_for="limit")
         self.cost = cost
 
 

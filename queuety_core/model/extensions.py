@@ -1,12 +1,15 @@
 """What plugins give to the kernel through hooks."""
 
 import inspect
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from queuety_core.model.rows import NewJob
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,22 @@ class OpenTransaction:
 
     is_open: Callable[[], bool]
     rollback: Callable[[], object]
+
+
+class CallerConnection:
+    """What a caller gave as `connection=`, wrapped by its library's plugin. Drivers get this."""
+
+    def open_transaction(self) -> OpenTransaction | None:
+        """Give the present transaction, so that a `complete` without a commit can be caught."""
+        return None
+
+    def lend(self, start: Callable[[Any], "Future[Any]"]) -> Awaitable[Any] | None:
+        """Return None if another thread may use the connection, as `app.aio` needs.
+
+        Else return an awaitable that calls `start` with a stand-in, runs that one's statements
+        until the future is done, and gives the future's result.
+        """
+        return None
 
 
 @dataclass(frozen=True)

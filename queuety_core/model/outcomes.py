@@ -8,14 +8,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from queuety_core.base.arguments import MAX_INT, storable
 from queuety_core.base.frames import is_kernel_file
+from queuety_core.model.backoff import backoff_seconds
 from queuety_core.model.keys import FAILED_HOOK, is_failed_hook
 from queuety_core.model.options import DEFAULT_MAX_ATTEMPTS
 from queuety_core.model.rows import AttemptRow, JobRow, NewJob
 from queuety_core.model.stored_value import StoredValue
 
 ALONE_AFTER_LOSSES = 2
-ISOLATED_AFTER_LOSSES = 3
-"""From here on a job gets a whole worker to itself, so that a further loss is surely its own."""
 MAX_LOSSES = 5
 UNFIT_PATIENCE = 3600.0
 UNFIT_RETRY = 15.0
@@ -144,7 +143,11 @@ def _consequences(row: JobRow, outcome: Outcome, now: float) -> dict[str, Any]:
             used = {"attempts": row.attempts + 1, "max_attempts": limit, "unfit_since": None}
             if outcome.kind == "failed" or row.attempts + 1 >= limit:
                 return used | {"status": "failed", "waits_for": None}
-            return used | _pending(now, outcome.delay) | {"waits_for": outcome.waits_for or "retry"}
+            # Only a process that imports the job knows its own backoff.
+            delay = (
+                backoff_seconds(None, row.attempts + 1) if outcome.delay is None else outcome.delay
+            )
+            return used | _pending(now, delay) | {"waits_for": outcome.waits_for or "retry"}
         case "deferred" if outcome.wait_key and outcome.delay is None:
             return {"status": "waiting", "wait_key": outcome.wait_key}
         case "deferred":

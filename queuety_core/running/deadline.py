@@ -6,12 +6,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from types import FrameType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from queuety_core.base.errors import JobTimeout
-
-if TYPE_CHECKING:
-    from queuety_core.running.stopper import Stopper
 
 
 class TimeLimit(NamedTuple):
@@ -20,9 +17,19 @@ class TimeLimit(NamedTuple):
     at: float
     length: float
 
+    @property
+    def message(self) -> str:
+        return f"The job ran past its limit of {self.length:g} s."
 
-def timeout_message(seconds: float) -> str:
-    return f"The job ran past its limit of {seconds:g} s."
+
+class Stoppable(Protocol):
+    """What a deadline needs of its run's `Stopper`."""
+
+    deadlines: tuple["Deadline", ...]
+    cancelled: bool
+    stack: str
+
+    def shield(self) -> contextlib.AbstractContextManager[None]: ...
 
 
 class Deadline:
@@ -36,7 +43,7 @@ class Deadline:
     """When it passes, on the monotonic clock. Infinite outside the block."""
 
     def __init__(
-        self, stopper: "Stopper", length: float, tell: Callable[[TimeLimit | None], None]
+        self, stopper: Stoppable, length: float, tell: Callable[[TimeLimit | None], None]
     ) -> None:
         self._stopper = stopper
         self._length = length
@@ -59,7 +66,7 @@ class Deadline:
             return
         if any(outer.at < at for outer in stopper.deadlines):
             return  # The earlier deadline's interrupt must go on outwards.
-        timeout = JobTimeout(timeout_message(self._length))
+        timeout = JobTimeout(TimeLimit(at, self._length).message)
         if stopper.stack:
             timeout.add_note(f"At its deadline, the job was here:\n{stopper.stack}")
         raise timeout from error
@@ -90,7 +97,7 @@ class RunDeadline(Deadline):
 
 
 @contextlib.contextmanager
-def postponing(stopper: "Stopper") -> Iterator[None]:
+def postponing(stopper: Stoppable) -> Iterator[None]:
     """Put off the run's deadlines, of which it must have some, by the time that the block takes."""
     with stopper.shield():
         halted, began = stopper.deadlines, time.monotonic()

@@ -7,37 +7,39 @@ import json
 import logging
 import time
 import traceback
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeVar
 
-from queuety_codec.single_values import encode_result
+from queuety_core.app.context import active_apps
+from queuety_core.app.queuety import Queuety
 from queuety_core.base.arguments import storable
 from queuety_core.base.errors import (
+    Blocked,
     InvalidArgument,
     InvalidState,
     JobFailed,
     JobTimeout,
     PayloadError,
 )
-from queuety_core.hookspecs import OpenTransaction
+from queuety_core.jobs import registry
+from queuety_core.jobs.decorators import refuse_outer_decorators
 from queuety_core.jobs.registry import Registration, by_name
 from queuety_core.model.backoff import backoff_seconds
-from queuety_core.model.control import Cancel, Defer, Fail, Interrupt, Skip, Wait, WaitForRoom
+from queuety_core.model.control import Cancel, Defer, Fail, Interrupt, Skip, Wait
+from queuety_core.model.extensions import OpenTransaction
 from queuety_core.model.keys import FAILED_HOOK, UNKNOWN_JOB
+from queuety_core.model.needs import NEEDS, missing_plugin
 from queuety_core.model.outcomes import UNFIT_RETRY, Failure, Outcome
 from queuety_core.model.rows import Claim
-from queuety_core.model.slots import Slot
 from queuety_core.protocols import Middleware
 from queuety_core.running.configured_middleware import resolve_layers
 from queuety_core.running.deadline import RunDeadline
 from queuety_core.running.host import Host
-from queuety_core.running.limits import slot_for
 from queuety_core.running.middleware_chain import MiddlewareChain
-from queuety_core.running.run import Run, active_apps, active_run
+from queuety_core.running.run import Run, active_run
 from queuety_core.running.stopper import Stopper
 
-if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
+T = TypeVar("T")
 
 log = logging.getLogger("queuety")
 
@@ -48,17 +50,23 @@ _NO_DETAILS = Outcome("done")[3:]
 class Pipeline:
     """Runs claimed jobs: decodes each payload, calls the middleware and `handle`, and judges."""
 
-    def __init__(self, app: "Queuety", passes: tuple[type[BaseException], ...] = ()) -> None:
+    def __init__(self, app: Queuety, passes: tuple[type[BaseException], ...] = ()) -> None:
         """`passes` are the exceptions that belong to the calling program, not to the job."""
+        refuse_outer_decorators(app.settings.imports)
         self._app = app
         self._passes = passes
         offers = app.plugins.hook.queuety_global_middleware(app=app)
         everywhere = [layer for offer in offers for layer in offer]
         self._layers = resolve_layers(app.settings, app.plugins, everywhere)
         self._timeout = app.settings.worker.timeout
-        self.declares_holds: dict[str, bool] = {}
-        """Per job name that has run, whether its middleware has `expected_holds`."""
+        self.names: Collection[str] = by_name.keys()
+        """Those of the jobs that it can run."""
         self._result_limit = app.settings.max_payload_bytes
+
+    @property
+    def queues(self) -> list[str]:
+        """The queues that those jobs name."""
+        return registry.queues()
 
     def run(self, claim: Claim, host: Host, stopper: Stopper) -> Outcome:
         """Run the job, in a context of its own so that it leaves no context variable behind."""
@@ -71,12 +79,12 @@ class Pipeline:
         """
         return contextvars.copy_context().run(self._record_crash, claim, host, crash)
 
-    def expected_holds(self, claim: Claim, host: Host) -> list[Slot]:
-        """Return the locks that a job's middleware says it will take, without running it."""
+    def preview(self, claim: Claim, host: Host, look: Callable[[Run, Any], T]) -> T | None:
+        """Build a job and its middleware, run neither, and call `look` with the run and the job."""
         try:
-            return contextvars.copy_context().run(self._expected_holds, claim, host)
+            return contextvars.copy_context().run(self._preview, claim, host, look)
         except (Exception, Defer, Wait, Skip, Cancel, SystemExit):
-            return []  # The job meets the same trouble when it runs, and reports it then.
+            return None  # The job meets the same trouble when it runs, and reports it then.
 
     def _enter(self, claim: Claim, host: Host, stopper: Stopper) -> Run:
         run = Run(self._app, claim, host, stopper)
@@ -92,6 +100,9 @@ class Pipeline:
     def _run(self, claim: Claim, host: Host, stopper: Stopper) -> Outcome:
         run = self._enter(claim, host, stopper)
         kind = by_name.get(claim.name.removesuffix(FAILED_HOOK))
+        if claim.options_json and (name := missing_plugin(run.options, self._app.plugins.loaded)):
+            note = f'It needs a worker that has the plugin "{name}".'
+            return Outcome("deferred", note=note, delay=UNFIT_RETRY, waits_for="code")
         if kind is None:
             return _unknown(claim.name)
         chain = MiddlewareChain(run, stopper)
@@ -132,10 +143,9 @@ class Pipeline:
             note = f"Its payload does not fit, so it waits for newer code. {failure.message}"
             return Outcome("unfit", note=storable(note), failure=failure)
         layers = self._layers_of(kind, claim, job)
-        if layers and claim.name not in self.declares_holds:
-            self.declares_holds[claim.name] = any(hasattr(it, "expected_holds") for it in layers)
         if claim.options_json:
-            layers = self._option_layers(run.options) + layers
+            layers = self._option_layers(run.options.keys() - {NEEDS}) + layers
+        run.middleware = layers
         chain.through(layers, job)
         return None
 
@@ -144,16 +154,11 @@ class Pipeline:
         own = getattr(job, "middleware", None)
         return layers + _as_layers(kind, own) if own else layers
 
-    def _expected_holds(self, claim: Claim, host: Host) -> list[Slot]:
-        run = self._enter(claim, host, Stopper())
-        kind = by_name[claim.name]
+    def _preview(self, claim: Claim, host: Host, look: Callable[[Run, Any], T]) -> T:
+        run, kind = self._enter(claim, host, Stopper()), by_name[claim.name]
         job = kind.fields.decode(claim.payload, claim.payload_marks)
-        return [
-            slot_for(limit, claim, run.filtered, owned=True)
-            for layer in self._layers_of(kind, claim, job)
-            if hasattr(layer, "expected_holds")
-            for limit in layer.expected_holds(job)
-        ]
+        run.middleware = self._layers_of(kind, claim, job)
+        return look(run, job)
 
     def _option_layers(self, names: Iterable[str]) -> tuple[Middleware, ...]:
         options = self._app.plugins._options
@@ -170,7 +175,9 @@ class Pipeline:
         if chain.result is None:
             return tuple.__new__(Outcome, ("done", *times, *_NO_DETAILS))
         try:
-            text, marks = encode_result(chain.result, self._result_limit, kind.return_type)
+            text, marks = self._app.codec.encode_result(
+                chain.result, self._result_limit, kind.return_type
+            )
         except BaseException as error:
             reason = Failure.of(error, active_run.get().filtered).message
             traceback.clear_frames(error.__traceback__)  # Or a later job would free the result.
@@ -196,9 +203,8 @@ class Pipeline:
                 deferred = base._replace(delay=error.seconds, waits_for=error.waits_for)
                 return deferred._replace(note=reason or None)
             if isinstance(error, Wait):
-                cost = error.cost if isinstance(error, WaitForRoom) else None
-                parked = base._replace(wait_key=error.key, waits_for=error.waits_for, cost=cost)
-                return parked._replace(delay=error.timeout, note=reason)
+                parked = base._replace(wait_key=error.key, waits_for=error.waits_for)
+                return parked._replace(delay=error.timeout, note=reason, cost=error.cost)
             if isinstance(error, Cancel):
                 return base._replace(kind="cancelled", note=reason or None)
             who = chain.skipped[1] if chain.skipped else kind.name
@@ -209,6 +215,7 @@ class Pipeline:
         failed = base._replace(
             kind="failed" if isinstance(error, Fail) else "error",
             failure=Failure.of(error, run.filtered),
+            waits_for=error.waits_for if isinstance(error, Blocked) else None,
         )
         return self._charge(kind, run, failed, error)
 

@@ -1,41 +1,42 @@
 """`current()`: what a job and its middleware know about their run, and can do in it."""
 
+# mypy: disable-error-code="empty-body"
+
 import contextlib
 import functools
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from queuety_core.base.arguments import Duration, as_integer, as_key, as_name, as_seconds, storable
+from queuety_core.app.channels import channels_of
+from queuety_core.app.queuety import Queuety, Transaction
+from queuety_core.base.arguments import Duration, as_key, as_seconds, storable
 from queuety_core.base.errors import (
     InvalidArgument,
     InvalidState,
 )
-from queuety_core.hookspecs import OpenTransaction
+from queuety_core.base.provided import provided
 from queuety_core.jobs.registry import by_name
 from queuety_core.model.control import Defer, Wait
+from queuety_core.model.extensions import OpenTransaction
+from queuety_core.model.limits import Limit, WhenBlocked
+from queuety_core.model.messages import Message, Request
 from queuety_core.model.rows import Cell, Claim, options_in
+from queuety_core.protocols import Middleware
 from queuety_core.running.deadline import Deadline
 from queuety_core.running.host import Host
-from queuety_core.running.limits import Limit, WhenBlocked
 from queuety_core.running.run_database import RunDatabase
-from queuety_core.running.run_slots import RunSlots
-from queuety_core.running.run_streams import RunStreams
 from queuety_core.running.run_texts import RunTexts
 from queuety_core.running.stopper import Stopper
-from queuety_core.storage.transaction import Transaction
+from queuety_core.storage.unit_of_work import UnitOfWork
 
 if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
+    from queuety_core.config.plugins import Plugins
 
 T = TypeVar("T")
 
 active_run: ContextVar["Run"] = ContextVar("queuety_run")
-
-active_apps: ContextVar[tuple["Queuety", ...]] = ContextVar("queuety_apps", default=())
-"""The apps of the running job and of enclosing `with app:` blocks, innermost last."""
 
 
 def current() -> "Run":
@@ -46,61 +47,62 @@ def current() -> "Run":
         raise InvalidState("current() works only inside a running job or its middleware.") from None
 
 
-def _is_awaited(app: "Queuety", claim: Claim) -> bool:
-    return bool(claim.meta and app.plugins.hook.queuety_is_awaited(meta=json.loads(claim.meta)))
-
-
 class Run:
     """One run of one job, as the job and its middleware see it.
 
-    The work is done by the `Stopper`, `RunDatabase`, `RunSlots`, `RunStreams` and `RunTexts`. Most
-    jobs need none of the last four, so each is built at its first use.
+    `claim`, `host` and `stopper` are for plugins. Most jobs need no part, so each is built at its
+    first use.
     """
 
+    middleware: Sequence[Middleware] = ()
+    """The layers around this run, the outermost first."""
+    _before_handle: tuple[Callable[[], None], ...] = ()
+    _has_sent = False
     _completion: OpenTransaction | None = None
     """The caller's transaction that `complete` wrote to."""
 
-    def __init__(self, app: "Queuety", claim: Claim, host: Host, stopper: Stopper) -> None:
+    def __init__(self, app: Queuety, claim: Claim, host: Host, stopper: Stopper) -> None:
         self.app = app
         self.id = claim.id
         self.name = claim.name
         self.queue = claim.queue
         self.attempt = claim.attempts + 1
-        self._claim = claim
-        self._host = host
-        self._stopper = stopper
+        self.claim = claim
+        self.host = host
+        self.stopper = stopper
         self._parts: dict[object, Any] = {}
 
     @functools.cached_property
     def meta(self) -> dict[str, Any]:
         """The `meta` that the job was pushed with."""
-        return json.loads(self._claim.meta) if self._claim.meta else {}
+        return json.loads(self.claim.meta) if self.claim.meta else {}
 
     @functools.cached_property
     def group(self) -> str | None:
         """The group that the job was pushed in, if any."""
-        return self._claim.group
+        return self.claim.group
 
     @functools.cached_property
     def options(self) -> dict[str, Any]:
         """The job's values for the options that plugins declare, in their JSON form."""
-        return options_in(self._claim)
+        return options_in(self.claim)
 
     @property
     def ran_before(self) -> bool:
         """Whether an earlier run of the job may have entered `handle`."""
-        return bool(self._claim.begun)
+        return bool(self.claim.begun)
 
     @property
     def is_awaited(self) -> bool:
         """Whether other work goes on once this job has ended, and so counts on its having run."""
-        return _is_awaited(self.app, self._claim)
+        meta, hook = self.claim.meta, self.app.plugins.hook
+        return bool(meta and hook.queuety_is_awaited(meta=json.loads(meta)))
 
     @property
     def cancelled(self) -> bool:
         """Whether the job should stop: it was cancelled, or a deadline has passed."""
-        if is_due := self._stopper.is_due():
-            self._stopper.was_told = True
+        if is_due := self.stopper.is_due():
+            self.stopper.was_told = True
         return is_due
 
     def progress(self, fraction: float, message: str = "") -> None:
@@ -108,8 +110,8 @@ class Run:
         if not 0 <= fraction <= 1:
             raise InvalidArgument(f"fraction must be from 0 to 1, not {fraction!r}.")
         text = storable(self.filtered(str(message)))
-        with self._stopper.shield():
-            self._host.set_progress(self._claim, float(fraction), text)
+        with self.stopper.shield():
+            self.host.set_progress(self.claim, float(fraction), text)
 
     def filtered(self, text: str) -> str:
         """Return a text as it may be stored or shown. Use it before any cutting or escaping."""
@@ -120,17 +122,16 @@ class Run:
 
         Raises `ClaimLost`, which should roll that transaction back, if the job is no longer ours.
         """
-        from queuety_codec.single_values import encode_result
-
+        connection = self.app._adapted(connection)
         limit, kind = self.app.settings.max_payload_bytes, by_name.get(self.name)
         annotation = kind.return_type if kind else lambda: Any
-        stored = None if result is None else encode_result(result, limit, annotation)
-        with self._stopper.shield():
-            # A job's streams take nothing once it has ended, and `flush` could wait for a lock that
-            # this very transaction holds. So it stores their last entries itself.
-            entries = self._host.unstored(self._claim) if RunStreams in self._parts else ()
-            self._database.complete(connection, stored, entries)
-            self._completion = self.app.plugins.hook.queuety_open_transaction(connection=connection)
+        stored = None if result is None else self.app.codec.encode_result(result, limit, annotation)
+        with self.stopper.shield():
+            # A job takes no message once it has ended, and waiting for those under way could mean
+            # waiting for a lock that this very transaction holds. So it stores them itself.
+            unsent = self.host.unsent(self.claim) if self._has_sent else ()
+            self._database.complete(connection, stored, functools.partial(self._store, unsent))
+            self._completion = connection.open_transaction()
 
     @property
     def now(self) -> float:
@@ -150,10 +151,8 @@ class Run:
 
         As `transact`, but with nothing to read and lock first, so it takes one round trip.
         """
-        from queuety_codec.json_form import cell_text
-
         limit = self.app.settings.max_payload_bytes
-        texts = {as_key(key): cell_text(v, limit) for key, v in values.items()}
+        texts = {as_key(key): self.app.codec.cell_text(v, limit) for key, v in values.items()}
         self._database.write_cells([Cell(key, text) for key, text in sorted(texts.items())])
         return {key: json.loads(text) for key, text in texts.items()}
 
@@ -164,51 +163,67 @@ class Run:
         """
         return self._database.transact(lambda unit: work(Transaction(self.app, unit)))
 
+    def send(self, channel: str, body: Any) -> None:
+        """Give a plugin's `Channel` something to store soon, and before the run's outcome."""
+        if self._completion and self._completion.is_open():
+            # The caller's transaction has locked the job, and the worker would wait for it.
+            raise InvalidState("Nothing more can be stored for a job after complete().")
+        with self.stopper.shield():
+            self._has_sent = True
+            self.host.send(Message(channel, self.claim[:2], body, (self.claim.id,)))
+
+    def ask(self, channel: str, body: Any) -> Any:
+        """Return a `Channel`'s answer, once that is committed with all that was sent to it."""
+        with self.stopper.shield():
+            return self.host.ask([Message(channel, self.claim[:2], body, (self.claim.id,), 0)])[0]
+
+    def part(self, make: Callable[["Run"], T]) -> T:
+        """Return a plugin's own state for this run, which `make` builds when it is first needed."""
+        return self._part(make, self)
+
+    def before_handle(self, call: Callable[[], None]) -> None:
+        """Have a function called once all the middleware has let the job through."""
+        self._before_handle += (call,)
+
+    @property
+    def plugins(self) -> "Plugins":
+        """The app's plugins."""
+        return self.app.plugins
+
+    @provided("Run.append")
     def append(self, stream: str, value: Any, *, cap: int) -> bool:
         """Add a value to one of the job's streams. It is stored soon, and before the outcome.
 
         A stream holds at most `cap` bytes. Returns False once this run alone has passed that.
         """
-        from queuety_codec.json_form import json_text
 
-        if self._completion and self._completion.is_open():
-            # The caller's transaction has locked the job, and the worker would wait for it.
-            raise InvalidState("Nothing can be added to a job's stream after complete().")
-        text = json_text(value, "The value", self.app.settings.max_payload_bytes)
-        return self._streams.append(as_name(stream, "stream"), text, as_integer(cap, "cap"))
-
+    @provided("Run.flush")
     def flush(self) -> None:
         """Wait until all that this run has appended is stored."""
-        self._streams.flush()
 
     def deadline(self, seconds: Duration) -> contextlib.AbstractContextManager[None]:
         """Stop the enclosed code after `seconds`, and raise `JobTimeout` in its place."""
         length = as_seconds(seconds, "seconds", positive=True)
-        tell_host = functools.partial(self._host.set_deadline, self._claim)
-        return Deadline(self._stopper, length, tell_host)
+        tell_host = functools.partial(self.host.set_deadline, self.claim)
+        return Deadline(self.stopper, length, tell_host)
 
+    @provided("Run.hold")
     def hold(self, limit: Limit) -> contextlib.AbstractContextManager[None]:
         """Own a slot while the enclosed code runs, and never for longer than this run's claim."""
-        return self._slots.hold(limit)
 
+    @provided("Run.spend")
     def spend(self, limit: Limit) -> None:
         """Take a slot that only lapses: just before `handle`, or at once if that has begun."""
-        self._slots.spend(limit)
 
+    @provided("Run.adjust")
     def adjust(self, key: str, cost: int) -> None:
         """Replace the cost that this run last spent under a limit's key with the true one."""
-        if (spent := self._slots.spent.get(key)) is None or spent.limit.cost is None:
-            raise InvalidState(f'This run has spent no cost under the key "{key}".')
-        if difference := as_integer(cost, "cost", least=0) - spent.limit.cost:
-            slot = self._slots.slot_for(spent.limit, owned=False)
-            self._database.edit_limit(slot.key, lambda it: it.adjust(spent.lapses_at, difference))
-            self._slots.spent[key] = spent._replace(limit=replace(spent.limit, cost=cost))
 
+    @provided("Run.close_limit")
     def close_limit(self, limit: Limit, seconds: Duration) -> None:
         """Let no job spend under the limit's key for a while, on any worker."""
-        slot, length = self._slots.slot_for(limit, owned=False), as_seconds(seconds, "seconds")
-        self._database.edit_limit(slot.key, lambda it: it.close(slot, length))
 
+    @provided("Run.block")
     def block(
         self,
         when_blocked: WhenBlocked,
@@ -221,36 +236,30 @@ class Run:
 
         A job that has already run in part waits instead of being skipped.
         """
-        self._slots.block(when_blocked, reason, error, wait)
 
     @property
     def _database(self) -> RunDatabase:
-        return self._part(RunDatabase, self.app._database, self._claim, self._stopper)
-
-    @property
-    def _slots(self) -> RunSlots:
-        is_awaited = functools.partial(_is_awaited, self.app, self._claim)
-        filtered = self._texts.filtered
-        return self._part(RunSlots, self._claim, self._host, self._stopper, is_awaited, filtered)
-
-    @property
-    def _streams(self) -> RunStreams:
-        return self._part(RunStreams, self._claim, self._host, self._stopper)
+        return self._part(RunDatabase, self.app._database, self.claim, self.stopper)
 
     @property
     def _texts(self) -> RunTexts:
-        return self._part(RunTexts, self._claim, self.app._text_filters)
+        return self._part(RunTexts, self.claim, self.app._text_filters)
 
     def _part(self, kind: Callable[..., T], *arguments: object) -> T:
         # Several of a job's threads may come here first, and `setdefault` gives all the same one.
         part: T = self._parts.get(kind) or self._parts.setdefault(kind, kind(*arguments))
         return part
 
+    def _store(self, messages: Sequence[Message], unit: UnitOfWork) -> None:
+        for name in dict.fromkeys(each.channel for each in messages):
+            requests = [Request(self.claim, it.body, True) for it in messages if it.channel == name]
+            self.app.part(channels_of)[name].handle(Transaction(self.app, unit), requests)
+
     def _start(self) -> None:
         """Do what must happen just before `handle`."""
-        if RunSlots in self._parts:
-            self._slots.take_quotas()
-        if self._claim.unique_until_started:
+        for call in self._before_handle:
+            call()
+        if self.claim.unique_until_started:
             self._database.free_unique_key()
-        self._stopper.in_handle, self._stopper.has_finished = True, False
-        self._stopper.deliver()
+        self.stopper.in_handle, self.stopper.has_finished = True, False
+        self.stopper.deliver()

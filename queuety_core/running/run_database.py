@@ -14,13 +14,10 @@ from queuety_core.model.keys import LAST_COMMIT
 from queuety_core.model.outcomes import Outcome
 from queuety_core.model.rows import Cell, Claim, ClaimKey
 from queuety_core.model.stored_value import StoredValue
-from queuety_core.model.streams import Append
 from queuety_core.protocols import lock_claims
 from queuety_core.running.stopper import Stopper
-from queuety_core.storage import streams
 from queuety_core.storage.cells import read_live
 from queuety_core.storage.database import Database
-from queuety_core.storage.limit_state import LimitState
 from queuety_core.storage.settling import settle
 from queuety_core.storage.unit_of_work import UnitOfWork
 
@@ -86,9 +83,6 @@ class RunDatabase:
             raise claim_lost(self._claim)
         _readings.clear()
 
-    def edit_limit(self, key: str, edit: Callable[[LimitState], None]) -> None:
-        self.transact(lambda unit: unit.edit_limit(key, edit))
-
     def transact(self, work: Callable[[UnitOfWork], T]) -> T:
         """Commit `work` once, even if the reply to a commit is lost.
 
@@ -118,14 +112,13 @@ class RunDatabase:
         return value
 
     def complete(
-        self, connection: Any, result: StoredValue | None, entries: Sequence[Append]
+        self, connection: Any, result: StoredValue | None, first: Callable[[UnitOfWork], None]
     ) -> None:
         """End the job as `done` in the caller's transaction, which only the caller can repeat."""
 
         def work(unit: UnitOfWork) -> None:
             self._check_claim(unit)
-            if entries:
-                streams.append(unit, {self._claim: entries})
+            first(unit)
             text, marks = result or (None, None)
             done = Outcome("done", self._stopper.started, result=text, result_marks=marks)
             settle(unit, [(self._claim, done)])

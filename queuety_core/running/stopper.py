@@ -1,6 +1,7 @@
 """Stops a run from inside its process, when its deadline passes or it is cancelled."""
 
 import contextlib
+import signal
 import sys
 import threading
 import time
@@ -9,14 +10,19 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import ClassVar
 
-from queuety_core.base import signals
 from queuety_core.base.frames import is_kernel_file
 from queuety_core.model.control import Interrupt
 from queuety_core.running.deadline import Deadline, is_about_to_exit, postponing
 
 
 class Stopper:
-    """One run's deadlines and cancellation. It is made on the thread that runs the job."""
+    """One run's deadlines and cancellation. It is made on the thread that runs the job.
+
+    To stop a job on the main thread, `poke` sends `SIGNAL`, whose handler must call `deliver`.
+    """
+
+    # Ignored by default, so one that arrives late harms nothing. SIGALRM is left to the jobs.
+    SIGNAL: ClassVar[int | None] = getattr(signal, "SIGURG", None)
 
     deadlines: tuple[Deadline, ...] = ()
     cancelled = False
@@ -32,9 +38,6 @@ class Stopper:
     stack = ""
     cancel_task: Callable[[], object] | None = None
     """Set while the job's thread waits for a task on the event loop."""
-    has_cut_an_import: ClassVar[bool] = False
-    """Whether any run in this process was stopped inside an import. Python keeps the submodules
-    that it had loaded, so importing the package again gives one with parts missing."""
     _cause: object = None
     _pending = False
     _shields = 0
@@ -50,7 +53,8 @@ class Stopper:
         """Stop the run if it is due. Called from another thread, perhaps too late to matter."""
         if self._notice() and not self.deliver_to_task():
             self.stack = _job_stack(sys._current_frames().get(self.thread))
-            signals.interrupt(self.thread)
+            if self.SIGNAL and self.thread == threading.main_thread().ident:
+                signal.pthread_kill(self.thread, self.SIGNAL)
 
     def on_signal(self) -> None:
         """Stop the run from a signal handler. During a long regex, no other thread can `poke`."""
@@ -89,8 +93,6 @@ class Stopper:
             return
         if self._must_stop() and not is_about_to_exit():
             self._pending, self.was_told = False, True
-            if _is_importing():
-                Stopper.has_cut_an_import = True
             raise Interrupt
 
     def setup_wait(self) -> contextlib.AbstractContextManager[None]:
@@ -118,11 +120,6 @@ class Stopper:
         finally:
             self._shields = outside
         self.deliver()
-
-
-def _is_importing() -> bool:
-    frames = traceback.walk_stack(sys._getframe())
-    return any(frame.f_code.co_filename.startswith("<frozen importlib") for frame, _ in frames)
 
 
 def _job_stack(frame: FrameType | None) -> str:

@@ -1,17 +1,17 @@
 """How the kernel reaches its driver, and runs a transaction on it."""
 
+import functools
 import random
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from queuety_core.base.errors import CommitUnknown, Conflict, DatabaseUnavailable
 from queuety_core.model.rows import ClaimKey, Opened
-from queuety_core.protocols import Driver, Store, lock_claims
-from queuety_core.storage.timers import Timers
-from queuety_core.storage.unit_of_work import CallHook, UnitOfWork
+from queuety_core.protocols import Driver, Store
+from queuety_core.storage.unit_of_work import CallHook, Keepers, UnitOfWork
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -28,9 +28,9 @@ class Database:
     """
 
     def __init__(
-        self, open_driver: Callable[[], Driver], call_hook: CallHook, timers: Timers
+        self, open_driver: Callable[[], Driver], call_hook: CallHook, keepers: Callable[[], Keepers]
     ) -> None:
-        self.timers = timers
+        self._find_keepers = keepers
         self._open_driver = open_driver
         self._call_hook = call_hook
         self._driver: Driver | None = None
@@ -43,6 +43,10 @@ class Database:
             if self._driver is None:
                 self._driver = self._open_driver()
             return self._driver
+
+    @functools.cached_property
+    def keepers(self) -> Keepers:
+        return self._find_keepers()
 
     def close(self) -> None:
         if self._driver:
@@ -61,22 +65,20 @@ class Database:
         return once() if connection is not None else _past_conflicts(once, exclusive)
 
     def transact_locking(
-        self,
-        holds: Sequence[Sequence[Any]],
-        keys: Sequence[str],
-        work: Callable[[UnitOfWork, Collection[ClaimKey]], T],
+        self, holds: Sequence[Sequence[Any]], keys: Sequence[str], work: Callable[[UnitOfWork], T]
     ) -> T:
-        """Set jobs' `holds` and lock cells, then run `work` with the claims that still stand."""
+        """Set jobs' `holds` and lock cells, then run `work`."""
         keys, claims = sorted(set(keys)), [ClaimKey(row[0], row[1]) for row in holds]
 
         def separately(unit: UnitOfWork) -> T:
             unit.store.amend(["holds", "reserved"], holds, {})
-            return work(unit, lock_claims(unit.store, claims))
+            return work(unit)
 
         def together(opened: Opened) -> T:
             def after_locks(unit: UnitOfWork) -> T:
                 unit.cells.note_locked(keys, opened.cells)
-                return work(unit, {claim for claim in claims if claim.id in opened.claimed})
+                unit.stands = {claim: claim.id in opened.claimed for claim in claims}
+                return work(unit)
 
             return self._do(opened.store, after_locks)
 
@@ -88,7 +90,7 @@ class Database:
         )
 
     def _do(self, store: Store, work: Callable[[UnitOfWork], T]) -> T:
-        unit = UnitOfWork(store, self._call_hook)
+        unit = UnitOfWork(store, self._call_hook, self.keepers)
         value = work(unit)
         unit.close()
         return value

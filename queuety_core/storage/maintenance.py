@@ -2,48 +2,46 @@
 
 import json
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from queuety_core.base.errors import DatabaseUnavailable, SchemaError
-from queuety_core.model.keys import FAILED_HOOK, UNKNOWN_JOB, is_limit_key
+from queuety_core.model.keys import FAILED_HOOK, UNKNOWN_JOB
 from queuety_core.model.rows import PARKED, JobRow, Query
 from queuety_core.storage import settling, timers
 from queuety_core.storage.cells import is_live
 from queuety_core.storage.database import Database
 from queuety_core.storage.lapsed_leases import LapsedLeases
 from queuety_core.storage.sweeps import Sweep, new_sweeps
-from queuety_core.storage.unit_of_work import UnitOfWork
+from queuety_core.storage.unit_of_work import KeyEvent, UnitOfWork
 
 log = logging.getLogger("queuety")
 
 BATCH = 1000
 
 
-def run_timers(database: Database) -> None:
-    """Make due jobs ready, and see to expired cells: limits, plugins' timers and plain values."""
+def expire(database: Database, is_timer: Callable[[str], bool]) -> dict[str, Any]:
+    """Make due jobs ready, see to expired cells, and return the values of those that are timers."""
 
     def work(unit: UnitOfWork) -> dict[str, Any]:
         store, now = unit.store, unit.store.now()
         store.wake(Query(statuses=["delayed"], available_by=now, limit=10 * BATCH))
         keys = [cell.key for cell in store.scan_cells("", limit=BATCH, expired_by=now)]
         unit.cells.lock(keys)
-        for limit in unit.limits(filter(is_limit_key, keys)).values():
-            limit.may_wake = True
+        unit.notice([KeyEvent("expired", key) for key in keys if unit.is_kept(key)])
         due = {}
         for cell in map(unit.cells.cell, keys):
-            if is_limit_key(cell.key) or is_live(cell, now):
+            if unit.is_kept(cell.key) or is_live(cell, now):
                 continue
-            if cell.value and database.timers.is_timer(cell.key):
+            if cell.value and is_timer(cell.key):
                 due[cell.key] = json.loads(cell.value)
                 unit.cells.write(cell.key, cell.value, now + timers.RETRY_SECONDS)
             else:
                 unit.cells.write(cell.key, None)
         return due
 
-    if due := database.transact(work):
-        database.timers.on_due(due)
+    return database.transact(work)
 
 
 def wake_known(database: Database, names: Collection[str]) -> int:

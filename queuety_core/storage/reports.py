@@ -4,19 +4,15 @@ import json
 from collections import defaultdict
 
 from queuety_core.base.arguments import moment
-from queuety_core.model.keys import LIMIT, is_limit_key
 from queuety_core.model.records import (
     Attempt,
     JobRecord,
-    LimitInfo,
     Progress,
     UnstoredResult,
 )
-from queuety_core.model.rows import PARKED, AttemptRow, JobRow, Query
+from queuety_core.model.rows import AttemptRow, JobRow, Query
 from queuety_core.model.stored_value import StoredValue
 from queuety_core.protocols import Store
-from queuety_core.storage.cells import Cells
-from queuety_core.storage.limit_state import LimitState
 from queuety_core.storage.settling import state_of
 
 
@@ -26,33 +22,6 @@ def records_of(store: Store, query: Query) -> list[JobRecord]:
     for attempt in store.history([row.id for row in rows]) if rows else ():
         earlier[attempt.job_id].append(attempt)
     return [_record(row, earlier[row.id]) for row in rows]
-
-
-def limits(store: Store, most: int) -> list[LimitInfo]:
-    """Describe the limits in use, starting with those that the most jobs wait for."""
-    parked = store.count(Query(statuses=["waiting"]), ["wait_key"])
-    blocking = sorted((key for (key,) in parked if is_limit_key(key)), key=lambda k: -parked[k,])
-    keys = dict.fromkeys(blocking[:most] + [c.key for c in store.scan_cells(LIMIT, limit=most)])
-    found = [limit_of(store, key) for key in list(keys)[:most]]
-    found.sort(key=lambda info: (-info.waiting, info.key))
-    return [info for info in found if info.used or info.waiting or info.closed_until]
-
-
-def limit_of(store: Store, key: str) -> LimitInfo:
-    limit = LimitState(Cells(store, locking=False), key, store.now())
-    state = limit.state
-    waiting = store.count(Query(statuses=PARKED, wait_keys=[limit.key]), ["wait_key"])
-    room = limit.room(state.capacity)
-    return LimitInfo(
-        state.name,
-        state.label,
-        state.capacity,
-        # Jobs that share a lock in turn are all among its holders.
-        used=state.capacity - max(room, 0) if state.holders else state.capacity - room,
-        holders=tuple(map(int, state.holders)),
-        waiting=sum(waiting.values()),
-        closed_until=moment(limit.closed_until) if limit.closed_until else None,
-    )
 
 
 def _record(row: JobRow, earlier: list[AttemptRow]) -> JobRecord:

@@ -3,14 +3,13 @@
 With only one way to end a job, no flow or lock can miss an ending.
 """
 
-import functools
 import json
 import operator
 import time
 from collections.abc import Sequence
 from typing import Any
 
-from queuety_core.model.keys import is_failed_hook, is_limit_key, is_unknown_job_key
+from queuety_core.model.keys import is_failed_hook, is_unknown_job_key
 from queuety_core.model.outcomes import Outcome, advance, attempt_of, failed_hook_job
 from queuety_core.model.records import NO_OPTIONS, Change, State
 from queuety_core.model.rows import (
@@ -28,9 +27,7 @@ from queuety_core.model.rows import (
 )
 from queuety_core.storage.cells import is_live
 from queuety_core.storage.lapsed_leases import LapsedLeases
-from queuety_core.storage.limit_state import LimitState
-from queuety_core.storage.streams import remove_streams
-from queuety_core.storage.unit_of_work import UnitOfWork
+from queuety_core.storage.unit_of_work import KeyEvent, UnitOfWork
 
 RETRYABLE: tuple[Status, ...] = ("failed", "skipped", "cancelled")
 DELETABLE: tuple[Status, ...] = (*PENDING, *ENDED)
@@ -126,8 +123,7 @@ def prune(unit: UnitOfWork, rows: Sequence[JobRow]) -> set[int]:
 
 
 def _erase(unit: UnitOfWork, jobs: list[Change]) -> None:
-    unit.store.delete(ids := [job.id for job in jobs])
-    remove_streams(unit, ids)
+    unit.store.delete([job.id for job in jobs])
     unit.record("queuety_jobs_deleted", jobs)
 
 
@@ -196,18 +192,16 @@ def _apply(unit: UnitOfWork, runs: Sequence[tuple[JobRow, Outcome]]) -> list[Job
     _save(unit, rows, [attempt for attempt in attempts if attempt])
     hooks = [failed_hook_job(row, run[1]) for row, run in zip(rows, runs, strict=True)]
     store.insert([job for job in hooks if job])
-    parked = {row.wait_key for row in rows if row.wait_key and row.status in PARKED}
-    with_costs = {row.wait_key for row in rows if row.cost is not None}
-    for key in filter(is_limit_key, parked):
-        unit.edit_limit(key, functools.partial(LimitState.add_waiter, has_cost=key in with_costs))
-    for (old, outcome), new in zip(runs, rows, strict=True):
-        left_unstarted = new.status != "ready" and not outcome.begun
-        if left_unstarted and old.wait_key and is_limit_key(old.wait_key):
-            unit.edit_limit(old.wait_key, functools.partial(LimitState.give_up_turn, job_id=old.id))
     _release(unit, {ClaimKey(row.id, row.token or 0): row.holds for row, _ in runs if row.holds})
-    _wake_if_present(
-        unit, [key for key in parked if not (is_limit_key(key) or is_unknown_job_key(key))]
-    )
+    parked = [KeyEvent("parked", r.wait_key, r) for r in rows if r.wait_key and r.status in PARKED]
+    left = [
+        KeyEvent("left", old.wait_key, old)
+        for (old, outcome), new in zip(runs, rows, strict=True)
+        if old.wait_key and new.status != "ready" and not outcome.begun
+    ]
+    unit.notice([event for event in (*parked, *left) if unit.is_kept(event.key)])
+    keys = {event.key for event in parked}
+    _wake_if_present(unit, [k for k in keys if not (unit.is_kept(k) or is_unknown_job_key(k))])
     unit.record("queuety_jobs_ended", [_change(row) for row in rows if row.status in ENDED])
     return rows
 
@@ -217,10 +211,9 @@ def _save(unit: UnitOfWork, rows: Sequence[JobRow], attempts: Sequence[AttemptRo
 
 
 def _release(unit: UnitOfWork, holds: dict[ClaimKey, str]) -> None:
-    """Free the slots of claims that have ended. Each value is a row's `holds` column."""
-    for (job, token), keys in holds.items():
-        for key in json.loads(keys):
-            unit.edit_limit(key, functools.partial(LimitState.release, job_id=job, token=token))
+    """Tell the keepers of claims that have ended. Each value is a row's `holds` column."""
+    held = [(claim, key) for claim, keys in holds.items() for key in json.loads(keys)]
+    unit.notice([KeyEvent("released", key, claim=claim) for claim, key in held])
 
 
 def _wake_if_present(unit: UnitOfWork, keys: Sequence[str]) -> None:

@@ -20,8 +20,6 @@ class Timers:
 
     def __init__(self, offers: Callable[[], Iterable[Mapping[str, Handler]]]) -> None:
         self._offers = offers
-        self.on_due: Handler = self.fire
-        """Given the expired cells. A worker replaces it, to keep handlers from delaying claims."""
 
     def is_timer(self, key: str) -> bool:
         return key.startswith(tuple(self._handlers))

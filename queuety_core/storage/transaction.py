@@ -1,14 +1,14 @@
 """What a plugin can do inside a transaction."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from queuety_core.base.arguments import as_key, as_name, as_seconds, storable
 from queuety_core.model.records import JobRecord
-from queuety_core.model.rows import PARKED, JobRow, NewJob, Query
+from queuety_core.model.rows import PARKED, ClaimKey, JobRow, NewJob, Query
 from queuety_core.storage import job_updates, settling
-from queuety_core.storage.cells import live_values, read_live, scan
+from queuety_core.storage.cells import Cells, live_values, read_live, scan
 from queuety_core.storage.reports import records_of
 from queuety_core.storage.unit_of_work import UnitOfWork
 
@@ -23,6 +23,15 @@ class StoreTransaction:
     def now(self) -> float:
         """The database's time, in seconds since the epoch."""
         return self._unit.store.now()
+
+    @property
+    def cells(self) -> Cells:
+        """The same cells as JSON text, expired or not, for a plugin that must save every step."""
+        return self._unit.cells
+
+    def claimed(self, claims: Collection[tuple[int, int]]) -> Collection[tuple[int, int]]:
+        """Lock these jobs, given by id and token, and return the claims that still stand."""
+        return self._unit.claimed([*map(ClaimKey._make, claims)])
 
     def get(self, key: str, default: Any = None) -> Any:
         """Lock a cell and return its value, or `default` if it is absent or expired."""
@@ -53,12 +62,12 @@ class StoreTransaction:
         """Return those of the jobs that exist, by rising id."""
         return records_of(self._unit.store, Query(ids=ids, order="id"))
 
-    def select(self, query: Query, *, lock: bool = False) -> list[JobRow]:
-        """Return the matching jobs' rows, whose `payload` and `result` may be left empty.
+    def select(self, query: Query, *, lock: bool = False, bodies: bool = False) -> list[JobRow]:
+        """Return the matching jobs' rows. Without `bodies`, `payload` and `result` may be empty.
 
         To avoid deadlocks, lock the rows that you need before any cells.
         """
-        return self._unit.store.select(query, lock="wait" if lock else "no", bodies=False)
+        return self._unit.store.select(query, lock="wait" if lock else "no", bodies=bodies)
 
     def update(self, changes: Mapping[int, Mapping[str, Any]]) -> list[int]:
         """Give jobs new values for columns, by id, and return the ids of those not yet ended.
@@ -81,6 +90,10 @@ class StoreTransaction:
         """Make ready every job that waits on one of the keys, and return how many there were."""
         self._unit.cells.lock(keys)
         return self._unit.store.wake(Query(statuses=PARKED, wait_keys=keys)) if keys else 0
+
+    def wake_matching(self, query: Query) -> int:
+        """Make ready the parked jobs that match, as a `Keeper` does, and return how many."""
+        return self._unit.store.wake(query)
 
     def park(self, waits: Mapping[int, tuple[str, str]], *, waits_for: str = "other") -> None:
         """Make pending jobs wait for `wake`. Give each job's id its key and a reason for `why`."""

@@ -1,13 +1,14 @@
 """The working state of one transaction."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from queuety_core.base.errors import ConfigError
 from queuety_core.model.records import Change
-from queuety_core.protocols import Store
+from queuety_core.model.rows import ClaimKey, JobRow
+from queuety_core.protocols import Store, lock_claims
 from queuety_core.storage.cells import Cells
-from queuety_core.storage.limit_state import LimitState
 
 ChangeHook: TypeAlias = Literal[
     "queuety_jobs_ended", "queuety_jobs_retried", "queuety_jobs_kept", "queuety_jobs_deleted"
@@ -15,9 +16,31 @@ ChangeHook: TypeAlias = Literal[
 CallHook: TypeAlias = Callable[["UnitOfWork", ChangeHook, list[Change]], Any]
 
 
-class _LimitEdit(NamedTuple):
+class KeyEvent(NamedTuple):
+    """What has become of a key that a plugin keeps."""
+
+    kind: Literal["parked", "left", "released", "expired"]
+    """A job began to wait for it; one that it woke left unstarted; a claim that had it among its
+    `holds` ended; or its cell expired."""
     key: str
-    apply: Callable[[LimitState], None]
+    row: JobRow | None = None
+    claim: ClaimKey | None = None
+
+
+class Keeper:
+    """A plugin's state in one transaction, for keys whose waiting jobs only that plugin wakes."""
+
+    def notice(self, events: Sequence[KeyEvent]) -> None:
+        """Take note, but lock nothing yet: jobs' rows may be locked after this."""
+
+    def lock(self) -> None:
+        """Lock the cells that it will write. This comes before the hooks lock theirs."""
+
+    def close(self) -> None:
+        """Wake jobs and write cells. This comes after the hooks."""
+
+
+Keepers: TypeAlias = Mapping[str, Callable[["UnitOfWork"], Keeper]]
 
 
 class _HookCall(NamedTuple):
@@ -26,35 +49,41 @@ class _HookCall(NamedTuple):
 
 
 class UnitOfWork:
-    """Gathers a transaction's changes to cells and limits, and the hook calls that it owes.
+    """Gathers a transaction's changes to cells, and the hook calls that it owes.
 
     Writing each change at once would take a statement apiece, and would lock keys in any order,
     which deadlocks. So changes are kept here, and `close` writes them together.
     """
 
-    def __init__(self, store: Store, call_hook: CallHook) -> None:
+    def __init__(self, store: Store, call_hook: CallHook, keepers: Keepers) -> None:
         self.store = store
         self.cells = Cells(store)
+        self.parts: dict[object, Any] = {}
+        self.stands: dict[ClaimKey, bool] = {}
+        """Whether each claim stood when the transaction's opening locked its row."""
         self._call_hook = call_hook
-        self._limits: dict[str, LimitState] = {}
-        self._limit_edits: list[_LimitEdit] = []
+        self._keepers = keepers
         self._hook_calls: deque[_HookCall] = deque()
 
-    def edit_limit(self, key: str, edit: Callable[[LimitState], None]) -> None:
-        """Note an edit for later, so that all the limits can be locked at once and in order."""
-        self._limit_edits.append(_LimitEdit(key, edit))
+    def claimed(self, claims: Collection[ClaimKey]) -> set[ClaimKey]:
+        """Lock the jobs, and return the claims that still stand."""
+        unknown = {claim for claim in claims if claim not in self.stands}
+        return lock_claims(self.store, unknown) | set(filter(self.stands.get, claims))
 
-    def limits(self, keys: Iterable[str]) -> dict[str, LimitState]:
-        """Lock the keys' limits and return them. Lock jobs' rows before calling this."""
-        wanted = set(keys)
-        edits, self._limit_edits = self._limit_edits, []
-        if new := wanted.union(edit.key for edit in edits).difference(self._limits):
-            self.cells.lock(new)
-            now = self.store.now()
-            self._limits |= {key: LimitState(self.cells, key, now) for key in new}
-        for edit in edits:
-            edit.apply(self._limits[edit.key])
-        return {key: self._limits[key] for key in wanted}
+    def is_kept(self, key: str | None) -> bool:
+        return key is not None and key.startswith(tuple(self._keepers))
+
+    def notice(self, events: Sequence[KeyEvent]) -> None:
+        """Tell the keepers of the events' keys."""
+        left = len(events)
+        for prefix, keeper_of in self._keepers.items():
+            if theirs := [event for event in events if event.key.startswith(prefix)]:
+                keeper_of(self).notice(theirs)
+                left -= len(theirs)
+        if left > 0:
+            raise ConfigError(
+                "A job holds a key whose plugin is not loaded here, so it cannot end."
+            )
 
     def record(self, hook: ChangeHook, changes: list[Change]) -> None:
         """Note that plugins must hear of these changes before the transaction commits."""
@@ -72,11 +101,12 @@ class UnitOfWork:
             self._call_hook(self, *self._hook_calls.popleft())
 
     def close(self) -> None:
-        """Call the hooks, wake the jobs that limits have room for, and write the cells."""
-        self.limits(())
+        for keeper in self._open_keepers():
+            keeper.lock()
         self.call_hooks()
-        self.limits(())
-        for _, limit in sorted(self._limits.items()):
-            limit.wake_waiters(self.store)
-            limit.save()
+        for keeper in self._open_keepers():
+            keeper.close()
         self.cells.flush()
+
+    def _open_keepers(self) -> list[Keeper]:
+        return [part for part in self.parts.values() if isinstance(part, Keeper)]

@@ -15,4 +15,5 @@ from queuety_search.records import Stats as Stats
 from queuety_search.records import WorkerInfo as WorkerInfo
 from queuety_search.search import Search as Search
 from queuety_search.search import SearchStep as SearchStep
+from queuety_streams.reading import Streams as Streams
 from queuety_worker.supervisor import Worker as Worker

@@ -1,8 +1,39 @@
 """Locks and rate limits, which hold across all workers."""
 
-from queuety_core import hookimpl
+from collections.abc import Callable
+
+from queuety_core import Channel, JobRow, Keeper, Queuety, Transaction, hookimpl
+from queuety_limits.keys import CHANNEL, LIMIT
 
 __all__: list[str] = []
+
+
+@hookimpl
+def queuety_provides() -> dict[str, str]:
+    methods = ("hold", "spend", "adjust", "close_limit", "block")
+    of_runs = {f"Run.{name}": f"queuety_limits.run_methods:{name}" for name in methods}
+    return of_runs | {"Queuety.limits": "queuety_limits.reports:limits"}
+
+
+@hookimpl
+def queuety_channels() -> dict[str, Channel]:
+    from queuety_limits.channel import exchange, opening
+
+    return {CHANNEL: Channel(exchange, opening)}
+
+
+@hookimpl
+def queuety_keepers() -> dict[str, Callable[[Transaction], Keeper]]:
+    from queuety_limits.keeper import Limits
+
+    return {LIMIT: Limits}
+
+
+@hookimpl
+def queuety_explain_wait(app: Queuety, row: JobRow) -> str | None:
+    from queuety_limits.reports import explain
+
+    return explain(app, row.wait_key) if row.wait_key and row.wait_key.startswith(LIMIT) else None
 
 
 @hookimpl(optionalhook=True)

@@ -2,67 +2,71 @@
 
 import functools
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from queuety_core.model.rows import Claim, ClaimKey, JobRow, Query
-from queuety_core.model.slots import (
+from queuety_core import Claim, JobRow, Opening, Query, Request, Transaction
+from queuety_limits.keeper import Limits
+from queuety_limits.slots import (
     RESERVATION_SECONDS,
     Answer,
     Granted,
     NoRoom,
-    NotClaimed,
     Refund,
     Release,
     Slot,
     Take,
 )
-from queuety_core.storage.database import Database
-from queuety_core.storage.limit_state import LimitState
-from queuety_core.storage.unit_of_work import UnitOfWork
+from queuety_limits.state import LimitState
 
 
-def exchange(
-    database: Database,
-    releases: Sequence[Release],
-    takes: Sequence[Take],
-    refunds: Sequence[Refund] = (),
-) -> list[Answer]:
-    """In one transaction, apply the releases and refunds, and then answer each take in turn."""
-    keys = [slot.key for take in takes for slot in take.slots]
-    keys += [each.key for each in releases] + [refund.key for refund in refunds]
-    latest = {ClaimKey.of(take.claim): take for take in takes}
+def opening(requests: Sequence[Request]) -> Opening:
+    """List each taker's keys in its row, so that settling frees them whatever happens next."""
+    takes = _takes(requests)
+    latest = {claim[:2]: take for claim, take in takes}
     rows = [
         (*claim, json.dumps(take.holds) if take.holds else None, take.is_early)
         for claim, take in latest.items()
     ]
-
-    def work(unit: UnitOfWork, claimed: Collection[ClaimKey]) -> list[Answer]:
-        release(unit, releases)
-        limits = unit.limits(keys)
-        for refund in refunds:
-            limits[refund.key].refund(refund)
-        return [
-            _take(unit, limits, take) if ClaimKey.of(take.claim) in claimed else NotClaimed()
-            for take in takes
-        ]
-
-    return database.transact_locking(rows, keys, work)
+    keys = [slot.key for _, take in takes for slot in take.slots]
+    # A batch in which nobody takes a slot goes with outcomes, whose rows must be locked first.
+    given_back = [each.body.key for each in requests if not isinstance(each.body, Take)]
+    return Opening(rows, keys and keys + given_back)
 
 
-def release(unit: UnitOfWork, releases: Sequence[Release]) -> None:
-    def apply(each: Release, limit: LimitState) -> None:
-        limit.release(each.claim.id, each.claim.token)
-        limit.successors = each.successors
+def exchange(tx: Transaction, requests: Sequence[Request]) -> list[Answer]:
+    """Apply the releases and refunds, and then answer each take in turn."""
+    limits = tx.part(Limits)
+    for claim, body, is_repeat in requests:
+        if claim and isinstance(body, Release):
+            limits.edit(body.key, functools.partial(_release, claim, body))
+        # Made twice, a refund would free slots that are in use.
+        elif isinstance(body, Refund) and not is_repeat:
+            limits.edit(body.key, functools.partial(LimitState.refund, refund=body))
+    if not (takes := [(claim, take) for claim, take in _takes(requests) if take.slots]):
+        return []
+    claimed = tx.claimed({claim[:2] for claim, _ in takes})
+    states = limits.states(slot.key for _, take in takes for slot in take.slots)
+    return [
+        _take(tx, states, claim, body)
+        if claim and isinstance(body, Take) and claim[:2] in claimed
+        else None
+        for claim, body, _ in requests
+    ]
 
-    for each in releases:
-        unit.edit_limit(each.key, functools.partial(apply, each))
+
+def _takes(requests: Sequence[Request]) -> list[tuple[Claim, Take]]:
+    return [(claim, body) for claim, body, _ in requests if claim and isinstance(body, Take)]
 
 
-def _take(unit: UnitOfWork, limits: dict[str, LimitState], take: Take) -> Answer:
-    claim = take.claim
+def _release(claim: Claim, release: Release, limit: LimitState) -> None:
+    limit.release(claim.id, claim.token)
+    limit.successors = release.successors
+
+
+def _take(tx: Transaction, limits: dict[str, LimitState], claim: Claim, take: Take) -> Answer:
     for slot in take.slots:
         if not limits[slot.key].admits(slot, claim, take.follows):
-            return _refusal(unit, limits[slot.key], slot, take)
+            return _refusal(tx, limits[slot.key], slot, claim, take)
     lapses_at, spent = [], [slot for slot in take.slots if not slot.owned]
     for slot in take.slots:
         if slot.owned:
@@ -76,7 +80,7 @@ def _take(unit: UnitOfWork, limits: dict[str, LimitState], take: Take) -> Answer
     return Granted(tuple(lapses_at), tuple(extras))
 
 
-def _refusal(unit: UnitOfWork, limit: LimitState, slot: Slot, take: Take) -> NoRoom:
+def _refusal(tx: Transaction, limit: LimitState, slot: Slot, claim: Claim, take: Take) -> NoRoom:
     """Read the holders' rows only if the answer may end the job, since a line can be long."""
     holders, checksums = tuple(map(int, limit.state.holders)), limit.checksums()
     refusal = NoRoom(slot.key, holders, checksums=frozenset(checksums.values()))
@@ -84,12 +88,12 @@ def _refusal(unit: UnitOfWork, limit: LimitState, slot: Slot, take: Take) -> NoR
         return refusal
     if slot.checksum in refusal.checksums:
         alike = [int(job) for job, each in checksums.items() if each == slot.checksum]
-        if rows := [r for r in unit.store.select(Query(ids=alike)) if _does_for(r, take.claim)]:
+        if rows := [r for r in tx.select(Query(ids=alike), bodies=True) if _does_for(r, claim)]:
             running = tuple(row.id for row in rows if not row.reserved)
             return refusal._replace(
                 holders=running or holders, is_reserved=not running, has_original=True
             )
-    return refusal._replace(is_reserved=not slot.waits and _any_is_reserved(unit, holders))
+    return refusal._replace(is_reserved=not slot.waits and _any_is_reserved(tx, holders))
 
 
 def _does_for(holder: JobRow, claim: Claim) -> bool:
@@ -103,6 +107,6 @@ def _work_of(job: JobRow | Claim) -> object:
     return job.name, job.payload, marks
 
 
-def _any_is_reserved(unit: UnitOfWork, holders: Sequence[int]) -> bool:
-    rows = unit.store.select(Query(ids=holders), bodies=False) if holders else []
+def _any_is_reserved(tx: Transaction, holders: Sequence[int]) -> bool:
+    rows = tx.select(Query(ids=holders)) if holders else []
     return any(row.holds and row.reserved for row in rows)

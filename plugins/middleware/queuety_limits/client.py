@@ -1,21 +1,21 @@
-"""Gets slots for a runner's jobs."""
+"""Gets slots for jobs. A commit for each is slow, so a runner asks for quick jobs together."""
 
-import math
 import threading
 import time
-from collections.abc import Collection, Sequence
-from typing import Any, Protocol
+from collections.abc import Sequence
 
-from queuety_core.model.rows import Claim
-from queuety_core.model.slots import Answer, Granted, NoRoom, Release, Slot, Take
-from queuety_worker import messages
-from queuety_worker.messages import RunJob, SlotRequest
-from queuety_worker.replies import Replies
-from queuety_worker.slots.rate_blocks import RateBlocks
-from queuety_worker.slots.reservations import Reservations
+from queuety_core import Message, Queuety, Run
+from queuety_limits.keys import CHANNEL
+from queuety_limits.rate_blocks import RateBlocks
+from queuety_limits.reservations import Early, Reservations
+from queuety_limits.slots import Answer, Granted, NoRoom, Refund, Release, Slot, Take
+from queuety_worker import RunnerHost
 
+_ASK_LINGER = 0.001
+_RELEASE_LINGER = 0.002
 _REFUSAL_MEMORY = 0.05
 _ACTIVE_SECONDS = 2.0
+_TICK_SECONDS = 0.05
 
 _TURN_SECONDS = 0.02
 """How long one runner may keep a lock that others wait for, by running its waiters in a row."""
@@ -23,110 +23,112 @@ _FEWEST_SUCCESSORS = 8
 _MOST_SUCCESSORS = 200
 
 
-class Jobs(Protocol):
-    """What the client needs to know of its runner."""
-
-    def report(self, message: tuple[Any, ...]) -> None: ...
-    def upcoming(self) -> list[RunJob]: ...
-    def running(self) -> Collection[int]: ...
-    def declares_holds(self, claim: Claim) -> bool: ...
-    def expected_holds(self, claim: Claim) -> list[Slot]: ...
+def take(run: Run, request: Take) -> Answer:
+    if isinstance(run.host, RunnerHost):
+        return run.app.part(_RunnerSlots).take(run, run.host, request)
+    answer: Answer = run.host.ask([_question(run.claim[:2], request)])[0]
+    return answer
 
 
-class SlotClient:
-    """Asks the supervisor. A commit for each job is slow, so quick jobs are asked for together."""
+def release(run: Run, key: str) -> None:
+    if isinstance(run.host, RunnerHost):
+        run.app.part(_RunnerSlots).release(run, run.host, key)
+    else:
+        run.host.ask([Message(CHANNEL, run.claim[:2], Release(key), linger=0)])
 
-    def __init__(self, jobs: Jobs, answers: Replies[Any], is_serial: bool) -> None:
-        self._jobs = jobs
-        self._answers = answers
-        self._blocks = RateBlocks(lambda refunds: jobs.report((messages.REFUND, refunds)))
-        self._reservations = Reservations(jobs.expected_holds, is_serial)
+
+def _question(claim: tuple[int, int], request: Take, linger: float = 0) -> Message:
+    return Message(CHANNEL, claim, request, [claim, *(slot.key for slot in request.slots)], linger)
+
+
+class _RunnerSlots:
+    """What a runner has been promised or refused lately."""
+
+    def __init__(self, app: Queuety) -> None:
+        self._host: RunnerHost | None = None
+        self._blocks = RateBlocks(self._refund)
+        self._reservations = Reservations()
+        self._declares_holds: dict[str, bool] = {}
+        """Per name of a job that has held a lock, whether its middleware has `expected_holds`."""
         self._batching = threading.Lock()
         """Held while asking for a batch, which the other threads' jobs are likely to be in."""
         self._listing = threading.Lock()
         """Keeps a job's lists of keys in order on their way to its row."""
         self._refusals: dict[str, tuple[NoRoom, float]] = {}
         """Per key, the last refusal, and until when it stands for other jobs."""
-        self._active_until = 0.0
+        self._active_until, self._asked = 0.0, threading.Event()
         self._shared_key, self._shared_since, self._shared_times = "", 0.0, 0
 
-    @property
-    def needs_ticks(self) -> bool:
-        return time.monotonic() < self._active_until
-
-    def take(self, serial: int, request: Take) -> Answer:
+    def take(self, run: Run, host: RunnerHost, request: Take) -> Answer:
+        if run.claim is not host.claim:
+            return None  # This thread has outlived its job, or the job is only being previewed.
         slots = tuple(request.slots)
         if not slots[0].owned:
-            return self._spend(serial, request, slots)
-        if self._jobs.declares_holds(request.claim):
-            return self._hold(serial, request, slots[0])
-        return self._recent_refusal(request) or self._ask(serial, request)[0]
+            return self._spend(run, host, request, slots)
+        if (declares := self._declares_holds.get(run.claim.name)) is None:
+            declares = any(hasattr(layer, "expected_holds") for layer in run.middleware)
+            self._declares_holds[run.claim.name] = declares
+        if declares and host.may_preview:
+            return self._hold(run, host, request, slots[0])
+        return self._recent_refusal(run, request) or self._ask(run, host, request)[0]
 
-    def release(self, serial: int, request: Release) -> None:
+    def release(self, run: Run, host: RunnerHost, key: str) -> None:
+        if run.claim is not host.claim:
+            return
         successors = 0
-        if request.key == self._shared_key:
+        if key == self._shared_key:
             fit = int(_TURN_SECONDS / max(time.monotonic() - self._shared_since, 1e-6))
             fit = min(fit, _MOST_SUCCESSORS, _FEWEST_SUCCESSORS + 2 * self._shared_times)
             successors = fit if fit >= _FEWEST_SUCCESSORS else 0
-        may_wait = self._reservations.leave(serial, request.key)
-        self._jobs.report((messages.RELEASE, serial, request.key, successors, may_wait))
+        message = Message(CHANNEL, run.claim[:2], Release(key, successors), (key,))
+        may_wait = self._reservations.leave(host.serial, key)
+        host.send(message if may_wait else message._replace(linger=_RELEASE_LINGER))
 
-    def tick(self) -> None:
-        """Do what the passing of time calls for. The job threads may all be busy."""
-        self._blocks.expire(now := time.monotonic())
-        for serial in self._reservations.to_confirm(now):
-            with self._listing:
-                confirmation = SlotRequest(serial, (), self._reservations.holds_of(serial, ()))
-                self._jobs.report((messages.TAKE, 0, [confirmation], None))
-
-    def close(self) -> None:
-        self._blocks.expire()
-
-    def _spend(self, serial: int, request: Take, slots: tuple[Slot, ...]) -> Answer:
+    def _spend(self, run: Run, host: RunnerHost, request: Take, slots: tuple[Slot, ...]) -> Answer:
         # A woken job must ask, so that the room which was kept for it is given up.
-        if request.claim.wait_key is not None or any(slot.cost is not None for slot in slots):
-            return self._recent_refusal(request) or self._ask(serial, request)[0]
+        if run.claim.wait_key is not None or any(slot.cost is not None for slot in slots):
+            return self._recent_refusal(run, request) or self._ask(run, host, request)[0]
         if self._blocks.use(slots):
             return Granted()
-        if refusal := self._recent_refusal(request):
+        if refusal := self._recent_refusal(run, request):
             return refusal
         may_batch = self._blocks.is_worth_asking(slots)
-        if not (may_batch and self._jobs.upcoming()):
-            return self._ask_for_block(serial, request, 0, may_batch)
+        if not (may_batch and any(host.upcoming())):
+            return self._ask_for_block(run, host, request, may_batch)
         with self._batching:
             if self._blocks.use(slots):
                 return Granted()
-            return self._ask_for_block(serial, request, self._blocks.next_size(slots), True)
+            request = request._replace(extra=self._blocks.next_size(slots))
+            return self._ask_for_block(run, host, request, True)
 
-    def _ask_for_block(self, serial: int, request: Take, extra: int, may_batch: bool) -> Answer:
+    def _ask_for_block(self, run: Run, host: RunnerHost, request: Take, may_batch: bool) -> Answer:
         began = time.monotonic() if may_batch else None
-        answer = self._ask(serial, request._replace(extra=extra), batch_began=began)[0]
+        answer = self._ask(run, host, request, shared_since=began)[0]
         if isinstance(answer, Granted):
-            self._blocks.add(tuple(request.slots), extra, answer.extras)
+            self._blocks.add(tuple(request.slots), request.extra, answer.extras)
         return answer
 
-    def _hold(self, serial: int, request: Take, slot: Slot) -> Answer:
+    def _hold(self, run: Run, host: RunnerHost, request: Take, slot: Slot) -> Answer:
         began, reservations = time.monotonic(), self._reservations
         with self._batching:
-            answer = reservations.use(serial, slot)
-            answer = self._recent_refusal(request) if answer is None else answer
-            if answer is None and (upcoming := reservations.unplanned(self._jobs.upcoming())):
-                reservations.forget_passed(serial, self._jobs.running())
-                self._jobs.report((messages.LOOKING_AHEAD, serial))
-                early = reservations.plan(request.claim, slot, upcoming)
-                answer, *others = self._ask(serial, request, early, batch_began=began)
+            answer = reservations.use(host, slot) or self._recent_refusal(run, request)
+            if answer is None and reservations.has_unplanned(host):
+                reservations.forget_passed(host)
+                host.begin_previews()
+                early = reservations.plan(host, run.claim.id, slot, self._declares_holds)
+                answer, *others = self._ask(run, host, request, early, shared_since=began)
                 reservations.add(early, others)
         if answer is None:
-            answer = self._ask(serial, request, batch_began=began)[0]
-        if isinstance(answer, Granted) and reservations.can_share(slot):
+            answer = self._ask(run, host, request, shared_since=began)[0]
+        if isinstance(answer, Granted) and reservations.can_share(host, slot):
             self._shared_times = self._shared_times + 1 if slot.key == self._shared_key else 0
             self._shared_key, self._shared_since = slot.key, time.monotonic()
         return answer
 
-    def _recent_refusal(self, request: Take) -> NoRoom | None:
+    def _recent_refusal(self, run: Run, request: Take) -> NoRoom | None:
         # A job may always park, because parking checks for room. So for a moment after a refusal,
         # the backlog behind it parks without asking, which is quick and keeps its order.
-        for slot in request.slots if self._refusals and not request.claim.wait_key else ():
+        for slot in request.slots if self._refusals and not run.claim.wait_key else ():
             refusal, until = self._refusals.get(slot.key, (None, 0.0))
             if refusal and until > time.monotonic() and refusal.lets_park(slot):
                 return NoRoom(slot.key)
@@ -134,24 +136,48 @@ class SlotClient:
 
     def _ask(
         self,
-        serial: int,
+        run: Run,
+        host: RunnerHost,
         request: Take,
-        early: Sequence[SlotRequest] = (),
+        early: Sequence[Early] = (),
         *,
-        batch_began: float | None = None,
-    ) -> list[Answer]:
-        # Several threads may ask at once, so each request has a number of its own.
-        self._active_until = math.inf
-        with self._answers.expecting() as expected:
-            with self._listing:
-                holds = self._reservations.holds_of(serial, request.holds)
-                own = SlotRequest(serial, request.slots, holds, request.extra)
-                self._jobs.report((messages.TAKE, expected.number, [own, *early], batch_began))
-            try:
-                answers: list[Answer] = self._answers.wait(expected)
-            finally:
-                self._active_until = (now := time.monotonic()) + _ACTIVE_SECONDS
+        shared_since: float | None = None,
+    ) -> Sequence[Answer]:
+        with self._listing:
+            request = request._replace(
+                holds=self._reservations.holds_of(host.serial, request.holds)
+            )
+            self._keep_ticking(host)
+        linger = 0 if early or request.extra else _ASK_LINGER  # A batch has shared its commit.
+        others = [_question(each.claim, each.take) for each in early]
+        try:
+            answers = host.ask([_question(run.claim[:2], request, linger), *others], shared_since)
+        finally:
+            self._active_until = (now := time.monotonic()) + _ACTIVE_SECONDS
+            self._asked.set()
         if isinstance(refusal := answers[0], NoRoom):
             recent = {key: last for key, last in self._refusals.items() if last[1] > now}
             self._refusals = recent | {refusal.key: (refusal, now + _REFUSAL_MEMORY)}
         return answers
+
+    def _refund(self, refunds: Sequence[Refund]) -> None:
+        if host := self._host:
+            for refund in refunds:
+                host.send(Message(CHANNEL, None, refund, (refund.key,), _RELEASE_LINGER))
+
+    def _keep_ticking(self, host: RunnerHost) -> None:
+        if not self._host:
+            threading.Thread(target=self._tick, name="queuety-limits", daemon=True).start()
+            self._host = host
+            host.at_exit(self._blocks.expire)
+
+    def _tick(self) -> None:
+        """Do what the passing of time calls for. The job threads may all be busy."""
+        while self._asked.wait():
+            self._asked.clear()
+            while time.monotonic() < self._active_until:
+                time.sleep(_TICK_SECONDS)
+                self._blocks.expire(now := time.monotonic())
+                with self._listing:
+                    for host, claim, holds in self._reservations.to_confirm(now):
+                        host.send(_question(claim, Take((), holds)))

@@ -4,8 +4,8 @@ import bisect
 import math
 from collections.abc import Sequence
 
-from queuety_core.model.rows import JobRow
-from queuety_core.storage.stored_limit import StoredCosts
+from queuety_core import JobRow
+from queuety_limits.stored import StoredCosts
 
 _STEPS = 200
 """Lapse times are rounded up to this many steps a window, which bounds the cell's size."""

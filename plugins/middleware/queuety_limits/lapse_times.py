@@ -8,9 +8,9 @@ the same under any limit.
 import bisect
 import json
 
-from queuety_core.model.keys import lapse_chunk_key
-from queuety_core.storage.cells import Cells
-from queuety_core.storage.stored_limit import StoredLimit
+from queuety_core import Cells
+from queuety_limits.keys import lapse_chunk_key
+from queuety_limits.stored import StoredLimit
 
 _CHUNK = 32
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from queuety_core.model.slots import BLOCK_SECONDS, Refund, Slot
+from queuety_limits.slots import BLOCK_SECONDS, Refund, Slot
 
 _MOST_SLOTS = 1000
 _MEMORY_SECONDS = 1.0

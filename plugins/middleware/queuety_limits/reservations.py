@@ -1,22 +1,33 @@
 """Locks that a runner has reserved for the jobs that it is about to run."""
 
+import itertools
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from queuety_core.model.rows import Claim
-from queuety_core.model.slots import RESERVATION_SECONDS, Answer, Granted, NoRoom, Slot
-from queuety_worker.messages import RunJob, SlotRequest
+from queuety_core import Run
+from queuety_limits.slots import RESERVATION_SECONDS, Answer, Granted, NoRoom, Slot, Take, slot_for
+from queuety_worker import RunnerHost
 
 _MOST_RESERVED = 500
 _LOOK_AHEAD_SECONDS = 0.01
 _CONFIRM_SECONDS = 0.1
 
 
+class Early(NamedTuple):
+    """A request for a job that has not started."""
+
+    serial: int
+    claim: tuple[int, int]
+    take: Take
+
+
 @dataclass
 class _Reservation:
     """What one job has been promised."""
 
+    claim: tuple[int, int]
     unused: list[Slot]
     answer: Answer
     answered_at: float
@@ -24,56 +35,56 @@ class _Reservation:
     """Every key that the job's row lists. A later request must list them again."""
     used_at: float | None = None
     """When the job entered a lock that the database still shows as only reserved."""
+    host: RunnerHost | None = None
     in_use: set[str] = field(default_factory=set)
 
 
 class Reservations:
     """Plans one request for many jobs' locks, and keeps the answers until the jobs come."""
 
-    def __init__(self, expected_holds: Callable[[Claim], list[Slot]], is_serial: bool) -> None:
-        """`is_serial` says that one thread runs all the jobs, so they can share a lock in turn."""
-        self._expected_holds = expected_holds
-        self._is_serial = is_serial
+    def __init__(self) -> None:
         self._by_serial: dict[int, _Reservation] = {}
         self._planned_to = 0
 
-    def can_share(self, slot: Slot) -> bool:
-        return self._is_serial and slot.capacity == 1 and slot.waits
+    def can_share(self, host: RunnerHost, slot: Slot) -> bool:
+        """Jobs can share a lock in turn if one thread runs all of them."""
+        return host.is_serial and slot.capacity == 1 and slot.waits
 
-    def unplanned(self, upcoming: Iterable[RunJob]) -> list[RunJob]:
-        return [job for job in upcoming if job[0] > self._planned_to][:_MOST_RESERVED]
+    def has_unplanned(self, host: RunnerHost) -> bool:
+        return any(host.upcoming(self._planned_to))
 
-    def plan(self, first: Claim, slot: Slot, upcoming: Sequence[RunJob]) -> list[SlotRequest]:
-        """Return requests for the jobs that follow `first`, which is asking for `slot`."""
-        requests, last_user = [], {slot.key: first.id}
+    def plan(
+        self, host: RunnerHost, first: int, slot: Slot, declares_holds: Mapping[str, bool]
+    ) -> list[Early]:
+        """Return requests for the jobs that follow the job `first`, which is asking for `slot`."""
+        requests, last_user = [], {slot.key: first}
         stop_at = time.monotonic() + _LOOK_AHEAD_SECONDS
-        for serial, fields, _ in upcoming:
-            self._planned_to, claim = serial, Claim._make(fields)
-            slots = self._expected_holds(claim)
+        for serial, claim in itertools.islice(host.upcoming(self._planned_to), _MOST_RESERVED):
+            self._planned_to = serial
+            slots = (declares_holds.get(claim.name) and host.preview(claim, _expected_holds)) or []
             keys = [each.key for each in slots]
             is_first_user = last_user.keys().isdisjoint(keys)
-            if slots and (is_first_user or (len(slots) == 1 and self.can_share(slots[0]))):
-                follows = last_user.get(keys[0])
-                requests.append(SlotRequest(serial, slots, keys, is_early=True, follows=follows))
+            if slots and (is_first_user or (len(slots) == 1 and self.can_share(host, slots[0]))):
+                take = Take(slots, keys, is_early=True, follows=last_user.get(keys[0]))
+                requests.append(Early(serial, claim[:2], take))
                 last_user |= dict.fromkeys(keys, claim.id)
             if time.monotonic() > stop_at:
                 break
         return requests
 
-    def add(self, requests: Sequence[SlotRequest], answers: Sequence[Answer]) -> None:
+    def add(self, requests: Sequence[Early], answers: Sequence[Answer]) -> None:
         now = time.monotonic()
-        for request, answer in zip(requests, answers, strict=True):
-            reservation = _Reservation([*request.slots], answer, now, {*request.holds})
-            self._by_serial[request.serial] = reservation
+        for (serial, claim, take), answer in zip(requests, answers, strict=True):
+            self._by_serial[serial] = _Reservation(claim, [*take.slots], answer, now, {*take.holds})
 
-    def use(self, serial: int, slot: Slot) -> Answer | None:
+    def use(self, host: RunnerHost, slot: Slot) -> Answer:
         """Return the answer that the job got in advance, if it still stands."""
-        found, now = self._by_serial.get(serial), time.monotonic()
+        found, now = self._by_serial.get(host.serial), time.monotonic()
         if not found or slot not in found.unused or now - found.answered_at > RESERVATION_SECONDS:
             return None
         found.unused.remove(slot)
         if isinstance(found.answer, Granted):
-            found.used_at = now
+            found.used_at, found.host = now, host
             found.in_use.add(slot.key)
             return found.answer
         # A job may always park, but one that would be skipped needs an answer of the moment.
@@ -93,15 +104,24 @@ class Reservations:
             found.in_use.discard(key)
         return bool(found and found.used_at)
 
-    def to_confirm(self, now: float) -> list[int]:
-        """Return the jobs that have been in their locks so long that rivals may be skipped."""
-        return [
-            serial
-            for serial, each in self._by_serial.copy().items()
-            if each.in_use and each.used_at and now - each.used_at > _CONFIRM_SECONDS
-        ]
+    def to_confirm(self, now: float) -> Iterator[tuple[RunnerHost, tuple[int, int], list[str]]]:
+        """Yield the jobs that have been in their locks so long that rivals may be skipped."""
+        for serial, each in self._by_serial.copy().items():
+            if each.host and each.in_use and now - (each.used_at or now) > _CONFIRM_SECONDS:
+                yield each.host, each.claim, self.holds_of(serial, ())
 
-    def forget_passed(self, serial: int, running: Collection[int]) -> None:
+    def forget_passed(self, host: RunnerHost) -> None:
         """Drop those of earlier jobs, which have ended or were taken back."""
-        for passed in [each for each in self._by_serial if each < serial and each not in running]:
+        running = host.running()
+        for passed in [n for n in self._by_serial if n < host.serial and n not in running]:
             del self._by_serial[passed]
+
+
+def _expected_holds(run: Run, job: Any) -> list[Slot]:
+    """Return the locks that a job's middleware says it will take."""
+    return [
+        slot_for(limit, run, owned=True)
+        for layer in run.middleware
+        if hasattr(layer, "expected_holds")
+        for limit in layer.expected_holds(job)
+    ]

@@ -8,19 +8,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import NamedTuple, NoReturn
 
-from queuety_core.model.control import Defer, Fail, Skip, Wait, WaitForRoom
-from queuety_core.model.rows import Claim
-from queuety_core.model.slots import Granted, NoRoom, NotClaimed, Release, Slot, Take
-from queuety_core.running.host import Host
-from queuety_core.running.limits import (
-    Limit,
-    WhenBlocked,
-    slot_for,
-    waits_for_room,
-)
-from queuety_core.running.run_database import claim_lost
-from queuety_core.running.stopper import Stopper
-from queuety_core.storage.why import held_by
+from queuety_core import ClaimLost, Defer, Fail, Limit, Run, Skip, Wait, WhenBlocked
+from queuety_limits import client
+from queuety_limits.reports import held_by
+from queuety_limits.slots import Granted, NoRoom, Slot, Take, slot_for, waits_for_room
 
 _SIBLING_PATIENCE = 60.0
 _RESERVATION_PAUSE = 0.1
@@ -60,19 +51,10 @@ class RunSlots:
     kept here, so that two of them cannot be inside one lock at once.
     """
 
-    def __init__(
-        self,
-        claim: Claim,
-        host: Host,
-        stopper: Stopper,
-        is_awaited: Callable[[], bool],
-        filtered: Callable[[str], str],
-    ) -> None:
-        self._filtered = filtered
-        self._is_awaited = is_awaited
-        self._claim = claim
-        self._host = host
-        self._stopper = stopper
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._claim = run.claim
+        self._stopper = run.stopper
         self._asked: tuple[str, ...] = ()
         self._holds: dict[str, _Hold] = {}
         self._quotas: dict[str, Limit] = {}
@@ -92,7 +74,7 @@ class RunSlots:
                 block.hold.blocks -= 1
                 if not block.hold.blocks:
                     del self._holds[block.hold.key]
-                    self._host.release(Release(self._claim, block.hold.key))
+                    client.release(self._run, block.hold.key)
 
     def spend(self, limit: Limit) -> None:
         if self._stopper.in_handle:
@@ -104,9 +86,11 @@ class RunSlots:
             strictest = limit if limit.capacity < earlier.capacity else earlier
             self._quotas[limit.key] = replace(strictest, cost=max(costs, default=None))
         else:
+            if not self._quotas:
+                self._run.before_handle(self._take_quotas)
             self._quotas[limit.key] = limit
 
-    def take_quotas(self) -> None:
+    def _take_quotas(self) -> None:
         """Take all that `spend` asked for in one request, so that none ever needs a refund."""
         if self._quotas:
             self._spend([*self._quotas.values()])
@@ -122,11 +106,8 @@ class RunSlots:
             raise wait
         raise Skip(reason) if when_blocked == "skip" else error(reason)
 
-    def slot_for(self, limit: Limit, *, owned: bool) -> Slot:
-        return slot_for(limit, self._claim, self._filtered, owned=owned)
-
     def _acquire(self, limit: Limit) -> _Hold:
-        slot = self.slot_for(limit, owned=True)
+        slot = slot_for(limit, self._run, owned=True)
         key, thread = slot.key, threading.get_ident()
         give_up_at = time.monotonic() + _SIBLING_PATIENCE
         while True:
@@ -149,29 +130,31 @@ class RunSlots:
             time.sleep(0.002)
 
     def _spend(self, limits: Sequence[Limit]) -> None:
-        self._request(limits, [self.slot_for(limit, owned=False) for limit in limits])
+        self._request(limits, [slot_for(limit, self._run, owned=False) for limit in limits])
 
     def _request(self, limits: Sequence[Limit], slots: Sequence[Slot]) -> None:
         for limit in limits:
             if limit.cost and limit.cost > limit.capacity:
                 raise Fail(f"Its cost of {limit.cost:,} can never fit {limit.label}.")
         with self._stopper.setup_wait(), self._stopper.shield(), self._lock:
-            answer = self._host.take(Take(self._claim, slots, self._asked))
+            answer = client.take(self._run, Take(slots, self._asked))
         if isinstance(answer, Granted):
             for limit, lapses_at in zip(limits, answer.lapses_at, strict=False):
                 self.spent[limit.key] = Spent(limit, lapses_at)
-        elif isinstance(answer, NotClaimed):
-            raise claim_lost(self._claim)
+        elif answer is None:
+            raise ClaimLost(f"Job {self._claim.id} has ended, or has been given to another worker.")
         else:
             self._refuse(limits[[slot.key for slot in slots].index(answer.key)], answer)
 
     def _refuse(self, limit: Limit, answer: NoRoom) -> NoReturn:
-        is_spare = answer.has_original and not self._is_awaited()
+        is_spare = answer.has_original and not self._run.is_awaited
         when_blocked: WhenBlocked = "skip" if is_spare else limit.when_blocked
         if answer.is_reserved and not waits_for_room(when_blocked, bool(self._claim.begun)):
             raise Defer(
                 _RESERVATION_PAUSE, "Its lock is reserved for a job that is about to start."
             )
-        wait = WaitForRoom(answer.key, f"It is waiting for {limit.label}.", limit.cost)
+        wait = Wait(
+            answer.key, f"It is waiting for {limit.label}.", waits_for="limit", cost=limit.cost
+        )
         reason = f"Blocked by {limit.label}{held_by(answer.holders)}."
         self.block(when_blocked, reason, limit.error, wait)

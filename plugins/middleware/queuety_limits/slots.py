@@ -1,9 +1,21 @@
 """What a running job asks of a limit, and the answers that it can get."""
 
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from queuety_core.model.rows import Claim
+from queuety_core import (
+    InvalidArgument,
+    Limit,
+    Run,
+    WhenBlocked,
+    as_integer,
+    as_key,
+    as_seconds,
+    as_when_blocked,
+    storable,
+)
+from queuety_limits.keys import limit_key
 
 BLOCK_SECONDS = 0.05
 """How long a runner may use a rate limit's extra slots. They lapse that much later."""
@@ -34,7 +46,6 @@ class Slot(NamedTuple):
 class Take(NamedTuple):
     """A claim's request for several slots: all of them or none."""
 
-    claim: Claim
     slots: Sequence[Slot]
     holds: Sequence[str]
     """Every key that the claim has asked to own. Settling releases these."""
@@ -49,7 +60,6 @@ class Take(NamedTuple):
 class Release(NamedTuple):
     """A claim gives up its slot under `key`."""
 
-    claim: Claim
     key: str
     successors: int = 0
     """How many of the lock's waiters the runner could run one after another, in a moment."""
@@ -89,8 +99,30 @@ class NoRoom(NamedTuple):
         return slot.waits and slot.key == self.key and slot.checksum not in self.checksums
 
 
-class NotClaimed(NamedTuple):
-    """The job has ended or belongs to another worker by now, so no slot was taken."""
+Answer: TypeAlias = Granted | NoRoom | None
+"""None if the job has ended or belongs to another worker by now, so that no slot was taken."""
 
 
-Answer: TypeAlias = Granted | NoRoom | NotClaimed
+def waits_for_room(when_blocked: WhenBlocked, has_begun: bool) -> bool:
+    # Skipping a job that has run in part would leave its work half done.
+    return as_when_blocked(when_blocked) == "defer" or (when_blocked == "skip" and has_begun)
+
+
+def slot_for(limit: Limit, run: Run, *, owned: bool) -> Slot:
+    claim, filtered = run.claim, run.filtered
+    waits = waits_for_room(limit.when_blocked, bool(claim.begun))
+    if limit.lapse is None and not owned:
+        raise InvalidArgument("A limit that is spent needs a lapse, or its slots never return.")
+    if limit.cost is not None and owned:
+        raise InvalidArgument("Only a limit that is spent can have a cost.")
+    return Slot(
+        limit_key(as_key(limit.key)),
+        as_integer(limit.capacity, "capacity"),
+        None if limit.lapse is None else as_seconds(limit.lapse, "lapse", positive=True),
+        owned,
+        storable(filtered(limit.label)),
+        waits,
+        None if limit.cost is None else as_integer(limit.cost, "cost", least=0),
+        zlib.crc32((claim.name + claim.payload).encode()) if limit.skips_copies else None,
+        filtered(limit.key),
+    )

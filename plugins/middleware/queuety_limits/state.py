@@ -3,13 +3,11 @@
 A lock's slots belong to claims. A rate limit's belong to nobody, and only lapse.
 """
 
-from queuety_core.model.rows import PARKED, Claim, Query
-from queuety_core.model.slots import BLOCK_SECONDS, Refund, Slot
-from queuety_core.protocols import Store
-from queuety_core.storage.cells import Cells
-from queuety_core.storage.lapse_times import LapseTimes
-from queuety_core.storage.limit_costs import Costs, rank_of
-from queuety_core.storage.stored_limit import StoredCosts, StoredLimit
+from queuety_core import PARKED, Cells, Claim, Query, Transaction
+from queuety_limits.costs import Costs, rank_of
+from queuety_limits.lapse_times import LapseTimes
+from queuety_limits.slots import BLOCK_SECONDS, Refund, Slot
+from queuety_limits.stored import StoredCosts, StoredLimit
 
 _PROMISE_SECONDS = 1.0
 _MOST_WOKEN = 1000
@@ -138,7 +136,7 @@ class LimitState:
         if has_cost:
             self._open_costs()
 
-    def wake_waiters(self, store: Store) -> None:
+    def wake_waiters(self, tx: Transaction) -> None:
         """Wake as many jobs as there is room for. Any more would only park again."""
         state = self.state
         if not (state.waiting and self.may_wake):
@@ -146,14 +144,14 @@ class LimitState:
         if not self._promised:
             state.promised_until = self._now + _PROMISE_SECONDS
         if self._costs:
-            rows = store.select(self._waiters(_MOST_WOKEN_BY_COST), bodies=False)
+            rows = tx.select(self._waiters(_MOST_WOKEN_BY_COST))
             room = self.room(state.capacity) - state.promised
             if chosen := self._costs.choose(rows, room, state.capacity):
-                store.wake(Query(ids=chosen, statuses=PARKED, wait_keys=[self.key]))
+                tx.wake_matching(Query(ids=chosen, statuses=PARKED, wait_keys=[self.key]))
             state.waiting = len(chosen) < len(rows) or len(rows) == _MOST_WOKEN_BY_COST
         elif (room := self.room(state.promised + _MOST_WOKEN) - state.promised) > 0:
             wanted = min(max(room, self.successors), _MOST_WOKEN)
-            woken = store.wake(self._waiters(wanted))
+            woken = tx.wake_matching(self._waiters(wanted))
             state.promised += woken
             state.waiting = woken == wanted
 

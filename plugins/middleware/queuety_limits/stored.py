@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass, field
 from typing import Self
 
-from queuety_core.model.keys import limit_key
-from queuety_core.model.slots import Slot
+from queuety_limits.keys import limit_key
+from queuety_limits.slots import Slot
 
 
 @dataclass

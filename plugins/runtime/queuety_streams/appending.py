@@ -4,34 +4,33 @@ import itertools
 import threading
 import time
 from collections import Counter
+from typing import Any
 
-from queuety_core.model.rows import Claim
-from queuety_core.model.streams import Append
-from queuety_core.running.host import Host
-from queuety_core.running.stopper import Stopper
+from queuety_core import Run, as_integer, as_name
+from queuety_streams.layout import CHANNEL, Append
 
 
-class RunStreams:
+class _Appender:
     """Numbers the entries, and stops sending them at the cap so that no buffer grows past it."""
 
-    def __init__(self, claim: Claim, host: Host, stopper: Stopper) -> None:
-        self._claim = claim
-        self._host = host
-        self._stopper = stopper
-        self._sequence = itertools.count(1)
-        self._sizes = Counter[str]()
-        self._lock = threading.RLock()
+    def __init__(self, run: Run) -> None:
+        self.sequence = itertools.count(1)
+        self.sizes = Counter[str]()
+        self.lock = threading.RLock()
 
-    def append(self, stream: str, text: str, cap: int) -> bool:
-        with self._stopper.shield(), self._lock:
-            if self._sizes[stream] > cap:
-                return False
-            entry = Append(stream, cap, next(self._sequence), time.monotonic(), text)
-            self._sizes[stream] += entry.size
-            fits = self._sizes[stream] <= cap
-            self._host.append(self._claim, entry if fits else entry._replace(text=None))
-            return fits
 
-    def flush(self) -> None:
-        with self._stopper.shield():
-            self._host.flush(self._claim)
+def append(run: Run, stream: str, value: Any, *, cap: int) -> bool:
+    text = run.app.codec.json_text(value, "The value", run.app.settings.max_payload_bytes)
+    stream, cap, own = as_name(stream, "stream"), as_integer(cap, "cap"), run.part(_Appender)
+    with run.stopper.shield(), own.lock:
+        if own.sizes[stream] > cap:
+            return False
+        entry = Append(stream, cap, next(own.sequence), time.monotonic(), text)
+        fits = own.sizes[stream] + entry.size <= cap
+        run.send(CHANNEL, (entry if fits else entry._replace(text=None))[:])
+        own.sizes[stream] += entry.size
+        return fits
+
+
+def flush(run: Run) -> None:
+    run.ask(CHANNEL, None)

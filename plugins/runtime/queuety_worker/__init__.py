@@ -1,12 +1,19 @@
 """The worker: a supervisor that runs no job, and the runner processes that it feeds."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from queuety_core import NewJob, PushOptions, Queuety, hookimpl
+from queuety_lazy import lazy_names
 from queuety_worker.delegation import Delegation
 
-__all__: list[str] = []
+if TYPE_CHECKING:
+    from queuety_worker.job_thread import RunnerHost
+
+__all__ = ["RunnerHost"]
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_names(__name__, {".job_thread": ["RunnerHost"]})
 
 
 @hookimpl
@@ -20,6 +27,7 @@ def queuety_prepare(
 @hookimpl
 def queuety_provides() -> dict[str, str]:
     return {
+        "Queuety.process_next": "queuety_worker.inline:process_next",
         "Worker": "queuety_worker.supervisor:Worker",
         "rehearse_worker": "queuety_worker.rehearsal:rehearse",
     }

@@ -9,13 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from queuety_core import QUEUE_NAME, SECONDS
-from queuety_core.app.queuety import Queuety
-from queuety_core.base import signals
-from queuety_core.base.arguments import one_line
-from queuety_core.base.errors import QueuetyError
-from queuety_core.cli.global_options import open_app, pass_app
-from queuety_core.cli.output import json_option, print_json
+from queuety_core import (
+    QUEUE_NAME,
+    SECONDS,
+    Queuety,
+    QueuetyError,
+    json_option,
+    one_line,
+    open_app,
+    pass_app,
+    print_json,
+)
+from queuety_worker import signals
 
 if TYPE_CHECKING:
     from queuety_worker.supervisor import Worker

@@ -1,9 +1,8 @@
-"""Job modules that a runner cannot work with."""
+"""Refuses job modules that let gevent patch the threads of a runner."""
 
 import sys
 
-from queuety_core.app.queuety import Queuety
-from queuety_core.base.errors import ConfigError
+from queuety_core import ConfigError, Queuety
 
 
 def import_jobs_for_worker(app: Queuety) -> None:

@@ -1,73 +1,114 @@
 """How a running job reaches its supervisor."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, Protocol, TypeVar
 
-from queuety_core.model.rows import Claim
-from queuety_core.model.slots import Answer, NotClaimed, Release, Take
-from queuety_core.model.streams import Append
-from queuety_core.running.deadline import TimeLimit
-from queuety_core.running.stopper import Stopper
+from queuety_core import Claim, Message, Pipeline, Run, Stopper, TimeLimit
 from queuety_worker import messages
+from queuety_worker.replies import Replies
 
-if TYPE_CHECKING:
-    from queuety_worker.runner import Runner
+T = TypeVar("T")
 
 
-class JobThread:
-    """The `Host` of the jobs that one thread runs: it passes their requests to the supervisor."""
+class Process(Protocol):
+    """What a job's thread needs of its runner."""
+
+    answers: Replies[Any]
+    pipeline: Pipeline
+    at_exit: list[Callable[[], None]]
+    is_forked: bool
+    is_serial: bool
+    looks_ahead: bool
+
+    def report(self, message: tuple[Any, ...]) -> None: ...
+    def upcoming(self) -> list[messages.RunJob]: ...
+    def running(self) -> Collection[int]: ...
+
+
+class RunnerHost:
+    """The `Host` of the jobs that one of a runner's threads runs.
+
+    Beyond that protocol, it shows the jobs that were fed behind the running one, so that a plugin
+    can ask for all of them in one commit. A job's `serial` is its place in the runner's line.
+    """
 
     serial = 0
     claim: Claim | None = None
     stopper: Stopper | None = None
 
-    def __init__(self, runner: "Runner") -> None:
+    def __init__(self, runner: Process) -> None:
         self._runner = runner
+
+    @property
+    def is_serial(self) -> bool:
+        """Whether this thread runs all of the runner's jobs, one after another."""
+        return self._runner.is_serial
+
+    @property
+    def may_preview(self) -> bool:
+        """False once a preview has ended one of the worker's runners."""
+        return self._runner.looks_ahead
+
+    def running(self) -> Collection[int]:
+        """Return the serials of the jobs that the runner is running."""
+        return self._runner.running()
+
+    def upcoming(self, after: int = 0) -> Iterator[tuple[int, Claim]]:
+        """Yield the jobs that were fed and have not started. Some may yet be taken back."""
+        return ((n, Claim._make(fields)) for n, fields, _ in self._runner.upcoming() if n > after)
+
+    def begin_previews(self) -> None:
+        """Say that until the next `ask`, a crash or a hang is no fault of the running job."""
+        self._runner.report((messages.LOOKING_AHEAD, self.serial))
+
+    def preview(self, claim: Claim, look: Callable[[Run, Any], T]) -> T | None:
+        """As `Pipeline.preview`. A host without a job refuses whatever `middleware()` may ask."""
+        return self._runner.pipeline.preview(claim, RunnerHost(self._runner), look)
+
+    def at_exit(self, call: Callable[[], None]) -> None:
+        """Have a function called when the runner exits in good order. It may still `send`."""
+        self._runner.at_exit.append(call)
 
     def deliver(self) -> None:
         if self.stopper:
             self.stopper.on_signal()
 
-    def take(self, request: Take) -> Answer:
-        serial = self._serial_of(request.claim)
-        return self._runner.slots.take(serial, request) if serial else NotClaimed()
+    def send(self, message: Message) -> None:
+        if self._may_speak(message.claim):
+            self._runner.report((messages.SEND, message[:]))
 
-    def release(self, request: Release) -> None:
-        if serial := self._serial_of(request.claim):
-            self._runner.slots.release(serial, request)
+    def ask(self, questions: Sequence[Message], shared_since: float | None = None) -> Sequence[Any]:
+        """With `shared_since`, the time since then is spent for many jobs, and makes none slow."""
+        if not self._may_speak(questions[0].claim):
+            return [None] * len(questions)
+        with self._runner.answers.expecting() as expected:
+            plain = [each[:] for each in questions]
+            self._runner.report((messages.ASK, expected.number, self.serial, plain, shared_since))
+            answers: Sequence[Any] = self._runner.answers.wait(expected)
+        return answers
 
-    def append(self, claim: Claim, entry: Append) -> None:
-        self._send(claim, messages.APPEND, entry[:])
-
-    def flush(self, claim: Claim) -> None:
-        self._ask(claim, messages.FLUSH)
-
-    def unstored(self, claim: Claim) -> Sequence[Append]:
-        return self._ask(claim, messages.UNSTORED) or ()
+    def unsent(self, claim: Claim) -> Sequence[Message]:
+        if not (serial := self._serial_of(claim)):
+            return ()
+        with self._runner.answers.expecting() as expected:
+            self._runner.report((messages.UNSENT, expected.number, serial))
+            return expected.future.result() or ()  # It needs no write, so no lock can hold it up.
 
     def set_progress(self, claim: Claim, fraction: float, message: str) -> None:
-        self._send(claim, messages.PROGRESS, fraction, message)
+        if serial := self._serial_of(claim):
+            self._runner.report((messages.PROGRESS, serial, fraction, message))
 
     def set_deadline(self, claim: Claim, deadline: TimeLimit | None) -> None:
-        self._send(claim, messages.DEADLINE, deadline)
-
-    def _ask(self, claim: Claim, kind: int) -> Any:
-        if not (serial := self._serial_of(claim)):
-            return None
-        with self._runner.answers.expecting() as expected:
-            self._runner.report((kind, expected.number, serial))
-            if kind == messages.FLUSH:
-                return self._runner.answers.wait(expected)
-            return expected.future.result()  # It needs no write, so no lock can hold it up.
-
-    def _send(self, claim: Claim, kind: int, *details: object) -> None:
         if serial := self._serial_of(claim):
-            self._runner.report((kind, serial, *details))
+            self._runner.report((messages.DEADLINE, serial, deadline))
+
+    def _may_speak(self, key: tuple[int, int] | None) -> bool:
+        """Not if the caller has outlived its job, or is a fork, which would garble the pipe."""
+        claim = self.claim
+        return (
+            key is None or (claim is not None and key == claim[:2])
+        ) and not self._runner.is_forked
 
     def _serial_of(self, claim: Claim) -> int | None:
-        """Return the job's serial number, unless the caller has outlived it, or is a forked copy.
-
-        Two processes that wrote to the pipe at once would garble it.
-        """
         serial = self.serial  # Read first: the next job sets its claim before its serial number.
-        return serial if claim is self.claim and not self._runner.is_forked else None
+        return serial if self._may_speak(claim[:2]) else None

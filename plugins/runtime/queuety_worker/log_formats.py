@@ -6,7 +6,7 @@ import logging
 import sys
 from datetime import UTC, datetime
 
-from queuety_core.model.records import RunReport
+from queuety_core import RunReport
 
 
 class _JsonFormatter(logging.Formatter):

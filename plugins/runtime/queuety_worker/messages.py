@@ -13,9 +13,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from queuety_core.model.outcomes import Outcome
-from queuety_core.model.rows import Claim
-from queuety_core.model.slots import Slot
+from queuety_core import Claim, Outcome
 
 TICKET = struct.Struct("q")
 """A job's serial number. Whoever reads it from the ticket socket decides the job's fate: a
@@ -23,9 +21,9 @@ runner starts the job, and the supervisor takes it back."""
 
 # From a runner. REFUSED must stay 1: a supervisor of any version has to understand it.
 READY, REFUSED, OUTCOME, PROGRESS, DEADLINE, ACKNOWLEDGED, RETIRE, PREPARED = range(8)
-TAKE, RELEASE, REFUND, LOOKING_AHEAD, APPEND, FLUSH, UNSTORED = range(8, 15)
+SEND, ASK, UNSENT, LOOKING_AHEAD = range(8, 12)
 # To a runner's control thread.
-ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(15, 20)
+ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(12, 17)
 
 PIPE_BYTES = 512 * 1024
 """Through the usual 64 KiB, large payloads and results would wait for every turn of the loop."""
@@ -44,7 +42,7 @@ class Startup(NamedTuple):
     runs_jobs: bool = True
     """False for a runner that is started only to prepare one job."""
     looks_ahead: bool = True
-    """Whether to reserve locks. That calls the `middleware()` of jobs that have not started."""
+    """Whether to preview jobs. That calls the `middleware()` of jobs that have not started."""
     has_single_writer: bool = False
     """Whether the driver is a `single_writer`."""
 
@@ -55,6 +53,8 @@ class Ready(NamedTuple):
     names: list[str]
     warnings: list[str]
     queues: Sequence[str] = ()
+    listed: Sequence[str] = ()
+    """The names without those of plugins' own jobs."""
 
 
 class RunJob(NamedTuple):
@@ -64,17 +64,6 @@ class RunJob(NamedTuple):
     claim: tuple[Any, ...]
     start_by: float
     """When the claim's lease may run out, on the monotonic clock."""
-
-
-class SlotRequest(NamedTuple):
-    """A `Take`, with the job's serial number in place of its claim."""
-
-    serial: int
-    slots: Sequence[Slot]
-    holds: Sequence[str]
-    extra: int = 0
-    is_early: bool = False
-    follows: int | None = None
 
 
 class RecordCrash(NamedTuple):

@@ -8,10 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from queuety_core.base.errors import ConfigError, PayloadError, QueuetyError
-from queuety_core.model.options import PushOptions
-from queuety_core.model.outcomes import Failure
-from queuety_core.model.rows import NewJob
+from queuety_core import ConfigError, Failure, NewJob, PayloadError, PushOptions, QueuetyError
 from queuety_worker import messages
 from queuety_worker.pool.runner_process import RunnerProcess
 from queuety_worker.replies import Replies

@@ -5,24 +5,32 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from queuety_core.base.arguments import one_line
-from queuety_core.model.keys import is_failed_hook, is_limit_key
-from queuety_core.model.outcomes import Outcome
-from queuety_core.model.records import RunReport, State
-from queuety_core.model.rows import Claim
-from queuety_core.model.tallies import RunCounter, RunTally
+from queuety_core import (
+    Claim,
+    Outcome,
+    RunCounter,
+    RunReport,
+    RunTally,
+    State,
+    is_failed_hook,
+    one_line,
+)
 
 log = logging.getLogger("queuety.jobs")
 
 T = TypeVar("T")
+IsKept = Callable[[str | None], bool]
 
 
 class Reporter:
     """Tells the log and the plugins' observers about settled runs."""
 
     def __init__(
-        self, observers: Sequence[Callable[[Sequence[RunReport]], None] | RunCounter]
+        self,
+        observers: Sequence[Callable[[Sequence[RunReport]], None] | RunCounter],
+        is_kept: IsKept,
     ) -> None:
+        self._is_kept = is_kept
         self._observers = [one for one in observers if not isinstance(one, RunCounter)]
         self._counters = [one.add for one in observers if isinstance(one, RunCounter)]
 
@@ -31,7 +39,9 @@ class Reporter:
         reports = [
             _report(claim, outcome, states[claim.id])
             for claim, outcome in runs
-            if (everything or outcome.failure) and claim.id in states and _is_news(claim, outcome)
+            if (everything or outcome.failure)
+            and claim.id in states
+            and _is_news(claim, outcome, self._is_kept)
         ]
         for report in reports:
             _log(report)
@@ -71,9 +81,9 @@ def _has_failed(outcome: Outcome) -> bool:
     return bool(outcome.failure) and outcome.kind in ("error", "failed", "deferred")
 
 
-def _is_news(claim: Claim, outcome: Outcome) -> bool:
+def _is_news(claim: Claim, outcome: Outcome, is_kept: IsKept) -> bool:
     """Leave out jobs that were handed back or parked unstarted, and calls of `failed()`."""
-    if is_limit_key(outcome.wait_key):
+    if is_kept(outcome.wait_key):
         return False
     return bool(outcome.finished or outcome.failure) and not is_failed_hook(claim.name)
 

@@ -7,7 +7,6 @@ import gc
 import logging
 import os
 import pickle
-import selectors
 import socket
 import sys
 import threading
@@ -17,30 +16,20 @@ from collections import deque
 from collections.abc import Callable, Collection
 from typing import Any
 
-from queuety_core.app.queuety import Queuety
-from queuety_core.base import signals
-from queuety_core.base.errors import QueuetyError
-from queuety_core.jobs import registry
-from queuety_core.model.outcomes import Failure, Outcome
-from queuety_core.model.rows import Claim
-from queuety_core.model.slots import Slot
-from queuety_core.running.pipeline import Pipeline
-from queuety_core.running.stopper import Stopper
-from queuety_worker import messages
-from queuety_worker.compatibility import import_jobs_for_worker
+from queuety_core import Claim, Failure, Outcome, Pipeline, Queuety, QueuetyError, Stopper
+from queuety_worker import messages, signals
 from queuety_worker.damage_control import DamageControl
+from queuety_worker.gevent_guard import import_jobs_for_worker
 from queuety_worker.import_context import ImportContext
-from queuety_worker.job_thread import JobThread
+from queuety_worker.job_thread import RunnerHost
 from queuety_worker.log_formats import log_to_stdout
 from queuety_worker.output import protect_output
 from queuety_worker.process_state import ProcessState
 from queuety_worker.remote_preparer import reply_to
 from queuety_worker.replies import Replies
-from queuety_worker.slots.client import SlotClient
 
 log = logging.getLogger("queuety")
 
-_TICK_SECONDS = 0.05
 _as_claim: Callable[[Any], Claim] = functools.partial(tuple.__new__, Claim)  # `_make`, in C.
 
 
@@ -48,7 +37,7 @@ class Runner:
     """Runs jobs on its job threads, while a control thread follows the supervisor's commands."""
 
     _app: Queuety
-    _pipeline: Pipeline
+    pipeline: Pipeline
     _context: ImportContext
     _state: ProcessState
     _damage_control: DamageControl
@@ -65,14 +54,14 @@ class Runner:
         self._ticket_lock, self._report_lock = threading.Lock(), threading.Lock()
         self._running_lock = threading.Lock()
         """Keeps a job from starting while the process is being restored."""
-        self._running: dict[int, JobThread] = {}
+        self._running: dict[int, RunnerHost] = {}
         self._cancelled: set[int] = set()
         self._threads = self._most_threads = 1
         self._is_damaged = False
         self._may_exit = threading.Event()
         self.answers: Replies[Any] = Replies()
-        self.slots = SlotClient(self, self.answers, is_serial=False)
-        self._looks_ahead = False
+        self.at_exit: list[Callable[[], None]] = []
+        self.is_serial = self.looks_ahead = False
 
     def run(self) -> None:
         _start_thread("queuety-control", self._read_commands)
@@ -81,15 +70,16 @@ class Runner:
         except QueuetyError as error:
             self.report((messages.REFUSED, str(error)))
             return
-        main_thread = JobThread(self)
+        main_thread = RunnerHost(self)
         with signals.on_interrupt(main_thread.deliver):
             self._context, self._state = ImportContext(), ProcessState()
-            self._damage_control = DamageControl(self._state, self._retire, self._most_threads == 1)
+            self._damage_control = DamageControl(self._state, self._retire)
             gc.freeze()  # What start-up made lives for good, so collections need not visit it.
             self.report((messages.READY, ready))
             self._context.copy().run(self._serve, main_thread)
         self._may_exit.wait()
-        self.slots.close()
+        for call in self.at_exit:
+            call()
         self._app.plugins.hook.queuety_runner_stopped(app=self._app)
         self._app.close()
         if self._is_damaged and self._state.has_new_threads():
@@ -108,15 +98,6 @@ class Runner:
     def running(self) -> Collection[int]:
         return self._running
 
-    def declares_holds(self, claim: Claim) -> bool:
-        return self._looks_ahead and self._pipeline.declares_holds.get(claim.name, False)
-
-    def expected_holds(self, claim: Claim) -> list[Slot]:
-        if not self.declares_holds(claim):
-            return []
-        # A thread without a job refuses whatever the job's `middleware()` may ask of it.
-        return self._pipeline.expected_holds(claim, JobThread(self))
-
     def _start(self) -> messages.Ready:
         while not self._fed:
             self._fed.extend(self._feed.read())
@@ -130,33 +111,33 @@ class Runner:
             return messages.Ready([], [])
         app.check()
         app.plugins.hook.queuety_runner_started(app=app)
-        self._pipeline, self._most_threads = Pipeline(app), app.settings.worker.threads
-        self.slots = SlotClient(self, self.answers, is_serial=self._most_threads == 1)
-        self._looks_ahead = startup.looks_ahead
+        self.pipeline, self._most_threads = Pipeline(app), app.settings.worker.threads
+        self.is_serial, self.looks_ahead = self._most_threads == 1, startup.looks_ahead
         if startup.has_single_writer:
             self.answers.check = self._check_own_lock
         try:
             warnings = app.warnings(in_worker=True)
         except Exception as error:
             warnings = [f"A plugin's queuety_warnings hook raised {Failure.of(error)}"]
-        return messages.Ready(sorted(registry.by_name), warnings, registry.queues())
+        pipeline = self.pipeline
+        return messages.Ready(sorted(pipeline.names), warnings, pipeline.queues, app.job_names())
 
     def _check_own_lock(self, waited: float) -> None:
         """Opening the driver is slow, so it is left until a job has had to wait."""
         self._app.driver.check_own_lock(waited)
 
-    def _serve(self, thread: JobThread) -> None:
+    def _serve(self, thread: RunnerHost) -> None:
         while message := self._next_message(thread):
             if type(message) is messages.RecordCrash:
                 thread.claim, thread.serial = message.claim, message.serial
-                outcome = self._pipeline.record_crash(message.claim, thread, message.outcome)
+                outcome = self.pipeline.record_crash(message.claim, thread, message.outcome)
                 del self._running[message.serial]
             else:
                 outcome = self._run_job(thread, *message)
             self.report((messages.OUTCOME, message[0], outcome[:]))
 
     def _run_job(
-        self, thread: JobThread, serial: int, fields: tuple[Any, ...], start_by: float
+        self, thread: RunnerHost, serial: int, fields: tuple[Any, ...], start_by: float
     ) -> Outcome:
         """The last three arguments are those of `RunJob`."""
         claim = _as_claim(fields)
@@ -165,7 +146,6 @@ class Runner:
         if is_unfit or self._is_damaged or time.monotonic() > start_by:
             del self._running[serial]
             return Outcome("returned")
-        self._damage_control.before_job(claim.name)
         if self._context.decimal_settings:
             decimal.setcontext(self._context.decimal_settings.copy())
         thread.claim = claim
@@ -173,7 +153,7 @@ class Runner:
         thread.serial = serial
         if serial in self._cancelled:
             stopper.cancelled = True
-        outcome = self._pipeline.run(claim, thread, stopper)
+        outcome = self.pipeline.run(claim, thread, stopper)
         if self.is_forked:
             os._exit(0)  # The job forked, and this is its child.
         with self._running_lock:
@@ -185,7 +165,7 @@ class Runner:
             self._is_damaged = True
             self.report((messages.RETIRE, reason))
 
-    def _next_message(self, thread: JobThread) -> Any:
+    def _next_message(self, thread: RunnerHost) -> Any:
         """Wait for a ticket, and return its message; or None, once no more will come."""
         with self._ticket_lock:
             data = not self._is_damaged and self._tickets.recv(
@@ -209,7 +189,7 @@ class Runner:
 
     def _add_thread(self) -> None:
         """Threads are started as they are needed: one waits for the next ticket, and no more."""
-        serve = functools.partial(self._context.copy().run, self._serve, JobThread(self))
+        serve = functools.partial(self._context.copy().run, self._serve, RunnerHost(self))
         try:
             _start_thread("queuety-job", serve)
         except RuntimeError as error:
@@ -219,16 +199,8 @@ class Runner:
             self._threads += 1
 
     def _read_commands(self) -> None:
-        commands, tick_at = selectors.PollSelector(), 0.0
-        commands.register(self._control.fd, selectors.EVENT_READ)
         try:
             while True:
-                if self.slots.needs_ticks:
-                    if time.monotonic() >= tick_at:
-                        tick_at = time.monotonic() + _TICK_SECONDS
-                        self.slots.tick()
-                    if not commands.select(_TICK_SECONDS):
-                        continue
                 for message in self._control.read():
                     self._on_command(*message)
         except EOFError:
@@ -265,7 +237,7 @@ class Runner:
     def _acknowledge(self, serial: int, stopper: Stopper) -> None:
         """Show that nobody keeps the GIL, or the event loop, from this job."""
         if stopper.cancel_task:
-            from queuety_core.running.event_loop import shared_loop
+            from queuety_core import shared_loop
 
             shared_loop().call_soon_threadsafe(self.report, (messages.ACKNOWLEDGED, serial))
         else:

@@ -4,12 +4,10 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from queuety_core import LIVE, WORKER, suggestion
-from queuety_core.base.arguments import as_name
-from queuety_core.model.rows import Query
+from queuety_core import LIVE, WORKER, Query, as_name, suggestion
 
 if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
+    from queuety_core import Queuety
 
 
 class ServedQueues:

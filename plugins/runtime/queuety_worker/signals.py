@@ -1,4 +1,4 @@
-"""Every use of signals. Off the main thread, and on Windows, what cannot be done is left out."""
+"""The worker's use of signals. What a thread or a platform cannot do is left out."""
 
 import contextlib
 import faulthandler
@@ -9,8 +9,9 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-# Ignored by default, so one that arrives late harms nothing. SIGALRM is left to the jobs.
-_INTERRUPT = getattr(signal, "SIGURG", None)
+from queuety_core import Stopper
+
+_INTERRUPT = Stopper.SIGNAL
 _SHUTDOWN = (signal.SIGTERM, signal.SIGINT)
 
 
@@ -38,12 +39,6 @@ def exit_on_terminate() -> None:
     """Let SIGTERM end a process that is still starting. Process 1 ignores it without a handler."""
     if os.getpid() == 1:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-
-
-def interrupt(thread: int) -> None:
-    """Run the `on_interrupt` handler if `thread` is the main one, breaking off a blocked call."""
-    if _INTERRUPT and thread == threading.main_thread().ident:
-        signal.pthread_kill(thread, _INTERRUPT)
 
 
 def nudge(pid: int) -> None:

@@ -5,9 +5,8 @@ import threading
 import time
 from collections.abc import Sequence
 
+from queuety_core import Loop
 from queuety_worker.services.chores import Chores
-from queuety_worker.services.heartbeat import Heartbeat
-from queuety_worker.services.service import Service
 
 log = logging.getLogger("queuety")
 
@@ -24,7 +23,7 @@ class Watchdog:
     thread, which gets another connection.
     """
 
-    def __init__(self, services: Sequence[Service], lease: float) -> None:
+    def __init__(self, services: Sequence[Loop], lease: float) -> None:
         self._services = services
         self._lease = lease
         self._abandoned: list[threading.Thread] = []
@@ -34,7 +33,7 @@ class Watchdog:
         now, stuck = time.monotonic(), []
         for service in self._services:
             waited = now - service.busy_since
-            if isinstance(service, Heartbeat) and waited > self._lease / 3:
+            if service.is_replaceable and waited > self._lease / 3:
                 self._replace(service, waited)
             if waited > (service.patience or self._patience(service)):
                 stuck.append(service.name)
@@ -46,11 +45,11 @@ class Watchdog:
             log.warning("The worker's %s thread is going again.", name)
         self.stuck = stuck
 
-    def _patience(self, service: Service) -> float:
+    def _patience(self, service: Loop) -> float:
         seconds = max(3 * self._lease, _LEAST_STUCK_SECONDS)
         return max(seconds, _CHORE_SECONDS) if isinstance(service, Chores) else seconds
 
-    def _replace(self, heartbeat: Heartbeat, waited: float) -> None:
+    def _replace(self, heartbeat: Loop, waited: float) -> None:
         self._abandoned = [thread for thread in self._abandoned if thread.is_alive()]
         if len(self._abandoned) < _MOST_ABANDONED:
             log.warning("The heartbeat has had no answer for %.1f s, and tries again.", waited)

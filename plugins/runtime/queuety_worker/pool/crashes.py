@@ -2,17 +2,14 @@
 
 import time
 
-from queuety_core.base import signals
-from queuety_core.base.arguments import storable
-from queuety_core.model.backoff import backoff_seconds
-from queuety_core.model.outcomes import Failure, Outcome
-from queuety_core.running.deadline import timeout_message
-from queuety_worker.pool.runner_process import RunnerProcess, RunnerState, claim_of
+from queuety_core import Failure, Outcome, storable
+from queuety_worker import signals
+from queuety_worker.pool.runner_process import RunnerProcess, RunnerState
 
 
 def outcome_after_death(runner: RunnerProcess, serial: int) -> Outcome:
     """Return the outcome of a job that had started in the runner, and did not report."""
-    claim, now = claim_of(runner.tasks[serial]), time.monotonic()
+    now = time.monotonic()
     ended = Outcome("returned", finished=now, begun=True)
     limit = runner.deadlines.get(serial)
     death = f"Its process {signals.describe_exit(runner.process.returncode or 0)}"
@@ -24,16 +21,13 @@ def outcome_after_death(runner: RunnerProcess, serial: int) -> Outcome:
         note = "It ran past its limit while some job kept the GIL or the event loop to itself."
         return ended._replace(kind="suspect", note=note)
     if limit and limit.at <= now:
-        failure = Failure("JobTimeout", f"{timeout_message(limit.length)} Its process was killed.")
+        failure = Failure("JobTimeout", f"{limit.message} Its process was killed.")
     elif runner.state is RunnerState.KILLING:
         return ended._replace(note="Its process was stopped, through no fault of this job.")
     elif len(runner.tasks) > 1:
         return ended._replace(kind="suspect", note=f"{death} while it ran beside other jobs.")
     else:
         failure = Failure("RunnerCrashed", f"{death}.")
-    # The default backoff stands if no runner can be asked for the class's own.
     return ended._replace(
-        kind="error",
-        failure=failure._replace(traceback=storable(runner.stacks())),
-        delay=backoff_seconds(None, claim.attempts + 1),
+        kind="error", failure=failure._replace(traceback=storable(runner.stacks()))
     )

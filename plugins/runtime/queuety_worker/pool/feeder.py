@@ -6,17 +6,15 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from queuety_core.model.keys import is_limit_key
-from queuety_core.model.rows import Claim, ClaimKey
+from queuety_core import Claim, ClaimKey, Engine
 from queuety_worker.pool.prefetch import STALL_SECONDS, Prefetch
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_process import Crash, RunnerProcess, RunnerState, Task
 from queuety_worker.pool.suspects import Suspects
 from queuety_worker.services.claimer import Claimed
-from queuety_worker.services.settler import Settler
 
 if TYPE_CHECKING:
-    from queuety_core.config.settings import WorkerSettings
+    from queuety_core import WorkerSettings
 
 _CRASH_PATIENCE = 10.0
 _QUICK = 8
@@ -37,14 +35,14 @@ class Feeder:
         self,
         settings: "WorkerSettings",
         runners: Sequence[RunnerProcess],
-        settler: Settler,
+        engine: Engine,
         reactor: Reactor,
     ) -> None:
         self._settings = settings
         self._runners = runners
-        self._settler = settler
+        self._engine = engine
         self._backlog: deque[Claim] = deque()
-        self._suspects = Suspects(runners, settler, reactor)
+        self._suspects = Suspects(runners, engine, reactor)
         self._crashes: deque[_WaitingCrash] = deque()
         self._fed_at = self._start_by = 0.0
         self._last_waiters_key: str | None = None
@@ -89,7 +87,7 @@ class Feeder:
         for task in unstarted:
             if isinstance(task, Crash):
                 self.add_crash(task)
-        self._settler.hand_back([task for task in unstarted if isinstance(task, Claim)])
+        self._engine.hand_back([task for task in unstarted if isinstance(task, Claim)])
 
     def withdraw(self, keys: Collection[ClaimKey]) -> None:
         for claim in [claim for claim in self._backlog if ClaimKey.of(claim) in keys]:
@@ -99,7 +97,7 @@ class Feeder:
 
     def distribute(self, now: float, *, draining: bool) -> None:
         while self._crashes and self._crashes[0].until <= now:
-            self._settler.settle([self._crashes.popleft().crash])
+            self._engine.settle([self._crashes.popleft().crash])
         for runner in self._runners if self._crashes else ():
             has_room = (
                 runner.state is RunnerState.READY and len(runner.tasks) < self._settings.threads
@@ -133,9 +131,9 @@ class Feeder:
         return max(0, window - len(runner.tasks))
 
     def _feed_waiters_together(self) -> None:
-        """Quick jobs that one lock woke can share it in turn, but only within one runner."""
+        """Quick jobs that one key woke may share it in turn, but only within one runner."""
         key, available = self._backlog[0].wait_key, self._available()
-        if not (is_limit_key(key) and available and self.prefetch.ahead >= _QUICK):
+        if not (self._engine.is_kept(key) and available and self.prefetch.ahead >= _QUICK):
             return
         if self._last_waiters_runner not in available or key != self._last_waiters_key:
             self._last_waiters_runner = min(available, key=lambda runner: len(runner.tasks))

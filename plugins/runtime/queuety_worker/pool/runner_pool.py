@@ -6,10 +6,7 @@ import time
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
-from queuety_core.base.errors import ConfigError
-from queuety_core.base.signals import describe_exit
-from queuety_core.model.outcomes import Outcome
-from queuety_core.model.rows import ClaimKey
+from queuety_core import ClaimKey, ConfigError, Engine, Outcome
 from queuety_worker import messages
 from queuety_worker.pool.crashes import outcome_after_death
 from queuety_worker.pool.feeder import Feeder
@@ -17,10 +14,10 @@ from queuety_worker.pool.job_requests import JobRequests
 from queuety_worker.pool.prefetch import MOST_AHEAD, STALL_SECONDS
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_process import Crash, RunnerProcess, RunnerState, claim_of
-from queuety_worker.services.settler import Settler
+from queuety_worker.signals import describe_exit
 
 if TYPE_CHECKING:
-    from queuety_core.config.settings import WorkerSettings
+    from queuety_core import WorkerSettings
 
 log = logging.getLogger("queuety")
 
@@ -32,7 +29,7 @@ _as_outcome: Callable[[Any], Outcome] = functools.partial(tuple.__new__, Outcome
 
 
 class Pool:
-    """Keeps `size` runners going, and passes what they report to the settler."""
+    """Keeps `size` runners going, and passes what they report to the engine."""
 
     def __init__(
         self,
@@ -40,7 +37,7 @@ class Pool:
         size: int,
         startup: messages.Startup,
         reactor: Reactor,
-        settler: Settler,
+        engine: Engine,
         on_ready: Callable[[messages.Ready], None],
         on_prepared: Callable[[int, bytes | None], None],
     ) -> None:
@@ -48,12 +45,12 @@ class Pool:
         self._size = size
         self._startup = startup
         self._reactor = reactor
-        self._settler = settler
+        self._engine = engine
         self._on_ready = on_ready
         self._on_prepared = on_prepared
         self._runners: list[RunnerProcess] = []
-        self.feeder = Feeder(settings, self._runners, settler, reactor)
-        self._requests = JobRequests(self._runners, reactor, settler)
+        self.feeder = Feeder(settings, self._runners, engine, reactor)
+        self._requests = JobRequests(self._runners, reactor, engine)
         self._has_started = self._draining = False
         self._spawn_at = self._checked_at = 0.0
 
@@ -182,7 +179,7 @@ class Pool:
         return waiting > 0 and (
             now - runner.active_at > STALL_SECONDS
             or self.feeder.prefetch.is_too_many(waiting)
-            or self._settler.is_full
+            or self._engine.is_full
         )
 
     def _read(self, runner: RunnerProcess) -> None:
@@ -212,7 +209,7 @@ class Pool:
             if runner.state is RunnerState.RESERVED:
                 runner.state = RunnerState.READY
             runner.served += len(runs)
-            self._settler.settle(runs, more_soon=len(runner.tasks) >= self._settings.threads)
+            self._engine.settle(runs, more_soon=len(runner.tasks) >= self._settings.threads)
             if self._has_reached_limit(runner):
                 self._retire(runner)
 
@@ -262,11 +259,11 @@ class Pool:
                 self._startup = self._startup._replace(looks_ahead=False)
             for serial, task in runner.tasks.items():
                 if isinstance(task, Crash):
-                    self._settler.settle([task])  # Recording it may be what ended this runner.
+                    self._engine.settle([task])  # Recording it may be what ended this runner.
                 elif (outcome := outcome_after_death(runner, serial)).kind == "error":
                     self.feeder.add_crash(Crash(task, outcome))
                 else:
-                    self._settler.settle([(task, outcome)])
+                    self._engine.settle([(task, outcome)])
             if runner.state is RunnerState.STARTING:
                 self._failed_to_start(f"A runner {describe_exit(runner.process.returncode or 0)}.")
         finally:

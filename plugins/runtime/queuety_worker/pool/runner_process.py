@@ -14,13 +14,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from queuety_core.base import signals
-from queuety_core.base.arguments import MAX_TEXT
-from queuety_core.model.outcomes import Outcome
-from queuety_core.model.rows import Claim
-from queuety_core.running.deadline import TimeLimit
-from queuety_worker import messages
-from queuety_worker.services.held_claims import size_of
+from queuety_core import Claim, Outcome, TimeLimit, payload_size
+from queuety_worker import messages, signals
 
 log = logging.getLogger("queuety")
 
@@ -28,6 +23,7 @@ STOP_GRACE = 0.9
 """How long a job has to stop by itself, before its runner is killed."""
 
 _KILL_SECONDS = 5.0
+_STACK_BYTES = 64 * 1024
 _RECORD_CRASH_SECONDS = 30.0
 """Recording a crash calls plugins' hooks, which may hang."""
 
@@ -114,7 +110,7 @@ class RunnerProcess:
         self.active_at = time.monotonic()
         self.looking_ahead: LookAhead | None = None
         self.shared_waits: defaultdict[int, float] = defaultdict(float)
-        """Per serial number, the seconds that a job waited for slots on behalf of a batch."""
+        """Per serial number, the seconds that a job waited for an answer on behalf of a batch."""
         self.stuck_since: float | None = None
         self.kill_at: float | None = None
         self._serial = 0
@@ -129,7 +125,7 @@ class RunnerProcess:
         serials = self._number(claims)
         self._send_tickets(serials)
         rows = [(n, c[:], start_by) for n, c in zip(serials, claims, strict=True)]
-        self.feed.send_rows(rows, size_of(claims))
+        self.feed.send_rows(rows, payload_size(claims))
 
     def give_crash(self, crash: Crash) -> None:
         (serial,) = self._number([crash])
@@ -214,7 +210,7 @@ class RunnerProcess:
 
     def stacks(self) -> str:
         self._stacks.seek(0)
-        return self._stacks.read(MAX_TEXT).decode(errors="replace")
+        return self._stacks.read(_STACK_BYTES).decode(errors="replace")
 
     def _drain_tickets(self) -> bytes:
         data = b""

@@ -5,10 +5,9 @@ import time
 from collections import deque
 from collections.abc import Collection, Sequence
 
-from queuety_core.model.rows import Claim, ClaimKey
+from queuety_core import Claim, ClaimKey, Engine
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_process import RunnerProcess, RunnerState
-from queuety_worker.services.settler import Settler
 
 _ISOLATION_SECONDS = 60.0
 """How long a job waits for the whole worker. The jobs running there may be waiting for it."""
@@ -21,11 +20,9 @@ class Suspects:
     it has not started, and it is given to a runner only once the row says that it has.
     """
 
-    def __init__(
-        self, runners: Sequence[RunnerProcess], settler: Settler, reactor: Reactor
-    ) -> None:
+    def __init__(self, runners: Sequence[RunnerProcess], engine: Engine, reactor: Reactor) -> None:
         self._runners = runners
-        self._settler = settler
+        self._engine = engine
         self._reactor = reactor
         self.waiting: deque[Claim] = deque()
         self._starting: set[Claim] = set()
@@ -71,7 +68,7 @@ class Suspects:
                 self._isolated_in = runner if claim.id in self._isolated else None
                 self._starting.add(claim)
                 then = functools.partial(self._reactor.post, self._give, runner, claim)
-                self._settler.mark_started(claim, then)
+                self._engine.mark_started(claim, then)
 
     def _may_isolate(self, now: float) -> bool:
         is_busy = self._starting or any(runner.tasks for runner in self._runners)
@@ -84,7 +81,7 @@ class Suspects:
         if claim in self._starting and is_reserved:
             runner.give([claim], start_by)
         elif claim in self._starting:
-            self._settler.hand_back([claim])
+            self._engine.hand_back([claim])
         elif is_reserved:
             runner.state = RunnerState.READY
         self._starting.discard(claim)

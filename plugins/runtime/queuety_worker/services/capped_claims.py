@@ -6,8 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
-from queuety_core.model.groups import Caps
-from queuety_core.model.rows import Claim
+from queuety_core import Caps, Claim
 
 _FULL_SECONDS = 1.0
 """How long a cap is taken to stay full, after a claim that got fewer jobs than it asked for."""

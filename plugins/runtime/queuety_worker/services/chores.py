@@ -3,77 +3,64 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from queuety_core.base.errors import DatabaseTimeout, DatabaseUnavailable
-from queuety_core.model.extensions import Chore
-from queuety_core.storage import maintenance
-from queuety_core.storage.database import Database
-from queuety_core.storage.sweeps import new_sweeps
-from queuety_core.storage.timers import Timers
-from queuety_worker.services.service import MOST_BACKOFF, Outage, Service
+from queuety_core import Chore, DatabaseTimeout, DatabaseUnavailable, Engine, Loop
 
 if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
+    from queuety_core import Queuety
 
 log = logging.getLogger("queuety")
 
 # Well above the fixed cost of a batch. A busy PostgreSQL may take 0.1 s to step over the index
 # entries of jobs already pruned, and a smaller batch would not shorten that.
 _PRUNE_SECONDS = 0.3
+_PRUNE_BATCH = 1000
+_OUTAGE_PAUSE = 1.0
 _MOST_REST = 0.1  # A writer that waits for SQLite's lock tries again at least this often.
 
 
 class _Pruner:
     """Sizes each batch to take a moment: small ones fall behind, and large ones hold locks."""
 
-    def __init__(self, database: Database, retention: float) -> None:
-        self._database = database
-        self._retention = retention
-        self._size = maintenance.BATCH
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._size = _PRUNE_BATCH
         self._behind = False
-        self._sweeps = new_sweeps(retention)
 
     def run(self) -> float | None:
         began = time.monotonic()
         try:
-            self._behind = maintenance.prune(
-                self._database,
-                self._retention,
-                self._size,
-                look_first=not self._behind,
-                sweeps=self._sweeps,
-            )
+            self._behind = self._engine.prune(self._size, look_first=not self._behind)
         except DatabaseTimeout:
             self._size = max(self._size // 2, 1)
             raise
         finally:
             took = time.monotonic() - began
-            if took > 2 * _PRUNE_SECONDS and self._size > maintenance.BATCH // 4:
-                self._size = max(self._size // 2, maintenance.BATCH // 4)
+            if took > 2 * _PRUNE_SECONDS and self._size > _PRUNE_BATCH // 4:
+                self._size = max(self._size // 2, _PRUNE_BATCH // 4)
         if self._behind and took < _PRUNE_SECONDS:
-            self._size = min(self._size * 2, maintenance.BATCH * 8)
+            self._size = min(self._size * 2, _PRUNE_BATCH * 8)
         return min(took / 2, _MOST_REST) if self._behind else None
 
 
-def chores_of(app: "Queuety") -> list[Chore]:
+def chores_of(app: "Queuety", engine: Engine) -> list[Chore]:
     asked = [chore for chores in app.plugins.hook.queuety_chores(app=app) for chore in chores]
     every = min(max(app.settings.retention / 10, 0.1), 30)
-    return [*asked, Chore("prune", every, _Pruner(app._database, app.settings.retention).run)]
+    return [*asked, Chore("prune", every, _Pruner(engine).run)]
 
 
-class Chores(Service):
+class Chores(Loop):
     """Runs each chore when it is due, and the handlers of plugins' timers, one at a time."""
 
     def __init__(
-        self, chores: list[Chore], timers: Timers, outage: Outage, on_caught_up: Callable[[], None]
+        self, chores: list[Chore], engine: Engine, on_caught_up: Callable[[], None]
     ) -> None:
-        super().__init__(outage)
+        super().__init__(engine.outage)
         self._chores = chores
         self._due = [0.0] * len(self._chores)
-        self._timers = timers
-        self._expired: deque[Mapping[str, Any]] = deque()
+        self._expired: deque[Callable[[], None]] = deque()
         self._on_caught_up = on_caught_up
         self._has_run = False
 
@@ -82,8 +69,8 @@ class Chores(Service):
         """Whether each chore has run once, and no timer waits for its handler."""
         return self._has_run and not self._expired
 
-    def add_timers(self, cells: Mapping[str, Any]) -> None:
-        self._expired.append(cells)
+    def add_timers(self, run: Callable[[], None]) -> None:
+        self._expired.append(run)
         self.wake()
 
     def step(self) -> float:
@@ -96,7 +83,7 @@ class Chores(Service):
             self._has_run = True
         if self._expired:
             try:
-                self._timers.fire(self._expired[0])
+                self._expired[0]()
             finally:  # If it failed, its cells expire again.
                 self._on_caught_up()
                 self._expired.popleft()
@@ -107,7 +94,7 @@ class Chores(Service):
             pause = chore.run()
         except DatabaseUnavailable as error:
             self.outage.failed(error)
-            return MOST_BACKOFF
+            return _OUTAGE_PAUSE
         except BaseException:
             log.exception('The chore "%s" failed.', chore.name)
             return chore.every

@@ -1,26 +1,29 @@
 """Claims as many jobs as the runners want, as soon as there are any."""
 
 import math
-import secrets
 import sys
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from queuety_core.base.errors import DatabaseError, DatabaseTimeout
-from queuety_core.model.keys import PAUSED
-from queuety_core.model.outcomes import ISOLATED_AFTER_LOSSES, Outcome
-from queuety_core.model.rows import CLAIM_BYTES, Claim, ClaimKey, Query
-from queuety_core.storage import maintenance
-from queuety_core.storage.database import Database
-from queuety_core.storage.settling import settle
+from queuety_core import (
+    CLAIM_BYTES,
+    PAUSED,
+    Claim,
+    ClaimKey,
+    DatabaseError,
+    DatabaseTimeout,
+    Driver,
+    Engine,
+    Loop,
+    Query,
+    payload_size,
+)
 from queuety_worker.services.capped_claims import CappedClaims
-from queuety_worker.services.held_claims import HeldClaims
-from queuety_worker.services.service import Outage, Service
 
 if TYPE_CHECKING:
-    from queuety_core.config.settings import WorkerSettings
+    from queuety_core import WorkerSettings
 
 _LOOK_AHEAD_SECONDS = 0.02
 _HEAD_START_SECONDS = 0.005
@@ -28,6 +31,8 @@ _HEAD_START_SECONDS = 0.005
 _LEAST_TIMER_SECONDS = 0.005
 _FEW_QUEUES = 4
 """With more than these, asking which have jobs is cheaper than trying each."""
+_ISOLATED_AFTER_LOSSES = 3
+"""From here on a job gets a whole worker to itself, so that a further loss is surely its own."""
 _MOST_HELD_BYTES = 2 * CLAIM_BYTES
 """Beyond this, jobs are claimed only for threads that have none."""
 
@@ -42,38 +47,35 @@ class Claimed(NamedTuple):
     """The ids of those that must have the whole worker to themselves."""
 
 
-class Claimer(Service):
+class Claimer(Loop):
     """Claims jobs up to the number that the main thread allows, and runs the timers."""
 
     writes_jobs = True
 
     def __init__(
         self,
-        database: Database,
+        engine: Engine,
+        driver: Driver,
         settings: "WorkerSettings",
-        outage: Outage,
-        worker_id: str,
-        held: HeldClaims,
+        capped: CappedClaims,
         deliver: Callable[[Claimed], None],
-        capped: CappedClaims | None = None,
+        on_timers: Callable[[Callable[[], None]], None],
     ) -> None:
-        super().__init__(outage)
-        self._database = database
+        super().__init__(engine.outage)
+        self._engine = engine
+        self._driver = driver
         self._settings = settings
-        self._worker_id = worker_id
-        self._held = held
         self._deliver = deliver
+        self._on_timers = on_timers
         self._queues = deque(dict.fromkeys(self._settings.queues))
         self._served: Sequence[str] = self._settings.queues
-        self._capped = capped or CappedClaims({}, 0)
+        self._capped = capped
         self._empty: set[str] = set()
         """The queues that had nothing to claim, since the last news."""
         self._has_found_queues = False
         self._claimed = self._allowed = self._needed = 0
         self._most = sys.maxsize
         """The most to claim at once, after large payloads or a timeout."""
-        self._unanswered: dict[int, float] = {}
-        """The tokens of claims that raised, and until when each may yet turn out to be stored."""
         self._has_news = True
         self._poll_at = self._timers_at = self._looked_at = self._searched_at = 0.0
         self._look_at = math.inf
@@ -131,13 +133,12 @@ class Claimer(Service):
             self._has_found_queues = False
             soonest = max(self._looked_at + _LOOK_AHEAD_SECONDS, began + _HEAD_START_SECONDS)
             self._look_at = min(self._look_at, soonest)
-        if polling and self._unanswered:
-            self._hand_back_unanswered()
         if polling:
-            maintenance.wake_known(self._database, self.known_names)
+            self._engine.poll(self.known_names)
             self._poll_at = began + self._settings.poll_interval
         if timers_due:
-            maintenance.run_timers(self._database)
+            if run_timers := self._engine.expire():
+                self._on_timers(run_timers)
             self._timers_at = math.inf
         self._claim()
         if not self._has_news:
@@ -152,11 +153,11 @@ class Claimer(Service):
 
     def _announce_room(self, exhausted: Collection[str] = ()) -> None:
         if self._capped.caps and self._capped.take_freed(exhausted):
-            self._database.driver.announce()
+            self._driver.announce()
 
     def _is_held_back(self) -> bool:
         """Whether ready jobs wait only for room under a cap. A burst stays for them."""
-        driver = self._database.driver
+        driver = self._driver
         return any(
             driver.select(Query(statuses=["ready"], queue=queue, limit=1), bodies=False)
             and not driver.read_cells([PAUSED + queue])
@@ -165,7 +166,7 @@ class Claimer(Service):
         )
 
     def _look_ahead(self) -> None:
-        due = self._database.driver.next_due()
+        due = self._driver.next_due()
         self._looked_at, self._look_at = time.monotonic(), math.inf
         wait = math.inf if due is None else max(due, _LEAST_TIMER_SECONDS)
         self._timers_at, self._is_behind = self._looked_at + wait, due is not None and due <= 0
@@ -183,7 +184,7 @@ class Claimer(Service):
                 limit = min(limit, capped_room)
             limit, lapses_at = min(limit, self._most), time.monotonic() + settings.lease
             claims = self._claim_from(queue, limit)
-            size = self._held.add(claims)
+            size = payload_size(claims)
             if not settings.strict_order:
                 self._queues.rotate(-1 - self._queues.index(queue))
             # A driver counts bytes, and we count characters, each of which takes up to four.
@@ -200,51 +201,36 @@ class Claimer(Service):
     def _live_queues(self, *, with_capped: bool) -> list[str]:
         """Return the queues that may have a job to claim, in the order in which to try them."""
         if not self._has_found_queues and len(self._queues) > _FEW_QUEUES:
-            self._empty = set(self._queues).difference(self._database.driver.ready_queues())
+            self._empty = set(self._queues).difference(self._driver.ready_queues())
             self._has_found_queues = True
         live = [queue for queue in self._queues if queue not in self._empty]
         return live if with_capped else [queue for queue in live if queue not in self._capped.caps]
 
     def _wanted(self) -> int:
-        is_full = self._held.bytes > _MOST_HELD_BYTES
+        is_full = self._engine.held_bytes > _MOST_HELD_BYTES
         return (min(self._needed, self._allowed) if is_full else self._allowed) - self._claimed
 
     def _claim_from(self, queue: str, limit: int) -> list[Claim]:
-        token, lease = secrets.randbits(62), self._settings.lease
-        driver, worker = self._database.driver, self._worker_id
         try:
-            if not (caps := self._capped.caps.get(queue)):
-                return driver.claim(queue, limit, token, worker, lease)
-            claims = driver.claim(queue, limit, token, worker, lease, caps)
+            claims = self._engine.claim(queue, limit)
         except DatabaseError as error:
             if isinstance(error, DatabaseTimeout):
                 self._most = max(1, limit // 2)
-            self._unanswered[token], self._poll_at = time.monotonic() + lease, 0
+            self._poll_at = 0  # It may have been stored all the same.
             raise
-        self._capped.add(queue, len(claims), asked=limit)
+        if queue in self._capped.caps:
+            self._capped.add(queue, len(claims), asked=limit)
         return claims
-
-    def _hand_back_unanswered(self) -> None:
-        """A claim whose reply was lost may have been stored, and its jobs would count as lost."""
-        began, ours = time.monotonic(), Query(statuses=["processing"], worker=self._worker_id)
-        runs = [
-            (Claim._make(getattr(row, name) for name in Claim._fields), Outcome("returned"))
-            for row in self._database.driver.select(ours, bodies=False)
-            if row.token in self._unanswered
-        ]
-        if runs:
-            self._database.transact(lambda unit: settle(unit, runs))
-        self._unanswered = {token: at for token, at in self._unanswered.items() if at > began}
 
     def _mark_waiting(self, claims: Sequence[Claim]) -> list[int]:
         """Store that the jobs that must run alone have not started, and return the isolated."""
         if not (keys := [ClaimKey.of(claim) for claim in claims if claim.alone]):
             return []
-        driver, ids = self._database.driver, [key.id for key in keys]
+        driver, ids = self._driver, [key.id for key in keys]
         try:
             driver.amend([], keys, {"started_at": None})
             rows = driver.select(Query(ids=ids), bodies=False)
         except DatabaseError as error:
             self.outage.failed(error, writing_jobs=True)
             return ids  # They are claimed, so they must be delivered.
-        return [row.id for row in rows if row.losses >= ISOLATED_AFTER_LOSSES]
+        return [row.id for row in rows if row.losses >= _ISOLATED_AFTER_LOSSES]

@@ -1,11 +1,10 @@
 """Waits for the database to announce new jobs."""
 
-from queuety_core.protocols import Listener
+from queuety_core import Listener, Loop, Outage
 from queuety_worker.services.claimer import Claimer
-from queuety_worker.services.service import Outage, Service
 
 
-class Notifier(Service):
+class Notifier(Loop):
     """Tells the claimer when the driver hears of a push."""
 
     def __init__(self, listener: Listener, outage: Outage, claimer: Claimer) -> None:

@@ -5,14 +5,11 @@ import time
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
-from queuety_core.model import extensions
-from queuety_core.base.arguments import one_line
-from queuety_core.base.errors import QueuetyError
+from queuety_core import Loop, Outage, QueuetyError, Service, one_line
 from queuety_worker.pulse import failures_pulse
-from queuety_worker.services.service import Outage, Service
 
 if TYPE_CHECKING:
-    from queuety_core.app.queuety import Queuety
+    from queuety_core import Queuety
 
 log = logging.getLogger("queuety")
 
@@ -20,10 +17,10 @@ _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 15.0
 
 
-class PluginService(Service):
+class PluginService(Loop):
     """Takes a plugin's generator from one `yield` to the next."""
 
-    def __init__(self, spec: extensions.Service, outage: Outage) -> None:
+    def __init__(self, spec: Service, outage: Outage) -> None:
         super().__init__(outage, name="_".join(one_line(spec.name).split()))
         self.patience = spec.patience
         self.is_failing = False

@@ -1,0 +1,1 @@
+"""What every worker needs: claims, their leases, and the writing of outcomes."""
