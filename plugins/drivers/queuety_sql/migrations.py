@@ -95,9 +95,13 @@ def _second(sql: Statements, columns: Collection[str]) -> list[sa.Executable]:
     return [
         *steps,
         *(Alter(jobs, "ADD COLUMN", jobs.c[name]) for name in added),
-        # An older program checks the version only once. Without these names, its statements fail.
+        # An older program checks the version only once. Each of its writes has one of these names,
+        # and so fails. It deletes jobs in one transaction with their attempts.
         Alter(jobs, "RENAME COLUMN created_at TO pushed_at"),
         Alter(jobs, "RENAME COLUMN token TO claim_token"),
+        Alter(jobs, "RENAME COLUMN note TO status_note"),
+        Alter(sql.tables.attempts, "RENAME COLUMN job_id TO job"),
+        Alter(cells, "RENAME COLUMN key TO cell_key"),
         Alter(cells, "RENAME COLUMN value TO content"),
         sa.schema.DropIndex(ungrouped_index(jobs.schema), if_exists=True),
         # A concurrent build that was cut short leaves an index that cannot be used.

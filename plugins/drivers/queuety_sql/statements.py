@@ -264,7 +264,7 @@ class Statements(Dialect):
     def _write_cells(self, layout: Layout, *where: Element) -> Any:
         insert = self._insert_from(self._cells, self._fields(self._cells, layout), *where)
         new = {name: insert.excluded[name] for name in ("value", "expires_at")}
-        return insert.on_conflict_do_update(index_elements=["key"], set_=new)
+        return insert.on_conflict_do_update(index_elements=[self._cells.c.key], set_=new)
 
     def _fields(self, table: sa.Table, layout: Layout) -> dict[str, Element]:
         """The columns of a batch whose rows are a JSON list."""

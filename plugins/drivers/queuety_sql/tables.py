@@ -53,7 +53,9 @@ class Tables:
             *_optional(sa.Double, "lease_until started_at finished_at unfit_since progress"),
             *_optional(_KEY, "unique_key wait_key"),
             sa.Column("group_key", _KEY, key="group"),
-            *_optional(sa.Text, "waits_for worker holds note error_class error progress_message"),
+            *_optional(sa.Text, "waits_for worker holds"),
+            sa.Column("status_note", sa.Text, key="note"),
+            *_optional(sa.Text, "error_class error progress_message"),
             *_optional(sa.Text, "options_json meta payload_marks result_marks"),
             # Last, because SQLite reads through a long value to reach the columns after it.
             _required("payload", sa.Text),
@@ -64,7 +66,7 @@ class Tables:
             "queuety_attempts",
             metadata,
             sa.Column("id", _ID, sa.Identity(), primary_key=True),
-            _required("job_id", sa.BigInteger),
+            sa.Column("job", sa.BigInteger, key="job_id", nullable=False),
             _required("number", sa.Integer),
             _required("started_at", sa.Double),
             _required("finished_at", sa.Double),
@@ -75,7 +77,7 @@ class Tables:
         self.cells = cells = sa.Table(
             "queuety_cells",
             metadata,
-            sa.Column("key", _KEY, primary_key=True),
+            sa.Column("cell_key", _KEY, key="key", primary_key=True),
             sa.Column("expires_at", sa.Double),
             sa.Column("content", sa.Text, key="value"),
             sqlite_with_rowid=False,

@@ -60,7 +60,7 @@ def test_new_tables_are_closed_to_an_apis_visitors_alone(
             with contextlib.suppress(psycopg.errors.InsufficientPrivilege):
                 assert visitor.execute("SELECT * FROM queuety_jobs").fetchall() == []
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
-                visitor.execute("INSERT INTO queuety_cells (key) VALUES ('key')")
+                visitor.execute("INSERT INTO queuety_cells (cell_key) VALUES ('key')")
     with Queuety(f"{postgres_url}?options=-c%20role%3D{ours}") as app:
         app.push("job")
         assert len(app.driver.claim("default", 9, 1, "worker", 60)) == 2

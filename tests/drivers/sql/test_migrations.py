@@ -28,6 +28,14 @@ OLD_PUSH = (
     "INSERT INTO queuety_jobs (status, queue, name, payload, meta, created_at, available_at) "
     """VALUES ('ready', 'default', 'job', '{}', '{"queuety:group": "a"}', 1, 1)"""
 )
+OLD_WRITES = [
+    OLD_PUSH.replace(":", r"\:"),
+    "UPDATE queuety_jobs SET token = 1",
+    "UPDATE queuety_jobs SET status = 'ready', note = NULL",
+    "DELETE FROM queuety_attempts WHERE job_id = 1",
+    "UPDATE queuety_cells SET value = '1'",
+    "DELETE FROM queuety_cells WHERE key = 'a'",
+]
 VERSION = "SELECT version FROM queuety_schema"
 COMPRESSED = "SELECT attname FROM pg_attribute WHERE attcompression = 'l' ORDER BY 1"
 
@@ -82,12 +90,13 @@ def test_with_migrate_off_each_half_of_the_upgrade_is_left_to_the_command(sql_ur
         assert app.get(1).group == "a"
 
 
-def test_an_old_program_can_neither_push_nor_claim_nor_use_cells_afterwards(sql_url):
+def test_no_write_of_an_old_program_works_afterwards(sql_url):
     make_version_1(sql_url)
+    for statement in OLD_WRITES:
+        sql(sql_url, statement)
     with Queuety(sql_url) as app:
         app.driver.migrate()
-    claim, read = "UPDATE queuety_jobs SET token = 1", "SELECT value FROM queuety_cells"
-    for statement in (OLD_PUSH.replace(":", r"\:"), claim, read):
+    for statement in OLD_WRITES:
         with pytest.raises(sa.exc.DBAPIError, match="column"):
             sql(sql_url, statement)
 
