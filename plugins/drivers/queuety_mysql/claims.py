@@ -1,20 +1,15 @@
-"""The part of the store that claims. It locks jobs and then marks them, for want of RETURNING."""
+"""Claims jobs. It locks them and then marks them, for want of RETURNING."""
 
 import functools
-import json
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any
 
-from queuety_core import CLAIM_BYTES, NO_CAPS, PAUSED, Caps, Cell, Claim
-from queuety_mysql.ready_jobs import READY, SIZE, UNGROUPED, ReadyJobs, distinct
-from queuety_mysql.sql import NOW, Execute, numbers
-from queuety_sql import TurnChoice
+from queuety_core import CLAIM_BYTES, Claim
+from queuety_mysql.ready_jobs import SIZE, UNGROUPED, ReadyJobs
+from queuety_mysql.sql import NOW, numbers
+from queuety_mysql.store import MysqlStore
+from queuety_sql import BaseClaim, QueueState
 
-Turns: TypeAlias = dict[str, dict[int, str]]
-"""For each queue and priority, the group that this process served last."""
-
-_TURNS = "queuety:turns:"
 _ABOVE_ALL = 2**31
 _FLAGS = [(bool(flags & 1), bool(flags & 2), bool(flags & 4)) for flags in range(8)]
 _new_claim = functools.partial(tuple.__new__, Claim)
@@ -28,72 +23,54 @@ def _columns(payload: str = "payload", meta: str = "meta") -> str:
     return f"id, name, {payload}, {meta}, attempts, max_attempts, {flags}, {rest}"
 
 
-class MysqlClaims:
-    """A base of `MysqlStore`, with the driver's `claim` and `ready_queues`."""
+class MysqlClaim(BaseClaim):
+    """One claim, in the transaction of `store`."""
 
-    _execute: Execute
-    _turns: Turns
-    read_cells: Callable[..., list[Cell]]
-    write_cells: Callable[..., None]
+    def __init__(
+        self,
+        store: MysqlStore,
+        queue: str,
+        state: QueueState,
+        token: int,
+        worker: str,
+        lease: float,
+    ) -> None:
+        super().__init__(store, queue, state)
+        self._execute = store.execute
+        self._token, self._worker, self._lease = token, worker, float(lease)
 
-    def claim(
-        self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps = NO_CAPS
-    ) -> list[Claim]:
-        if caps == NO_CAPS:
-            rows = self._choose(queue, limit, Counter(), None)
-        else:
-            rows = self._choose_within(caps, queue, limit)
-        return self._mark(rows, queue, token, worker, lease)
-
-    def ready_queues(self) -> list[str]:
-        names = list(distinct(self._execute, "queue", READY, ()))
-        paused = {cell.key for cell in self.read_cells([PAUSED + name for name in names])}
-        return [name for name in names if PAUSED + name not in paused]
-
-    def _choose_within(self, caps: Caps, queue: str, limit: int) -> list[Any]:
-        # Count after the lock, so as to see the claim that we waited for.
+    def lock_and_count(self) -> list[Any]:
         self._execute(
-            "INSERT INTO queuety_locks VALUES (%s) ON DUPLICATE KEY UPDATE queue = queue", (queue,)
+            "INSERT INTO queuety_locks VALUES (%s) ON DUPLICATE KEY UPDATE queue = queue",
+            (self.queue,),
         )
-        counts = self._execute(
+        return self._execute(
             f"SELECT group_key, COUNT(*) FROM {_BY_STATUS} "
             "WHERE status = 'processing' AND queue = %s GROUP BY group_key",
-            (queue,),
+            (self.queue,),
         )
-        running = Counter({name or "": count for name, count in counts})
-        room = min(limit, caps.concurrency - running.total()) if caps.concurrency else limit
-        return self._choose(queue, room, running, caps.group_concurrency) if room > 0 else []
 
-    def _choose(
-        self, queue: str, limit: int, running: Counter[str], group_cap: int | None
-    ) -> list[Any]:
-        """Lock the jobs of a claim, and return their rows in order."""
-        jobs = ReadyJobs(self._execute, queue)
-        is_paused, grouped, ungrouped = jobs.top_priorities(_ABOVE_ALL, [])
+    def in_order(self, limit: int, group_cap: int | None) -> tuple[list[Claim], bool]:
+        is_paused, grouped, ungrouped = self.ready_jobs().top_priorities(_ABOVE_ALL, [])
         if is_paused or (grouped is None and ungrouped is None):
-            return []
-        if grouped is None:
-            return self._choose_in_order(queue, limit)
-        # A process keeps its place among the groups in memory, so claims need not wait for each
-        # other. Only its first claim goes through a cell, for processes that claim once and exit.
-        is_first = queue not in self._turns
-        last_served = self._stored_turns(queue) if is_first else {**self._turns[queue]}
-        ids = TurnChoice(jobs, last_served, running, group_cap).choose(limit)
-        if ids:
-            self._turns[queue] = last_served
-        if ids and is_first:
-            self.write_cells([Cell(_TURNS + queue, json.dumps({"last": [*last_served.items()]}))])
-        whole = self._whole_rows(ids)
-        return [whole[job] for job in ids]
+            return [], False
+        return (self._mark(self._lock_first(limit)), False) if grouped is None else ([], True)
 
-    def _choose_in_order(self, queue: str, limit: int) -> list[Any]:
+    def ready_jobs(self) -> ReadyJobs:
+        return ReadyJobs(self._execute, self.queue)
+
+    def take(self, ids: list[int]) -> list[Claim]:
+        whole = self._whole_rows(ids)
+        return self._mark([whole[job] for job in ids])
+
+    def _lock_first(self, limit: int) -> list[Any]:
         """Read small jobs as they are locked. Large ones may not fit the claim, so they wait."""
         is_small = f"{SIZE} <= {CLAIM_BYTES // max(limit, 1)}"
         columns = _columns(f"IF({is_small}, payload, NULL)", f"IF({is_small}, meta, NULL)")
         rows = self._execute(
             f"SELECT {columns}, {SIZE} FROM {UNGROUPED} "
             f"ORDER BY priority DESC, id LIMIT {int(limit)} FOR UPDATE SKIP LOCKED",
-            (queue,),
+            (self.queue,),
         )
         chosen, size = [], 0
         for row in rows:
@@ -107,9 +84,7 @@ class MysqlClaims:
         text = f"SELECT {_columns()} FROM queuety_jobs WHERE id IN {numbers(ids)}"
         return {row[0]: row for row in self._execute(text, ())} if ids else {}
 
-    def _mark(
-        self, rows: Sequence[Any], queue: str, token: int, worker: str, lease: float
-    ) -> list[Claim]:
+    def _mark(self, rows: Sequence[Any]) -> list[Claim]:
         if not rows:
             return []
         ids, names, payloads, metas, attempts, most, flags, *rest = zip(*rows, strict=True)
@@ -117,14 +92,10 @@ class MysqlClaims:
             "UPDATE queuety_jobs FORCE INDEX (PRIMARY) SET status = 'processing', "
             f"claim_token = %s, worker = %s, started_at = {NOW}, lease_until = {NOW} + %s "
             f"WHERE id IN {numbers(ids)}",
-            (token, worker, float(lease)),
+            (self._token, self._worker, self._lease),
         )
         # Column by column, so that no Python runs for each job.
-        tokens, queues = [token] * len(ids), [queue] * len(ids)
+        tokens, queues = [self._token] * len(ids), [self.queue] * len(ids)
         bits = zip(*map(_FLAGS.__getitem__, flags), strict=True)
         columns = ids, tokens, names, queues, payloads, metas, attempts, most, *bits, *rest
         return [*map(_new_claim, zip(*columns, strict=True))]
-
-    def _stored_turns(self, queue: str) -> dict[int, str]:
-        cells = self.read_cells([_TURNS + queue])
-        return dict(json.loads(cells[0].value or "")["last"]) if cells else {}

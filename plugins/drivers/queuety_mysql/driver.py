@@ -3,6 +3,7 @@
 import contextlib
 import math
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 
 from queuety_core import (
     NO_CAPS,
+    PAUSED,
     AttemptRow,
     Caps,
     Claim,
@@ -25,15 +27,17 @@ from queuety_core import (
 )
 from queuety_dbapi import DbapiConnection
 from queuety_mysql import errors, inserts, risks
+from queuety_mysql.claims import MysqlClaim
 from queuety_mysql.connections import IDLE, Connector
 from queuety_mysql.joining import Sessions, all_or_nothing
 from queuety_mysql.listener import ANNOUNCE, COALESCE_SECONDS, PollingListener
+from queuety_mysql.ready_jobs import READY, distinct
 from queuety_mysql.schema import Schema, statements_since
 from queuety_mysql.sql import NOW, Execute, literal
 from queuety_mysql.store import MysqlStore
 from queuety_mysql.tables import VERSION
 from queuety_mysql.urls import read_url
-from queuety_sql import BaseSqlDriver
+from queuety_sql import BaseSqlDriver, QueueState
 
 # MySQL has no limit for an idle transaction, only for an idle connection. So that one is short
 # during a transaction, and a frozen worker loses its locks.
@@ -59,6 +63,7 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
         self._max_payload_bytes = settings.max_payload_bytes
         self._listen_interval: float = options.listen_interval
         self._announced_at = -math.inf
+        self._queues: defaultdict[str, QueueState] = defaultdict(QueueState)
         self._schema = Schema(
             self._execute_unchecked, self._transaction_unchecked, self.location, settings
         )
@@ -75,7 +80,7 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
         )
         sa.event.listen(engine, "checkout", connector.on_checkout)
         BaseSqlDriver.__init__(self, engine)
-        MysqlStore.__init__(self, self._read, {})
+        MysqlStore.__init__(self, self._read)
 
     # The protocols.
 
@@ -97,10 +102,16 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
     def claim(
         self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps = NO_CAPS
     ) -> list[Claim]:
+        state = self._queues[queue]
         return self._atomically(
-            lambda store: store.claim(queue, limit, token, worker, lease, caps),
+            lambda store: MysqlClaim(store, queue, state, token, worker, lease).within(caps, limit),
             self.begin_independent,
         )
+
+    def ready_queues(self) -> list[str]:
+        names = list(distinct(self._read, "queue", READY, ()))
+        paused = {cell.key for cell in self.read_cells([PAUSED + name for name in names])}
+        return [name for name in names if PAUSED + name not in paused]
 
     def read_cells(self, keys: Sequence[str], *, lock: bool = False) -> list[Any]:
         return super().read_cells(keys)  # Outside a transaction, a lock would end at once.
@@ -161,7 +172,7 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
     # What `BaseSqlDriver` needs.
 
     def store_on(self, execute: Execute) -> MysqlStore:
-        return MysqlStore(execute, self._turns)
+        return MysqlStore(execute)
 
     def check_schema(self) -> None:
         self._schema.check()
@@ -193,20 +204,14 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
             pass
         return list(cursor.fetchall())
 
-    def is_same_database(self, connection: sa.Connection) -> bool:
-        return connection.dialect.name in ("mysql", "mariadb")  # `borrowed_store` asks the server.
-
-    def is_same_dbapi_database(self, connection: DbapiConnection) -> bool:
-        return connection.vendor == "mysql"
-
-    def join(self, connection: sa.Connection) -> bool:
-        return not connection.exec_driver_sql("SELECT @@autocommit").scalar()
+    def is_same_database(self, connection: DbapiConnection) -> bool:
+        return connection.vendor == "mysql"  # `borrowed_store` asks the server.
 
     @contextlib.contextmanager
     def borrowed_store(self, execute: Execute) -> Iterator[MysqlStore]:
         self.check_schema()  # On our own connection, since CREATE TABLE would commit the caller's.
         now, reads_are_current = self._sessions.check(execute)
-        store = MysqlStore(execute, self._turns, None if reads_are_current else self._read)
+        store = MysqlStore(execute, None if reads_are_current else self._read)
         store.set_clock(now)
         with all_or_nothing(execute):
             yield store

@@ -34,6 +34,7 @@ _ORDERS = {
     "ended": "finished_at DESC",
     "due": "available_at",
 }
+BY_ID = "FORCE INDEX (PRIMARY)"
 LOCKS = {"no": "", "wait": " FOR UPDATE", "skip": " FOR UPDATE SKIP LOCKED"}
 
 

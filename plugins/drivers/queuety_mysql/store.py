@@ -15,10 +15,9 @@ from queuety_core import (
     NewJob,
     Query,
 )
-from queuety_mysql.claims import MysqlClaims, Turns
 from queuety_mysql.inserts import insert_jobs
 from queuety_mysql.ready_jobs import GROUPED, UNGROUPED
-from queuety_mysql.searches import LOCKS, Search, search_for
+from queuety_mysql.searches import BY_ID, LOCKS, Search, search_for
 from queuety_mysql.sql import NOW, Execute, insert, marks, numbers, parts, update_jobs
 from queuety_mysql.tables import column_of
 
@@ -32,16 +31,15 @@ _CELL = ("cell_key", "content", "expires_at")
 _CELLS = f"SELECT {', '.join(_CELL)} FROM queuety_cells"
 
 
-class MysqlStore(MysqlClaims):
+class MysqlStore:
     """Turns each `Store` call into statements. Those that write need a transaction."""
 
-    def __init__(self, execute: Execute, turns: Turns, read_outside: Execute | None = None) -> None:
+    def __init__(self, execute: Execute, read_outside: Execute | None = None) -> None:
         """`read_outside` is another connection, given if `execute` reads from an old snapshot.
 
         Such a read is current only if it locks, so then those that decide anything do.
         """
-        self._execute = execute
-        self._turns = turns
+        self.execute = execute
         self._read_outside = read_outside
         self._read_lock = " LOCK IN SHARE MODE" if read_outside else ""
         self._clock_offset: float | None = None
@@ -50,14 +48,14 @@ class MysqlStore(MysqlClaims):
 
     def now(self) -> float:
         if self._clock_offset is None:
-            self.set_clock(self._execute(f"SELECT {NOW}", ())[0][0])
+            self.set_clock(self.execute(f"SELECT {NOW}", ())[0][0])
         return time.monotonic() + (self._clock_offset or 0)
 
     def set_clock(self, now: float) -> None:
         self._clock_offset = now - time.monotonic()
 
     def insert(self, jobs: Sequence[NewJob]) -> list[int]:
-        return insert_jobs(self._execute, jobs, self.now(), self._read_outside)
+        return insert_jobs(self.execute, jobs, self.now(), self._read_outside)
 
     def amend(
         self,
@@ -69,7 +67,7 @@ class MysqlStore(MysqlClaims):
     ) -> dict[int, str | None]:
         if not rows:
             return {}
-        running = self._execute(
+        running = self.execute(
             "SELECT id, claim_token, holds FROM queuety_jobs FORCE INDEX (PRIMARY) "
             f"WHERE id IN {numbers(row[0] for row in rows)} AND status = 'processing'"
             + LOCKS["skip" if skip_locked else "wait"],
@@ -77,7 +75,7 @@ class MysqlStore(MysqlClaims):
         )
         claims = {(job, token) for job, token, _ in running}
         changes = [(row[0], *row[2:]) for row in rows if (row[0], row[1]) in claims]
-        update_jobs(self._execute, columns, changes, shared)
+        update_jobs(self.execute, columns, changes, shared)
         if "holds" in columns:
             return {change[0]: change[columns.index("holds") + 1] for change in changes}
         stored = {job: keys for job, _, keys in running}
@@ -95,7 +93,7 @@ class MysqlStore(MysqlClaims):
     def ids_containing(self, query: Query, column: str, texts: Sequence[str]) -> list[int]:
         test = " OR ".join([f"LOCATE(%s, {column}) > 0"] * len(texts)) or "FALSE"
         search = search_for(query).narrowed(f"({test})", *texts)
-        return [job for (job,) in self._find(search._replace(hint="FORCE INDEX (PRIMARY)"), "id")]
+        return [job for (job,) in self._find(search._replace(hint=BY_ID), "id")]
 
     def count(self, query: Query, by: Sequence[Grouping]) -> dict[tuple[Any, ...], int]:
         if _is_of_ready_jobs(query, by):
@@ -105,7 +103,7 @@ class MysqlStore(MysqlClaims):
             )
         search, keys = search_for(query), [_GROUPINGS[name] for name in by]
         text = search.unordered(", ".join([*keys, "COUNT(*)"]))
-        rows = self._execute(text + f" GROUP BY {', '.join(keys)}" * bool(keys), search.params)
+        rows = self.execute(text + f" GROUP BY {', '.join(keys)}" * bool(keys), search.params)
         return {tuple(key): count for *key, count in rows if count}
 
     def update(
@@ -114,14 +112,14 @@ class MysqlStore(MysqlClaims):
         rows: Sequence[Sequence[Any]],
         attempts: Sequence[AttemptRow] = (),
     ) -> None:
-        update_jobs(self._execute, columns, rows, {})
+        update_jobs(self.execute, columns, rows, {})
         if "status" in columns:
             place = columns.index("status") + 1
             self.has_news |= any(row[place] in ("ready", "delayed") for row in rows)
         elif rows and not {"available_at", "group"}.isdisjoint(columns):
             self.has_news = True
         for part in parts(attempts):
-            insert(self._execute, "queuety_attempts", AttemptRow._fields, part)
+            insert(self.execute, "queuety_attempts", AttemptRow._fields, part)
 
     def wake(self, query: Query) -> int:
         # A due job that is locked can be skipped, since the next timer finds it. A key is woken
@@ -129,7 +127,7 @@ class MysqlStore(MysqlClaims):
         found = self._find(search_for(query), "id", "skip" if query.wait_keys is None else "wait")
         if found:
             self.has_news = True
-            self._execute(
+            self.execute(
                 "UPDATE queuety_jobs FORCE INDEX (PRIMARY) SET status = 'ready', note = NULL, "
                 f"available_at = LEAST(available_at, {NOW}) "
                 f"WHERE id IN {numbers(job for (job,) in found)}",
@@ -149,10 +147,10 @@ class MysqlStore(MysqlClaims):
     def history(self, ids: Sequence[int]) -> list[AttemptRow]:
         columns = ", ".join(AttemptRow._fields)
         text = f"SELECT {columns} FROM queuety_attempts WHERE job_id IN {numbers(ids)} ORDER BY id"
-        return [*map(AttemptRow._make, self._execute(text, ()))]
+        return [*map(AttemptRow._make, self.execute(text, ()))]
 
     def next_due(self) -> float | None:
-        ((now, *moments),) = self._execute(
+        ((now, *moments),) = self.execute(
             f"SELECT {NOW}, (SELECT MIN(due_at) FROM queuety_jobs), "
             "(SELECT MIN(expires_at) FROM queuety_cells)",
             (),
@@ -164,9 +162,9 @@ class MysqlStore(MysqlClaims):
         for part in parts([(key,) for key in sorted(set(keys))]):
             if lock:  # FOR UPDATE alone would not lock a key that has no row.
                 tail = "ON DUPLICATE KEY UPDATE cell_key = cell_key"
-                insert(self._execute, "queuety_cells", ["cell_key"], part, tail)
+                insert(self.execute, "queuety_cells", ["cell_key"], part, tail)
             text = f"{_CELLS} FORCE INDEX (PRIMARY) WHERE cell_key IN {marks(len(part))}"
-            found += self._execute(text + self._read_lock, tuple(key for (key,) in part))
+            found += self.execute(text + self._read_lock, tuple(key for (key,) in part))
         return [Cell._make(row) for row in found if row[1] is not None]
 
     def scan_cells(
@@ -179,13 +177,13 @@ class MysqlStore(MysqlClaims):
         else:
             text = f"FORCE INDEX (queuety_expiring) {where} AND expires_at <= %s ORDER BY 3"
             params += (expired_by,)
-        rows = self._execute(f"{_CELLS} {text} LIMIT {int(limit)}{self._read_lock}", params)
+        rows = self.execute(f"{_CELLS} {text} LIMIT {int(limit)}{self._read_lock}", params)
         return [*map(Cell._make, rows)]
 
     def write_cells(self, cells: Sequence[Cell]) -> None:
         tail = "ON DUPLICATE KEY UPDATE content = VALUES(content), expires_at = VALUES(expires_at)"
         for kept in parts([cell for cell in cells if cell.value is not None]):
-            insert(self._execute, "queuety_cells", _CELL, kept, tail)
+            insert(self.execute, "queuety_cells", _CELL, kept, tail)
         for removed in parts([cell for cell in cells if cell.value is None]):
             keys = [cell.key for cell in removed]
             self._delete("queuety_cells", "PRIMARY", f"cell_key IN {marks(len(keys))}", *keys)
@@ -193,12 +191,12 @@ class MysqlStore(MysqlClaims):
 
     def insert_copies(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow]) -> None:
         for part in parts(rows):
-            insert(self._execute, "queuety_jobs", _COLUMNS, part)
+            insert(self.execute, "queuety_jobs", _COLUMNS, part)
         self.update([], [], attempts)
 
     def _count_ready(self, queue: str | None, by: Sequence[Grouping]) -> dict[tuple[Any, ...], int]:
         """Count by group from two indexes, without reading a row of the backlog."""
-        rows = self._execute(
+        rows = self.execute(
             f"SELECT group_key, COUNT(*) FROM {GROUPED} GROUP BY 1 "
             f"UNION ALL SELECT NULL, COUNT(*) FROM {UNGROUPED}",
             (queue, queue),
@@ -210,12 +208,19 @@ class MysqlStore(MysqlClaims):
         }
 
     def _find(self, search: Search, columns: str, lock: Lock = "no") -> list[Any]:
+        if self._read_outside and search.hint != BY_ID and search.limit is None:
+            # Here a lock through an index takes its gaps too, where every other push inserts. So
+            # gather the ids that the snapshot or another connection finds, and lock by those.
+            ids = search.unordered("id"), search.params
+            if not (found := {job for (job,) in self.execute(*ids) + self._read_outside(*ids)}):
+                return []
+            search = search._replace(hint=BY_ID).narrowed(f"id IN {numbers(found)}")
         text = search.select(columns) + (LOCKS[lock] or self._read_lock)
-        return self._execute(text, search.params)
+        return self.execute(text, search.params)
 
     def _delete(self, table: str, index: str, where: str, *params: Any) -> None:
         """Only this form takes an index. A scan would wait for rows that it does not delete."""
-        self._execute(f"DELETE {table} FROM {table} FORCE INDEX ({index}) WHERE {where}", params)
+        self.execute(f"DELETE {table} FROM {table} FORCE INDEX ({index}) WHERE {where}", params)
 
 
 def _is_of_ready_jobs(query: Query, by: Sequence[Grouping]) -> bool:

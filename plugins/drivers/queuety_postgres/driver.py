@@ -103,14 +103,9 @@ class PostgresDriver(SqlDriver):
             with contextlib.suppress(DatabaseError), self.writing() as cursor:
                 self._guarded(self.send, cursor, f'NOTIFY "{self._channel}"')
 
-    def announce_on_commit(self, connection: sa.Connection) -> None:
+    def announce_on_commit(self, connection: DbapiConnection) -> None:
         # PostgreSQL cannot prepare a transaction that has notified. Polling finds those jobs.
-        if self._channel and not isinstance(connection.get_transaction(), sa.TwoPhaseTransaction):
-            connection.exec_driver_sql(f'NOTIFY "{self._channel}"')
-
-    def announce_on_dbapi_commit(self, connection: DbapiConnection) -> None:
-        is_two_phase = getattr(connection.native, "_tpc", None)
-        if self._channel and not is_two_phase:
+        if self._channel and not connection.is_two_phase():
             connection.execute(f'NOTIFY "{self._channel}"')
 
     def send(self, cursor: Any, text: str, params: Mapping[str, Any] | None = None) -> list[Any]:
@@ -182,15 +177,8 @@ class PostgresDriver(SqlDriver):
     def begin_independent(self, cursor: Any) -> float:
         return round_trips.begin(cursor, "")
 
-    def is_same_database(self, connection: sa.Connection) -> bool:
-        return connection.dialect.name == "postgresql" and self._identity.matches(connection)
-
-    def is_same_dbapi_database(self, connection: DbapiConnection) -> bool:
-        return connection.vendor == "postgresql" and self._identity.matches_dbapi(connection)
-
-    def join(self, connection: sa.Connection) -> bool:
-        native: Any = connection.connection.dbapi_connection
-        return not connection.dialect.detect_autocommit_setting(native)
+    def is_same_database(self, connection: DbapiConnection) -> bool:
+        return connection.vendor == "postgresql" and self._identity.matches(connection)
 
     def check_schema_within(self, execute: Execute) -> None:
         """Change the schema through our own connection, so that others can use it at once.

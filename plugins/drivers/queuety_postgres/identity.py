@@ -4,23 +4,15 @@ import os
 import socket
 import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
-from queuety_dbapi import DbapiConnection
+from queuety_dbapi import Address, DbapiConnection
 
 IDENTITY = sa.text(
     "SELECT current_database() || ' ' || extract(epoch FROM pg_postmaster_start_time())"
 )
-
-
-class Address(NamedTuple):
-    """Where a client connects to. That may be a pooler."""
-
-    host: str
-    port: str
-    database: str
 
 
 class Identity:
@@ -44,41 +36,21 @@ class Identity:
         self._ours: str | None = None
         self._is_ours: dict[Address, bool] = {}
         self._answers: weakref.WeakKeyDictionary[Any, dict[str, Any]] = weakref.WeakKeyDictionary()
-        """What `info` is to a SQLAlchemy connection, for bare ones."""
+        """What each of the callers' connections has told of itself."""
 
-    def matches(self, connection: sa.Connection) -> bool:
-        address = _address_of(connection)
-        return self._matches(address, connection.info, lambda: connection.scalar(IDENTITY))
-
-    def matches_dbapi(self, connection: DbapiConnection) -> bool:
-        native = connection.native
-        info = self._answers.setdefault(native, {})
-        if "address" not in info:
-            info["address"] = _address_in(native.info)
-        return self._matches(info["address"], info, lambda: connection.execute(IDENTITY.text)[0][0])
-
-    def _matches(self, address: Address, info: dict[Any, Any], ask: Callable[[], Any]) -> bool:
-        if address not in self._is_ours:
+    def matches(self, connection: DbapiConnection) -> bool:
+        told = self._answers.setdefault(connection.native, {})
+        if "address" not in told:
+            told["address"] = connection.address()
+        if (address := told["address"]) not in self._is_ours:
             self._is_ours[address] = any(_is_same(address, ours) for ours in self._addresses)
         if self._is_ours[address]:
             return True
-        if self._ours is None or info.get("queuety") != self._ours:
-            info["queuety"] = ask()
-        if info["queuety"] != self._ours:
+        if self._ours is None or told.get("identity") != self._ours:
+            told["identity"] = connection.execute(IDENTITY.text)[0][0]
+        if told["identity"] != self._ours:
             self._ours = self._ask_ours()  # Not asked yet, or the server may have restarted.
-        return bool(info["queuety"] == self._ours)
-
-
-def _address_of(connection: sa.Connection) -> Address:
-    native: Any = connection.connection.driver_connection
-    if info := getattr(native, "info", None):  # psycopg and psycopg2 know where they connected.
-        return _address_in(info)
-    url = connection.engine.url
-    return Address(url.host or "", str(url.port or 5432), url.database or "")
-
-
-def _address_in(info: Any) -> Address:
-    return Address(info.host or "", str(info.port), info.dbname)
+        return bool(told["identity"] == self._ours)
 
 
 def _is_same(one: Address, other: Address) -> bool:

@@ -1,5 +1,6 @@
 """What Queuety's SQL drivers share: the schema, the statements and their execution."""
 
+from queuety_sql.base_claim import BaseClaim, QueueState
 from queuety_sql.base_driver import BaseSqlDriver
 from queuety_sql.batches import Layout
 from queuety_sql.driver import SqlDriver, parse_url
@@ -9,9 +10,11 @@ from queuety_sql.turns import TurnChoice
 
 __all__ = [
     "SCHEMA_VERSION",
+    "BaseClaim",
     "BaseSqlDriver",
     "Execute",
     "Layout",
+    "QueueState",
     "SqlDriver",
     "Statements",
     "TurnChoice",

@@ -25,15 +25,13 @@ from queuety_core import (
     SchemaError,
     Store,
 )
-from queuety_dbapi import DbapiConnection
-from queuety_sql.caller_connection import autocommit_error, connection_of, other_database_error
+from queuety_dbapi import DbapiConnection, unknown_connection
 
 T = TypeVar("T")
 
 _CONFLICT_SECONDS = 60
 """How long a call that commits by itself is repeated while it loses to other transactions."""
-_OUR_TABLES = {"schema_translate_map": None}
-"""Keeps a map that the caller set for its own tables from redirecting ours."""
+_ERRORS = (sa.exc.DBAPIError, sa.exc.TimeoutError, ConnectionError)
 
 
 class JoinedStore(Store, Protocol):
@@ -61,7 +59,7 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
 
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
-        self._errors = (engine.dialect.loaded_dbapi.Error, sa.exc.DBAPIError, sa.exc.TimeoutError)
+        self._errors = (engine.dialect.loaded_dbapi.Error, *_ERRORS)
         self._compiled: dict[sa.Executable, tuple[str, dict[str, Any]]] = {}
         self._pid = os.getpid()
         self._rechecking = threading.Lock()
@@ -88,11 +86,7 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
         """Begin a transaction. Return the database's time if that comes at no cost."""
 
     @abc.abstractmethod
-    def is_same_database(self, connection: sa.Connection) -> bool: ...
-
-    @abc.abstractmethod
-    def join(self, connection: sa.Connection) -> bool:
-        """Make the caller's transaction ready for our writes, and return whether there is one."""
+    def is_same_database(self, connection: DbapiConnection) -> bool: ...
 
     @abc.abstractmethod
     def translate(self, error: BaseException) -> DatabaseError:
@@ -109,19 +103,12 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
         """Begin a transaction that changes no stored job, so may run beside an exclusive one."""
         return self.begin(cursor, False)
 
-    def announce_on_commit(self, connection: sa.Connection) -> None:
-        """Tell listeners when the caller's transaction commits, if the database can."""
-
-    def is_same_dbapi_database(self, connection: DbapiConnection) -> bool:
-        """Do as `is_same_database` does for a bare connection, if the driver takes those."""
-        raise InvalidArgument("connection must be a SQLAlchemy Session or Connection here.")
-
-    def join_dbapi(self, connection: DbapiConnection) -> bool:
-        """Do as `join` does for a bare connection."""
+    def join(self, connection: DbapiConnection) -> bool:
+        """Make the caller's transaction ready for our writes, and return whether there is one."""
         return connection.in_transaction()
 
-    def announce_on_dbapi_commit(self, connection: DbapiConnection) -> None:
-        """Do as `announce_on_commit` does for a bare connection."""
+    def announce_on_commit(self, connection: DbapiConnection) -> None:
+        """Tell listeners when the caller's transaction commits, if the database can."""
 
     @contextlib.contextmanager
     def borrowed_store(self, execute: Callable[[Any, Any], list[Any]]) -> Iterator[S]:
@@ -182,10 +169,10 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
     def transaction(
         self, *, connection: Any = None, exclusive: bool = False
     ) -> contextlib.AbstractContextManager[Store]:
+        if isinstance(connection, DbapiConnection):
+            return self._borrow(connection)
         if connection is not None:
-            if bare := DbapiConnection.of(connection):
-                return self._borrow_dbapi(bare)
-            return self._borrow(self._guarded(connection_of, connection))
+            raise unknown_connection(connection)
         self.check_schema()
         return self._own_transaction(lambda cursor: self.begin(cursor, exclusive))
 
@@ -229,48 +216,35 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
             self.announce()
 
     @contextlib.contextmanager
-    def _borrow(self, connection: sa.Connection) -> Iterator[Store]:
-        def execute(statement: sa.Executable | str, params: Any) -> list[Any]:
-            if isinstance(statement, str):
-                result = self._guarded(connection.exec_driver_sql, statement, params)
-            else:
-                names = self._compile(statement)[1]
-                wanted = {name: params[name] for name in names if name in params}
-                send = functools.partial(connection.execute, execution_options=_OUR_TABLES)
-                result = self._guarded(send, statement, wanted)
-            return [tuple(row) for row in result] if result.returns_rows else []
-
-        if not self._guarded(self.is_same_database, connection):
-            raise other_database_error(self.location)
-        if not self._guarded(self.join, connection):
-            raise autocommit_error()
-        with self.borrowed_store(execute) as store:
-            yield store
-        if store.has_news:
-            self._guarded(self.announce_on_commit, connection)
-
-    @contextlib.contextmanager
-    def _borrow_dbapi(self, connection: DbapiConnection) -> Iterator[Store]:
+    def _borrow(self, connection: DbapiConnection) -> Iterator[Store]:
         def guarded(call: Callable[..., T], *args: Any) -> T:
             try:
                 return call(*args)
-            except connection.native.Error as error:  # Its library need not be the engine's.
-                raise self._explained(self.translate(error)) from None
+            except self._errors + connection.errors() as error:
+                raise self._translated(error) from None
 
         def execute(statement: sa.Executable | str, params: Any) -> list[Any]:
             if isinstance(statement, str):
                 return guarded(connection.execute, statement, params)
-            text, defaults = self._compile(statement)
-            return guarded(connection.execute, text, defaults | params)
+            return guarded(
+                connection.execute_compiled, statement, params, *self._compile(statement)
+            )
 
-        if not guarded(self.is_same_dbapi_database, connection):
-            raise other_database_error(self.location)
-        if not guarded(self.join_dbapi, connection):
-            raise autocommit_error()
+        guarded(connection.prepare)
+        if not guarded(self.is_same_database, connection):
+            raise InvalidArgument(
+                f"connection is to another database than the queue's, {self.location}. "
+                "Jobs can only commit with data in the same one."
+            )
+        if not guarded(self.join, connection):
+            raise InvalidArgument(
+                "connection is in autocommit mode, so nothing could roll back with it. "
+                "Use one with a transaction, or leave connection= out."
+            )
         with self.borrowed_store(execute) as store:
             yield store
         if store.has_news and not connection.on_commit(self.announce):
-            guarded(self.announce_on_dbapi_commit, connection)
+            guarded(self.announce_on_commit, connection)
 
     def _execute_unchecked(self, statement: sa.Executable | str, params: Any) -> list[Any]:
         """Read without checking the schema. If the connection is lost, read again on a new one."""
@@ -326,12 +300,15 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
         try:
             return call(*args)
         except self._errors as error:
-            if isinstance(error, sa.exc.TimeoutError):
-                raise DatabaseUnavailable(f"No connection to {self.location} came free.") from None
-            ours = self.translate(getattr(error, "orig", None) or error)
-            # SQLAlchemy knows how each library that a caller may use reports a lost connection.
-            if getattr(error, "connection_invalidated", False) and type(ours) is DatabaseError:
-                ours = DatabaseUnavailable(str(ours))
-            raise self._explained(ours) from None
-        except ConnectionError as error:  # asyncpg and pg8000 let the socket's own error through.
-            raise DatabaseUnavailable(f"{self.location}: {error}.") from None
+            raise self._translated(error) from None
+
+    def _translated(self, error: Exception) -> DatabaseError:
+        if isinstance(error, sa.exc.TimeoutError):
+            return DatabaseUnavailable(f"No connection to {self.location} came free.")
+        if isinstance(error, ConnectionError):  # asyncpg and pg8000 let the socket's error through.
+            return DatabaseUnavailable(f"{self.location}: {error}.")
+        ours = self.translate(getattr(error, "orig", None) or error)
+        # SQLAlchemy knows how each library that a caller may use reports a lost connection.
+        if getattr(error, "connection_invalidated", False) and type(ours) is DatabaseError:
+            ours = DatabaseUnavailable(str(ours))
+        return self._explained(ours)

@@ -24,7 +24,7 @@ from queuety_core import (
     SchemaError,
     Settings,
 )
-from queuety_dbapi import DbapiConnection
+from queuety_dbapi import DbapiConnection, held_write_locks
 from queuety_sql import Execute, SqlDriver
 from queuety_sqlite import checkpoints, files, own_locks
 from queuety_sqlite.forks import disconnect_at_forks
@@ -104,21 +104,13 @@ class SqliteDriver(SqlDriver):
         self.send(cursor, "BEGIN IMMEDIATE")
         return 0
 
-    def is_same_database(self, connection: sa.Connection) -> bool:
-        if connection.dialect.name != "sqlite":
-            return False
-        return self._is_our_file(connection.exec_driver_sql("PRAGMA database_list").all()[0][2])
-
-    def is_same_dbapi_database(self, connection: DbapiConnection) -> bool:
+    def is_same_database(self, connection: DbapiConnection) -> bool:
         if connection.vendor != "sqlite":
             return False
-        return self._is_our_file(connection.execute("PRAGMA database_list")[0][2])
+        file = connection.execute("PRAGMA database_list")[0][2]
+        return file == str(self._path) or (bool(file) and Path(file).resolve() == self._path)
 
-    def join(self, connection: sa.Connection) -> bool:
-        native: Any = connection.connection.driver_connection
-        return not self._take_write_lock(connection.exec_driver_sql) or native.in_transaction
-
-    def join_dbapi(self, connection: DbapiConnection) -> bool:
+    def join(self, connection: DbapiConnection) -> bool:
         return not self._take_write_lock(connection.execute) or connection.in_transaction()
 
     def check_schema_within(self, execute: Execute) -> None:
@@ -237,9 +229,6 @@ class SqliteDriver(SqlDriver):
         kind = DatabaseUnavailable if code in _TEMPORARY else DatabaseError
         return kind(f"{self._path}: {error}.")
 
-    def _is_our_file(self, file: str) -> bool:
-        return file == str(self._path) or (bool(file) and Path(file).resolve() == self._path)
-
     def _take_write_lock(self, run: Callable[[str], object]) -> bool:
         """Return False if the tables are missing, which the check of the schema then reports."""
         # Write before any read: SQLite does not wait for the lock in a transaction that has read.
@@ -255,8 +244,9 @@ class SqliteDriver(SqlDriver):
         return True
 
     def check_own_lock(self, waited: float) -> None:
-        if own_locks.is_locked_by_atomic(self._is_our_file):
-            raise own_locks.atomic_error(self._path)
+        for lock in held_write_locks():
+            if self.is_same_database(DbapiConnection(lock.native, "sqlite")):
+                raise own_locks.own_lock_error(self._path, lock)
         if waited > 3 * self._timeout and isinstance(error := self._locked(), DatabaseTimeout):
             raise error
 

@@ -5,8 +5,6 @@ thread that waits for its own transaction waits for ever, and keeps every other 
 """
 
 import os
-import sys
-from collections.abc import Callable
 from pathlib import Path
 
 from queuety_core import (
@@ -17,38 +15,20 @@ from queuety_core import (
     QueuetyError,
     current,
 )
+from queuety_dbapi import WriteLock
 
 _WRITE_LOCK_BYTE = 120
 """The byte of the -shm file that a writer locks."""
 
 
-def is_locked_by_atomic(is_our_file: Callable[[str], bool]) -> bool:
-    """Whether this thread is in an `atomic()` block of Django's that began by taking the lock."""
-    if "django.db.backends.sqlite3.base" not in sys.modules:
-        return False
-    if not sys.modules["django.conf"].settings.configured:
-        return False
-    return any(
-        each.vendor == "sqlite"
-        and each.in_atomic_block
-        and each.commit_on_exit  # Otherwise the transaction was begun by hand, without the lock.
-        and getattr(each, "transaction_mode", None) in ("IMMEDIATE", "EXCLUSIVE")
-        and each.connection is not None
-        and not each.closed_in_transaction
-        and each.connection.in_transaction
-        and is_our_file(each.connection.execute("PRAGMA database_list").fetchall()[0][2])
-        for each in sys.modules["django.db"].connections.all(initialized_only=True)
-    )
-
-
-def atomic_error(path: Path) -> QueuetyError:
+def own_lock_error(path: Path, lock: WriteLock) -> QueuetyError:
     """In a job this is `Fail`, since a further attempt could only meet it again."""
     problem = (
-        f"This call cannot join transaction.atomic(), which holds the write lock of {path}, so it "
-        "would wait for ever. Make the call outside the block, or in transaction.on_commit()."
+        f"This call cannot join {lock.block}, which holds the write lock of {path}, so it "
+        f"would wait for ever. Make the call outside the block, or in {lock.on_commit}."
     )
     if _is_in_job():
-        return Fail(f"{problem} For a step, put atomic() inside the step's function.")
+        return Fail(f"{problem} For a step, put {lock.block} inside the step's function.")
     return InvalidState(problem)
 
 

@@ -4,10 +4,14 @@ import contextlib
 import inspect
 import os
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from queuety_core import InvalidArgument, OpenTransaction
+from queuety_core import CallerConnection, InvalidArgument, OpenTransaction
+from queuety_dbapi.lending import Ask, lend_connection
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 _VENDORS = {
     ("psycopg", "BaseConnection"): "postgresql",
@@ -27,8 +31,16 @@ def vendor_of(given: object) -> str | None:
     return None
 
 
-class DbapiConnection:
-    """A caller's DB-API connection, as the SQL drivers use it. A framework may subclass it."""
+class Address(NamedTuple):
+    """Where a client connects to. That may be a pooler."""
+
+    host: str
+    port: str
+    database: str
+
+
+class DbapiConnection(CallerConnection):
+    """A caller's connection, as the SQL drivers use it. A framework's plugin subclasses it."""
 
     def __init__(self, native: Any, vendor: str) -> None:
         self.native = native
@@ -43,19 +55,38 @@ class DbapiConnection:
         """Wrap a bare connection. Return None for anything else."""
         if isinstance(given, DbapiConnection):
             return given
-        if not (vendor := vendor_of(given)):
-            return None
-        if cls.is_async(given):
+        return DbapiConnection(given, vendor) if (vendor := vendor_of(given)) else None
+
+    def prepare(self) -> None:
+        """Get ready for statements, or raise `InvalidArgument`. A driver calls this first."""
+        if self.is_async(self.native):
             raise InvalidArgument("An async connection goes to app.aio, not to app.")
-        if _is_closed(given):
+        if _is_closed(self.native):
             raise InvalidArgument("connection is closed.")
-        return DbapiConnection(given, vendor)
+
+    def errors(self) -> tuple[type[Exception], ...]:
+        """What its library raises. That need not be the driver's library."""
+        return (self.native.Error,)
 
     def execute(self, text: str, params: Any = None) -> list[Any]:
         """Run a statement, and return its rows as tuples."""
         with contextlib.closing(self._cursor()) as cursor:
             cursor.execute(*(text, params) if params else (text,))
             return list(cursor.fetchall()) if self._has_rows(cursor) else []
+
+    def execute_compiled(
+        self, statement: Any, params: Mapping[str, Any], text: str, defaults: dict[str, Any]
+    ) -> list[Any]:
+        """Run a SQLAlchemy statement, which the driver has compiled to `text` and `defaults`."""
+        return self.execute(text, {**defaults, **params})
+
+    def address(self) -> Address:
+        """Only PostgreSQL's driver asks."""
+        info = self.native.info
+        return Address(info.host or "", str(info.port), info.dbname)
+
+    def is_two_phase(self) -> bool:
+        return bool(getattr(self.native, "_tpc", None))
 
     def in_transaction(self) -> bool:
         """Whether a write that was made just now can still be rolled back."""
@@ -97,6 +128,12 @@ class DbapiConnection:
 
         return OpenTransaction(is_open, lambda: native.pgconn.exec_(b"ROLLBACK"))
 
+    def lend(self, start: Callable[[Any], "Future[Any]"]) -> Awaitable[Any] | None:
+        # A sqlite3 connection is lent too, since it refuses to be used by another thread.
+        if not (self.is_async(self.native) or self.vendor == "sqlite"):
+            return None
+        return lend_connection(start, lambda ask: _LentConnection(self, ask))
+
     def _cursor(self) -> Any:
         """Make a plain cursor, whatever rows and placeholders the caller has chosen for its own."""
         if self.vendor == "sqlite":
@@ -117,6 +154,37 @@ class DbapiConnection:
         # psycopg builds `description` anew at each use, which is slow.
         result = getattr(cursor, "pgresult", None)
         return bool(cursor.description if result is None else result.nfields)
+
+
+class _LentConnection(DbapiConnection):
+    """Sends each statement back to the task that lent the connection."""
+
+    def __init__(self, lender: DbapiConnection, ask: Ask) -> None:
+        super().__init__(lender.native, lender.vendor)
+        self._ask = ask
+
+    def prepare(self) -> None:
+        if _is_closed(self.native):
+            raise InvalidArgument("connection is closed.")
+
+    def execute(self, text: str, params: Any = None) -> list[Any]:
+        rows: list[Any] = self._ask(lambda: self._execute_on_loop(text, params))
+        return rows
+
+    async def _execute_on_loop(self, text: str, params: Any) -> list[Any]:
+        if not self.is_async(self.native):
+            return super().execute(text, params)
+        async with self._cursor() as cursor:
+            await cursor.execute(text, params or None)
+            return list(await cursor.fetchall()) if self._has_rows(cursor) else []
+
+
+def unknown_connection(given: object) -> InvalidArgument:
+    """The error of a driver that is given something else than a `DbapiConnection`."""
+    return InvalidArgument(
+        "connection must be one of Django, psycopg, PyMySQL or sqlite3, or a SQLAlchemy "
+        f"Session or Connection, not {type(given).__module__}.{type(given).__name__}."
+    )
 
 
 class _MysqlMark:

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from queuety_core import (
     AmbientTransaction,
+    CallerConnection,
     JobFailed,
     Middleware,
-    OpenTransaction,
     Queuety,
     SettingsSource,
     hookimpl,
 )
+from queuety_dbapi import report_write_locks
+from queuety_django.write_locks import locks_of_atomic
 from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
@@ -38,6 +40,8 @@ if not TYPE_CHECKING:
             ".testcases": ["QueuetyMixin"],
         },
     )
+
+report_write_locks(locks_of_atomic)
 
 
 def _is_djangos(app: Queuety) -> bool:
@@ -78,18 +82,12 @@ def queuety_ambient_transaction(app: Queuety) -> Callable[[], AmbientTransaction
 
 
 @hookimpl
-def queuety_adapt_connection(connection: Any) -> Any:
+def queuety_connection(connection: Any) -> CallerConnection | None:
     if not (hasattr(connection, "in_atomic_block") and hasattr(connection, "settings_dict")):
         return None
     from queuety_django.transactions import DjangoConnection
 
     return DjangoConnection(connection)
-
-
-@hookimpl
-def queuety_open_transaction(connection: Any) -> OpenTransaction | None:
-    adapted = queuety_adapt_connection(connection)
-    return adapted and adapted.open_transaction()  # type: ignore[no-any-return]
 
 
 @hookimpl

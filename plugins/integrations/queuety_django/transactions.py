@@ -18,6 +18,9 @@ class DjangoConnection(DbapiConnection):
     def __init__(self, given: Any) -> None:
         # `django.db.connection` is a proxy, which would mean another connection in another thread.
         self._django = given.cursor.__self__ if hasattr(given.cursor, "__self__") else given
+        super().__init__(self._django.connection, self._django.vendor)
+
+    def prepare(self) -> None:
         if not _in_transaction(self._django):
             raise InvalidArgument(
                 "connection is in autocommit mode, so nothing could roll back with it. "
@@ -26,7 +29,9 @@ class DjangoConnection(DbapiConnection):
         self._django.validate_no_broken_transaction()
         if ids := getattr(self._django, "queuety_ids", None):
             ids.has_pushed = True
-        super().__init__(self._django.connection, self._django.vendor)
+
+    def errors(self) -> tuple[type[Exception], ...]:
+        return (self._django.Database.Error,)
 
     def execute(self, text: str, params: Any = None) -> list[Any]:
         try:
@@ -57,6 +62,9 @@ class DjangoConnection(DbapiConnection):
             return super().open_transaction()
         depth = sum(block._from_testcase for block in django.atomic_blocks)
         return OpenTransaction(lambda: len(django.atomic_blocks) > depth, django.close)
+
+    def lend(self, start: Callable[[Any], Any]) -> None:
+        """Django's transactions belong to a thread, and no event loop runs inside one."""
 
 
 class TransactionFinder:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from queuety_core import MUTABLE, Cell, JobRow, Query, Store
+from queuety_dbapi import DbapiConnection, unknown_connection
 from queuety_memory import MemoryDriver
 
 _AS_UPDATE = operator.attrgetter("id", *MUTABLE)
@@ -21,15 +22,16 @@ class TransactionalMemoryDriver(MemoryDriver):
             with super().transaction(exclusive=exclusive) as store:
                 yield store
             return
-        # Imported here because SQLAlchemy is slow to import, and many tests never need it.
-        from queuety_pytest.rollback_tracker import tracker_of
-
-        tracker = tracker_of(connection)
+        # Take only what a SQL driver takes, so that a test fails where production would.
+        if not isinstance(connection, DbapiConnection):
+            raise unknown_connection(connection)
+        connection.prepare()
         with super().transaction(exclusive=exclusive) as store:
             before = _contents(store)
             yield store
             changes = _changes(before, _contents(store))
-        tracker.on_rollback(lambda: self._revert(changes))
+        # Django's and SQLAlchemy's connections hear of rollbacks, but bare ones do not.
+        connection.on_rollback(lambda: self._revert(changes))
 
     def _revert(self, changes: "_Changes") -> None:
         with self.transaction() as store:

@@ -126,4 +126,4 @@ def _ends_the_test(error: BaseException) -> bool:
 
 def _queues_in_use(app: Queuety) -> list[str]:
     pending = Query(statuses=PENDING)
-    return sorted(queue for (queue,) in app.driver.count(pending, ["queue"]))
+    return sorted(queue for (queue,) in app.count(pending, ["queue"]))

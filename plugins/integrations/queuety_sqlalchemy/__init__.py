@@ -1,38 +1,19 @@
-"""Tells the kernel about SQLAlchemy's sessions and connections, given as `connection=`.
-
-They are recognised by their methods, because importing SQLAlchemy would slow every command.
-"""
+"""Takes SQLAlchemy's sessions and connections as `connection=`."""
 
 import inspect
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from queuety_core import OpenTransaction, hookimpl
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
+from queuety_core import CallerConnection, hookimpl
 
 __all__: list[str] = []
 
 
-@hookimpl
-def queuety_lend_connection(
-    connection: Any, start: Callable[[Any], "Future[Any]"]
-) -> Awaitable[Any] | None:
-    if not (hasattr(connection, "sync_connection") or _is_async_session(connection)):
+@hookimpl(trylast=True)  # Another library's connection may have a method `connection` too.
+def queuety_connection(connection: Any) -> CallerConnection | None:
+    # They are known by their methods, because importing SQLAlchemy would slow every command.
+    is_session = inspect.isroutine(getattr(type(connection), "connection", None))
+    if not (is_session or hasattr(type(connection), "exec_driver_sql")):
         return None
-    from queuety_sqlalchemy.async_connections import lend
+    from queuety_sqlalchemy.connection import SqlAlchemyConnection
 
-    return lend(connection, start)
-
-
-@hookimpl
-def queuety_open_transaction(connection: Any) -> OpenTransaction | None:
-    owner = connection() if callable(connection) else connection  # A scoped session is callable.
-    if not hasattr(owner, "get_transaction") or not (transaction := owner.get_transaction()):
-        return None
-    return OpenTransaction(lambda: transaction.is_active, owner.rollback)
-
-
-def _is_async_session(given: Any) -> bool:
-    return inspect.iscoroutinefunction(getattr(given, "connection", None))
+    return SqlAlchemyConnection(connection)

@@ -8,12 +8,21 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 
-from queuety_core import DatabaseError, DatabaseUnavailable, InvalidArgument, Queuety, current, job
+from queuety_core import (
+    DatabaseError,
+    DatabaseUnavailable,
+    InvalidArgument,
+    Query,
+    Queuety,
+    current,
+    job,
+)
 from queuety_flows import Chain, get_flow
 from support.clocked import drain
 from support.databases import engine_for
 
 TEXT = "'\"\\ %s %(x)s :x é€😀"
+WAITING = Query(statuses=["waiting"], wait_keys=["key"])
 COMPLETING = []
 
 
@@ -100,6 +109,22 @@ def test_an_open_transaction_that_follows_a_started_job_holds_up_no_other_push(a
     [second] = {app.push(echo.job("next"), unique="a", connection=bare) for _ in range(2)}
 
     assert started < second < app.push(echo.job("beside"))
+
+
+def test_a_search_that_locks_is_current_and_holds_up_no_other_push(app, bare):
+    def parked():
+        job = app.prepare("job")._replace(status="waiting", wait_key="key")
+        return app.driver.insert([job])[0]
+
+    woken = parked()
+    bare.query("SELECT * FROM queuety_jobs")
+    app.driver.wake(WAITING)
+    later = parked()
+
+    rows = app.transact(lambda tx: tx.select(WAITING, lock=True), connection=bare)
+
+    assert [row.id for row in rows] == [later]
+    assert app.push("beside") > later > woken
 
 
 def test_a_connection_lost_halfway_through_a_push_is_an_outage(app, bare, url):

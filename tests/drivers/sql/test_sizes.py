@@ -99,10 +99,12 @@ def test_long_texts_arrive_as_they_were(driver):
 def test_long_texts_arrive_through_a_callers_connection(postgres_url, library):
     engine = engine_for(postgres_url.replace("postgresql:", f"postgresql+{library}:"))
     with Queuety(postgres_url) as app, engine.connect() as connection:
-        assert_long_texts_arrive(app.driver, connection)
+        wrap = app.plugins.hook.queuety_connection
+        assert_long_texts_arrive(app.driver, wrap(connection=connection))
         if library != "pg8000":
             connection.rollback()
-            assert_long_texts_arrive(app.driver, connection.connection.driver_connection)
+            bare = connection.connection.driver_connection
+            assert_long_texts_arrive(app.driver, wrap(connection=bare))
 
 
 async def push_through_asyncpg(app, url, texts):

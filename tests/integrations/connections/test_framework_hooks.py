@@ -1,10 +1,12 @@
 """The hooks through which a framework gives settings, job modules and its transaction."""
 
+import contextlib
+import sqlite3
+
 import pytest
-import sqlalchemy as sa
 
 from queuety_core import AmbientTransaction, ConfigError, Queuety, SettingsSource, hookimpl
-from support.databases import engine_for
+from queuety_dbapi import DbapiConnection
 
 
 class Framework:
@@ -20,8 +22,8 @@ class Framework:
         return lambda: self.ambient
 
     @hookimpl
-    def queuety_adapt_connection(self, connection):
-        return connection["inner"] if isinstance(connection, dict) else None
+    def queuety_connection(self, connection):
+        return DbapiConnection.of(connection["inner"]) if isinstance(connection, dict) else None
 
 
 def test_a_source_replaces_a_found_file_but_not_a_named_one(tmp_path, monkeypatch):
@@ -62,12 +64,13 @@ def test_a_plugin_can_name_more_job_modules():
 
 def test_pushes_and_transactions_join_an_adapted_ambient_connection(sqlite_url):
     framework = Framework()
-    with Queuety(sqlite_url, plugins=[framework]) as app, engine_for(sqlite_url).connect() as own:
+    own = sqlite3.connect(sqlite_url.removeprefix("sqlite:///"))
+    with Queuety(sqlite_url, plugins=[framework]) as app, contextlib.closing(own):
         app.stats()
         framework.ambient = AmbientTransaction({"inner": own}, None)
         app.push("mail")
         app.transact(lambda tx: tx.push("mail"))
-        assert own.scalar(sa.text("SELECT count(*) FROM queuety_jobs")) == 2
+        assert own.execute("SELECT count(*) FROM queuety_jobs").fetchall() == [(2,)]
         own.rollback()
         assert app.jobs() == []
 

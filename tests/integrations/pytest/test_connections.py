@@ -85,5 +85,5 @@ def test_async_sessions_are_followed_too(queuety):
 
 
 def test_what_a_sql_driver_would_refuse_is_refused(queuety):
-    with pytest.raises(InvalidArgument, match="not Engine"):
+    with pytest.raises(InvalidArgument, match=r"not sqlalchemy\.engine\.base\.Engine"):
         mail.job("a").dispatch(connection=ENGINE)
