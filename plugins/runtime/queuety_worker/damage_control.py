@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from queuety_core import Claim, Outcome, Stopper
-from queuety_worker.process_state import ProcessState
+from queuety_worker.process_state import ProcessState, has_other_processes
 
 
 class DamageControl:
@@ -21,10 +21,12 @@ class DamageControl:
         """Return the outcome to report. `is_idle` says that no other job is running."""
         state = self._state
         had_company, self._was_idle = not (self._was_idle and is_idle), is_idle
-        if stopper.interrupted:
-            # It may have left threads, processes, a held lock or half an import. Only the end of
-            # the process group is sure to end those.
-            self._retire("was stopped while it ran")
+        # Not after every stop: a runner that retires takes no job until its longest has ended.
+        if stopper.has_cut_an_import:
+            self._retire("was stopped halfway through an import")
+        elif stopper.interrupted and (state.has_new_threads() or has_other_processes()):
+            # Only the end of the process group is sure to end what the job started.
+            self._retire("was stopped, and may have left threads or processes running")
         damage = None
         if outcome.kind == "error":
             damage = state.damage() or (state.change() if had_company else None)

@@ -80,6 +80,19 @@ class ProcessState:
         return any(not thread.name.startswith("queuety-") for thread in new)
 
 
+def has_other_processes() -> bool:
+    """Whether any other process is in this runner's process group."""
+    import psutil
+
+    def group_of(pid: int) -> int | None:
+        try:
+            return os.getpgid(pid)
+        except OSError:
+            return None
+
+    return any(group_of(pid) == os.getpid() != pid for pid in psutil.pids() if pid)
+
+
 def _working_folder() -> str | None:
     try:
         return os.getcwd()

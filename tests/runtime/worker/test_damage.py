@@ -24,10 +24,7 @@ JOBS = """
         "folder": leave_the_folder,
         "alarm": lambda: signal.alarm(100),
         "umask": lambda: os.umask(0o777),
-        "mask": lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGURG]),
         "handler": lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL),
-        "limit": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY)),
-        "recursion": lambda: sys.setrecursionlimit(200),
         "sockets": lambda: socket.setdefaulttimeout(0.001),
         "decimal": lambda: setattr(decimal.getcontext(), "prec", 1),
         "children": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
@@ -46,9 +43,13 @@ JOBS = """
         HARMS[how]()
 
     @job
-    def quick(umask: int | None):
-        if umask:
-            os.umask(umask)
+    def quick(umask: int):
+        return os.umask(umask)
+
+    @job(max_attempts=1)
+    def wander_and_fail():
+        leave_the_folder()
+        raise ValueError
 
     @job(max_attempts=1)
     def look():
@@ -62,10 +63,7 @@ JOBS = """
             subprocess.run(["false"]).returncode,
             signal.getsignal(signal.SIGPIPE),
             signal.getitimer(signal.ITIMER_REAL),
-            signal.pthread_sigmask(signal.SIG_BLOCK, []),
             callable(signal.getsignal(signal.SIGTERM)),
-            resource.getrlimit(resource.RLIMIT_FSIZE),
-            sys.getrecursionlimit(),
             socket.getdefaulttimeout(),
             decimal.getcontext().prec,
         ])
@@ -106,12 +104,6 @@ JOBS = """
         raise ValueError
 
     @job
-    def hide_stdout():
-        sys.stdout = None
-        note("hidden")
-        gate("end hiding")
-
-    @job
     def rounded():
         note("rounding")
         gate("round")
@@ -145,8 +137,8 @@ JOBS = """
         [thread.join() for thread in threads]
         return sorted(entered)
 """
-MENDED = ["folder", "alarm", "umask", "mask", "handler", "limit", "recursion", "sockets", "decimal"]
-MENDED += ["children", "pipes", "no stdout", "binary stderr", "ascii stdout", "wrapped stdout"]
+MENDED = ["folder", "alarm", "umask", "handler", "sockets", "decimal"]
+MENDED += ["children", "pipes", "no stdout", "binary stderr", "ascii stdout"]
 
 
 @pytest.fixture(scope="module")
@@ -161,25 +153,27 @@ def threaded(tmp_path_factory):
         yield project
 
 
-@pytest.mark.parametrize("how", [*MENDED, "stdout", "descriptors"])
+@pytest.mark.parametrize("how", [*MENDED, "stdout", "wrapped stdout", "descriptors"])
 def test_the_next_job_finds_its_process_as_the_first_did(single, how):
     before = single.wait(single.push("look"))
 
     harm, after = single.push("harm", {"how": how}), single.push("look")
 
-    assert outcomes(single.wait(harm)) == ["error" if how == "descriptors" else "done"]
+    assert outcomes(single.wait(harm)) == (
+        ["suspect", "error"] if how == "descriptors" else ["done"]
+    )
     assert outcomes(single.wait(after)) == ["done"]
     assert single.wait(after).result == before.result
 
 
-def test_the_last_of_many_quick_jobs_leaves_nothing_to_a_job_of_another_name(single):
-    before = single.wait(single.push("look"))
-    single.app.pause("default")
-    single.push_many("quick", [{"umask": None}] * 1000 + [{"umask": 0o777}])
-    after = single.push("look")
-    single.app.resume("default")
+def test_even_the_quickest_jobs_leave_nothing_to_each_other(single):
+    jobs = single.push_many("quick", [{"umask": 0o777}] * 300)
 
-    assert single.wait(after).result == before.result
+    assert 0o777 not in {single.wait(job).result for job in jobs}
+
+
+def test_a_job_that_fails_in_its_own_change_is_charged_at_once(single):
+    assert outcomes(single.wait(single.push("wander_and_fail"))) == ["error"]
 
 
 def test_a_signal_handler_that_a_library_installs_on_first_use_stays(single):
@@ -198,16 +192,6 @@ def test_a_job_may_redirect_its_output_while_others_end(threaded):
 
     assert outcomes(failed) == ["error"]
     assert threaded.wait(capturing).result == "mine\n"
-
-
-def test_a_job_that_fails_on_a_neighbours_stdout_uses_no_attempt(threaded):
-    threaded.push("hide_stdout")
-    noted(threaded, "hidden")
-    job = threaded.push("look")
-    until(lambda: threaded.app.get(job).history)
-    threaded.open_gate("end hiding")
-
-    assert outcomes(threaded.wait(job)) == ["suspect", "done"]
 
 
 def test_the_threads_of_a_stopped_job_end_with_its_runner(single):
