@@ -58,10 +58,11 @@ def rescue(database: Database, lease_by: float, leases: LapsedLeases | None = No
     lapsed = Query(statuses=["processing"], lease_by=lease_by, order="id", limit=BATCH)
     rescued: list[JobRow] = []
     while database.driver.count(lapsed, ["status"]):
-        batch = _rescue(database, lapsed, leases or LapsedLeases())
-        rescued += batch
-        if len(batch) < BATCH:
+        page = database.driver.select(lapsed, bodies=False)
+        rescued += _rescue(database, lapsed, leases or LapsedLeases())
+        if len(page) < BATCH:
             break
+        lapsed = replace(lapsed, after=page[-1].id)  # Those that are left must not hide the rest.
     return rescued
 
 
