@@ -6,7 +6,6 @@ The names in `__all__` are public. Submodules are not.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from queuety_core.app.channels import Channel
 from queuety_core.app.dispatchable import Dispatchable, JobFunction, job
 from queuety_core.app.queuety import Queuety, Transaction, ambient_app
 from queuety_core.base.arguments import (
@@ -49,7 +48,7 @@ from queuety_core.config.entry_points import provided_in_process
 from queuety_core.config.files import find_config_file
 from queuety_core.hookspecs import hookimpl, hookspec
 from queuety_core.jobs.annotations import signature_of
-from queuety_core.jobs.codec import Codec, Fields, JobDefinition
+from queuety_core.jobs.codec import Codec, Fields, JobDefinition, fingerprint
 from queuety_core.model.control import Cancel, Defer, Fail, Skip, Wait
 from queuety_core.model.extensions import (
     AmbientTransaction,
@@ -62,9 +61,9 @@ from queuety_core.model.extensions import (
     SettingsSource,
 )
 from queuety_core.model.groups import NO_CAPS, Caps
-from queuety_core.model.keys import PAUSED, WORKER, is_failed_hook
+from queuety_core.model.keys import PAUSED, WORKER, is_failed_hook, unknown_job_keys
 from queuety_core.model.limits import Limit, WhenBlocked, as_when_blocked
-from queuety_core.model.messages import Message, Opening, Request
+from queuety_core.model.messages import Channel, Message, Opening, Request
 from queuety_core.model.options import JobOptions, PushOptions
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.records import (
@@ -99,7 +98,6 @@ from queuety_core.model.rows import (
     Opened,
     Query,
     Status,
-    payload_size,
 )
 from queuety_core.model.stored_value import StoredValue
 from queuety_core.model.tallies import RunCounter, RunTally
@@ -123,8 +121,6 @@ if TYPE_CHECKING:
     from queuety_core.cli.main import command_plugins, run_command
     from queuety_core.config.plugins import PluginInfo, Plugins
     from queuety_core.config.settings import Section, Settings, WorkerSettings
-    from queuety_core.engine.engine import Engine
-    from queuety_core.engine.loop import Loop, Outage
     from queuety_core.running.event_loop import shared_loop
     from queuety_core.running.pipeline import Pipeline
     from queuety_stubs.names import (
@@ -141,7 +137,6 @@ if TYPE_CHECKING:
         Streams,
         Worker,
         WorkerInfo,
-        fingerprint,
         json_option,
         print_json,
         print_table,
@@ -149,9 +144,6 @@ if TYPE_CHECKING:
 
 # These need libraries that are slow to import, so each is imported when it is first asked for.
 _LAZY = {
-    "Engine": "queuety_core.engine.engine",
-    "Loop": "queuety_core.engine.loop",
-    "Outage": "queuety_core.engine.loop",
     "Pipeline": "queuety_core.running.pipeline",
     "shared_loop": "queuety_core.running.event_loop",
     "WorkerSettings": "queuety_core.config.settings",
@@ -216,7 +208,6 @@ __all__ = [
     "Dispatchable",
     "Driver",
     "Duration",
-    "Engine",
     "Fail",
     "Failure",
     "Fields",
@@ -245,7 +236,6 @@ __all__ = [
     "Listener",
     "Lock",
     "Locked",
-    "Loop",
     "Message",
     "Middleware",
     "NewJob",
@@ -253,7 +243,6 @@ __all__ = [
     "Opened",
     "Opening",
     "Option",
-    "Outage",
     "Outcome",
     "PayloadError",
     "Pipeline",
@@ -322,7 +311,6 @@ __all__ = [
     "parse_seconds",
     "parse_time",
     "pass_app",
-    "payload_size",
     "print_json",
     "print_table",
     "run_command",
@@ -330,4 +318,5 @@ __all__ = [
     "signature_of",
     "storable",
     "suggestion",
+    "unknown_job_keys",
 ]

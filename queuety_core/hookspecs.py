@@ -16,7 +16,6 @@ import pluggy
 if TYPE_CHECKING:
     import click
 
-    from queuety_core.app.channels import Channel
     from queuety_core.app.queuety import Queuety, Transaction
     from queuety_core.base.errors import JobFailed
     from queuety_core.config.settings import Settings
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
         Service,
         SettingsSource,
     )
+    from queuety_core.model.messages import Channel
     from queuety_core.model.options import PushOptions
     from queuety_core.model.records import Change, RunReport
     from queuety_core.model.rows import Claim, JobRow, NewJob

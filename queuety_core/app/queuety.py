@@ -29,6 +29,7 @@ from queuety_core.jobs.modules import import_modules
 from queuety_core.jobs.preparer import Preparer, plugin_values
 from queuety_core.model.extensions import AmbientTransaction, CallerConnection, Insert
 from queuety_core.model.keys import PAUSED, is_internal_job
+from queuety_core.model.messages import Channel, Opening
 from queuety_core.model.options import PushOptions
 from queuety_core.model.records import (
     Change,
@@ -140,7 +141,9 @@ class Queuety(Declared):
                 return self._driver_factory(url)(url, self.settings)
             return factory(self.settings.url, self.settings)
 
-        self._database = Database(open_driver, self._call_hook, self._keepers)
+        self._database = Database(
+            open_driver, self._call_hook, self._keepers, lambda: self.plugins.loaded
+        )
         self._imported = False
         self._parts: dict[object, Any] = {}
 
@@ -413,6 +416,20 @@ class Queuety(Declared):
         if not (exclusive or detached) and (ambient := self._ambient_transaction(connection)):
             connection = ambient.connection
         return self._transact(work, connection, exclusive)
+
+    def transact_with(self, opening: Opening, work: Callable[[Transaction], T]) -> T:
+        """Run `work` in a detached transaction that begins as a `Channel` has asked."""
+        return self._database.transact_locking(*opening, lambda it: work(Transaction(self, it)))
+
+    def is_kept(self, key: str | None) -> bool:
+        """Whether a plugin's `Keeper` decides which of the jobs that wait for this key wake."""
+        return key is not None and key.startswith(tuple(self._database.keepers))
+
+    @cached_property
+    def channels(self) -> dict[str, Channel]:
+        """The plugins' channels, by name."""
+        offers = self.plugins.hook.queuety_channels(app=self)
+        return {name: channel for offer in offers for name, channel in offer.items()}
 
     def transact_or_defer(
         self, work: Callable[[Transaction], T], *, connection: Any = None

@@ -56,6 +56,7 @@ class Codec(Protocol):
         """Write a mapping that must hold only plain JSON values."""
 
     def json_text(self, value: Any, what: str, limit: int) -> str: ...
+    def fingerprint(self, name: str, values: Mapping[str, Any], marks: str | None, /) -> str: ...
     def cell_text(self, value: Any, limit: int) -> str: ...
 
     def builtin_for(self, value: Any) -> Any:
@@ -66,3 +67,8 @@ def installed_codec() -> Codec:
     """Return the codec for job types, which belong to no one app."""
     codec: Codec = provided_in_process("codec")
     return codec
+
+
+def fingerprint(name: str, values: Mapping[str, Any], marks: str | None = None) -> str:
+    """Return a key that is the same for jobs of one name whose values are equal."""
+    return installed_codec().fingerprint(name, values, marks)

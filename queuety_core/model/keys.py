@@ -3,6 +3,8 @@
 They are stored in users' databases, so a change to any of these texts needs a migration.
 """
 
+from collections.abc import Iterable
+
 PAUSED = "queuety:paused:"
 """While the cell with this prefix and a queue's name exists, nothing is claimed from the queue."""
 
@@ -17,6 +19,11 @@ LAST_COMMIT = "queuety:commit:"
 
 FAILED_HOOK = ":failed"
 """Ends the name of the short-lived job that calls another job's `failed()`."""
+
+
+def unknown_job_keys(names: Iterable[str]) -> list[str]:
+    """Return the keys on which jobs of these names wait, if a worker did not know them."""
+    return [UNKNOWN_JOB + name + suffix for name in names for suffix in ("", FAILED_HOOK)]
 
 
 def is_unknown_job_key(key: str | None) -> bool:

@@ -1,12 +1,10 @@
 """What running jobs send through channels, and what a channel's handler is given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from queuety_core.model.rows import Claim
-
-LINGER = 0.015
-"""How long an outcome or a message waits for others to share its commit, unless it says."""
 
 
 class Message(NamedTuple):
@@ -18,7 +16,8 @@ class Message(NamedTuple):
     body: Any
     subjects: Sequence[object] = ()
     """A question is answered after the channel's earlier messages that share a subject with it."""
-    linger: float = LINGER
+    linger: float = 0.015
+    """How many seconds it may wait for others to share its commit."""
 
 
 class Request(NamedTuple):
@@ -36,3 +35,13 @@ class Opening(NamedTuple):
     holds: Sequence[tuple[int, int, str | None, bool]] = ()
     """Each claim's id and token, with the `holds` and `reserved` to store in its job's row."""
     cells: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Channel:
+    """Handles messages by the batch, in the process that holds their claims."""
+
+    handle: Callable[[Any, Sequence[Request]], Sequence[Any] | None]
+    """Takes a `Transaction`, writes only for the claims in its `claimed`, and returns an answer
+    for each request, if it has any."""
+    opening: Callable[[Sequence[Request]], Opening] | None = None

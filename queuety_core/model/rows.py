@@ -124,12 +124,6 @@ class ClaimKey(NamedTuple):
 
 
 _ID_AND_TOKEN = operator.attrgetter(*ClaimKey._fields)
-_PAYLOAD, _META = operator.attrgetter("payload"), operator.attrgetter("meta")
-
-
-def payload_size(claims: Sequence[Claim]) -> int:
-    """Return the length of the claims' payloads and `meta`, without a Python call apiece."""
-    return sum(map(len, map(_PAYLOAD, claims))) + sum(map(len, filter(None, map(_META, claims))))
 
 
 class JobRow(NamedTuple):

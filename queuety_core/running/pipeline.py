@@ -277,12 +277,12 @@ def _call_failed_hook(kind: Registration, claim: Claim, run: Run, chain: Middlew
     if not kind.has_failed_hook:
         return
     origin = run.meta
-    run.id, run.name, run.attempt = origin["id"], kind.name, origin["attempt"]
-    run.meta, run.group = json.loads(origin["meta"] or "{}"), origin["group"]
-    try:
-        chain.awaited(_best_instance(kind, claim).failed(JobFailed(*origin["error"])))
-    except (Exception, Skip, Cancel, Defer):
-        log.exception("failed() of job %d, %s, raised.", run.id, kind.name)
+    id, meta = origin["id"], json.loads(origin["meta"] or "{}")
+    with run.acting_for(id, kind.name, meta=meta, group=origin["group"], attempt=origin["attempt"]):
+        try:
+            chain.awaited(_best_instance(kind, claim).failed(JobFailed(*origin["error"])))
+        except (Exception, Skip, Cancel, Defer):
+            log.exception("failed() of job %d, %s, raised.", id, kind.name)
 
 
 def _best_instance(kind: Registration, claim: Claim) -> Any:

@@ -5,11 +5,10 @@
 import contextlib
 import functools
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from queuety_core.app.channels import channels_of
 from queuety_core.app.queuety import Queuety, Transaction
 from queuety_core.base.arguments import Duration, as_key, as_seconds, storable
 from queuety_core.base.errors import (
@@ -181,6 +180,23 @@ class Run:
         """Return a plugin's own state for this run, which `make` builds when it is first needed."""
         return self._part(make, self)
 
+    @contextlib.contextmanager
+    def acting_for(
+        self, id: int, name: str, *, meta: dict[str, Any], group: str | None, attempt: int
+    ) -> Iterator[None]:
+        """Have `current()` describe another job to the enclosed code, which works on its behalf.
+
+        This run stays as it is, and whatever the code does is still done under this run's claim.
+        """
+        other = _OnBehalf(self)
+        other.id, other.name, other.attempt = id, name, attempt
+        other.meta, other.group = meta, group
+        token = active_run.set(other)
+        try:
+            yield
+        finally:
+            active_run.reset(token)
+
     def before_handle(self, call: Callable[[], None]) -> None:
         """Have a function called once all the middleware has let the job through."""
         self._before_handle += (call,)
@@ -253,7 +269,7 @@ class Run:
     def _store(self, messages: Sequence[Message], unit: UnitOfWork) -> None:
         for name in dict.fromkeys(each.channel for each in messages):
             requests = [Request(self.claim, it.body, True) for it in messages if it.channel == name]
-            self.app.part(channels_of)[name].handle(Transaction(self.app, unit), requests)
+            self.app.channels[name].handle(Transaction(self.app, unit), requests)
 
     def _start(self) -> None:
         """Do what must happen just before `handle`."""
@@ -263,3 +279,23 @@ class Run:
             self._database.free_unique_key()
         self.stopper.in_handle, self.stopper.has_finished = True, False
         self.stopper.deliver()
+
+
+class _OnBehalf(Run):
+    """Describes one job, and leaves whatever must be remembered to the run of another."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run.app, run.claim, run.host, run.stopper)
+        self._run, self._parts, self.middleware = run, run._parts, run.middleware
+
+    def complete(self, connection: Any, result: Any = None) -> None:
+        self._run.complete(connection, result)
+
+    def send(self, channel: str, body: Any) -> None:
+        self._run.send(channel, body)
+
+    def part(self, make: Callable[[Run], T]) -> T:
+        return self._run.part(make)
+
+    def before_handle(self, call: Callable[[], None]) -> None:
+        self._run.before_handle(call)

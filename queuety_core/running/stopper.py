@@ -38,6 +38,9 @@ class Stopper:
     stack = ""
     cancel_task: Callable[[], object] | None = None
     """Set while the job's thread waits for a task on the event loop."""
+    has_cut_an_import = False
+    """Whether it was stopped inside an import. Python keeps the submodules that it had loaded, so
+    importing the package again gives one with parts missing."""
     _cause: object = None
     _pending = False
     _shields = 0
@@ -93,6 +96,7 @@ class Stopper:
             return
         if self._must_stop() and not is_about_to_exit():
             self._pending, self.was_told = False, True
+            self.has_cut_an_import |= _is_importing()
             raise Interrupt
 
     def setup_wait(self) -> contextlib.AbstractContextManager[None]:
@@ -120,6 +124,11 @@ class Stopper:
         finally:
             self._shields = outside
         self.deliver()
+
+
+def _is_importing() -> bool:
+    frames = traceback.walk_stack(sys._getframe())
+    return any(frame.f_code.co_filename.startswith("<frozen importlib") for frame, _ in frames)
 
 
 def _job_stack(frame: FrameType | None) -> str:

@@ -4,7 +4,7 @@ import functools
 import random
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
@@ -28,8 +28,13 @@ class Database:
     """
 
     def __init__(
-        self, open_driver: Callable[[], Driver], call_hook: CallHook, keepers: Callable[[], Keepers]
+        self,
+        open_driver: Callable[[], Driver],
+        call_hook: CallHook,
+        keepers: Callable[[], Keepers],
+        plugins: Callable[[], Collection[str]],
     ) -> None:
+        self._plugins = plugins
         self._find_keepers = keepers
         self._open_driver = open_driver
         self._call_hook = call_hook
@@ -68,6 +73,8 @@ class Database:
         self, holds: Sequence[Sequence[Any]], keys: Sequence[str], work: Callable[[UnitOfWork], T]
     ) -> T:
         """Set jobs' `holds` and lock cells, then run `work`."""
+        if not (holds or keys):
+            return self.transact(work)
         keys, claims = sorted(set(keys)), [ClaimKey(row[0], row[1]) for row in holds]
 
         def separately(unit: UnitOfWork) -> T:
@@ -90,7 +97,7 @@ class Database:
         )
 
     def _do(self, store: Store, work: Callable[[UnitOfWork], T]) -> T:
-        unit = UnitOfWork(store, self._call_hook, self.keepers)
+        unit = UnitOfWork(store, self._call_hook, self.keepers, self._plugins())
         value = work(unit)
         unit.close()
         return value

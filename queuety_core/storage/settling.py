@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from queuety_core.model.keys import is_failed_hook, is_unknown_job_key
+from queuety_core.model.needs import missing_plugin
 from queuety_core.model.outcomes import Outcome, advance, attempt_of, failed_hook_job
 from queuety_core.model.records import NO_OPTIONS, Change, State
 from queuety_core.model.rows import (
@@ -26,7 +27,6 @@ from queuety_core.model.rows import (
     options_in,
 )
 from queuety_core.storage.cells import is_live
-from queuety_core.storage.lapsed_leases import LapsedLeases
 from queuety_core.storage.unit_of_work import KeyEvent, UnitOfWork
 
 RETRYABLE: tuple[Status, ...] = ("failed", "skipped", "cancelled")
@@ -64,14 +64,22 @@ def settle(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int,
     # A job may be done already: it called `complete`, or an earlier commit's reply was lost.
     states |= {row.id: State.DONE for row in rows if row.status == "done"}
     running = [(row, others[row.id][1]) for row in rows if row.status == "processing"]
-    return states | {row.id: state_of(row.status) for row in _apply(unit, running)}
+    return states | {row.id: state_of(row.status) for row in _apply(unit, _ours(unit, running))}
 
 
-def rescue(unit: UnitOfWork, query: Query, leases: LapsedLeases) -> list[JobRow]:
-    """Take back jobs whose lease has run out."""
+def take_back(unit: UnitOfWork, rows: Sequence[JobRow]) -> list[JobRow]:
+    """End the claims on running jobs whose rows are locked, and whose workers are lost."""
     lost = Outcome("lost", note="Its worker was lost.", begun=True)
-    rows = leases.lost(unit.store, unit.store.select(query, lock="skip"), query.lease_by or 0)
-    return _apply(unit, [(row, lost) for row in rows])
+    return _apply(unit, _ours(unit, [(row, lost) for row in rows]))
+
+
+def _ours(unit: UnitOfWork, runs: Sequence[tuple[JobRow, Outcome]]) -> list[tuple[JobRow, Outcome]]:
+    """Leave out the running jobs that would end, and lack a plugin. Another worker rescues them."""
+    return [
+        (row, outcome)
+        for row, outcome in runs
+        if not missing_plugin(row.options, unit.plugins) or advance(row, outcome, 0).status in LIVE
+    ]
 
 
 def cancel(unit: UnitOfWork, ids: Sequence[int], reason: str | None) -> list[int]:

@@ -5,12 +5,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from queuety_core.base.arguments import as_key, as_name, as_seconds, storable
-from queuety_core.model.records import JobRecord
-from queuety_core.model.rows import PARKED, ClaimKey, JobRow, NewJob, Query
+from queuety_core.model.outcomes import Outcome
+from queuety_core.model.records import JobRecord, State
+from queuety_core.model.rows import PARKED, Claim, ClaimKey, JobRow, NewJob, Query
+from queuety_core.protocols import Store
 from queuety_core.storage import job_updates, settling
 from queuety_core.storage.cells import Cells, live_values, read_live, scan
 from queuety_core.storage.reports import records_of
-from queuety_core.storage.unit_of_work import UnitOfWork
+from queuety_core.storage.unit_of_work import KeyEvent, UnitOfWork
 
 
 class StoreTransaction:
@@ -23,6 +25,11 @@ class StoreTransaction:
     def now(self) -> float:
         """The database's time, in seconds since the epoch."""
         return self._unit.store.now()
+
+    @property
+    def store(self) -> Store:
+        """The driver's own transaction. What is changed through it calls no hook."""
+        return self._unit.store
 
     @property
     def cells(self) -> Cells:
@@ -62,12 +69,12 @@ class StoreTransaction:
         """Return those of the jobs that exist, by rising id."""
         return records_of(self._unit.store, Query(ids=ids, order="id"))
 
-    def select(self, query: Query, *, lock: bool = False, bodies: bool = False) -> list[JobRow]:
-        """Return the matching jobs' rows. Without `bodies`, `payload` and `result` may be empty.
+    def select(self, query: Query, *, lock: bool = False) -> list[JobRow]:
+        """Return the matching jobs' rows, whose `payload` and `result` may be left empty.
 
         To avoid deadlocks, lock the rows that you need before any cells.
         """
-        return self._unit.store.select(query, lock="wait" if lock else "no", bodies=bodies)
+        return self._unit.store.select(query, lock="wait" if lock else "no", bodies=False)
 
     def update(self, changes: Mapping[int, Mapping[str, Any]]) -> list[int]:
         """Give jobs new values for columns, by id, and return the ids of those not yet ended.
@@ -91,10 +98,6 @@ class StoreTransaction:
         self._unit.cells.lock(keys)
         return self._unit.store.wake(Query(statuses=PARKED, wait_keys=keys)) if keys else 0
 
-    def wake_matching(self, query: Query) -> int:
-        """Make ready the parked jobs that match, as a `Keeper` does, and return how many."""
-        return self._unit.store.wake(query)
-
     def park(self, waits: Mapping[int, tuple[str, str]], *, waits_for: str = "other") -> None:
         """Make pending jobs wait for `wake`. Give each job's id its key and a reason for `why`."""
         checked = {job: (as_key(key), storable(reason)) for job, (key, reason) in waits.items()}
@@ -112,6 +115,25 @@ class StoreTransaction:
     def delete(self, ids: Sequence[int]) -> list[int]:
         """Delete those of the jobs that are not running, and return their ids."""
         return settling.delete(self._unit, ids)
+
+    # For an engine
+
+    def settle(self, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int, State]:
+        """Apply one outcome per job, and return the new states. A lost claim's job is left out."""
+        return settling.settle(self._unit, runs)
+
+    def take_back(self, rows: Sequence[JobRow]) -> list[JobRow]:
+        """Count these locked, running jobs as lost, and return them as they are afterwards."""
+        return settling.take_back(self._unit, rows)
+
+    def prune(self, rows: Sequence[JobRow]) -> Collection[int]:
+        """Delete these locked, ended jobs, and return the ids of those that plugins keep."""
+        return settling.prune(self._unit, rows)
+
+    def expire(self, keys: Sequence[str]) -> list[str]:
+        """Tell the keepers that their cells have expired, and return the keys that have none."""
+        self._unit.notice([KeyEvent("expired", key) for key in filter(self._unit.is_kept, keys)])
+        return [key for key in keys if not self._unit.is_kept(key)]
 
 
 def options_of(jobs: Iterable[NewJob]) -> set[str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from queuety_core.base.errors import ConfigError
+from queuety_core.model.needs import missing_plugin, refuse_missing
 from queuety_core.model.records import Change
 from queuety_core.model.rows import ClaimKey, JobRow
 from queuety_core.protocols import Store, lock_claims
@@ -55,8 +56,12 @@ class UnitOfWork:
     which deadlocks. So changes are kept here, and `close` writes them together.
     """
 
-    def __init__(self, store: Store, call_hook: CallHook, keepers: Keepers) -> None:
+    def __init__(
+        self, store: Store, call_hook: CallHook, keepers: Keepers, plugins: Collection[str]
+    ) -> None:
         self.store = store
+        self.plugins = plugins
+        """The names of those that are loaded."""
         self.cells = Cells(store)
         self.parts: dict[object, Any] = {}
         self.stands: dict[ClaimKey, bool] = {}
@@ -88,12 +93,14 @@ class UnitOfWork:
     def record(self, hook: ChangeHook, changes: list[Change]) -> None:
         """Note that plugins must hear of these changes before the transaction commits."""
         if changes:
+            refuse_missing(changes, self.plugins)
             self._hook_calls.append(_HookCall(hook, changes))
 
     def kept(self, changes: list[Change]) -> set[int]:
-        """Return the ids of those of the jobs that a plugin keeps from being pruned."""
-        answers = self._call_hook(self, "queuety_jobs_kept", changes) if changes else ()
-        return {job for ids in answers for job in ids}
+        """Return the ids of those of the jobs that a plugin keeps, or that need a missing one."""
+        kept = {j.id for j in changes if j.options and missing_plugin(j.options, self.plugins)}
+        asked = [job for job in changes if job.id not in kept]
+        return kept.union(*self._call_hook(self, "queuety_jobs_kept", asked) if asked else ())
 
     def call_hooks(self) -> None:
         """Tell the plugins. They may end more jobs, which join the queue instead of recursing."""

@@ -19,7 +19,7 @@ from queuety_core import (
     hookimpl,
     job,
 )
-from queuety_core.storage import maintenance
+from queuety_engine import maintenance
 from queuety_memory import MemoryDriver
 from support.waiting import until
 
@@ -279,8 +279,8 @@ def test_retention_deletes_ended_jobs_but_not_failed_ones(app):
     drain(app)
     app.cancel(fine.dispatch())
     pending = fine.dispatch()
-    maintenance.prune(app._database, app.settings.retention)
+    maintenance.prune(app, app.settings.retention)
     assert len(app.jobs()) == 5
     app.settings = app.settings.model_copy(update={"retention": 0.001})
-    until(lambda: maintenance.prune(app._database, app.settings.retention) or len(app.jobs()) == 2)
+    until(lambda: maintenance.prune(app, app.settings.retention) or len(app.jobs()) == 2)
     assert [record.id for record in app.jobs()] == [pending, failed]

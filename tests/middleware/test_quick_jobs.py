@@ -4,13 +4,13 @@ import bisect
 import itertools
 import random
 from collections import defaultdict
+from types import SimpleNamespace
 
 import pytest
 
-from queuety_core import Limit, current
-from queuety_core.model.slots import Take
-from queuety_core.running.limits import slot_for
-from queuety_core.storage.slots import exchange
+from queuety_core import Limit, Message, current
+from queuety_engine import Engine
+from queuety_limits.slots import Take, slot_for
 from queuety_without_overlapping import WithoutOverlapping
 from support.scripted import nothing, push, run
 from support.waiting import until
@@ -119,16 +119,29 @@ def test_what_a_job_appended_is_stored_before_its_ending_even_if_it_crashes(proj
         assert [e.value for e in project.app.streams.read(job, "numbers")] == [*range(500)]
 
 
+def claim_and_slot(app, limit, *, owned):
+    """Claim a job as another worker would. Return a function that asks for it, and its slot."""
+    engine = Engine(app, print)
+    [claim] = engine.claim("default", 1)
+
+    def exchange(body):
+        answers = []
+        engine.ask([Message("limits", claim[:2], body)], answers.extend)
+        engine.flush()
+        return answers[0]
+
+    return exchange, slot_for(limit, SimpleNamespace(claim=claim, filtered=str), owned=owned)
+
+
 def test_a_job_waits_for_a_reserved_lock_instead_of_being_skipped(app):
     lock = WithoutOverlapping("a", when_blocked="skip")
     push(app, nothing, lock)
-    [claim] = app.driver.claim("default", 1, 7, "other", 600)
-    slot = slot_for(Limit("without_overlapping:a", "a"), claim, str, owned=True)
+    exchange, slot = claim_and_slot(app, Limit("without_overlapping:a", "a"), owned=True)
 
-    exchange(app._database, [], [Take(claim, [slot], [slot.key], is_early=True)])
+    exchange(Take([slot], [slot.key], is_early=True))
     early = run(app, nothing, lock)
     app.cancel(early.id)
-    exchange(app._database, [], [Take(claim, [], [slot.key])])  # Its job has started.
+    exchange(Take([], [slot.key]))  # Its job has started.
 
     assert (early.state, early.attempts) == ("pending", 0)
     assert run(app, nothing, lock).state == "skipped"
@@ -138,19 +151,18 @@ def test_a_job_waits_for_a_reserved_lock_instead_of_being_skipped(app):
 def test_refunds_free_exactly_the_slots_that_were_not_used(memory, clock, seed):
     chance, lapses, blocks = random.Random(seed), [], []
     push(memory, nothing)
-    [claim] = memory.driver.claim("default", 1, 7, "worker", 10**6)
-    slot = slot_for(Limit("rate", "rate", 10**6, lapse=1), claim, str, owned=False)
+    exchange, slot = claim_and_slot(memory, Limit("rate", "rate", 10**6, lapse=1), owned=False)
     for _ in range(150):
         clock.now += chance.choice([0, 0.01, 0.3])
         if blocks and chance.random() < 0.4:
             block = blocks.pop(chance.randrange(len(blocks)))
             refund = block._replace(slots=chance.randint(1, block.slots))
-            exchange(memory._database, [], [], [refund])
+            exchange(refund)
             start = bisect.bisect_left(lapses, block.lapses_at)
             del lapses[start : start + refund.slots]
         else:
-            take = Take(claim, [slot], [], extra=chance.choice([1, 31, 100]))
-            [granted] = exchange(memory._database, [], [take])
+            take = Take([slot], [], extra=chance.choice([1, 31, 100]))
+            granted = exchange(take)
             blocks += granted.extras
             lapses += [*granted.lapses_at, *[blocks[-1].lapses_at] * take.extra]
         used = sum(limit.used for limit in memory.limits())

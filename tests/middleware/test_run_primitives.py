@@ -117,7 +117,7 @@ def test_spending_inside_handle_takes_a_slot_each_time_and_blocks_when_there_is_
 def test_a_cancelled_job_is_done_if_it_ran_to_its_end_untold(app, looks, state):
     def body():
         app.cancel(current().id)
-        until(lambda: current()._stopper.interrupted)
+        until(lambda: current().stopper.interrupted)
         return looks and current().cancelled
 
     job = push(app, body, Holding("a"))

@@ -88,7 +88,7 @@ def _refusal(tx: Transaction, limit: LimitState, slot: Slot, claim: Claim, take:
         return refusal
     if slot.checksum in refusal.checksums:
         alike = [int(job) for job, each in checksums.items() if each == slot.checksum]
-        if rows := [r for r in tx.select(Query(ids=alike), bodies=True) if _does_for(r, claim)]:
+        if rows := [r for r in tx.store.select(Query(ids=alike)) if _does_for(r, claim)]:
             running = tuple(row.id for row in rows if not row.reserved)
             return refusal._replace(
                 holders=running or holders, is_reserved=not running, has_original=True

@@ -147,11 +147,11 @@ class LimitState:
             rows = tx.select(self._waiters(_MOST_WOKEN_BY_COST))
             room = self.room(state.capacity) - state.promised
             if chosen := self._costs.choose(rows, room, state.capacity):
-                tx.wake_matching(Query(ids=chosen, statuses=PARKED, wait_keys=[self.key]))
+                tx.store.wake(Query(ids=chosen, statuses=PARKED, wait_keys=[self.key]))
             state.waiting = len(chosen) < len(rows) or len(rows) == _MOST_WOKEN_BY_COST
         elif (room := self.room(state.promised + _MOST_WOKEN) - state.promised) > 0:
             wanted = min(max(room, self.successors), _MOST_WOKEN)
-            woken = tx.wake_matching(self._waiters(wanted))
+            woken = tx.store.wake(self._waiters(wanted))
             state.promised += woken
             state.waiting = woken == wanted
 

@@ -14,4 +14,4 @@ if TYPE_CHECKING:
 
 @hookimpl
 def queuety_provides() -> dict[str, str]:
-    return {"codec": "queuety_codec.provider", "fingerprint": "queuety_codec.comparing:fingerprint"}
+    return {"codec": "queuety_codec.provider"}

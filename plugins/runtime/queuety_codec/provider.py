@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
+from queuety_codec.comparing import fingerprint
 from queuety_codec.job_fields import DataclassFields, JobFields, ModelFields, WrappedFunctionFields
 from queuety_codec.json_form import cell_text, json_text
 from queuety_codec.single_values import decode_value, encode_plain, encode_result, encode_value
@@ -21,6 +22,7 @@ __all__ = [
     "encode_result",
     "encode_value",
     "fields_of",
+    "fingerprint",
     "job_for_call",
     "json_text",
 ]

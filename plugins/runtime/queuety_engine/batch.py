@@ -4,9 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from queuety_core.model.messages import Message, Request
-from queuety_core.model.outcomes import Failure, Outcome
-from queuety_core.model.rows import Claim, ClaimKey
+from queuety_core import Claim, ClaimKey, Failure, Message, Outcome, Request
 
 Runs: TypeAlias = Sequence[tuple[Claim, Outcome]]
 Reply: TypeAlias = Callable[[Sequence[Any]], object]

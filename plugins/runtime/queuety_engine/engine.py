@@ -9,22 +9,26 @@ import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from queuety_core.app.queuety import Queuety
-from queuety_core.base.errors import DatabaseError
-from queuety_core.engine.batch import Post, Reply, Runs
-from queuety_core.engine.heartbeat import Heartbeat
-from queuety_core.engine.held_claims import HeldClaims
-from queuety_core.engine.loop import Loop, Outage
-from queuety_core.engine.settler import Settler
-from queuety_core.model.groups import NO_CAPS
-from queuety_core.model.messages import Message
-from queuety_core.model.outcomes import Outcome
-from queuety_core.model.records import State
-from queuety_core.model.rows import Claim, ClaimKey, Query
-from queuety_core.storage import groups, maintenance
-from queuety_core.storage.settling import settle
-from queuety_core.storage.sweeps import new_sweeps
-from queuety_core.storage.timers import Timers
+from queuety_core import (
+    NO_CAPS,
+    Caps,
+    Claim,
+    ClaimKey,
+    DatabaseError,
+    Message,
+    Outcome,
+    Query,
+    Queuety,
+    State,
+)
+from queuety_engine import maintenance
+from queuety_engine.batch import Post, Reply, Runs
+from queuety_engine.heartbeat import Heartbeat
+from queuety_engine.held_claims import HeldClaims
+from queuety_engine.loop import Loop, Outage
+from queuety_engine.settler import Settler
+from queuety_engine.sweeps import new_sweeps
+from queuety_engine.timers import Timers
 
 _RETURNED = Outcome("returned")
 
@@ -43,16 +47,17 @@ class Engine:
         on_settled: Callable[[Runs, dict[int, State]], None] = lambda runs, states: None,
     ) -> None:
         self.id = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}"
-        self.caps = groups.caps_in(app.settings)
+        tables = app.settings.queue.items()
+        caps = {queue: Caps(table.concurrency, table.group_concurrency) for queue, table in tables}
+        self.caps = {queue: found for queue, found in caps.items() if any(found)}
         """The caps of each queue that has any. A claim never passes them."""
         self.outage = Outage()
-        self._app = app
-        self._database = app._database
-        self._lease = lease = app.settings.worker.lease
+        self.app = app
+        self._lease = app.settings.worker.lease
         self._held = held = HeldClaims()
         self._on_settled = on_settled
         self._settler = Settler(app, self.outage, self._on_commit)
-        self._heartbeat = Heartbeat(app._database, lease, self.outage, self.id, held, stop_jobs)
+        self._heartbeat = Heartbeat(app, self.outage, self.id, held, stop_jobs)
         self.loops: Sequence[Loop] = (self._settler, self._heartbeat)
         """Its threads, for a watchdog."""
         self.on_released: Callable[[], object] = lambda: None
@@ -82,8 +87,9 @@ class Engine:
             self._heartbeat.profile |= profile
             self._heartbeat.tell()
             return
-        own = {"host": socket.gethostname(), "pid": os.getpid(), "started_at": self._app.now()}
-        self._heartbeat.profile = own | groups.for_heartbeat(self.caps) | profile
+        own = {"host": socket.gethostname(), "pid": os.getpid(), "started_at": self.app.now()}
+        caps = {queue: found._asdict() for queue, found in self.caps.items()}
+        self._heartbeat.profile = own | {"caps": caps} | profile
         self._heartbeat.beat()
 
     @property
@@ -115,7 +121,7 @@ class Engine:
         """Claim up to `limit` ready jobs. Each is held until it is settled or handed back."""
         token, caps = secrets.randbits(62), self.caps.get(queue, NO_CAPS)
         try:
-            claims = self._database.driver.claim(queue, limit, token, self.id, self._lease, caps)
+            claims = self.app.driver.claim(queue, limit, token, self.id, self._lease, caps)
         except DatabaseError:
             self._unanswered[token] = time.monotonic() + self._lease
             raise
@@ -171,38 +177,32 @@ class Engine:
 
     def rescue(self) -> None:
         """Take back lost workers' jobs now. A listed engine does so by itself, in time."""
-        self._heartbeat.rescue(self._app.now())
+        self._heartbeat.rescue(self.app.now())
 
     def poll(self, known: Collection[str]) -> None:
         """Make ready the jobs that wait for a worker that knows these names, and those of a claim
         that raised: it may have been stored, and its jobs would then count as lost."""
         if self._unanswered:
             began, ours = time.monotonic(), Query(statuses=["processing"], worker=self.id)
-            rows = [row for row in self._app.select(ours) if row.token in self._unanswered]
+            rows = [row for row in self.app.select(ours) if row.token in self._unanswered]
             runs = [(Claim._make(getattr(r, n) for n in Claim._fields), _RETURNED) for r in rows]
             if runs:
-                self._database.transact(functools.partial(settle, runs=runs))
+                self.app.transact(lambda tx: tx.settle(runs), detached=True)
             self._unanswered = {token: at for token, at in self._unanswered.items() if at > began}
-        maintenance.wake_known(self._database, known)
+        maintenance.wake_known(self.app, known)
 
     def expire(self) -> Callable[[], None] | None:
         """Make due jobs ready, and remove expired cells. `driver.next_due` says when to call it.
 
         If plugins' timers are due, it returns a function that runs them, which may be slow.
         """
-        due: Mapping[str, Any] = maintenance.expire(self._database, self._timers.is_timer)
+        due: Mapping[str, Any] = maintenance.expire(self.app, self._timers.is_timer)
         return functools.partial(self._timers.fire, due) if due else None
 
     def prune(self, most: int, *, look_first: bool = True) -> bool:
         """Delete a batch of jobs that are past their retention, and return whether more may be."""
-        retention, sweeps = self._app.settings.retention, self._sweeps
-        return maintenance.prune(
-            self._database, retention, most, look_first=look_first, sweeps=sweeps
-        )
-
-    def is_kept(self, key: str | None) -> bool:
-        """Whether a plugin keeps this key, and decides which of the jobs that wait for it wake."""
-        return key is not None and key.startswith(tuple(self._database.keepers))
+        retention, sweeps = self.app.settings.retention, self._sweeps
+        return maintenance.prune(self.app, retention, most, look_first=look_first, sweeps=sweeps)
 
     def _on_commit(self, runs: Runs, states: dict[int, State]) -> None:
         self._on_settled(runs, states)

@@ -8,14 +8,21 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from typing import Any
 
-from queuety_core.base.errors import DatabaseError, DatabaseTimeout, DatabaseUnavailable
-from queuety_core.engine.held_claims import HeldClaims
-from queuety_core.engine.loop import MOST_BACKOFF, Loop, Outage
-from queuety_core.model.keys import WORKER
-from queuety_core.model.rows import Cell, ClaimKey, JobRow, Query
-from queuety_core.storage import maintenance, settling
-from queuety_core.storage.database import Database
-from queuety_core.storage.lapsed_leases import LapsedLeases
+from queuety_core import (
+    WORKER,
+    Cell,
+    ClaimKey,
+    DatabaseError,
+    DatabaseTimeout,
+    DatabaseUnavailable,
+    JobRow,
+    Query,
+    Queuety,
+)
+from queuety_engine import maintenance
+from queuety_engine.held_claims import HeldClaims
+from queuety_engine.lapsed_leases import LapsedLeases
+from queuety_engine.loop import MOST_BACKOFF, Loop, Outage
 
 log = logging.getLogger("queuety")
 
@@ -29,21 +36,20 @@ class Heartbeat(Loop):
 
     def __init__(
         self,
-        database: Database,
-        lease: float,
+        app: Queuety,
         outage: Outage,
         worker_id: str,
         held: HeldClaims,
         stop_jobs: Callable[[Collection[ClaimKey]], None],
     ) -> None:
         super().__init__(outage)
-        self._database = database
+        self._app = app
         self._worker_id = worker_id
         self.profile: dict[str, Any] = {}
         """Without one, it writes no entry, and rescues no job unless told to."""
         self._held = held.by_key
         self._stop_jobs = stop_jobs
-        self._lease = lease
+        self._lease = app.settings.worker.lease
         self._interval = min(self._lease / 4, 2.0)
         self._beat_at = self._rescue_from = -math.inf
         self._seen_at = 0.0
@@ -83,7 +89,7 @@ class Heartbeat(Loop):
         return min(_CANCEL_SECONDS, self._interval)
 
     def beat(self) -> None:
-        driver, began = self._database.driver, time.monotonic()
+        driver, began = self._app.driver, time.monotonic()
         now = driver.now()
         locked: list[int] = []
         if claims := {*ClaimKey.of_all(self._held.copy().values())}:
@@ -119,7 +125,7 @@ class Heartbeat(Loop):
     def rescue(self, lease_by: float) -> None:
         self._lapsed.begin_round()
         try:
-            rows = maintenance.rescue(self._database, lease_by, self._lapsed)
+            rows = maintenance.rescue(self._app, lease_by, self._lapsed)
         except DatabaseTimeout:
             rows = self._rescue_fewer(lease_by, maintenance.BATCH // 4)
         if rows:
@@ -128,20 +134,20 @@ class Heartbeat(Loop):
 
     def finish(self) -> None:
         if self.profile:
-            self._database.driver.write_cells([Cell(WORKER + self._worker_id, None)])
+            self._app.driver.write_cells([Cell(WORKER + self._worker_id, None)])
 
     def _write_entry(self, now: float, *, seen_at: float, locked: list[int]) -> None:
         if not self.profile:
             return
         profile = json.dumps(self.profile | {"seen_at": seen_at, "locked": locked})
         entry = Cell(WORKER + self._worker_id, profile, now + self._lease)
-        self._database.driver.write_cells([entry])
+        self._app.driver.write_cells([entry])
 
     def _rescue_fewer(self, lease_by: float, most: int) -> list[JobRow]:
         """Rescue as many as the database has time for. Later beats take the rest."""
         lapsed = Query(statuses=["processing"], lease_by=lease_by, order="id", limit=most)
         try:
-            return self._database.transact(lambda unit: settling.rescue(unit, lapsed, self._lapsed))
+            return maintenance.rescue_once(self._app, lapsed, self._lapsed)
         except DatabaseTimeout:
             if most == 1:
                 raise
@@ -149,12 +155,12 @@ class Heartbeat(Loop):
 
     def _stop_cancelled(self) -> None:
         asked = Query(statuses=["processing"], worker=self._worker_id, cancelling=True)
-        if rows := self._database.driver.select(asked, bodies=False):
+        if rows := self._app.driver.select(asked, bodies=False):
             self._stop_jobs({ClaimKey(row.id, row.token or 0) for row in rows})
 
     def _extend(self, claims: list[ClaimKey], lease: dict[str, float]) -> set[int]:
         try:
-            return set(self._database.driver.amend([], claims, lease, skip_locked=True))
+            return set(self._app.driver.amend([], claims, lease, skip_locked=True))
         except DatabaseTimeout:
             if not (half := len(claims) // 2):
                 raise
@@ -162,7 +168,7 @@ class Heartbeat(Loop):
 
     def _renew(self, claims: set[ClaimKey], now: float) -> list[int]:
         """Return the jobs that are still ours, but whose rows were locked and leases ran out."""
-        driver = self._database.driver
+        driver = self._app.driver
         lease = {"lease_until": now + self._lease}
         renewed = self._extend(list(claims), lease)
         # We may have claimed a lost job again. Its id then does not say which claim was renewed.

@@ -3,11 +3,17 @@
 import operator
 from collections.abc import Sequence
 
-from queuety_core.model.rows import Claim, ClaimKey, payload_size
+from queuety_core import Claim, ClaimKey
 
+_PAYLOAD, _META = operator.attrgetter("payload"), operator.attrgetter("meta")
 _KEY = operator.itemgetter(slice(len(ClaimKey._fields)))
 _SMALL_BYTES = 500
 """Jobs this small on average are not counted: a worker's limit on jobs comes long before."""
+
+
+def payload_size(claims: Sequence[Claim]) -> int:
+    """Return the length of the claims' payloads and `meta`, without a Python call apiece."""
+    return sum(map(len, map(_PAYLOAD, claims))) + sum(map(len, filter(None, map(_META, claims))))
 
 
 class HeldClaims:

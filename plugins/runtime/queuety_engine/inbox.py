@@ -5,10 +5,11 @@ import threading
 import time
 from collections.abc import Callable
 
-from queuety_core.engine.batch import Batch, Post, Runs
-from queuety_core.model.messages import LINGER
-from queuety_core.model.rows import ClaimKey
+from queuety_core import ClaimKey
+from queuety_engine.batch import Batch, Post, Runs
 
+# How long each may wait for others to share its commit.
+_OUTCOME_LINGER = 0.015
 _PROGRESS_LINGER = 0.1
 
 
@@ -31,7 +32,7 @@ class Inbox:
     def add_runs(self, runs: Runs, *, more_soon: bool) -> None:
         with self.lock:
             self.waiting.runs += runs
-            self._waiting_due = self._sooner(self._waiting_due, LINGER * more_soon)
+            self._waiting_due = self._sooner(self._waiting_due, _OUTCOME_LINGER * more_soon)
 
     def add_progress(self, claim: ClaimKey, fraction: float, message: str) -> None:
         with self.lock:

@@ -4,10 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from queuety_core.model.keys import WORKER
-from queuety_core.model.rows import JobRow
-from queuety_core.protocols import Store
-from queuety_core.storage.cells import is_live
+from queuety_core import WORKER, JobRow, Store
 
 
 class LapsedLeases:
@@ -34,7 +31,7 @@ class LapsedLeases:
         beats = {
             cell.key.removeprefix(WORKER): json.loads(cell.value)
             for cell in (store.read_cells(keys) if keys else ())
-            if cell.value and is_live(cell, lease_by)
+            if cell.value and (cell.expires_at or 0) > lease_by
         }
         return [
             row

@@ -5,7 +5,7 @@ import math
 import threading
 import time
 
-from queuety_core.base.errors import Conflict, DatabaseError, DatabaseTimeout, DatabaseUnavailable
+from queuety_core import Conflict, DatabaseError, DatabaseTimeout, DatabaseUnavailable
 
 log = logging.getLogger("queuety")
 

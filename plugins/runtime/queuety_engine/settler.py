@@ -8,24 +8,25 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from queuety_core.app.channels import Channel, channels_of
-from queuety_core.app.queuety import Queuety, Transaction
-from queuety_core.base.arguments import one_line
-from queuety_core.base.errors import (
+from queuety_core import (
+    Channel,
+    Claim,
     CommitUnknown,
     DatabaseTimeout,
     DatabaseUnavailable,
+    Failure,
+    Message,
+    Opening,
+    Queuety,
+    Request,
     SchemaError,
+    State,
+    Transaction,
+    one_line,
 )
-from queuety_core.engine.batch import Batch, Runs, size_of, without_details
-from queuety_core.engine.inbox import Inbox
-from queuety_core.engine.loop import Loop, Outage
-from queuety_core.model.messages import Message, Request
-from queuety_core.model.outcomes import Failure
-from queuety_core.model.records import State
-from queuety_core.model.rows import Claim
-from queuety_core.storage.settling import settle
-from queuety_core.storage.unit_of_work import UnitOfWork
+from queuety_engine.batch import Batch, Runs, size_of, without_details
+from queuety_engine.inbox import Inbox
+from queuety_engine.loop import Loop, Outage
 
 log = logging.getLogger("queuety")
 
@@ -54,7 +55,7 @@ class Settler(Loop):
         self._app = app
         self._lease = app.settings.worker.lease
         self._on_commit = on_commit
-        self._channels = app.part(channels_of) | {self.STARTS: Channel(self._store_starts)}
+        self._channels = app.channels | {self.STARTS: Channel(self._store_starts)}
         self._writing = threading.RLock()
         self._failure: BaseException | None = None
         self._unwritten: list[Batch] = []
@@ -146,23 +147,18 @@ class Settler(Loop):
         openings = [channel.opening(it) for channel, _, it in asked if channel.opening]
         answers: dict[str, Iterator[Any]] = {}
 
-        def work(unit: UnitOfWork) -> dict[int, State]:
+        def work(tx: Transaction) -> dict[int, State]:
             if batch.progress:
                 rows = [(*claim, *progress) for claim, progress in batch.progress.items()]
-                unit.store.amend(["progress", "progress_message"], rows, {}, skip_locked=True)
+                tx.store.amend(["progress", "progress_message"], rows, {}, skip_locked=True)
             for channel, name, requests in asked:
-                given = channel.handle(Transaction(self._app, unit), requests)
+                given = channel.handle(tx, requests)
                 answers[name] = itertools.chain(given or (), itertools.repeat(None))
-            return settle(unit, batch.runs) if batch.runs else {}
+            return tx.settle(batch.runs) if batch.runs else {}
 
         holds = [row for opening in openings for row in opening.holds]
         cells = [key for opening in openings for key in opening.cells]
-        database = self._app._database
-        states = (
-            database.transact_locking(holds, cells, work)
-            if holds or cells
-            else database.transact(work)
-        )
+        states = self._app.transact_with(Opening(holds, cells), work)
         self._bytes_written += size
         if questions := batch.questions:
             self.inbox.on_answered(questions)
@@ -178,7 +174,7 @@ class Settler(Loop):
         safe_until, now = time.monotonic() + self._lease, tx.now
         claims = [each.claim[:2] for each in requests if each.claim]
         stand = tx.claimed(claims)
-        tx._unit.store.amend([], [*stand], {"started_at": now, "lease_until": now + self._lease})
+        tx.store.amend([], [*stand], {"started_at": now, "lease_until": now + self._lease})
         return [safe_until if claim in stand else None for claim in claims]
 
     def _on_failure(self, batch: Batch, error: BaseException) -> list[Batch]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 
-from queuety_core.model.rows import JobRow, Query, Status
+from queuety_core import JobRow, Query, Status
 
 _PRUNED: tuple[Status, ...] = ("done", "skipped", "cancelled")
 _SWEEPS_IN_A_RETENTION = 10

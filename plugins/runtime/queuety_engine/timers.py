@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
-from queuety_core.base.errors import DatabaseUnavailable
+from queuety_core import DatabaseUnavailable
 
 log = logging.getLogger("queuety")
 

@@ -8,7 +8,6 @@ from typing import Any
 from queuety_core import (
     Claim,
     ClaimKey,
-    Engine,
     JobNotFound,
     JobRecord,
     Message,
@@ -21,6 +20,7 @@ from queuety_core import (
     as_name,
     is_failed_hook,
 )
+from queuety_engine import Engine
 from queuety_worker import signals
 
 

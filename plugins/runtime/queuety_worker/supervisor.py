@@ -18,12 +18,11 @@ from queuety_core import (
     ClaimKey,
     ConfigError,
     DatabaseUnavailable,
-    Engine,
-    Loop,
     Outcome,
     State,
     one_line,
 )
+from queuety_engine import Engine, Loop
 from queuety_worker import messages, signals
 from queuety_worker.cpus import usable_cpus
 from queuety_worker.delegation import Delegation
@@ -80,7 +79,7 @@ class Worker:
         self._reactor = reactor = Reactor()
         self._engine = engine = Engine(app, self._stop_jobs, self._on_settled)
         engine.on_released = self._wake
-        self._reporter = Reporter(app.plugins.hook.queuety_run_observer(app=app), engine.is_kept)
+        self._reporter = Reporter(app.plugins.hook.queuety_run_observer(app=app), app.is_kept)
         deliver = functools.partial(reactor.post, self._on_claimed)
         capped = CappedClaims(engine.caps, self._processes * settings.threads)
         self._claimer = Claimer(engine, app.driver, settings, capped, deliver, self._on_timers)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 
-from queuety_core import Loop
+from queuety_engine import Loop
 from queuety_worker.services.chores import Chores
 
 log = logging.getLogger("queuety")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from queuety_core import Cell, Queuety, job
-from queuety_core.model.keys import lapse_chunk_key, limit_key
+from queuety_limits.keys import lapse_chunk_key, limit_key
 from queuety_rate_limited import RateLimited
 from queuety_schedule import run_now, schedules, set_schedule
 from queuety_throttles_exceptions import ThrottlesExceptions

@@ -8,14 +8,25 @@ import pytest
 from queuety_core import DatabaseUnavailable, Query, Queuety, hookimpl
 from queuety_core.base.errors import Conflict, DatabaseTimeout
 from queuety_core.model.rows import ClaimKey
-from queuety_core.storage import maintenance, settling
-from queuety_worker.services import heartbeat
+from queuety_engine import Engine, Outage, heartbeat, maintenance
+from queuety_engine.held_claims import HeldClaims
+from queuety_worker.services.capped_claims import CappedClaims
 from queuety_worker.services.claimer import Claimer
-from queuety_worker.services.held_claims import HeldClaims
-from queuety_worker.services.service import Outage
 
 LEASE = 16
 BEAT = 2
+
+
+def heartbeat_of(app, worker, claims):
+    held = HeldClaims()
+    held.by_key = claims
+    beating = heartbeat.Heartbeat(app, Outage(), worker, held, print)
+    beating.profile = {"queues": []}
+    return beating
+
+
+def holding(job):
+    return {(key := ClaimKey(job, 7)): key}
 
 
 class Scene:
@@ -25,9 +36,7 @@ class Scene:
         self.app, self.monotonic, self.slept = app, 0.0, 0.0
         monkeypatch.setattr(heartbeat, "time", SimpleNamespace(monotonic=lambda: self.monotonic))
         monkeypatch.setattr(app.driver, "now", lambda: 1000 + self.monotonic + self.slept)
-        self.heartbeat = heartbeat.Heartbeat(
-            app._database, app.settings.worker, Outage(), "us", {}, set(), print
-        )
+        self.heartbeat = heartbeat_of(app, "us", {})
 
     def add_lapsed_job(self):
         self.job = self.app.push("job")
@@ -98,9 +107,10 @@ def test_a_write_refused_just_after_a_claim_holds_up_rescues_too(scene, monkeypa
     crashed = app.push("job")
     app.driver.claim("default", 1, 5, "us", LEASE)
     app.driver.amend([], [ClaimKey(crashed, 5)], {"status": "ready", "alone": True})
-    outage = scene.heartbeat.outage
+    engine = Engine(app, print)
+    engine.outage = scene.heartbeat.outage
     claimer = Claimer(
-        app._database, app.settings.worker, outage, "us", HeldClaims(), delivered.append
+        engine, app.driver, app.settings.worker, CappedClaims({}, 0), delivered.append, print
     )
     claimer.allow(1, 1)
     with monkeypatch.context() as patch:
@@ -113,10 +123,8 @@ def test_a_write_refused_just_after_a_claim_holds_up_rescues_too(scene, monkeypa
 
 
 def test_a_live_worker_gets_a_heartbeat_in_which_to_renew_a_lease_that_has_run_out(scene):
-    held = set()
-    theirs = heartbeat.Heartbeat(
-        scene.app._database, scene.app.settings.worker, Outage(), "them", {}, held, print
-    )
+    held = {}
+    theirs = heartbeat_of(scene.app, "them", held)
     scene.beat()
     scene.add_lapsed_job()
     theirs.beat()  # It passes over the job, as it would if the row were locked.
@@ -124,7 +132,7 @@ def test_a_live_worker_gets_a_heartbeat_in_which_to_renew_a_lease_that_has_run_o
     scene.beat()
     assert scene.app.get(scene.job).state == "processing"
 
-    held.add(ClaimKey(scene.job, 7))
+    held.update(holding(scene.job))
     for _ in range(2 * LEASE // BEAT):
         theirs.beat()
         scene.beat()
@@ -137,10 +145,8 @@ def test_a_job_whose_row_is_locked_at_each_of_its_workers_heartbeats_is_not_resc
     app = scene.app
     scene.beat()
     scene.add_lapsed_job()
-    held = {ClaimKey(scene.job, 7)}
-    theirs = heartbeat.Heartbeat(
-        app._database, app.settings.worker, Outage(), "them", {}, held, print
-    )
+    held = holding(scene.job)
+    theirs = heartbeat_of(app, "them", held)
     for _ in range(2 * LEASE // BEAT):
         with monkeypatch.context() as patch:
             patch.setattr(app.driver, "amend", lambda *_, skip_locked: {})
@@ -163,9 +169,7 @@ def test_a_live_worker_keeps_its_jobs_while_renewals_are_refused_but_not_if_it_i
     app = scene.app
     job = app.push("job")
     app.driver.claim("default", 1, 7, "them", LEASE)
-    theirs = heartbeat.Heartbeat(
-        app._database, app.settings.worker, Outage(), "them", {}, {ClaimKey(job, 7)}, print
-    )
+    theirs = heartbeat_of(app, "them", holding(job))
     theirs.beat()
     for _ in range(3 * LEASE // BEAT):
         scene.beat()
@@ -198,18 +202,18 @@ def test_a_job_whose_ending_makes_a_hook_raise_does_not_keep_the_others_lost(sql
         app.driver.claim("default", 3, 7, "them", -1)
         app.cancel(ending)
 
-        assert [row.id for row in maintenance.rescue(app._database, time.time())] == [before, after]
+        assert [row.id for row in maintenance.rescue(app, time.time())] == [before, after]
         assert [row.id for row in app.driver.select(Query(statuses=["processing"]))] == [ending]
         assert f"Job {ending} could not be rescued." in caplog.text
 
 
 def test_a_rescue_that_times_out_is_tried_with_fewer_jobs(scene, monkeypatch):
-    def rescue_few(unit, query, leases, rescue=settling.rescue):
+    def rescue_few(app, query, leases, rescue=maintenance.rescue_once):
         if query.limit > 10:
             raise DatabaseTimeout("Too slow.")
-        return rescue(unit, query, leases)
+        return rescue(app, query, leases)
 
-    monkeypatch.setattr(settling, "rescue", rescue_few)
+    monkeypatch.setattr(maintenance, "rescue_once", rescue_few)
     scene.beat()
     scene.add_lapsed_job()
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from queuety_core.storage import maintenance
+from queuety_engine import maintenance
 from support.waiting import until
 from support.workers import is_gone, logged, noted, outcomes
 
@@ -16,7 +16,7 @@ def lose(app):
 
 
 def rescue(app):
-    until(lambda: maintenance.rescue(app._database, app.driver.now()))
+    until(lambda: maintenance.rescue(app, app.driver.now()))
 
 
 def test_a_killed_supervisors_runners_die_and_its_job_runs_again_after_the_lease(sqlite_project):
@@ -170,7 +170,7 @@ def test_only_the_job_that_was_running_is_charged_for_killing_its_worker(sqlite_
     poison, good = project.push("poison"), project.push_many("good", [{}] * 3)
 
     def lose_all():
-        maintenance.rescue(project.app._database, project.app.driver.now() + 1000)
+        maintenance.rescue(project.app, project.app.driver.now() + 1000)
 
     for _ in range(3):
         project.app.driver.claim("default", 4, 7, "a lost worker", 1)

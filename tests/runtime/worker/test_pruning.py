@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from queuety_core import Queuety
-from queuety_core.storage import maintenance
+from queuety_engine import Engine, maintenance
 from queuety_worker.services import chores
 from support.databases import engine_for
 from support.waiting import until
@@ -23,10 +23,7 @@ def expire(app, queues):
 
 def test_a_batch_is_bounded_over_all_queues(app):
     expire(app, "aaabbbc")
-    steps = [
-        (maintenance.prune(app._database, app.settings.retention, 3), len(app.jobs()))
-        for _ in range(3)
-    ]
+    steps = [(maintenance.prune(app, app.settings.retention, 3), len(app.jobs())) for _ in range(3)]
     assert steps == [(True, 4), (True, 1), (False, 0)]
 
 
@@ -34,7 +31,7 @@ def test_jobs_that_another_worker_has_locked_are_passed_over(postgres_url):
     with Queuety(postgres_url) as app, engine_for(postgres_url).begin() as connection:
         first, second, *_ = expire(app, "aaaa")
         connection.exec_driver_sql(f"SELECT FROM queuety_jobs WHERE id <= {second} FOR UPDATE")
-        assert maintenance.prune(app._database, app.settings.retention, 2)
+        assert maintenance.prune(app, app.settings.retention, 2)
         assert {record.id for record in app.jobs()} == {first, second}
 
 
@@ -58,7 +55,9 @@ def test_the_batch_size_follows_the_speed_of_the_database(
     monkeypatch.setattr(chores, "time", SimpleNamespace(monotonic=now))
     monkeypatch.setattr(maintenance, "prune", prune)
     with Queuety("memory://") as app:
-        (chore,) = (chore for chore in chores.chores_of(app) if chore.name == "prune")
+        (chore,) = (
+            chore for chore in chores.chores_of(app, Engine(app, print)) if chore.name == "prune"
+        )
         rests = [chore.run() for _ in range(6)]
     assert sizes[-2:] == [settles_at] * 2
     assert looks == [True] + [False] * 5

@@ -5,7 +5,7 @@ import pytest
 
 from queuety_core import Queuety
 from queuety_core.model.outcomes import Outcome
-from queuety_core.storage import maintenance, settling
+from queuety_engine import maintenance
 from support.waiting import until
 from support.workers import outcomes
 
@@ -67,8 +67,8 @@ def lapsed(sql_url):
         yield app, claim
 
 
-def finish(unit, claim):
-    return settling.settle(unit, [(claim, Outcome("done", time.monotonic(), time.monotonic()))])
+def finish(tx, claim):
+    return tx.settle([(claim, Outcome("done", time.monotonic(), time.monotonic()))])
 
 
 def test_a_job_that_settles_after_the_rescuer_has_seen_it_stays_settled(lapsed, monkeypatch):
@@ -77,12 +77,12 @@ def test_a_job_that_settles_after_the_rescuer_has_seen_it_stays_settled(lapsed, 
 
     def settle_first(**options):
         monkeypatch.undo()
-        settled.append(app._database.transact(lambda unit: finish(unit, claim)))
+        settled.append(app.transact(lambda tx: finish(tx, claim)))
         return begin(**options)
 
     monkeypatch.setattr(app.driver, "transaction", settle_first)
 
-    assert maintenance.rescue(app._database, app.driver.now()) == []
+    assert maintenance.rescue(app, app.driver.now()) == []
     assert settled == [{claim.id: "done"}]
     assert outcomes(app.get(claim.id)) == ["done"]
 
@@ -94,7 +94,7 @@ def test_a_rescuer_passes_over_a_job_whose_outcome_is_being_committed(lapsed):
     def rescue_before_the_commit(unit):
         finish(unit, claim)
         with Queuety(app.settings.url) as rescuer:
-            return maintenance.rescue(rescuer._database, rescuer.driver.now())
+            return maintenance.rescue(rescuer, rescuer.driver.now())
 
     assert app._database.transact(rescue_before_the_commit) == []
     assert outcomes(app.get(claim.id)) == ["done"]

@@ -8,7 +8,6 @@ import pytest
 
 from queuety_core import Dispatchable, Fail, InvalidState, Skip, current, job
 from queuety_core.jobs.registry import by_name
-from queuety_core.storage.maintenance import prune
 from queuety_durable import (
     SignalTimeout,
     aio,
@@ -19,6 +18,7 @@ from queuety_durable import (
     steps_of,
     wait_for,
 )
+from queuety_engine.maintenance import prune
 from support.clocked import drain
 
 world = SimpleNamespace()
@@ -120,7 +120,7 @@ def test_pruning_removes_a_jobs_records_but_a_failed_job_keeps_them(clocked, dat
     failed = Saga().dispatch()
     drain(clocked)
     database.now += clocked.settings.retention + 1
-    prune(clocked._database, clocked.settings.retention)
+    prune(clocked, clocked.settings.retention)
     assert [record.id for record in clocked.jobs()] == [failed]
     assert (clocked.scan(f"durable:of:{done}:"), len(steps_of(clocked, failed))) == ({}, 3)
     clocked.delete(failed)

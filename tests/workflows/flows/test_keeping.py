@@ -5,9 +5,9 @@ import random
 import pytest
 
 from queuety_core import Queuety, hookimpl, job
-from queuety_core.storage import maintenance
-from queuety_core.storage.sweeps import new_sweeps
 from queuety_durable import child
+from queuety_engine import maintenance
+from queuety_engine.sweeps import new_sweeps
 from queuety_flows import Batch, Chain, get_flow, retry_flow
 from support.waiting import until
 
@@ -41,7 +41,7 @@ def prune(app, sweeps=None, most=1000):
     now, sweeps = app.driver.now(), sweeps or new_sweeps(3600)
     until(lambda: app.driver.now() > now + 0.002)
     for _ in range(1000):
-        if not maintenance.prune(app._database, 0.001, most, sweeps=sweeps):
+        if not maintenance.prune(app, 0.001, most, sweeps=sweeps):
             return
     pytest.fail("Pruning never caught up.")
 

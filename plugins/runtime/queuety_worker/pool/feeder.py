@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from queuety_core import Claim, ClaimKey, Engine
+from queuety_core import Claim, ClaimKey
+from queuety_engine import Engine
 from queuety_worker.pool.prefetch import STALL_SECONDS, Prefetch
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_process import Crash, RunnerProcess, RunnerState, Task
@@ -133,7 +134,7 @@ class Feeder:
     def _feed_waiters_together(self) -> None:
         """Quick jobs that one key woke may share it in turn, but only within one runner."""
         key, available = self._backlog[0].wait_key, self._available()
-        if not (self._engine.is_kept(key) and available and self.prefetch.ahead >= _QUICK):
+        if not (self._engine.app.is_kept(key) and available and self.prefetch.ahead >= _QUICK):
             return
         if self._last_waiters_runner not in available or key != self._last_waiters_key:
             self._last_waiters_runner = min(available, key=lambda runner: len(runner.tasks))

@@ -5,7 +5,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from queuety_core import Engine, Message
+from queuety_core import Message
+from queuety_engine import Engine
 from queuety_worker import messages
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_process import LookAhead, RunnerProcess, claim_of

@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
-from queuety_core import ClaimKey, ConfigError, Engine, Outcome
+from queuety_core import ClaimKey, ConfigError, Outcome
+from queuety_engine import Engine
 from queuety_worker import messages
 from queuety_worker.pool.crashes import outcome_after_death
 from queuety_worker.pool.feeder import Feeder

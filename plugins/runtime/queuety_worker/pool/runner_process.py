@@ -14,7 +14,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from queuety_core import Claim, Outcome, TimeLimit, payload_size
+from queuety_core import Claim, Outcome, TimeLimit
+from queuety_engine import payload_size
 from queuety_worker import messages, signals
 
 log = logging.getLogger("queuety")

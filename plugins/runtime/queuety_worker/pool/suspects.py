@@ -5,7 +5,8 @@ import time
 from collections import deque
 from collections.abc import Collection, Sequence
 
-from queuety_core import Claim, ClaimKey, Engine
+from queuety_core import Claim, ClaimKey
+from queuety_engine import Engine
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_process import RunnerProcess, RunnerState
 

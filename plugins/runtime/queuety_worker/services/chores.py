@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from queuety_core import Chore, DatabaseTimeout, DatabaseUnavailable, Engine, Loop
+from queuety_core import Chore, DatabaseTimeout, DatabaseUnavailable
+from queuety_engine import Engine, Loop
 
 if TYPE_CHECKING:
     from queuety_core import Queuety

@@ -15,11 +15,9 @@ from queuety_core import (
     DatabaseError,
     DatabaseTimeout,
     Driver,
-    Engine,
-    Loop,
     Query,
-    payload_size,
 )
+from queuety_engine import Engine, Loop, payload_size
 from queuety_worker.services.capped_claims import CappedClaims
 
 if TYPE_CHECKING:

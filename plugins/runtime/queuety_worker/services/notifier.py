@@ -1,6 +1,7 @@
 """Waits for the database to announce new jobs."""
 
-from queuety_core import Listener, Loop, Outage
+from queuety_core import Listener
+from queuety_engine import Loop, Outage
 from queuety_worker.services.claimer import Claimer
 
 

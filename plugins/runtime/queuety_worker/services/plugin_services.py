@@ -5,7 +5,8 @@ import time
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
-from queuety_core import Loop, Outage, QueuetyError, Service, one_line
+from queuety_core import QueuetyError, Service, one_line
+from queuety_engine import Loop, Outage
 from queuety_worker.pulse import failures_pulse
 
 if TYPE_CHECKING:
