@@ -56,7 +56,7 @@ class Codec(Protocol):
         """Write a mapping that must hold only plain JSON values."""
 
     def json_text(self, value: Any, what: str, limit: int) -> str: ...
-    def fingerprint(self, name: str, values: Mapping[str, Any], marks: str | None, /) -> str: ...
+    def fingerprint(self, name: str, values: Any, marks: dict[str, Any] | None) -> str: ...
     def cell_text(self, value: Any, limit: int) -> str: ...
 
     def builtin_for(self, value: Any) -> Any:
@@ -69,6 +69,6 @@ def installed_codec() -> Codec:
     return codec
 
 
-def fingerprint(name: str, values: Mapping[str, Any], marks: str | None = None) -> str:
+def fingerprint(name: str, values: Any, marks: dict[str, Any] | None = None) -> str:
     """Return a key that is the same for jobs of one name whose values are equal."""
     return installed_codec().fingerprint(name, values, marks)

@@ -4,7 +4,7 @@ import contextlib
 import sys
 import textwrap
 
-from queuety_core.config import plugins
+from queuety_core.config import entry_points
 
 
 @contextlib.contextmanager
@@ -19,7 +19,7 @@ def site(folder):
         info.mkdir()
         (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.2\n")
         (info / "entry_points.txt").write_text(f"[queuety]\n{name} = {module}\n")
-        plugins._entry_points.cache_clear()
+        entry_points.entry_points.cache_clear()
 
     folder.mkdir()
     sys.path.insert(0, str(folder))
@@ -27,4 +27,4 @@ def site(folder):
         yield install
     finally:
         sys.path.remove(str(folder))
-        plugins._entry_points.cache_clear()
+        entry_points.entry_points.cache_clear()

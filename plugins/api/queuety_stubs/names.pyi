@@ -1,7 +1,6 @@
 """The names of `queuety_core` that the bundled plugins supply through `queuety_provides`."""
 
 from queuety_aio.methods import AsyncQueuety as AsyncQueuety
-from queuety_codec.comparing import fingerprint as fingerprint
 from queuety_operations.option_types import NON_EMPTY as NON_EMPTY
 from queuety_operations.option_types import QUEUE_NAME as QUEUE_NAME
 from queuety_operations.option_types import SECONDS as SECONDS

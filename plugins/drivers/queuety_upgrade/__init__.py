@@ -8,9 +8,12 @@ import json
 import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from queuety_core import Cell, Queuety, SchemaError, Settings, Store, hookimpl
+from queuety_core import Cell, Queuety, SchemaError, Store, hookimpl
+
+if TYPE_CHECKING:
+    from queuety_core import Settings
 
 __all__ = ["UNFINISHED", "WORKERS", "convert_data", "refuse_old_workers"]
 
@@ -54,7 +57,7 @@ def refuse_old_workers(cells: Iterable[Cell], now: float, location: str) -> None
 def convert_data(
     transaction: Callable[[], AbstractContextManager[Store]],
     location: str,
-    settings: Settings | None = None,
+    settings: "Settings | None" = None,
 ) -> None:
     """Convert what is left to convert, and remove `UNFINISHED`. Without that cell, do nothing.
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from queuety_core import Claim, Queuety, Settings, hookimpl
+from queuety_core import Claim, Queuety, hookimpl
 from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
+    from queuety_core import Settings
     from queuety_masking.masker import Masker
     from queuety_masking.settings import MaskingSettings
 
@@ -18,7 +19,7 @@ if not TYPE_CHECKING:
 MASK = "••••••"
 
 
-def masker_for(settings: Settings | None) -> "Masker":
+def masker_for(settings: "Settings | None") -> "Masker":
     """Return the masker for an app's settings, or for the built-in rules alone."""
     from queuety_masking.masker import shared_masker
     from queuety_masking.settings import words_in

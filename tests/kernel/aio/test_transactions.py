@@ -40,7 +40,7 @@ class Book(Dispatchable, max_attempts=1):
         aio = current().app.aio
         async with engine_for(self.url) as engine, AsyncSession(engine) as session:
             if self.trouble == "lose the claim":
-                expire = sa.text("UPDATE queuety_jobs SET token = token + 1")
+                expire = sa.text("UPDATE queuety_jobs SET claim_token = claim_token + 1")
                 await session.execute(expire)
                 await session.commit()
             await session.execute(INSERT)
