@@ -78,7 +78,7 @@ class Codec:
         marks = survey.of_fields(values, self.fields, MAX_DEPTH)
         text = self._write(values, _USUAL, limit)
         survey.is_doubtful |= REPLACEMENT in text
-        trial = Trial.EQUALITY if survey.is_doubtful or rebuild else self.shape.trial
+        trial = Trial.COMPARISON if survey.is_doubtful or rebuild else self.shape.trial
         if not trial or (trial is Trial.READING and self._reader.accepts(text)):
             return text, marks
         refusals = []
@@ -95,11 +95,10 @@ class Codec:
         """Return the values, or raise one of `UNREADABLE`."""
         try:
             return self._reader.read(text, marks)
-        except pydantic.ValidationError:
+        except UNREADABLE:
             raise
-        except (ValueError, LookupError, ArithmeticError) as error:  # Such as an unknown zone.
-            problem = f"cannot be read back ({type(error).__name__}: {error})"
-            raise Refusal(problem, next(iter(marks.get("in") or self.fields.places), "")) from None
+        except Exception as error:  # pydantic passes on most of what a validator may raise.
+            raise Refusal.of_reading(error, self._reader.field_that_raises(text)) from error
 
     def _write(self, values: dict[str, Any], form: _Form, limit: int) -> str:
         try:
@@ -143,8 +142,6 @@ class Codec:
             path = error.args[0]
             raise Refusal(f'has the key "{path}", which is no field', path.split(".")[0]) from None
         back = rebuild(read) if rebuild else read
-        if not survey.is_doubtful and self.shape.has_exact_equality and back == values:
-            return
         for name, value in values.items():
             if name not in back or difference(value, back[name], survey.stand_ins):
                 problem = difference(value, read.get(name), survey.stand_ins) or (

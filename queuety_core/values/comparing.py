@@ -5,8 +5,10 @@ import hashlib
 import json
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Set
-from datetime import datetime, time
+from datetime import date, datetime, time
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import pydantic
 
@@ -14,6 +16,8 @@ from queuety_core.values.marks import Marks, json_form_of
 from queuety_core.values.stand_ins import builtin_for
 
 _SIMPLE = {str, int, bool, type(None)}
+_WHOLE = {*_SIMPLE, float, bytes, date, UUID}
+"""Two equal values of one of these types are the same."""
 
 
 def difference(sent: Any, back: Any, stand_ins: Mapping[int, Any]) -> str | None:
@@ -26,13 +30,12 @@ def difference(sent: Any, back: Any, stand_ins: Mapping[int, Any]) -> str | None
         return None if kind is int and type(back) is float and sent == back else _changed(sent)
     if kind in (datetime, time):
         return _time_difference(sent, back)
-    if (ours := parts_of(sent)) is None:
-        return None if sent == back or (sent != sent and back != back) else _changed(sent)
+    if kind is Decimal or (ours := parts_of(sent)) is None:
+        return None if _are_equal(sent, back) else _changed(sent)
     if len(ours) != len(theirs := parts_of(back)):
         return unstorable_key(sent) or _changed(sent)
-    pairs = _matched(ours, theirs, stand_ins) if isinstance(ours, Mapping | Set) else None
-    for one, other in zip(ours, theirs, strict=True) if pairs is None else pairs:
-        if not (type(one) in _SIMPLE and type(one) is type(other) and one == other) and (
+    for one, other in _pairs(ours, theirs, stand_ins):
+        if not (type(one) in _WHOLE and type(one) is type(other) and one == other) and (
             found := difference(one, other, stand_ins)
         ):
             return unstorable_key(sent) or found
@@ -58,6 +61,8 @@ def parts_of(value: Any) -> Any:
         return value
     if isinstance(value, pydantic.BaseModel):
         fields = type(value).__pydantic_fields__
+        if not value.__pydantic_extra__ and value.__dict__.keys() == fields.keys():
+            return value.__dict__
         return {name: item for name, item in vars(value).items() if name in fields} | {
             (key,) if key in fields else key: item  # An extra key may be named like a field.
             for key, item in (value.model_extra or {}).items()
@@ -81,6 +86,21 @@ def all_parts(value: Any, with_computed: bool = False) -> Iterator[Any]:
         waiting += [*parts, *parts.values()] if isinstance(parts, Mapping) else parts
         if with_computed and isinstance(part, pydantic.BaseModel):
             waiting += [getattr(part, name) for name in type(part).model_computed_fields]
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    try:
+        return bool(one == other or (one != one and other != other))
+    except Exception:  # An array and a signalling NaN do not say.
+        return False
+
+
+def _pairs(ours: Any, theirs: Any, stand_ins: Mapping[int, Any]) -> Iterator[tuple[Any, Any]]:
+    if type(ours) is dict and (keys := [*ours]) == [*theirs]:
+        return zip([*keys, *ours.values()], [*theirs, *theirs.values()], strict=True)
+    if isinstance(ours, Mapping | Set):
+        return _matched(ours, theirs, stand_ins)
+    return zip(ours, theirs, strict=True)
 
 
 def _matched(ours: Any, theirs: Any, stand_ins: Mapping[int, Any]) -> Iterator[tuple[Any, Any]]:
@@ -131,9 +151,8 @@ def _time_difference(sent: Any, back: Any) -> str | None:
 
 def _lost_state(sent: Any, back: Any) -> str | None:
     if isinstance(sent, pydantic.BaseModel):
-        fields = type(sent).__pydantic_fields__
-        for name in (sent.model_fields_set - back.model_fields_set).intersection(fields):
-            if not fields[name].exclude:
+        for name in sent.__pydantic_fields_set__ - back.__pydantic_fields_set__:
+            if not getattr(type(sent).__pydantic_fields__.get(name), "exclude", False):
                 return f'holds a {type(sent).__name__} whose field "{name}" would not be read back'
     if type(sent) is deque and sent.maxlen not in (None, back.maxlen):
         return "holds a deque whose maxlen would be lost. Use a list, and make the deque from it"
@@ -162,12 +181,15 @@ def _has_same_default(sent: defaultdict[Any, Any], back: defaultdict[Any, Any]) 
 def _canonical(value: Any) -> Any:
     if type(value) in _SIMPLE:
         return value
+    if type(value) is float:
+        return int(value) if value.is_integer() else value  # A float field may be given 1.
     if (parts := parts_of(value)) is None:
         value = builtin_for(value)
-        is_whole = type(value) is float and value.is_integer()  # A float field may be given 1.
-        return int(value) if is_whole else value if type(value) is float else json_form_of(value)
-    if isinstance(parts, (dict, Mapping)):
-        pairs = [[_canonical(key), _canonical(item)] for key, item in parts.items()]
-        return {"pairs": sorted(pairs, key=repr)}
-    items = [*map(_canonical, parts)]
-    return sorted(items, key=repr) if isinstance(parts, set | frozenset) else items
+        return _canonical(value) if type(value) is float else json_form_of(value)
+    if type(parts) is list or not isinstance(parts, (dict, Mapping)):
+        items = [*map(_canonical, parts)]
+        return sorted(items, key=repr) if isinstance(parts, (set, frozenset)) else items
+    if {*map(type, parts)} == {str}:  # The keys alone give the same order, far more quickly.
+        return {"pairs": [[key, _canonical(parts[key])] for key in sorted(parts, key=repr)]}
+    pairs = [[_canonical(key), _canonical(item)] for key, item in parts.items()]
+    return {"pairs": sorted(pairs, key=repr)}

@@ -85,13 +85,13 @@ class Restorer:
 
     def _model(self, model: Any, record: Record, marks: Marks) -> Any:
         given = model.__pydantic_fields_set__
-        for key in marks.get("unset", ()):
-            given.discard(key if key in record.places else record.field_of(key))
         for key, part in marks["in"].items() if "in" in marks else ():
             name = record.field_of(key) or key
             fields = model.__dict__ if name in record.places else model.model_extra or {}
-            if name in fields:
+            if name in fields and name in given:  # A default is the class's, and not from the JSON.
                 fields[name] = self.restored(fields[name], part)
+        for key in marks.get("unset", ()):
+            given.discard(key if key in record.places else record.field_of(key))
         return model
 
     def _holder(self, value: Any, marks: Marks) -> Any:

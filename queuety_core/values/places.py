@@ -57,6 +57,8 @@ class Record:
     """Each field's key in JSON. It differs from the name only if the field has aliases."""
     read: dict[str, str] = dataclasses.field(default_factory=dict)
     """The field that each key is read into."""
+    others: Place | None = None
+    """The place of a model's extra keys. A class that the schema does not name has none."""
     takes_other_keys: bool = False
     """Whether its author provided for other keys, with `extra=` or a validator that sees them."""
 

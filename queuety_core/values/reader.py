@@ -14,7 +14,7 @@ import pydantic_core
 
 from queuety_core.values.marks import Marks, Restorer, json_form_of
 from queuety_core.values.places import Record
-from queuety_core.values.refusals import UnknownKey
+from queuety_core.values.refusals import Refusal, UnknownKey
 from queuety_core.values.shapes import Shape
 
 _BY_NAME = {"by_alias": False, "by_name": True}
@@ -37,9 +37,10 @@ class Reader:
 
     def __init__(self, shape: Shape, validator: Any) -> None:
         self._shape = shape
-        self._load: Callable[..., dict[str, Any]] = validator.validate_json
-        if shape.is_free_json:  # The validator would parse it, and then build it a second time.
-            self._load = lambda text: validator.validate_python(pydantic_core.from_json(text))
+        self._validator = validator
+        self._load: Callable[..., dict[str, Any]] = (
+            self._load_free_json if shape.is_free_json else validator.validate_json
+        )
         self._restorer = Restorer(shape.records, {})
         self._has_records = bool(shape.records or shape.typed_dicts[1:])
         self._checks_dicts = any(not each.takes_other_keys for each in shape.typed_dicts[1:])
@@ -57,7 +58,10 @@ class Reader:
             sets = {id(part.value): part.in_order for part in parts if part.in_order}
             restorer = Restorer(self._shape.records, sets)
         for name in marks["in"].keys() & values.keys():
-            values[name] = restorer.restored(values[name], marks["in"][name])
+            try:
+                values[name] = restorer.restored(values[name], marks["in"][name])
+            except Exception as error:  # Such as an unknown zone.
+                raise Refusal.of_reading(error, name) from None
         return values
 
     def accepts(self, text: str) -> bool:
@@ -66,6 +70,14 @@ class Reader:
         except pydantic.ValidationError:
             return False
         return True
+
+    def field_that_raises(self, text: str) -> str:
+        """Return the field whose reading raises an error that is not pydantic's own."""
+        name = ""
+        with contextlib.suppress(Exception):
+            for name, item in pydantic_core.from_json(text).items():
+                self.accepts(pydantic_core.to_json({name: item}).decode())
+        return name
 
     def walk(self, value: Any, stored: Any, by_name: bool, path: str = "") -> Iterator[Beside]:
         """Yield each part of a value with its JSON, which uses no aliases if it is `by_name`."""
@@ -91,6 +103,14 @@ class Reader:
         for key, item in parts:
             if type(stored[key]) in (list, dict):
                 yield from self.walk(item, stored[key], by_name, f"{path}{key}.")
+
+    def _load_free_json(self, text: str) -> Any:
+        """`validate_json` would parse it, and then build it a second time."""
+        try:
+            parsed = pydantic_core.from_json(text)
+        except ValueError:
+            return self._validator.validate_json(text)  # For its error.
+        return self._validator.validate_python(parsed)
 
     def _checked(self, text: str) -> tuple[dict[str, Any], bool]:
         """Return the values, and whether they were read by name."""

@@ -10,6 +10,10 @@ class Refusal(Exception):
         self.problem = problem
         self.field = field
 
+    @classmethod
+    def of_reading(cls, error: Exception, field: str) -> "Refusal":
+        return cls(f"cannot be read back ({type(error).__name__}: {error})", field)
+
 
 class UnknownKey(Exception):
     """The JSON has a key, at the path given, that no field takes."""

@@ -10,9 +10,8 @@ from types import NoneType
 from typing import Any, TypeAlias, TypeVar
 from uuid import UUID
 
-import pydantic
-
 from queuety_core.values.places import (
+    JSON_LEAVES,
     LEAF_TESTS,
     OPEN,
     UNTYPED,
@@ -34,10 +33,8 @@ class Trial(enum.IntEnum):
     NONE = 0
     READING = 1
     """Reading it back, since it may break a constraint."""
-    EQUALITY = 2
-    """That, and `==`, since a validator or a serializer has a say."""
-    COMPARISON = 3
-    """Comparing it part by part too, since `==` would miss a change of type or of state."""
+    COMPARISON = 2
+    """Comparing it part by part too, since it may come back as another value or type."""
 
 
 _LEAVES: dict[str, type] = {
@@ -54,8 +51,8 @@ _WRAPPERS = {
     "json-or-python": "json_schema",
 }
 _JSON_NODES = {"typed-dict", "nullable", "any", "list", "dict", "str", "int", "bool", "float"}
-_UNAMBIGUOUS = {str, int, float, bool, NoneType}
-"""JSON itself tells these apart."""
+_UNAMBIGUOUS = [{"type": name} for name in ("str", "int", "float", "bool", "none")]
+"""JSON itself tells these apart. With a constraint, a value may pass for the next in a union."""
 _EXACT_FLOATS = range(-(2**53), 2**53)
 
 # What is not listed calls for a trial, so a new feature of pydantic's is slower, and never wrong.
@@ -68,6 +65,7 @@ _HARMLESS = {
     *("validation_alias", "serialization_alias", "title", "extra_fields_behavior"),
     *("validate_by_name", "validate_by_alias", "serialize_by_alias", "from_attributes"),
     *("ser_json_inf_nan", "ser_json_bytes", "val_json_bytes", "hide_input_in_errors"),
+    "discriminator",
 }
 _CONSTRAINTS = {
     *("gt", "ge", "lt", "le", "multiple_of", "max_digits", "decimal_places", "allow_inf_nan"),
@@ -86,11 +84,8 @@ class Shape:
         self.has_sets = self.keeps_other_keys = False
         self._definitions = {item["ref"]: item for item in schema.get("definitions", ())}
         self._holders: dict[tuple[int, bool], Any] = {}
-        self._compares_fields = True
         self._node_types: set[str] = set()
-        self.place = self._place(schema, rewritten=False)
-        self.has_exact_equality = self._compares_fields and self.trial < Trial.COMPARISON
-        """Whether `==` notices any change to a value of the annotated types."""
+        self._place(schema, rewritten=False)
 
     @property
     def is_free_json(self) -> bool:
@@ -107,8 +102,8 @@ class Shape:
         for key in settings.keys() - _HARMLESS:
             if key in _CONSTRAINTS:
                 self._need(Trial.READING)
-            else:
-                self._need(Trial.EQUALITY, settings[key] not in (None, False, []))
+            elif settings[key] is not False:  # But 0 is a setting.
+                self._need(Trial.COMPARISON, settings[key] not in (None, []))
 
     def _place(self, node: Node | None, rewritten: bool, untyped: Place = UNTYPED) -> Place:
         """`rewritten` says that a user's validator gets this input first, and may rename keys."""
@@ -128,7 +123,7 @@ class Shape:
             place.plain.add(NoneType)
             self._add(place, node["schema"], rewritten)
         elif name in ("union", "tagged-union"):
-            self._add_choices(place, node["choices"], rewritten)
+            self._add_choices(place, node, rewritten)
         elif name == "any":
             place.is_untyped = True
         elif name in _LEAVES:
@@ -138,8 +133,9 @@ class Shape:
             is_simple = all(type(member.value) in (str, int) for member in node["members"])
             self._need(Trial.COMPARISON, not is_simple or issubclass(node["cls"], enum.Flag))
         elif name == "literal":
-            for kind in {*map(type, node["expected"])}:
-                self._need(Trial.COMPARISON, kind not in _UNAMBIGUOUS or kind in place.tests)
+            kinds = {*map(type, node["expected"])}
+            self._need(Trial.COMPARISON, len(kinds) > 1 or kinds - JSON_LEAVES)
+            for kind in kinds:
                 place.tests[kind] = {v for v in node["expected"] if type(v) is kind}.__contains__
         else:
             self._add_holder(place, node, rewritten)
@@ -153,15 +149,15 @@ class Shape:
             place.plain.add(kind)
         if kind is float:  # Type checkers accept an int wherever a float is wanted.
             place.tests.setdefault(int, _EXACT_FLOATS.__contains__)
-        self._need(Trial.EQUALITY, kind is timedelta)
+        self._need(Trial.COMPARISON, kind is timedelta)
 
-    def _add_choices(self, place: Place, choices: Any, rewritten: bool) -> None:
+    def _add_choices(self, place: Place, node: Node, rewritten: bool) -> None:
+        choices = node["choices"]
         for choice in choices.values() if isinstance(choices, dict) else choices:
             if not isinstance(choice, str):  # Text is another tag's name.
                 self._add(place, choice[0] if isinstance(choice, tuple) else choice, rewritten)
-        others = place.kinds - _UNAMBIGUOUS
-        self._need(Trial.EQUALITY, others)
-        self._need(Trial.COMPARISON, place.is_untyped or others - {list, dict, *self.records})
+        is_tagged = isinstance(node.get("discriminator"), str)
+        self._need(Trial.COMPARISON, not (is_tagged or all(c in _UNAMBIGUOUS for c in choices)))
 
     def _add_holder(self, place: Place, node: Node, rewritten: bool) -> None:
         name = node["type"]
@@ -175,8 +171,9 @@ class Shape:
             if (known := self._holders.setdefault((id(node), rewritten), holder)) is holder:
                 fill(holder)
             if place.holders.setdefault(kind, known) is not known:  # As in `list[A] | list[B]`.
-                place.holders[kind] = OPEN.holders[dict if kind is dict else list]
                 self._need(Trial.COMPARISON)
+                if kind not in self.records:
+                    place.holders[kind] = OPEN.holders[dict if issubclass(kind, dict) else list]
 
         def fill_items(items: Items) -> None:
             if name in _COLLECTIONS:
@@ -193,8 +190,8 @@ class Shape:
 
         def fill_entries(entries: Entries) -> None:
             entries.keys, entries.values = inner("keys_schema"), inner("values_schema")
-            is_simple = entries.keys.kinds in ({str}, {int}, {UUID}, {date})
-            self._need(Trial.COMPARISON, not is_simple)
+            is_simple = entries.keys.plain in ({str}, {int}, {UUID}, {date})
+            self._need(Trial.COMPARISON, not is_simple or entries.keys.tests)
 
         self.has_sets |= name in ("set", "frozenset")
         if name in (*_COLLECTIONS, "tuple", "named-tuple"):
@@ -206,7 +203,8 @@ class Shape:
             record = Model() if name == "model" else Record()
             fill = functools.partial(self._fill_record, node, rewritten)
             hold(dict if name == "typed-dict" else node["cls"], record, fill)
-        else:
+        elif (id(node), rewritten) not in self._holders:
+            self._holders[id(node), rewritten] = None
             self._need(Trial.COMPARISON)
             for key in ("schema", "arguments_schema", "steps"):  # Records in there have keys too.
                 parts = node.get(key, [])
@@ -219,7 +217,6 @@ class Shape:
             self.typed_dicts.append(record)
         else:
             known = self.records.setdefault(node["cls"], record)
-            self._compares_fields &= node["cls"].__eq__ is pydantic.BaseModel.__eq__
             if node.get("root_model"):
                 record.places["root"] = self._place(node["schema"], rewritten)
                 return
@@ -229,6 +226,9 @@ class Shape:
                 rewritten, inner = rewritten or _is_users_validator(inner), inner["schema"]
             self._note_settings(inner)
             known.takes_other_keys |= rewritten
+        record.others = (
+            self._place(inner["extras_schema"], rewritten) if "extras_schema" in inner else UNTYPED
+        )
         extra = config.get("extra_fields_behavior")
         self.keeps_other_keys |= extra == "allow"
         record.takes_other_keys |= (

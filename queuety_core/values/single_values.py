@@ -20,6 +20,7 @@ from queuety_core.values.codec import UNREADABLE, UNUSABLE, Codec, adapter_for
 from queuety_core.values.json_form import json_text, plain_text
 from queuety_core.values.marks import Marks
 from queuety_core.values.refusals import Refusal, TooLarge
+from queuety_core.values.shapes import Trial
 from queuety_core.values.survey import MAX_DEPTH
 
 _BEFORE, _AFTER = '{"value":', "}"
@@ -90,7 +91,8 @@ def _encode(value: Any, what: str, limit: int, annotation: ReturnType) -> Stored
             raise
         text, marks = _written(codec, value, what, limit)
         marks = {**marks, "typed": True}
-        if codec.shape.trial and (shown := json_text(value, what, limit)) != text:
+        may_differ = codec.shape.trial is Trial.COMPARISON
+        if may_differ and (shown := json_text(value, what, limit)) != text:
             text, marks["json"] = shown, text
     return StoredValue(text, pydantic_core.to_json(marks).decode() if marks else None)
 

@@ -31,7 +31,8 @@ def builtin_for(value: Any) -> Any:
     if kind.__module__ == "numpy":
         # Not numpy's dates and durations, whose `item()` may be a bare count of nanoseconds.
         is_scalar = getattr(value, "shape", None) == () and hasattr(value, "dtype")
-        return value.item() if is_scalar and value.dtype.kind in "biufSU" else value
+        item = value.item() if is_scalar and value.dtype.kind in "biufSU" else value
+        return item if type(item) in _BASES else value  # No built-in type holds a `longdouble`.
     if not isinstance(value, str) and hasattr(kind, "casefold"):
         return str(value)  # It has the methods of text, as Django's lazy translations do.
     return value

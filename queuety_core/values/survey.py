@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from math import isfinite
@@ -27,8 +27,11 @@ from queuety_core.values.refusals import Refusal, TooLarge
 from queuety_core.values.stand_ins import stood_for
 
 MAX_DEPTH = 100
+_SMALL_BITS = 128
+"""An integer of up to this size is not worth measuring."""
 _MOST_BITS = 14_000
 """Python reads an integer of up to 4,300 digits."""
+_LEAST_FIELD = len('"a":0,')
 _SLACK = 8
 """A serializer may shrink a value, so the walk gives up only at this many times the limit."""
 _SEQUENCES = (list, tuple, set, frozenset, deque)
@@ -50,6 +53,7 @@ class Survey:
 
     def of_fields(self, values: Mapping[str, Any], record: Record, depth: int) -> dict[str, Marks]:
         """Return the marks of each field that has any."""
+        self._room -= _LEAST_FIELD * len(values)
         if values.keys() != record.places.keys():
             self.is_doubtful |= not record.required <= values.keys() <= record.places.keys()
         return self._of_parts(values.items(), record.places, OPEN, depth)
@@ -74,8 +78,11 @@ class Survey:
             if kind in place.plain:
                 if kind is str:
                     size += len(value)
-                elif kind is int and value.bit_length() > _MOST_BITS:
-                    size, self.is_doubtful = size + value.bit_length() // 4, True
+                elif kind is int and (bits := value.bit_length()) > _SMALL_BITS:
+                    if bits > _SLACK * _MOST_BITS:  # Writing it would take minutes.
+                        raise Refusal("holds an integer of more than 4,300 digits", key)
+                    size += bits // 4
+                    self.is_doubtful |= bits > _MOST_BITS
             elif kind not in place.tests or not place.tests[kind](value):
                 try:
                     if (holder := place.holders.get(kind)) is None:
@@ -98,6 +105,8 @@ class Survey:
         self._spend(len(value))
         self.is_doubtful |= items.fixed is not None and len(items.fixed) != len(value)
         found = self._of_parts(enumerate(value), items.fixed or {}, items.each, depth)
+        if found and isinstance(value, set | frozenset):  # It is built before its marks apply.
+            self.is_doubtful = True
         return _of_each(found, len(value))
 
     def _of_entries(self, value: Any, entries: Entries, depth: int) -> Marks | None:
@@ -119,13 +128,14 @@ class Survey:
 
     def _of_model(self, model: Any, record: Model, depth: int) -> Marks | None:
         fields, places = model.__dict__, record.places
-        if len(fields) != len(places) or model.__pydantic_extra__:
+        self._room -= _LEAST_FIELD * len(fields)
+        if fields.keys() != places.keys() or model.__pydantic_extra__:
             # It has extra keys, cached or missing fields, or a class that the schema does not name.
-            self.is_doubtful |= bool(places)
+            self.is_doubtful |= record.others is not None
             written = {name for name, it in type(model).model_fields.items() if not it.exclude}
             fields = {name: item for name, item in fields.items() if name in written}
             parts = {**(model.__pydantic_extra__ or {}), **fields}
-            found = self._of_parts(parts.items(), places, UNTYPED if places else OPEN, depth)
+            found = self._of_parts(parts.items(), places, record.others or OPEN, depth)
         else:
             found = self._of_parts(fields.items(), places, OPEN, depth)
         if model.__pydantic_root_model__:  # It is no level of its own in JSON.
@@ -141,6 +151,8 @@ class Survey:
         if kind in (datetime, time):
             marks = self._of_moment(value, place)
         elif not (place.is_untyped and kind in _WRITTEN_WHOLE):
+            if isinstance(value, Sequence) and len(value) > self._room:  # As a `range` may be.
+                raise TooLarge
             if (other := stood_for(value, place)) is not value:
                 self.is_doubtful, self.stand_ins[id(value)] = True, other
                 return self.of_whole(other, place, depth)
@@ -155,7 +167,9 @@ class Survey:
         if isinstance(zone := moment.tzinfo, ZoneInfo) and zone.key:
             marks["zone"] = zone.key
         offset = moment.utcoffset() or timedelta()
-        is_kept = "zone" in marks or zone is None or zone.utcoffset(None) is not None
+        is_kept = zone is None or (
+            _is_installed(zone) if "zone" in marks else zone.utcoffset(None) is not None
+        )
         is_whole = not offset.total_seconds() % 60 and (zone is None or type(moment) is datetime)
         is_expected = place.is_untyped or type(moment) in place.tests
         self.is_doubtful |= not (is_kept and is_whole and is_expected)
@@ -222,7 +236,7 @@ def room_after(items: Collection[Any], room: int, depth: int) -> int:
                 room -= len(key)
             room = room_after(item.values(), room, depth - 1)
         elif kind is int:
-            if item.bit_length() > _MOST_BITS:
+            if item.bit_length() > _SMALL_BITS:
                 raise NotPlain
         elif kind is list:
             room = room_after(item, room, depth - 1)
@@ -231,6 +245,14 @@ def room_after(items: Collection[Any], room: int, depth: int) -> int:
     if room < 0:
         raise NotPlain
     return room
+
+
+def _is_installed(zone: Any) -> bool:
+    """Whether its key leads to this zone. One that was read from a file may have any key."""
+    try:
+        return ZoneInfo(zone.key) is zone
+    except (LookupError, ValueError):
+        return False
 
 
 def _of_each(found: dict[Any, Marks], parts: int) -> Marks:
