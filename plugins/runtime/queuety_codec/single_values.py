@@ -17,6 +17,7 @@ from queuety_codec.codec import UNREADABLE, UNUSABLE, Codec, adapter_for
 from queuety_codec.json_form import json_text, plain_text
 from queuety_codec.marks import Marks
 from queuety_codec.refusals import Refusal, TooLarge
+from queuety_codec.shapes import Trial
 from queuety_codec.survey import MAX_DEPTH
 from queuety_core import PayloadError, StoredValue, one_line
 
@@ -88,7 +89,8 @@ def _encode(value: Any, what: str, limit: int, annotation: ReturnType) -> Stored
             raise
         text, marks = _written(codec, value, what, limit)
         marks = {**marks, "typed": True}
-        if codec.shape.trial and (shown := json_text(value, what, limit)) != text:
+        may_differ = codec.shape.trial is Trial.COMPARISON
+        if may_differ and (shown := json_text(value, what, limit)) != text:
             text, marks["json"] = shown, text
     return StoredValue(text, pydantic_core.to_json(marks).decode() if marks else None)
 
