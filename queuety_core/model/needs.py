@@ -19,6 +19,11 @@ def with_needs(options: Mapping[str, Any], plugins: Iterable[str]) -> dict[str, 
     return {**options, NEEDS: names} if names else {**options}
 
 
+def without_needs(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options as an application sees them: only those that it can give."""
+    return {name: value for name, value in options.items() if name != NEEDS}
+
+
 def missing_plugin(options: Mapping[str, Any], loaded: Collection[str]) -> str | None:
     """Return the name of a plugin that a job with these options needs, and that is not loaded."""
     for name in options.get(NEEDS, ()):

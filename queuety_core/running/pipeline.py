@@ -28,9 +28,9 @@ from queuety_core.model.backoff import backoff_seconds
 from queuety_core.model.control import Cancel, Defer, Fail, Interrupt, Skip, Wait
 from queuety_core.model.extensions import OpenTransaction
 from queuety_core.model.keys import FAILED_HOOK, UNKNOWN_JOB
-from queuety_core.model.needs import NEEDS, missing_plugin
+from queuety_core.model.needs import missing_plugin
 from queuety_core.model.outcomes import UNFIT_RETRY, Failure, Outcome
-from queuety_core.model.rows import Claim
+from queuety_core.model.rows import Claim, options_in
 from queuety_core.protocols import Middleware
 from queuety_core.running.configured_middleware import resolve_layers
 from queuety_core.running.deadline import RunDeadline
@@ -100,7 +100,7 @@ class Pipeline:
     def _run(self, claim: Claim, host: Host, stopper: Stopper) -> Outcome:
         run = self._enter(claim, host, stopper)
         kind = by_name.get(claim.name.removesuffix(FAILED_HOOK))
-        if claim.options_json and (name := missing_plugin(run.options, self._app.plugins.loaded)):
+        if claim.options_json and (name := missing_plugin(options_in(claim), run.plugins.loaded)):
             note = f'It needs a worker that has the plugin "{name}".'
             return Outcome("deferred", note=note, delay=UNFIT_RETRY, waits_for="code")
         if kind is None:
@@ -144,7 +144,7 @@ class Pipeline:
             return Outcome("unfit", note=storable(note), failure=failure)
         layers = self._layers_of(kind, claim, job)
         if claim.options_json:
-            layers = self._option_layers(run.options.keys() - {NEEDS}) + layers
+            layers = self._option_layers(run.options) + layers
         run.middleware = layers
         chain.through(layers, job)
         return None

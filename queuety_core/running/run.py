@@ -21,6 +21,7 @@ from queuety_core.model.control import Defer, Wait
 from queuety_core.model.extensions import OpenTransaction
 from queuety_core.model.limits import Limit, WhenBlocked
 from queuety_core.model.messages import Message, Request
+from queuety_core.model.needs import without_needs
 from queuety_core.model.rows import Cell, Claim, options_in
 from queuety_core.protocols import Middleware
 from queuety_core.running.deadline import Deadline
@@ -84,7 +85,7 @@ class Run:
     @functools.cached_property
     def options(self) -> dict[str, Any]:
         """The job's values for the options that plugins declare, in their JSON form."""
-        return options_in(self.claim)
+        return without_needs(options_in(self.claim))
 
     @property
     def ran_before(self) -> bool:

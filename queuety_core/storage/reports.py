@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 
 from queuety_core.base.arguments import moment
+from queuety_core.model.needs import without_needs
 from queuety_core.model.records import (
     Attempt,
     JobRecord,
@@ -39,7 +40,7 @@ def _record(row: JobRow, earlier: list[AttemptRow]) -> JobRecord:
         payload=json.loads(row.payload),
         meta=json.loads(row.meta) if row.meta else {},
         group=row.group,
-        options=row.options,
+        options=without_needs(row.options),
         stored_payload=StoredValue(row.payload, row.payload_marks),
         stored_result=result,
         state=state_of(row.status),

@@ -37,5 +37,8 @@ def test_a_callback_keeps_its_group_options_and_marks(app):
     app.process_next()
     [row] = app.driver.select(Query(name=prepared.name))
 
-    assert (row.payload_marks, row.options.keys()) == (prepared.payload_marks, {"expires"})
+    assert (row.payload_marks, app.get(row.id).options.keys()) == (
+        prepared.payload_marks,
+        {"expires"},
+    )
     assert app.process_next().result == "acme"

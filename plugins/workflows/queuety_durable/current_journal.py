@@ -1,14 +1,20 @@
 """Gives each run its journal, or its replay."""
 
-import weakref
-
 from queuety_core import Fail, InvalidState, Run, as_name, current
 from queuety_durable.cells import PLUGIN
 from queuety_durable.journal import Journal
 from queuety_durable.replay import Replay
 from queuety_durable.step_context import is_inside, refuse_nesting
 
-journals: "weakref.WeakKeyDictionary[Run, Journal | Replay]" = weakref.WeakKeyDictionary()
+
+def journals(run: Run) -> dict[int, Journal | Replay]:
+    """Make the part of a run that holds them, by job: an undo acts for another than its own."""
+    return {}
+
+
+def _journal_of(run: Run) -> Journal | Replay:
+    known = run.part(journals)
+    return known.get(run.id) or known.setdefault(run.id, Journal(run.id))
 
 
 def journal_for(kind: str, name: str) -> Journal | Replay:
@@ -23,7 +29,7 @@ def journal_for(kind: str, name: str) -> Journal | Replay:
     if PLUGIN not in run.app.plugins.loaded:
         raise Fail('Steps need the plugin "durable". Take it out of disable_plugins.')
     refuse_nesting()
-    journal = journals.get(run) or journals.setdefault(run, Journal(run.id))
+    journal = _journal_of(run)
     journal.use(kind, as_name(name, f"A {kind}'s name"))
     return journal
 
@@ -31,9 +37,9 @@ def journal_for(kind: str, name: str) -> Journal | Replay:
 def is_replaying() -> bool:
     """Whether the running job is repeating code between steps that an earlier run has passed."""
     run = current()
-    if is_inside() or not (run.ran_before or run in journals):
+    if is_inside() or not (run.ran_before or run.id in run.part(journals)):
         return False
-    journal = journals.get(run) or journals.setdefault(run, Journal(run.id))
+    journal = _journal_of(run)
     return isinstance(journal, Replay) or journal.is_replaying
 
 

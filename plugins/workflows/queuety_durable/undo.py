@@ -7,6 +7,7 @@ import inspect
 import json
 import random
 from collections.abc import Awaitable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from queuety_core import (
@@ -90,15 +91,20 @@ class Undo(Dispatchable, name=UNDO):
         except UnknownJob:
             reason = f"It needs a worker that knows the job {self.name!r}."
             raise Defer(_UNKNOWN_JOB_RETRY, reason, waits_for="code") from None
-        # `handle` must reach the same steps as before, and its branches may depend on these.
-        run.id, run.name, run.meta = self.job_id, self.name, self.meta
-        journals[run] = replay
+        run.part(journals)[self.job_id] = replay
         returned = None
-        with replay.handling():
+        with self._as_the_job(), replay.handling():
             returned = job.handle()
         if inspect.isawaitable(returned):
             return self._finish(replay, returned)
         return self._report(replay) if replay.has_found_all else self._finish(replay, None)
+
+    def _as_the_job(self) -> AbstractContextManager[None]:
+        """`handle` must reach the same steps as before, and its branches may depend on these."""
+        run = current()
+        return run.acting_for(
+            self.job_id, self.name, meta=self.meta, group=run.group, attempt=run.attempt
+        )
 
     def _open(self, tx: Transaction) -> "Replay":
         from queuety_durable.cells import lock_headers, read_records
@@ -113,13 +119,14 @@ class Undo(Dispatchable, name=UNDO):
         from queuety_durable.async_calls import run_undos
 
         try:
-            if handling:
-                with replay.handling():
-                    await handling
-            if replay.undo_task:
-                await replay.undo_task
-            elif not replay.has_found_all and replay.error is None:
-                await run_undos(replay)
+            with self._as_the_job():
+                if handling:
+                    with replay.handling():
+                        await handling
+                if replay.undo_task:
+                    await replay.undo_task
+                elif not replay.has_found_all and replay.error is None:
+                    await run_undos(replay)
         finally:
             if replay.undo_task:
                 replay.undo_task.cancel()

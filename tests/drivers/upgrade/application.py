@@ -77,7 +77,7 @@ def check_reads_as_before(old, read):
     for key, job in expected["jobs"].items():
         if job["name"] == "queuety:undo":
             del job["payload"]  # The plugin's own, as is the `meta` of a call of failed().
-        for option in ("unique", "debounce", "queuety:needs"):  # Their forms are not the user's.
+        for option in ("unique", "debounce"):  # Their stored forms are the plugin's own.
             job.get("options", {}).pop(option, None)
             read["jobs"][key]["options"].pop(option, None)
         if job["name"].endswith(":failed"):

@@ -58,11 +58,11 @@ def test_sound_work_gets_its_record_and_no_timer(app, bare):
     push(app, lambda: child("c", scripted(nothing, [])), priority=1)
     app.process_next()
     plain = push(app, nothing, delay=100, meta={"flow": "ours", "flow_part": 1})
-    before = {job.id: job.options for job in app.jobs()}
+    before = {row.id: row.options for row in app.select(Query())}
     forget_needs(app)
     upgrade(app)
 
-    assert {job.id: job.options for job in app.jobs()} == before
+    assert {row.id: row.options for row in app.select(Query())} == before
     assert app.driver.scan_cells(MISSED, limit=1) == []
     bare.cancel(plain)
     with pytest.raises(InvalidState, match="durable"):

@@ -106,7 +106,7 @@ def test_a_callback_gets_its_group_options_and_marks_as_fields(app):
     upgrade(app, {key: json.dumps(old | {"status": "ready", "delay": 0.0, "at": None})})
     app.process_next()
 
-    assert app.get(2).options.keys() == {"expires", "queuety:needs"}
+    assert app.get(2).options.keys() == {"expires"}
     app.process_next()
     assert seen == [({"name": "Bo"}, "acme", 1)]
 
