@@ -134,6 +134,7 @@ class AsyncQueuety:
     select = _async_version(Queuety.select, "read")
     records = _async_version(Queuety.records, "read")
     count = _async_version(Queuety.count, "read")
+    transact_with = _async_version(Queuety.transact_with, "write")
     close = _async_version(Queuety.close, "read")
 
     async def _run(

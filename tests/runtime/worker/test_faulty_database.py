@@ -9,7 +9,8 @@ from queuety_core import Queuety, Worker, hookimpl
 from queuety_core.base.errors import CommitUnknown, DatabaseTimeout
 from queuety_worker import watchdog
 from queuety_worker.pulse import Pulse
-from queuety_worker.services import claimer, settler
+from queuety_core.storage import settling
+from queuety_worker.services import claimer
 from support.project import Project
 from support.waiting import until
 from support.workers import outcomes
@@ -78,7 +79,7 @@ def test_an_outcome_that_a_hook_refuses_is_kept_and_holds_up_no_other(scene, cap
 
 
 def test_batches_that_time_out_are_split(scene, monkeypatch):
-    settle, claim = settler.settle, scene.workers_app.driver.claim
+    settle, claim = settling.settle, scene.workers_app.driver.claim
 
     def settle_few(unit, runs):
         if len(runs) > 3:
@@ -90,7 +91,7 @@ def test_batches_that_time_out_are_split(scene, monkeypatch):
             raise DatabaseTimeout("Too slow.")
         return claim(queue, limit, *rest)
 
-    monkeypatch.setattr(settler, "settle", settle_few)
+    monkeypatch.setattr(settling, "settle", settle_few)
     monkeypatch.setattr(scene.workers_app.driver, "claim", claim_few)
 
     jobs = together(scene, [{"text": str(number)} for number in range(60)])

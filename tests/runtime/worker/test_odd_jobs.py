@@ -3,7 +3,7 @@ import contextlib
 import psutil
 import pytest
 
-from queuety_core import Query, UnstoredResult
+from queuety_core import UnstoredResult
 from support.postgres import scratch_database
 from support.waiting import until
 from support.workers import outcomes, shared_worker
@@ -136,8 +136,7 @@ def test_a_result_that_cannot_be_stored_does_not_rerun_the_job(project, what):
 def test_the_backoff_of_a_late_attempt_is_the_cap(project, attempt):
     job = project.push("always_fails", delay=1000, max_attempts=5000)
     with project.app.driver.transaction() as store:
-        (row,) = store.select(Query(ids=[job]), lock="wait")
-        store.save([row._replace(attempts=attempt - 1, status="ready")])
+        store.update(["attempts", "status"], [(job, attempt - 1, "ready")])
 
     (run,) = until(lambda: project.app.get(job).history)
 

@@ -91,10 +91,10 @@ def test_a_job_that_settles_after_the_rescuer_has_seen_it_stays_settled(lapsed, 
 def test_a_rescuer_passes_over_a_job_whose_outcome_is_being_committed(lapsed):
     app, claim = lapsed
 
-    def rescue_before_the_commit(unit):
-        finish(unit, claim)
+    def rescue_before_the_commit(tx):
+        finish(tx, claim)
         with Queuety(app.settings.url) as rescuer:
             return maintenance.rescue(rescuer, rescuer.driver.now())
 
-    assert app._database.transact(rescue_before_the_commit) == []
+    assert app.transact(rescue_before_the_commit) == []
     assert outcomes(app.get(claim.id)) == ["done"]

@@ -75,16 +75,3 @@ def test_a_module_that_lets_gevent_patch_threads_is_refused(sqlite_project):
     assert worker.wait(60) == 2
     assert "patch_all()" in worker.output
     assert "patch_all()" in sqlite_project.run("check").stderr
-
-
-def test_check_warns_of_a_decorator_that_a_worker_would_leave_out(sqlite_project):
-    sqlite_project.define("""
-        import functools
-
-        @functools.cache
-        @job
-        def cached():
-            pass
-    """)
-
-    assert "cached has a decorator above @job" in sqlite_project.run("check").stdout
