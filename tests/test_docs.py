@@ -135,7 +135,7 @@ def test_the_guides_the_examples_and_the_starter_import_only_queuety():
         for path in ROOT.glob("contrib/examples/**/*.py")
         if ".venv" not in str(path.relative_to(ROOT))
     ]
-    (starter,) = ROOT.glob("queuety_core/**/jobs.py.txt")
+    (starter,) = ROOT.glob("plugins/**/jobs.py.txt")
     others = [
         f"{path.relative_to(ROOT)}: {found}"
         for path in [*GUIDES, *examples, starter]

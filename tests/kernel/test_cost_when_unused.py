@@ -12,9 +12,9 @@ from queuety_core import Queuety, job
 PLUGINS = ["unique", "durable", "events", "expiry", "flows", "logs", "schedule"]
 PLUGINS += ["rabbitmq", "sqs"]
 
-# What declares hooks, settings, commands and the undo job, or tells whether a job is concerned.
+# What declares hooks, settings, commands, streams and undos, or tells whether a job is concerned.
 DECLARATIONS = {
-    *("hooks", "settings", "command", "commands"),
+    *("hooks", "hookspecs", "settings", "command", "commands", "stream"),
     *("options", "deadlines", "undo", "meta_keys", "entry", "schedule"),
 }
 
