@@ -7,9 +7,9 @@ import pytest
 
 from queuety_core import Queuety, Worker, hookimpl
 from queuety_core.base.errors import CommitUnknown, DatabaseTimeout
+from queuety_core.storage import settling
 from queuety_worker import watchdog
 from queuety_worker.pulse import Pulse
-from queuety_core.storage import settling
 from queuety_worker.services import claimer
 from support.project import Project
 from support.waiting import until
