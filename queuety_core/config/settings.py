@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from queuety_core.base.arguments import MAX_INT, MAX_SECONDS, as_name
+from queuety_core.config.passwords import password_from
 from queuety_core.config.plugins import PluginInfo
 from queuety_core.model.extensions import SettingsSource
 
@@ -27,6 +28,12 @@ def _as_url(text: str) -> str:
         # The text is left out, since it may hold a password.
         raise ValueError("It has no scheme. Write sqlite:///jobs.db or postgresql://user@host/db")
     return url
+
+
+def _as_function_name(text: str) -> str:
+    if not re.fullmatch(r"[\w.]+:[\w.]+", text):
+        raise ValueError('Name a function that returns the password, as "module:function"')
+    return text
 
 
 def as_list(value: Any) -> Any:
@@ -110,6 +117,7 @@ class Settings(Section):
     """An app's settings. Plugins' sections are reached through `section`."""
 
     url: Annotated[str, Field(repr=False), AfterValidator(_as_url)] = DEFAULT_URL
+    password_provider: Annotated[str, AfterValidator(_as_function_name)] | None = None
     imports: Names = []
     load_plugins: Names = []
     disable_plugins: Names = []
@@ -146,6 +154,10 @@ class Settings(Section):
     def sections(self) -> list[Any]:
         """The validated sections of all the plugins that are in use."""
         return [*self._sections.values()]
+
+    def fresh_password(self) -> str | None:
+        """Return the password for a new connection, or None without a `password_provider`."""
+        return self.password_provider and password_from(self.password_provider, self._folder)
 
     def section(self, name: str) -> Any:
         """Return the validated section that a plugin claimed with `queuety_settings`."""

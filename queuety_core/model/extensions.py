@@ -113,7 +113,7 @@ class AmbientTransaction:
 class SettingsSource:
     """Settings that stand in for the config file, such as a web framework's.
 
-    Runners get a pickled copy. A subclass may override the two methods.
+    Runners get a pickled copy. A subclass may override the methods.
     """
 
     name: str
@@ -130,4 +130,8 @@ class SettingsSource:
 
     def redirect(self) -> str | None:
         """Return a URL that replaces the configured one. Asked at an app's first connection."""
+        return None
+
+    def connect(self) -> Any | None:
+        """Return a new DB-API connection to the URL in `values`, or None for the driver's own."""
         return None
