@@ -19,25 +19,30 @@ _URL_PASSWORD = re.compile(
 _BEARER = re.compile(r"\b(?:Bearer|Basic) (?![a-z]+\b)([\w.~+/-]{8,}=*)")
 # Searching for what follows a key is much faster than trying each word as one.
 _SEPARATOR = re.compile(
-    r"""(?P<equals>=(?!=)\ ?)                          # password=, in a URL or a connection string
-      | (?P<colon>:[ \t]+)                             # password: in a header, YAML or a sentence
-      | (?P<quote>["'](?::\ *|,\ ?(?=b?\\{0,8}["'])))  # "password": in JSON, or in a pair
+    r"""(?P<equals>=(?!=)>?[ \t]*)                     # password=, in a URL or a connection string
+      | (?P<colon>:[ \t]*)                             # password: in a header, YAML or a sentence
+      | (?P<quote>["'](?:\ ?(?::|=>)\ *                # "password": in JSON or a hash,
+                        |,\ ?(?=b?\\{0,8}["'])))       # or in a pair
+      | <(?P<tag>[\w:.-]{1,80}+)>                      # <password>, in XML
       | (?<![\w-])--(?P<flag>[\w-]{1,80}+)\ (?!-)      # --password, in a command
     """,
     re.VERBOSE,
 )
-_KEY_BACKWARDS = re.compile(r"(?: |\\*)(?P<key>(?:[BDbd]5%|[\w.\[\]-])+)(?P<in_url>[?&])?")
+_KEY_BACKWARDS = re.compile(r"(?:[ \t]++|\\*)(?P<key>(?:[BDbd]5%|[\w.\[\]-])+)(?P<in_url>[?&])?")
 _LONGEST_KEY = 80
 _BRACKET = re.compile(r"%5[BDbd]")
 _EXCEPTION_CLASS = re.compile(
     r"(?:Invalid|Bad|Missing|No|Expired|Wrong)[A-Z]\w*"
     r"|\w+(?:Error|Exception|Warning|Failed|Failure|Denied|Expired|Invalid|Required|Found)"
 )
+# Without a space, a colon mostly joins the parts of a name, as in `auth:8080` or `token:refresh`.
+_NEEDS_NO_SPACE = re.compile(r"passw(or)?d|(x-)?api[_-]?key|cookie|authorization", re.IGNORECASE)
 _HAS_SPACES = re.compile(r"cookie|authorization|passphrase", re.IGNORECASE)
 
 _QUOTED = re.compile(r"""b?(\\{0,8}["'])(?P<value>(?:(?!\1)\\.|(?!\1).)*+)""", re.DOTALL)
 _IN_URL = re.compile(r"""[^\s&#"]+""")
 _IN_CONNECTION_STRING = re.compile(r"""\{[^}]{0,200}+\}|[^;\n"]{1,200}+(?=;)|[^\s;"]+""")
+_IN_ELEMENT = re.compile(r"[^<]++(?=</)")
 _NUMBER = re.compile(r"-?[0-9]+")
 _WORD = re.compile(r"\S+")
 _LINE = re.compile(r"[^\r\n]+")
@@ -65,6 +70,8 @@ def _label(text: str, separator: re.Match[str]) -> tuple[str, re.Pattern[str]]:
     """Return the key at a separator, if any, and the form of a value that has no quotes."""
     if separator["flag"]:
         return separator["flag"], _WORD
+    if separator["tag"]:
+        return separator["tag"], _IN_ELEMENT
     start = separator.start()
     if not (label := _KEY_BACKWARDS.match(text[max(0, start - _LONGEST_KEY) : start][::-1])):
         return "", _WORD
@@ -74,7 +81,9 @@ def _label(text: str, separator: re.Match[str]) -> tuple[str, re.Pattern[str]]:
     if separator["quote"]:
         return key, _NUMBER
     key = key.rpartition(".")[2]  # Not the rest of a host's or a module's name.
-    if _EXCEPTION_CLASS.fullmatch(key):
+    if _EXCEPTION_CLASS.fullmatch(key) or (
+        separator[0] == ":" and not _NEEDS_NO_SPACE.fullmatch(key)
+    ):
         return "", _WORD
     return key, _LINE if _HAS_SPACES.search(key) else _WORD
 

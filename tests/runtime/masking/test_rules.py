@@ -55,6 +55,13 @@ def test_the_last_of_thousands_of_secrets_is_hidden():
         "Accept: x\r\nX-Api-Key: *\r\nHost: y",
         "Cookie: *\nHost: y",
         "db.password: *",
+        "curl -H X-Api-Key:* -v",
+        "user      =  ada\npassword  =  *\nport      =  5",
+        '{"user" : "ada", "password" : "*"}',
+        "['user' => 'ada', 'password' => '*']",
+        "[password] => *\n[user] => ada",
+        "<user>ada</user><password>*</password>",
+        "<wsse:Password>*</wsse:Password>",
         "user[name]=ada&user[password]=*",
         "/login?user%5Bpassword%5D=*&next=1",
         "redis://:*@cache:6379/0 is down",
@@ -82,6 +89,8 @@ def test_all_of_a_header_with_several_parts_is_hidden():
         "shop.AuthError: account locked",
         "InvalidToken: signature mismatch",
         "auth.example.com: timed out",
+        "auth:8080 refused the lock reset_password:ada",
+        "usage: login <password> [<host>]",
         "def log_in(password: str, token: bytes):",
         "postgresql://me@db:5432/shop and http://host:8080/@ada",
     ],
@@ -95,6 +104,7 @@ def test_a_sentence_without_a_secret_stays(text):
     [
         *("password=self.", "password=", "password: ", "token='\\", "://", "://a:", "://a:b/"),
         *("a", "=", "', '", "--", "--token ", "Bearer ", "pwd={", "pin=)", "%5B", "aaaaab"),
+        *("<pwd>", "<pwd>a", ":", "= ", " "),
     ],
 )
 def test_hostile_text_takes_linear_time(unit):
