@@ -1,5 +1,6 @@
 """The codec of one job's fields. Its errors name the job and the field, but never a value."""
 
+import contextlib
 import dataclasses
 from collections.abc import Mapping
 from typing import Any
@@ -62,13 +63,12 @@ class PayloadCodec:
     def coerce(self, payload: Mapping[str, Any]) -> dict[str, Any]:
         """Convert loosely typed values, such as text for a date, to the fields' types."""
         try:
-            values: dict[str, Any] = self._adapter.validate_python(payload)
+            return self._validated(payload)
         except pydantic.ValidationError as error:
             try:  # It may be a stored payload, pushed again, that was written without aliases.
-                values = self._adapter.validate_python(payload, by_alias=False, by_name=True)
+                return self._validated(payload, by_alias=False, by_name=True)
             except pydantic.ValidationError:
                 raise self._error_for(error) from None
-        return values
 
     def encode(
         self, values: dict[str, Any], limit: int, call: Marks, rebuild: Rebuild | None = None
@@ -93,6 +93,24 @@ class PayloadCodec:
     def field_error(self, name: str, problem: str) -> PayloadError:
         message = one_line(f'{self._job_name}: field "{name}" {problem}.')
         return PayloadError(message, {name: f"It {problem}."})
+
+    def _validated(self, payload: Mapping[str, Any], **how: Any) -> dict[str, Any]:
+        try:
+            values: dict[str, Any] = self._adapter.validate_python(payload, **how)
+        except pydantic.ValidationError:
+            raise
+        except Exception as error:  # pydantic passes on most of what a validator may raise.
+            problem = f"was refused ({type(error).__name__}: {error})"
+            raise self.field_error(self._field_that_raises(payload, how), problem) from error
+        return values
+
+    def _field_that_raises(self, payload: Mapping[str, Any], how: Mapping[str, Any]) -> str:
+        name = ""
+        with contextlib.suppress(Exception):
+            for name, value in payload.items():
+                with contextlib.suppress(pydantic.ValidationError):
+                    self._adapter.validate_python({name: value}, **how)
+        return name
 
     def _unusable(self) -> PayloadError:
         for field in self._fields:

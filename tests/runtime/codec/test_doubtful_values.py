@@ -165,3 +165,15 @@ def test_a_huge_value_is_refused_before_it_is_written(monkeypatch, case):
     monkeypatch.setenv("QUEUETY_MAX_PAYLOAD_BYTES", "10000")
     with pytest.raises(PayloadError, match="far too many bytes"):
         pushed_and_built(Queuety("memory://"), *HUGE[case]())
+
+
+@pytest.mark.parametrize("is_mapping", [True, False])
+def test_whatever_a_validator_raises_becomes_a_refusal_that_names_the_field(memory, is_mapping):
+    @job
+    def paint(width: int, colour: Annotated[str, AfterValidator(lambda it: {}[it])], coats: int):
+        pass
+
+    values = {"width": 3, "colour": "teal", "coats": 2}
+    with pytest.raises(PayloadError, match=r'field "colour".*KeyError') as refused:
+        memory.push(paint, values) if is_mapping else memory.push(paint.job(**values))
+    assert [*refused.value.fields] == ["colour"]
