@@ -147,6 +147,8 @@ class Plugins:
     def provided(self, name: str) -> Any:
         """Return what a plugin supplies under this name, through `queuety_provides`."""
         if name not in self._provided:
+            if name not in self._offers("queuety_provides"):  # It is no typo, so needs no guess.
+                raise ConfigError(f'No plugin in use provides "{name}".{self.absences()}')
             path = self.resolve("queuety_provides", "name", name)
             self._provided[name] = pkgutil.resolve_name(path)
         return self._provided[name]

@@ -14,7 +14,6 @@ from queuety_core.model.options import (
     JobOptions,
     PushOptions,
     as_group,
-    check_option_names,
 )
 from queuety_core.model.rows import NewJob
 
@@ -45,8 +44,9 @@ class Preparer:
         plugins: Plugins,
     ) -> None:
         ours = PushOptions.__annotations__
-        if options.keys() - ours.keys():
-            check_option_names(options, {**ours, **plugins._options})
+        for option in options:
+            if option not in ours and option not in plugins._options:
+                raise InvalidArgument(_no_such_option(option, ours, plugins))
         self._options: Mapping[str, Any] = options
         self._limit = limit
         self._stampers = stampers
@@ -127,14 +127,19 @@ def plugin_values(
         return {}  # Asking the plugins for their options is slow.
     known = plugins._options
     for option in defaults.plugin_options.keys() - known.keys():
-        hint = suggestion(option, [*JobOptions.__annotations__, *known]) or plugins.absences()
-        raise InvalidArgument(f'{name}: There is no option "{option}".{hint}')
+        problem = _no_such_option(option, JobOptions.__annotations__, plugins)
+        raise InvalidArgument(f"{name}: {problem}")
     chosen = {**defaults.plugin_options, **given}
     try:
         parsed = {key: known[key].parse(it) for key, it in chosen.items() if it is not None}
     except InvalidArgument as error:
         raise InvalidArgument(f"{name}: {error}") from None
     return {key: value for key, value in parsed.items() if value is not None}
+
+
+def _no_such_option(option: str, ours: Mapping[str, Any], plugins: Plugins) -> str:
+    hint = suggestion(option, [*ours, *plugins._options]) or plugins.absences()
+    return f'There is no option "{option}".{hint}'
 
 
 def _completed(job: NewJob, template: _Template, values: Mapping[str, Any], codec: Codec) -> NewJob:

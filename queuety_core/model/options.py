@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from uuid import UUID
 
 from queuety_core.base.arguments import MAX_INT, Duration, as_integer, as_name
-from queuety_core.base.errors import InvalidArgument, suggestion
 from queuety_core.model.backoff import Backoff, check_backoff
 
 DEFAULT_MAX_ATTEMPTS = 5
@@ -80,9 +79,3 @@ def as_group(value: object, what: str) -> str:
     value = value.value if isinstance(value, Enum) else value
     is_id = isinstance(value, int | UUID) and not isinstance(value, bool)
     return as_name(str(value) if is_id else value, what)  # type: ignore[arg-type]
-
-
-def check_option_names(given: Mapping[str, Any], known: Mapping[str, Any]) -> None:
-    for name in given:
-        if name not in known:
-            raise InvalidArgument(f'There is no option "{name}".{suggestion(name, known)}')

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from queuety_core import ConfigError, NewJob, Queuety, hookimpl
+from queuety_core import ConfigError, InvalidArgument, NewJob, Queuety, hookimpl
 
 
 class Gate:
@@ -49,5 +49,11 @@ def test_a_pickled_app_has_the_settings_that_were_read_and_not_todays(monkeypatc
 def test_without_the_search_plugin_jobs_are_pushed_and_a_report_names_what_is_missing():
     app = Queuety("memory://", settings={"disable_plugins": ["search"]})
     assert app.get(app.push("near")).state == "pending"
-    with pytest.raises(ConfigError, match='The plugin "search" is disabled'):
+    with pytest.raises(ConfigError, match=r'"Queuety.stats"\. The plugin "search" is disabled'):
         app.stats()
+
+
+def test_a_push_with_the_option_of_a_disabled_plugin_names_that_plugin():
+    app = Queuety("memory://", settings={"disable_plugins": ["expiry"]})
+    with pytest.raises(InvalidArgument, match=r'"expires".*The plugin "expiry" is disabled'):
+        app.push("near", expires=60)
