@@ -32,7 +32,7 @@ def copy(
     """
     if undo and not (url or restart or keep_source or as_json):
         app.driver.mark_moved(None)
-        click.echo(one_line(f"{app.driver.location} is not marked as moved."))
+        click.echo(one_line(f"{app.driver.location} takes and runs jobs again."))
         return
     if undo or url is None:
         raise click.UsageError("Give either the target's URL, or --undo alone.")

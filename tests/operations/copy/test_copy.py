@@ -92,7 +92,7 @@ def test_the_source_says_where_it_went_and_takes_nothing_until_that_is_undone(sq
             with engine_for(sql_url).connect() as connection, pytest.raises(QueueMoved):
                 app.push("late", connection=connection)
         assert "has moved to" in copy(sql_url, "sqlite:///third.db").stderr
-        assert copy(sql_url, "--undo").exit_code == 0
+        assert "takes and runs jobs again" in copy(sql_url, "--undo").stdout
         assert contents(sql_url) == contents("sqlite:///new.db")
         assert running.push("again") > job
 
