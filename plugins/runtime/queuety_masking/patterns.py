@@ -37,6 +37,8 @@ _EXCEPTION_CLASS = re.compile(
 )
 # Without a space, a colon mostly joins the parts of a name, as in `auth:8080` or `token:refresh`.
 _NEEDS_NO_SPACE = re.compile(r"passw(or)?d|(x-)?api[_-]?key|cookie|authorization", re.IGNORECASE)
+# Whoever has a signed URL can use it.
+_SIGNATURE = re.compile(r"sig|(\w+-)*signature", re.IGNORECASE)
 _HAS_SPACES = re.compile(r"cookie|authorization|passphrase", re.IGNORECASE)
 
 _QUOTED = re.compile(r"""b?(\\{0,8}["'])(?P<value>(?:(?!\1)\\.|(?!\1).)*+)""", re.DOTALL)
@@ -61,7 +63,12 @@ def labelled_secrets(text: str, is_secret: Callable[[str], bool]) -> Iterator[Sp
     while separator := _SEPARATOR.search(text, position):
         position = separator.end()
         key, unquoted = _label(text, separator)
-        if key and is_secret(key) and (span := _value(text, position, key, unquoted)):
+        is_signature = unquoted is _IN_URL and _SIGNATURE.fullmatch(key)
+        if (
+            key
+            and (is_signature or is_secret(key))
+            and (span := _value(text, position, key, unquoted))
+        ):
             yield span
             position = span[1]
 

@@ -64,6 +64,8 @@ def test_the_last_of_thousands_of_secrets_is_hidden():
         "<wsse:Password>*</wsse:Password>",
         "user[name]=ada&user[password]=*",
         "/login?user%5Bpassword%5D=*&next=1",
+        "https://files.example.com/a.pdf?X-Amz-Signature=*&se=2030",
+        "https://files.example.com/a.pdf?se=2030&sig=*",
         "redis://:*@cache:6379/0 is down",
         "amqp://me:*@mq/%2F",
         "Command 'psql --password * -h db' failed",
