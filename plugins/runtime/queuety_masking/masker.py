@@ -70,6 +70,8 @@ class Masker:
         """Rule out most texts quickly, since each progress message and limit comes this way."""
         if ("@" in text and "/" in text) or "Bearer " in text or "Basic " in text:
             return True
+        if "?" in text and "sig" in text.lower():
+            return True
         has_separator = ":" in text or "=" in text or '"' in text or "'" in text
         return (has_separator or "--" in text or "</" in text) and self._keys.may_be_in(text)
 
