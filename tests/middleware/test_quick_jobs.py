@@ -176,3 +176,28 @@ def test_jobs_that_were_claimed_apart_share_no_reading(memory):
     assert run(memory, read).result is None
     memory.transact(lambda tx: tx.set("flag", True))
     assert run(memory, read).result is True
+
+
+def test_a_forked_copy_of_a_job_cannot_spend_the_slots_that_its_runner_took_ahead(sqlite_project):
+    sqlite_project.define("""
+        from queuety_core import ClaimLost, Limit
+
+        @job
+        def forks(number: int):
+            limit = Limit("wide", "a wide limit", 10**6, 60)
+            current().spend(limit)
+            if number % 20 < 19:
+                return 0
+            if child := os.fork():
+                return os.waitpid(child, 0)[1]
+            try:
+                current().spend(limit)
+            except ClaimLost:
+                os._exit(0)
+            os._exit(1)
+    """)
+    sqlite_project.configure(processes=1, threads=1)
+    sqlite_project.push_many("forks", [{"number": number} for number in range(300)])
+    sqlite_project.work("--quiet")
+
+    assert {job.result for job in ended(sqlite_project, 300)} == {0}

@@ -60,8 +60,8 @@ class _RunnerSlots:
         self._shared_key, self._shared_since, self._shared_times = "", 0.0, 0
 
     def take(self, run: Run, host: RunnerHost, request: Take) -> Answer:
-        if run.claim is not host.claim:
-            return None  # This thread has outlived its job, or the job is only being previewed.
+        if not host.is_running(run.claim):
+            return None
         slots = tuple(request.slots)
         if not slots[0].owned:
             return self._spend(run, host, request, slots)
@@ -73,7 +73,7 @@ class _RunnerSlots:
         return self._recent_refusal(run, request) or self._ask(run, host, request)[0]
 
     def release(self, run: Run, host: RunnerHost, key: str) -> None:
-        if run.claim is not host.claim:
+        if not host.is_running(run.claim):
             return
         successors = 0
         if key == self._shared_key:

@@ -61,6 +61,7 @@ class RunSlots:
         self.spent: dict[str, Spent] = {}
         self._lock = threading.RLock()
         """Requests go one at a time, because each lists all the keys asked for before it."""
+        run.before_handle(self._take_quotas)
 
     @contextlib.contextmanager
     def hold(self, limit: Limit) -> Iterator[None]:
@@ -86,8 +87,6 @@ class RunSlots:
             strictest = limit if limit.capacity < earlier.capacity else earlier
             self._quotas[limit.key] = replace(strictest, cost=max(costs, default=None))
         else:
-            if not self._quotas:
-                self._run.before_handle(self._take_quotas)
             self._quotas[limit.key] = limit
 
     def _take_quotas(self) -> None:

@@ -49,6 +49,10 @@ class RunnerHost:
         """False once a preview has ended one of the worker's runners."""
         return self._runner.looks_ahead
 
+    def is_running(self, claim: Claim) -> bool:
+        """False if the caller has outlived that job, is a fork of it, or is only a preview."""
+        return self._may_speak(claim[:2])
+
     def running(self) -> Collection[int]:
         """Return the serials of the jobs that the runner is running."""
         return self._runner.running()
