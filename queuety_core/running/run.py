@@ -11,10 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from queuety_core.app.queuety import Queuety, Transaction
 from queuety_core.base.arguments import Duration, as_key, as_seconds, storable
-from queuety_core.base.errors import (
-    InvalidArgument,
-    InvalidState,
-)
+from queuety_core.base.errors import ConfigError, InvalidArgument, InvalidState
 from queuety_core.base.provided import provided
 from queuety_core.jobs.registry import by_name
 from queuety_core.model.control import Defer, Wait
@@ -170,12 +167,12 @@ class Run:
             raise InvalidState("Nothing more can be stored for a job after complete().")
         with self.stopper.shield():
             self._has_sent = True
-            self.host.send(Message(channel, self.claim[:2], body, (self.claim.id,)))
+            self.host.send(self._message(channel, body))
 
     def ask(self, channel: str, body: Any) -> Any:
         """Return a `Channel`'s answer, once that is committed with all that was sent to it."""
         with self.stopper.shield():
-            return self.host.ask([Message(channel, self.claim[:2], body, (self.claim.id,), 0)])[0]
+            return self.host.ask([self._message(channel, body)._replace(linger=0)])[0]
 
     def part(self, make: Callable[["Run"], T]) -> T:
         """Return a plugin's own state for this run, which `make` builds when it is first needed."""
@@ -264,8 +261,16 @@ class Run:
 
     def _part(self, kind: Callable[..., T], *arguments: object) -> T:
         # Several of a job's threads may come here first, and `setdefault` gives all the same one.
-        part: T = self._parts.get(kind) or self._parts.setdefault(kind, kind(*arguments))
+        if kind not in self._parts:
+            self._parts.setdefault(kind, kind(*arguments))
+        part: T = self._parts[kind]
         return part
+
+    def _message(self, channel: str, body: Any) -> Message:
+        if channel not in self.app.channels:
+            absences = self.plugins.absences()
+            raise ConfigError(f'No plugin has a channel named "{channel}".{absences}')
+        return Message(channel, self.claim[:2], body, (self.claim.id,))
 
     def _store(self, messages: Sequence[Message], unit: UnitOfWork) -> None:
         for name in dict.fromkeys(each.channel for each in messages):

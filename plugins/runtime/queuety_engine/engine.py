@@ -150,18 +150,17 @@ class Engine:
             self._settler.inbox.add_post(Post([message], [claim]))
 
     def ask(self, messages: Sequence[Message], reply: Reply) -> None:
-        """Do as `Host.ask` asks, but give the answers to `reply`."""
-        claims = [each.claim and self._held.by_key.get(each.claim) for each in messages]
-        live = [n for n, each in enumerate(messages) if claims[n] or not each.claim]
+        """Have questions committed, and their answers given to `reply`."""
+        self._ask(messages, reply, self._settler.inbox.add_post)
 
-        def answer(answers: Sequence[Any]) -> None:
-            reply([*map(dict(zip(live, answers, strict=True)).get, range(len(messages)))])
-
-        if live:
-            post = Post([messages[n] for n in live], [claims[n] for n in live], answer)
-            self._settler.inbox.add_post(post)
-        else:
-            answer([])
+    def ask_now(self, messages: Sequence[Message]) -> Sequence[Any]:
+        """Do as `Host.ask` asks, on this thread. Raises if the questions cannot be committed."""
+        if self.app.driver.single_writer:
+            # Or this thread would wait for the settler's, while that waits for this one's lock.
+            self.app.driver.check_own_lock(0)
+        answers: list[Any] = []
+        self._ask(messages, answers.extend, self._settler.ask_now)
+        return answers
 
     def unsent(self, claim: Claim) -> list[Message]:
         """Do as `Host.unsent` asks."""
@@ -203,6 +202,18 @@ class Engine:
         """Delete a batch of jobs that are past their retention, and return whether more may be."""
         retention, sweeps = self.app.settings.retention, self._sweeps
         return maintenance.prune(self.app, retention, most, look_first=look_first, sweeps=sweeps)
+
+    def _ask(self, messages: Sequence[Message], reply: Reply, put: Callable[[Post], None]) -> None:
+        claims = [each.claim and self._held.by_key.get(each.claim) for each in messages]
+        live = [n for n, each in enumerate(messages) if claims[n] or not each.claim]
+
+        def answer(answers: Sequence[Any]) -> None:
+            reply([*map(dict(zip(live, answers, strict=True)).get, range(len(messages)))])
+
+        if live:
+            put(Post([messages[n] for n in live], [claims[n] for n in live], answer))
+        else:
+            answer([])
 
     def _on_commit(self, runs: Runs, states: dict[int, State]) -> None:
         self._on_settled(runs, states)

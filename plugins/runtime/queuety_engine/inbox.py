@@ -65,15 +65,17 @@ class Inbox:
             if self.due > now:
                 return []
             channels = dict.fromkeys(post.channel for post in self._questions)
-            batches = [*map(self._take_questions, channels)]
+            asked = [[post for post in self._questions if post.channel == it] for it in channels]
+            batches = [*map(self.with_earlier, asked)]
             self._questions, self._questions_due = [], math.inf
             if self._waiting_due <= now:
                 batches.append(self.waiting)
                 self.waiting, self._waiting_due = Batch(), math.inf
             return [batch for batch in batches if batch]
 
-    def _take_questions(self, channel: str) -> Batch:
-        questions = [post for post in self._questions if post.channel == channel]
+    def with_earlier(self, questions: list[Post]) -> Batch:
+        """Put before one channel's questions the messages that bear on them. Hold `lock`."""
+        channel = questions[0].channel
         subjects = {it for post in questions for each in post.messages for it in each.subjects}
         earlier: list[Post] = []
         others: list[Post] = []

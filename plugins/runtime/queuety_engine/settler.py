@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from queuety_core import (
     Channel,
@@ -24,7 +24,7 @@ from queuety_core import (
     Transaction,
     one_line,
 )
-from queuety_engine.batch import Batch, Runs, size_of, without_details
+from queuety_engine.batch import Batch, Post, Runs, size_of, without_details
 from queuety_engine.inbox import Inbox
 from queuety_engine.loop import Loop, Outage
 
@@ -37,6 +37,10 @@ _MOST_RETRY_SECONDS = 30.0
 _TRACEBACK_SECONDS = 15.0
 _TRIES_BEFORE_EXIT = 5
 _TIMEOUTS_BEFORE_DROPPING = 10
+
+_Kinds: TypeAlias = tuple[type[BaseException], ...]
+_EXITS: _Kinds = (KeyboardInterrupt, SystemExit)
+"""On a caller's thread these may come from a signal, and say nothing about the batch."""
 
 
 class Settler(Loop):
@@ -104,10 +108,26 @@ class Settler(Loop):
         with self._writing:
             self.add_runs(runs, more_soon=False)
             self._take(math.inf)
-            self._failure = None
-            self._write_all()
-            if self._failure:
-                raise self._failure
+            self._write_or_raise(_EXITS)
+
+    def ask_now(self, question: Post) -> None:
+        with self._writing:
+            try:
+                with self.inbox.lock:
+                    self._unwritten.append(self.inbox.with_earlier([question]))
+                # The asker may itself hold the lock that timed out, so trying again is no use.
+                self._write_or_raise((*_EXITS, DatabaseTimeout))
+            finally:
+                # Written after it raised, a question would take a slot that nobody uses.
+                for batch in self._unwritten:
+                    batch.posts = [post for post in batch.posts if post is not question]
+                self._unwritten = [batch for batch in self._unwritten if batch]
+
+    def _write_or_raise(self, passes: _Kinds) -> None:
+        self._failure = None
+        self._write_all(passes)
+        if self._failure:
+            raise self._failure
 
     def _take(self, now: float) -> None:
         with self.inbox.lock:
@@ -115,15 +135,15 @@ class Settler(Loop):
         self._unwritten += [batch for batch in self._postponed if batch.retry_at <= now]
         self._postponed = [batch for batch in self._postponed if batch.retry_at > now]
 
-    def _write_all(self) -> None:
+    def _write_all(self, passes: _Kinds = ()) -> None:
         # Through an outage a batch stays here, and is written when the database is back.
         while self._unwritten:
             self.busy_since = time.monotonic()
             self._writing_since = min(self._writing_since, self.busy_since)
-            self._unwritten[:1] = self._try_to_write(self._unwritten[0])
+            self._unwritten[:1] = self._try_to_write(self._unwritten[0], passes)
             self._writing_since = math.inf
 
-    def _try_to_write(self, batch: Batch) -> list[Batch]:
+    def _try_to_write(self, batch: Batch, passes: _Kinds) -> list[Batch]:
         """Return what to write in the batch's place, if anything. Raises in an outage."""
         size = size_of(batch.runs)
         # The database answers by job id, which cannot tell a lost claim from the current one.
@@ -131,12 +151,14 @@ class Settler(Loop):
             return batch.halves()
         try:
             self._write(batch, size)
+        except passes:
+            raise
         except BaseException as error:
             batch.is_repeat |= isinstance(error, CommitUnknown)
             # A single question is small, so it timed out on a lock, and is worth asking again.
             if isinstance(error, DatabaseTimeout) and (len(batch) > 1 or not batch.questions):
                 self.outage.failed(error)
-            elif isinstance(error, DatabaseUnavailable | SchemaError | KeyboardInterrupt):
+            elif isinstance(error, DatabaseUnavailable | SchemaError):
                 raise
             # Either it was too much at once, or one report is bad and must cost no other.
             return batch.halves() if len(batch) > 1 else self._on_failure(batch, error)
@@ -179,6 +201,13 @@ class Settler(Loop):
 
     def _on_failure(self, batch: Batch, error: BaseException) -> list[Batch]:
         """Deal with a single report that could not be written."""
+        batch.failures += 1
+        # It may be waiting for a lock, and not too large.
+        may_be_waiting = (
+            isinstance(error, DatabaseTimeout) and batch.failures < _TIMEOUTS_BEFORE_DROPPING
+        )
+        if batch.posts and may_be_waiting:
+            return [batch]  # In place, since later messages must not pass it.
         if not batch.runs:
             log.error("A runner's report could not be stored.", exc_info=error)
             for post in batch.posts:
@@ -187,10 +216,9 @@ class Settler(Loop):
                     post.reply([None] * len(post.messages))
             return []
         ((claim, outcome),) = batch.runs
-        batch.failures += 1
         self._log_failure(claim, error, batch.failures)
-        if isinstance(error, DatabaseTimeout):  # It may be waiting for a lock, and not too large.
-            are_details_at_fault = batch.failures >= _TIMEOUTS_BEFORE_DROPPING
+        if isinstance(error, DatabaseTimeout):
+            are_details_at_fault = not may_be_waiting
         else:
             are_details_at_fault = not _hook_notes(error)
         has_details = outcome.result or outcome.failure or outcome.note

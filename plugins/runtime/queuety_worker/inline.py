@@ -3,14 +3,12 @@
 import threading
 import time
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from queuety_core import (
     Claim,
     ClaimKey,
     JobNotFound,
     JobRecord,
-    Message,
     Outcome,
     Pipeline,
     Queuety,
@@ -28,7 +26,6 @@ def process_next(app: Queuety, queue: str = "default") -> JobRecord | None:
     """Run one job that this process knows, and the `failed()` calls that are due."""
     queue, host = as_name(queue, "queue"), _InlineHost(app, app.part(_pipeline))
     host.catch_up()
-    host.engine.start()
     try:
         return _next_record(app, host, queue)
     finally:
@@ -74,7 +71,9 @@ class _InlineHost:
         self.pipeline = pipeline
         self.engine = engine = Engine(app, self._stop)
         self.send, self.unsent, self.set_progress = engine.send, engine.unsent, engine.set_progress
+        self.ask = engine.ask_now
         self._app = app
+        self._has_started = False
         self._running: dict[ClaimKey, Stopper] = {}
         self._alarm: threading.Timer | None = None
 
@@ -89,6 +88,9 @@ class _InlineHost:
         self._running = {ClaimKey.of(claim): (stopper := Stopper())}
         outcome = Outcome("returned", stopper.started, note="It was interrupted.", begun=True)
         try:
+            if not self._has_started:  # Threads cost more than a look at an empty queue does.
+                self._has_started = True
+                self.engine.start()
             with signals.on_interrupt(stopper.deliver):
                 outcome = self.pipeline.run(claim, self, stopper)
         finally:
@@ -97,16 +99,12 @@ class _InlineHost:
             self.engine.flush([(claim, outcome)])
         return outcome
 
-    def ask(self, messages: Sequence[Message]) -> Sequence[Any]:
-        answers: list[Any] = []
-        self.engine.ask(messages, answers.extend)
-        self.engine.flush()
-        return answers
-
     def set_deadline(self, claim: Claim, deadline: TimeLimit | None) -> None:
+        if not (stopper := self._running.get(ClaimKey.of(claim))):
+            return  # This thread has outlived its job.
         if self._alarm:
             self._alarm.cancel()
-        if deadline and (stopper := self._running.get(ClaimKey.of(claim))):
+        if deadline:
             seconds = min(deadline.at - time.monotonic(), threading.TIMEOUT_MAX)
             self._alarm = alarm = threading.Timer(seconds, stopper.poke)
             alarm.name, alarm.daemon = "queuety-deadline", True
