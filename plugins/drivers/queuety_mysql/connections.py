@@ -1,21 +1,22 @@
 """Opens connections, and notices those that have been dropped or have stalled."""
 
+import configparser
 import contextlib
-import functools
 import logging
 import re
-import select
 import time
-from collections.abc import Callable
 from typing import Any
 
 import pymysql
 import sqlalchemy as sa
 from pymysql.constants import CLIENT
 
-from queuety_core import ConfigError, DatabaseError
-from queuety_mysql.errors import LOST
-from queuety_mysql.urls import Url, ssl_arguments
+from queuety_core import ConfigError, DatabaseError, QueuetyError, Settings
+from queuety_mysql import option_files, tls
+from queuety_mysql.errors import CANNOT_CONNECT, LOST
+from queuety_mysql.urls import Url
+from queuety_mysql.watched import WatchedPymysql, adopt
+from queuety_sql import connection_from_source
 
 log = logging.getLogger("queuety")
 
@@ -32,66 +33,64 @@ _UNASKED_SECONDS = 20
 """How long to wait for an answer while the server cannot be asked about it."""
 
 
-class WatchedConnection(pymysql.Connection):
-    """A connection that can tell a slow statement from one whose answer will never come."""
-
-    _sock: Any
-    max_packet = 0
-    server_id = 0
-    watch: Callable[["WatchedConnection"], None] | None = None
-
-    def has_input(self, seconds: float) -> bool:
-        poll = select.poll()
-        poll.register(self._sock, select.POLLIN)
-        return bool(poll.poll(1000 * seconds))
-
-    def _execute_command(self, command: int, sql: Any) -> None:
-        super()._execute_command(command, sql)  # type: ignore[misc]
-        if self.watch:
-            self.watch(self)
-
-
 class Connector:
     """Opens the connections of one driver."""
 
-    def __init__(self, url: Url, lease: float) -> None:
-        self._url = url
-        self._patience = min(lease / 6, 5.0)
+    def __init__(self, text: str, url: Url, settings: Settings) -> None:
+        self._text, self._url, self._settings = text, url, settings
+        self._patience = min(settings.worker.lease / 6, 5.0)
         self._stalled_at = 0.0
+        self.errors: tuple[type[Exception], ...] = (pymysql.Error,)
+        """What the connections raise. A settings source may use another library."""
 
-    def connect(self) -> WatchedConnection:
-        connection = self._open()
-        with connection.cursor() as cursor:
-            cursor.execute(_SET_UP)
-            while not cursor.description:
-                cursor.nextset()
-            ((version, connection.max_packet, connection.server_id),) = cursor.fetchall()
+    def connect(self) -> Any:
+        try:
+            connection = self._open()
+            with connection.cursor() as cursor:
+                cursor.execute(_SET_UP)
+                while not cursor.description:
+                    cursor.nextset()
+                ((version, connection.max_packet, connection.server_id),) = cursor.fetchall()
+        except self.errors as error:  # Whatever keeps us out, it is no fault of a statement.
+            cause = error.args[-1] if error.args else ""
+            raise pymysql.OperationalError(CANNOT_CONNECT, cause) from None
         self._check_version(version)
-        connection._read_timeout = self._url.arguments["read_timeout"]  # type: ignore[attr-defined]
+        connection._read_timeout = self._url.arguments["read_timeout"]
         connection.watch = self._await_answer
         return connection
 
-    def on_checkout(self, connection: WatchedConnection, record: Any, _: object) -> None:
+    def on_checkout(self, connection: Any, record: Any, _: object) -> None:
         """Replace a connection that the server closed while it was idle, before a write is lost."""
         if not connection.open or connection.has_input(0) or record.starttime < self._stalled_at:
             raise sa.exc.DisconnectionError
 
-    @functools.cached_property
-    def _arguments(self) -> dict[str, Any]:
-        arguments = self._url.arguments | ssl_arguments(self._url.options)
-        return arguments | {"read_timeout": arguments["connect_timeout"]}  # For the handshake.
-
-    def _open(self) -> WatchedConnection:
+    def _open(self) -> Any:
+        url = self._url
+        if (given := connection_from_source(self._text, self._settings, url.location)) is not None:
+            self.errors = (pymysql.Error, getattr(given, "Error", pymysql.Error))
+            return adopt(given)
+        # The files are read each time, since certificates are renewed.
+        arguments = url.arguments | tls.arguments(
+            url.options, option_files.tls_options(url.options)
+        )
+        arguments["read_timeout"] = arguments["connect_timeout"]  # For the handshake.
+        if (password := self._settings.fresh_password()) is not None:
+            arguments["password"] = password.encode()
         try:
-            return WatchedConnection(
-                **self._arguments,
+            return WatchedPymysql(
+                **arguments,
                 charset="utf8mb4",
                 autocommit=True,
                 client_flag=CLIENT.MULTI_STATEMENTS,
                 program_name="queuety",
             )
         except RuntimeError as error:  # A way to log in needs a package that is not installed.
-            raise ConfigError(f"{self._url.location}: {error}.") from None
+            raise ConfigError(f"{url.location}: {error}.") from None
+        except configparser.Error as error:  # Its text may quote a password.
+            raise ConfigError(
+                f"{url.location}: PyMySQL cannot read the option file ({type(error).__name__}). "
+                "It must start with a [group], and repeat no group or option."
+            ) from None
 
     def _check_version(self, version: str) -> None:
         kind = "MariaDB" if "MariaDB" in version else "MySQL"
@@ -101,11 +100,11 @@ class Connector:
                 f"{self._url.location} runs {kind} {version}. Queuety needs {oldest} or later."
             )
 
-    def _await_answer(self, connection: WatchedConnection) -> None:
+    def _await_answer(self, connection: Any) -> None:
         """A connection can stall while TCP stays up. A timeout would end slow statements too."""
         began = asked_at = time.monotonic()
         while not connection.has_input(self._patience):
-            with contextlib.suppress(pymysql.Error):
+            with contextlib.suppress(QueuetyError, *self.errors):
                 if self._is_answer_lost(connection):
                     break
                 asked_at = time.monotonic()
@@ -116,11 +115,11 @@ class Connector:
             return
         waited, self._stalled_at = time.monotonic() - began, time.time()
         log.warning("%s: closing a connection that has stalled.", self._url.location)
-        connection._force_close()  # type: ignore[attr-defined]
+        connection.drop()
         raise pymysql.OperationalError(LOST, f"no answer came for {waited:.0f} s")
 
-    def _is_answer_lost(self, connection: WatchedConnection) -> bool:
-        with self._open() as other, other.cursor() as cursor:
+    def _is_answer_lost(self, connection: Any) -> bool:
+        with contextlib.closing(self._open()) as other, other.cursor() as cursor:
             cursor.execute(
                 "SELECT 1 FROM information_schema.processlist WHERE id = %s AND command <> 'Sleep'",
                 (connection.server_id,),

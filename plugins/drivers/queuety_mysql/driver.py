@@ -9,6 +9,7 @@ from typing import Any
 
 import pymysql
 import sqlalchemy as sa
+from pymysql.converters import escape_item
 
 from queuety_core import (
     NO_CAPS,
@@ -68,17 +69,17 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
             self._execute_unchecked, self._transaction_unchecked, self.location, settings
         )
         self._sessions = Sessions(self._execute_unchecked, self.location)
-        connector = Connector(parsed, settings.worker.lease)
+        self._connector = Connector(url, parsed, settings)
         engine = sa.create_engine(
             "mysql+pymysql://",
-            creator=connector.connect,
+            creator=self._connect,
             pool_size=options.pool_size,
             max_overflow=0,
             pool_timeout=30,
             pool_use_lifo=True,
             pool_reset_on_return=None,
         )
-        sa.event.listen(engine, "checkout", connector.on_checkout)
+        sa.event.listen(engine, "checkout", self._connector.on_checkout)
         BaseSqlDriver.__init__(self, engine)
         MysqlStore.__init__(self, self._read)
 
@@ -189,8 +190,9 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
     def send(self, cursor: Any, text: str, params: Any = None) -> list[Any]:
         """Execute one or more statements, and return the rows of the last."""
         if params:
-            escape = cursor.connection.escape
-            text %= tuple([literal(v) if isinstance(v, str) else escape(v) for v in params])
+            text %= tuple(
+                [literal(v) if isinstance(v, str) else escape_item(v, "utf8mb4") for v in params]
+            )
         data = (_COMMIT if text == "COMMIT" else text).encode()
         # The server would drop the connection, which looks like an outage and is tried for ever.
         most = cursor.connection.max_packet
@@ -210,10 +212,9 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
     @contextlib.contextmanager
     def borrowed_store(self, execute: Execute) -> Iterator[MysqlStore]:
         self.check_schema()  # On our own connection, since CREATE TABLE would commit the caller's.
-        now, reads_are_current = self._sessions.check(execute)
-        store = MysqlStore(execute, None if reads_are_current else self._read)
-        store.set_clock(now)
-        with all_or_nothing(execute):
+        with self._sessions.borrow(execute) as session, all_or_nothing(execute):
+            store = MysqlStore(session.execute, None if session.reads_are_current else self._read)
+            store.set_clock(session.now)
             yield store
 
     def translate(self, error: BaseException) -> DatabaseError:
@@ -221,6 +222,11 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
 
     def is_disconnect(self, error: BaseException) -> bool:
         return errors.is_disconnect(error)
+
+    def _connect(self) -> Any:
+        connection = self._connector.connect()
+        self._errors = tuple({*self._errors, *self._connector.errors})
+        return connection
 
     def _read(self, text: str, params: tuple[Any, ...]) -> list[Any]:
         self.check_schema()

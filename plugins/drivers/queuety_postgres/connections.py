@@ -13,7 +13,10 @@ from psycopg.conninfo import make_conninfo
 from psycopg.pq import TransactionStatus
 from psycopg.waiting import Wait
 
+from queuety_core import ConfigError, QueuetyError, Settings
 from queuety_postgres.host_order import with_host_first, with_silent_host_last
+from queuety_postgres.urls import PostgresUrl
+from queuety_sql import connection_from_source
 
 log = logging.getLogger("queuety")
 
@@ -34,6 +37,7 @@ _GIVE_UP_SECONDS = 20.0
 _ASK_SECONDS = 3.0
 """How long the server gets to answer a question of ours that takes no work."""
 _LOG_SECONDS = 5.0
+_CANNOT_ASK = (psycopg.Error, QueuetyError)
 
 _WHO_AM_I = (
     "SELECT pid, extract(epoch FROM backend_start)::text, "
@@ -134,7 +138,7 @@ class _Silence:
                 self._ask_at = time.monotonic() + connector.stall_seconds
                 return
             activity = connector.activity(backend, self._began)
-        except psycopg.Error:
+        except _CANNOT_ASK:
             self._ask_at = time.monotonic() + connector.stall_seconds
             return
         now = time.monotonic()
@@ -155,11 +159,12 @@ class _Silence:
 class Connector:
     """Opens one driver's connections, and asks the server about those that are silent."""
 
-    def __init__(self, options: dict[str, str], location: str, lease: float) -> None:
-        self._options = _DEFAULTS | options
-        self.location = location
+    def __init__(self, url: str, parsed: PostgresUrl, settings: Settings) -> None:
+        self._url, self._settings = url, settings
+        self._options = _DEFAULTS | parsed.options
+        self.location = parsed.location
         # A renewal that stalls must be repeated on a new connection well within the lease.
-        self.stall_seconds = min(max(lease / 6, 0.2), 5)
+        self.stall_seconds = min(max(settings.worker.lease / 6, 0.2), 5)
         self._stalled_at = -math.inf
 
     def connect(self) -> WatchedConnection:
@@ -173,7 +178,7 @@ class Connector:
                     "Use a database in UTF8"
                 )
             connection.connector = self
-            ((pid, since, isolation, synchronous),) = connection.execute(_WHO_AM_I)
+            ((pid, since, isolation, synchronous),) = _as_login(connection, _WHO_AM_I, {})
             connection.commits_early = synchronous == "off"
             # A pooler makes up the process id that it gives a client. It would also lose prepared
             # statements and session settings.
@@ -208,7 +213,7 @@ class Connector:
         """Whether a further connection reaches the server now. A pooler may have none to spare."""
         try:
             return bool(self._ask("SELECT 1", {}))
-        except psycopg.Error:
+        except _CANNOT_ASK:
             return False
 
     def activity(self, backend: Backend | None, silent_since: float) -> str | None:
@@ -235,7 +240,7 @@ class Connector:
             "%s: closing a connection that gave no answer for %.1f s.", self.location, seconds
         )
         if connection.backend:
-            with contextlib.suppress(psycopg.Error):
+            with contextlib.suppress(*_CANNOT_ASK):
                 self._ask(
                     f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {_IS_OURS}",
                     connection.backend._asdict(),
@@ -243,10 +248,44 @@ class Connector:
 
     def _ask(self, query: str, params: dict[str, Any]) -> list[Any]:
         with contextlib.closing(self._open()) as connection:
-            return connection.execute(query.encode(), params).fetchall()
+            return _as_login(connection, query, params)
 
     def _open(self) -> WatchedConnection:
-        conninfo = make_conninfo("", **with_silent_host_last(self._options, self.stall_seconds / 2))
+        if (given := connection_from_source(self._url, self._settings, self.location)) is not None:
+            return _adopt(given)
+        options = with_silent_host_last(self._options, self.stall_seconds / 2)
+        if (password := self._settings.fresh_password()) is not None:
+            options = options | {"password": password}
+        conninfo = make_conninfo("", **options)
         connection = WatchedConnection.connect(conninfo, autocommit=True, prepare_threshold=None)
         self._options = with_host_first(self._options, connection.info.host, connection.info.port)
         return connection
+
+
+def _adopt(given: Any) -> WatchedConnection:
+    """Keep the session that a settings source has opened, but not its cursors and adapters."""
+    if not isinstance(given, psycopg.Connection):
+        raise ConfigError(
+            f"A settings source must connect with psycopg 3, not {type(given).__module__}."
+        )
+    connection: Any = given
+    try:
+        connection.commit()
+        connection.__class__ = WatchedConnection
+        WatchedConnection.__init__(connection, connection.pgconn)
+        connection.autocommit, connection.prepare_threshold = True, None
+        if connection.info.parameter_status("client_encoding") != "UTF8":
+            connection.execute("SET client_encoding = 'UTF8'")
+    except BaseException:
+        connection.close()
+        raise
+    adopted: WatchedConnection = connection
+    return adopted
+
+
+def _as_login(connection: WatchedConnection, query: str, params: dict[str, Any]) -> list[Any]:
+    """Ask about server processes. A role that the session has assumed may not see even its own."""
+    cursor = psycopg.ClientCursor(connection)
+    cursor.execute(f"SET LOCAL ROLE NONE; {query}".encode(), params)
+    cursor.nextset()
+    return cursor.fetchall()

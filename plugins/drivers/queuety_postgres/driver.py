@@ -77,7 +77,7 @@ class PostgresDriver(SqlDriver):
         self._identity = Identity(
             parsed.options, lambda: self._execute_unchecked(IDENTITY, {})[0][0]
         )
-        self._connector = Connector(parsed.options, self.location, settings.worker.lease)
+        self._connector = Connector(url, parsed, settings)
         engine = sa.create_engine(
             "postgresql+psycopg://",
             creator=self._connector.connect,

@@ -18,7 +18,8 @@ from queuety_core import (
 _CONFLICTS = ("40001", "40P01", "23505")
 _TIMEOUTS = ("57014", "25P04")
 _DISCONNECTS = ("08", "57P01", "57P02")
-_TEMPORARY = ("08", "53", "55", "57", "58", "25006", "25P03")
+_REFUSALS = ("28", "25006", "42501")  # A login, a read-only server, a privilege.
+_TEMPORARY = ("08", "53", "55", "57", "58", "25P03", *_REFUSALS)
 _NO_SUCH_COLUMN = "42703"
 LOCK_TIMEOUT = "55P03"
 

@@ -1,7 +1,6 @@
 """Tells whether a caller's connection leads to the queue's database."""
 
 import os
-import socket
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -28,23 +27,21 @@ class Identity:
             return options.get(name) or ("" if "service" in options else os.getenv(variable, ""))
 
         hosts, ports = option("host", "PGHOST").split(","), option("port", "PGPORT").split(",")
-        database = option("dbname", "PGDATABASE") or option("user", "PGUSER")
+        user = option("user", "PGUSER")
+        route = option("dbname", "PGDATABASE") or user, user, option("options", "PGOPTIONS")
         ports = ports * len(hosts) if len(ports) == 1 else ports
         pairs = zip(hosts, ports, strict=False)
-        self._addresses = [Address(host, port or "5432", database) for host, port in pairs if host]
+        self._addresses = {_plain(Address(h, port or "5432", *route)) for h, port in pairs if h}
         self._ask_ours = ask_ours
         self._ours: str | None = None
-        self._is_ours: dict[Address, bool] = {}
         self._answers: weakref.WeakKeyDictionary[Any, dict[str, Any]] = weakref.WeakKeyDictionary()
         """What each of the callers' connections has told of itself."""
 
     def matches(self, connection: DbapiConnection) -> bool:
         told = self._answers.setdefault(connection.native, {})
         if "address" not in told:
-            told["address"] = connection.address()
-        if (address := told["address"]) not in self._is_ours:
-            self._is_ours[address] = any(_is_same(address, ours) for ours in self._addresses)
-        if self._is_ours[address]:
+            told["address"] = _plain(connection.address())
+        if told["address"] in self._addresses:
             return True
         if self._ours is None or told.get("identity") != self._ours:
             told["identity"] = connection.execute(IDENTITY.text)[0][0]
@@ -53,15 +50,6 @@ class Identity:
         return bool(told["identity"] == self._ours)
 
 
-def _is_same(one: Address, other: Address) -> bool:
-    if (one.port, one.database) != (other.port, other.database) or not one.host:
-        return False
-    return one.host == other.host or bool(_resolve(one.host) & _resolve(other.host))
-
-
-def _resolve(host: str) -> set[object]:
-    try:
-        found = [] if host.startswith(("/", "@")) else socket.getaddrinfo(host, None)
-    except (OSError, UnicodeError):
-        return set()
-    return {address[0] for *_, address in found}
+def _plain(address: Address) -> Address:
+    """Names are not resolved, since projects may share an IP address and differ only by name."""
+    return address._replace(host="127.0.0.1") if address.host == "localhost" else address

@@ -11,20 +11,40 @@ from queuety_sql import parse_url
 
 _HOST = re.compile(r"(?:\[(?P<ipv6>[^]]*)\]|(?P<name>[^:]*))(?::(?P<port>[0-9]*))?")
 _OPTION_WITH_AT = re.compile(r"(^|&)(user|password|application_name)=[^&]*@")
-_RENAMED = {"database": "dbname", "timeout": "connect_timeout", "ssl": "sslmode"}
+_RENAMED = {
+    "ApplicationName": "application_name",
+    "currentSchema": "search_path",
+    "database": "dbname",
+    "ssl": "sslmode",
+    "timeout": "connect_timeout",
+}
+_SSL_ACCEPT = {"strict": "verify-full", "accept_invalid_certs": "require"}
 _SSL_FLAGS = {"true": "require", "1": "require", "false": "disable", "0": "disable"}
 _IGNORED = {
     "async_fallback",
     "command_timeout",
+    "connection_limit",
+    "encoding",
     "max_cacheable_statement_size",
     "max_cached_statement_lifetime",
     "pgbouncer",
+    "pool",
+    "pool_max_conns",
+    "pool_timeout",
+    "prepareThreshold",
     "prepare_threshold",
     "prepared_statement_cache_size",
+    "prepared_statements",
+    "reconnect",
+    "schema",
+    "socket_timeout",
     "statement_cache_size",
+    "supa",
     "tcp_keepalive",
+    "uselibpqcompat",
+    "workaround",
 }
-"""Options that tune another client library, whose URL the queue may share."""
+"""Options that a host adds, or that tune another client library whose URL the queue may share."""
 
 
 class Host(NamedTuple):
@@ -102,6 +122,13 @@ def _query_options(url: sa.URL) -> dict[str, str]:
         options["sslmode"] = query["sslmode"][-1]
     elif mode := options.get("sslmode", "").lower():
         options["sslmode"] = _SSL_FLAGS.get(mode, mode.replace("_", "-"))
+    if options.get("sslmode") == "no-verify":  # Node's name for it.
+        options["sslmode"] = "require"
+    if accept := options.pop("sslaccept", ""):  # Prisma's check of the certificate.
+        if accept not in _SSL_ACCEPT:
+            raise ConfigError(f"The database URL's sslaccept must be {' or '.join(_SSL_ACCEPT)}.")
+        if accept == "strict" or "sslmode" not in options:
+            options["sslmode"] = _SSL_ACCEPT[accept]
     if "port" in query:
         options["port"] = ",".join(query["port"])
     if "host" in query:  # SQLAlchemy repeats the option, as in host=a:5432&host=b:5432.

@@ -5,6 +5,7 @@ from queuety_sql.base_driver import BaseSqlDriver
 from queuety_sql.batches import Layout
 from queuety_sql.driver import SqlDriver, parse_url
 from queuety_sql.migrations import SCHEMA_VERSION
+from queuety_sql.sources import connection_from_source
 from queuety_sql.statements import Execute, Statements
 from queuety_sql.turns import TurnChoice
 
@@ -18,5 +19,6 @@ __all__ = [
     "SqlDriver",
     "Statements",
     "TurnChoice",
+    "connection_from_source",
     "parse_url",
 ]

@@ -59,7 +59,7 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
 
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
-        self._errors = (engine.dialect.loaded_dbapi.Error, *_ERRORS)
+        self._errors: tuple[type[Exception], ...] = (engine.dialect.loaded_dbapi.Error, *_ERRORS)
         self._compiled: dict[sa.Executable, tuple[str, dict[str, Any]]] = {}
         self._pid = os.getpid()
         self._rechecking = threading.Lock()
@@ -231,6 +231,11 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
             )
 
         guarded(connection.prepare)
+        if connection.is_pipelined():
+            raise InvalidArgument(
+                "connection is in pipeline mode, where a statement's answer comes too late. Make "
+                "this call before or after the pipeline() block, in the same transaction."
+            )
         if not guarded(self.is_same_database, connection):
             raise InvalidArgument(
                 f"connection is to another database than the queue's, {self.location}. "

@@ -14,6 +14,7 @@ from queuety_core import (
     PAUSED,
     AttemptRow,
     Cell,
+    DatabaseError,
     Grouping,
     HolderId,
     JobRow,
@@ -179,6 +180,10 @@ class SqlStore:
         params = dict(zip(_PARAMS, job, strict=True))
         # The holder of the job's key may end between the two statements.
         while not (rows := self.execute(self.sql.for_insert(filled), params)):
+            if job.unique_key is None:
+                raise DatabaseError(
+                    "The database gave no id for a new job. Does a trigger drop it?"
+                )
             for holder in self._holders([job.unique_key]).values():
                 return holder
         return int(rows[0][0])

@@ -35,7 +35,13 @@ from queuety_sqlite.urls import read_url
 log = logging.getLogger("queuety")
 
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
-_TEMPORARY = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM)
+_TEMPORARY = (
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_NOMEM,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_CANTOPEN,
+)
 _HAS_VERSION_TABLE = sa.text("SELECT 1 FROM sqlite_master WHERE name = 'queuety_schema'")
 _ENCODING = sa.text("SELECT encoding FROM pragma_encoding")
 _COLUMN_NAMES = sa.text(

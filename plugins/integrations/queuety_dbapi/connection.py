@@ -32,11 +32,13 @@ def vendor_of(given: object) -> str | None:
 
 
 class Address(NamedTuple):
-    """Where a client connects to. That may be a pooler."""
+    """Where a client connects to. That may be a pooler, which may route by any of these."""
 
     host: str
     port: str
     database: str
+    user: str = ""
+    options: str = ""
 
 
 class DbapiConnection(CallerConnection):
@@ -83,7 +85,10 @@ class DbapiConnection(CallerConnection):
     def address(self) -> Address:
         """Only PostgreSQL's driver asks."""
         info = self.native.info
-        return Address(info.host or "", str(info.port), info.dbname)
+        return Address(info.host or "", str(info.port), info.dbname, info.user, info.options or "")
+
+    def is_pipelined(self) -> bool:
+        return bool(getattr(getattr(self.native, "pgconn", None), "pipeline_status", 0))
 
     def is_two_phase(self) -> bool:
         return bool(getattr(self.native, "_tpc", None))

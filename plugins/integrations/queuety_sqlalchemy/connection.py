@@ -48,7 +48,9 @@ class SqlAlchemyConnection(DbapiConnection):
         if hasattr(self.native, "info"):  # psycopg and psycopg2 know where they connected.
             return super().address()
         url = self._connection.engine.url
-        return Address(url.host or "", str(url.port or 5432), url.database or "")
+        options = " ".join(url.normalized_query.get("options", ()))
+        place = url.host or "", str(url.port or 5432), url.database or ""
+        return Address(*place, url.username or "", options)
 
     def is_two_phase(self) -> bool:
         return isinstance(self._connection.get_transaction(), sa.TwoPhaseTransaction)

@@ -175,7 +175,8 @@ def _open(app: Queuety, url: str, *, may_create: bool) -> Driver:
         # The text is left out, since it may hold a password.
         raise ConfigError("The URL has no scheme. Write sqlite:///new.db or postgresql://host/db.")
     factory = app.plugins.resolve("queuety_drivers", "database", scheme.partition("+")[0].lower())
-    driver: Driver = factory(
-        url, app.settings.model_copy(update={"url": url, "migrate": may_create})
-    )
+    changes: dict[str, object] = {"url": url, "migrate": may_create}
+    if url != app.settings.url:
+        changes["password_provider"] = None  # Another server must not get this one's password.
+    driver: Driver = factory(url, app.settings.model_copy(update=changes))
     return driver

@@ -190,3 +190,33 @@ def test_a_connection_that_cannot_serve_is_refused_by_its_fault(app, server, url
         app.push(echo.job("x"), connection=explicit)
         explicit.rollback()
     assert app.jobs() == []
+
+
+def test_a_three_byte_utf8_connection_stores_all_text_and_keeps_its_settings(server, app, url):
+    settings = "SELECT @@character_set_client, @@collation_connection, @@character_set_results"
+    options = {"charset": "utf8", "collation": "utf8_swedish_ci"}
+    with server.connect(sa.make_url(url).database, **options) as bare, bare.cursor() as cursor:
+        cursor.execute(settings)
+        before = cursor.fetchall()
+        first, again = (app.push(echo.job(TEXT), unique=TEXT, connection=bare) for _ in range(2))
+        cursor.execute(settings)
+        assert cursor.fetchall() == before
+        bare.commit()
+    assert (again, app.get(first).payload) == (first, {"text": TEXT})
+
+
+def test_complete_outlasts_a_renewal_under_snapshot_isolation(server, app, bare):
+    @job(name="mysql.renewed")
+    def renewed():
+        with bare.cursor() as cursor:
+            cursor.execute("SET @unused = 0 /*M! , innodb_snapshot_isolation = ON */")
+            cursor.execute("SELECT COUNT(*) FROM queuety_jobs")
+            server.sql("UPDATE queuety_jobs SET lease_until = lease_until + 1", bare.db.decode())
+            current().complete(bare, result="completed")
+            cursor.execute("SELECT 1 /*M! AND @@innodb_snapshot_isolation */ AS checks")
+            checks.append(cursor.fetchone()["checks"])
+        bare.commit()
+
+    checks = []
+    app.push(renewed.job())
+    assert (app.process_next().result, checks) == ("completed", [1])
