@@ -152,6 +152,9 @@ class Driver(Store, Protocol):
     single_writer: bool = False
     """Whether there is one write lock, which a job's own transaction can keep from its worker."""
 
+    max_batch: int | None = None
+    """The most jobs for a plugin to store with their cells in one commit, if that stops others."""
+
     @abstractmethod
     def transaction(
         self, *, connection: Any = None, exclusive: bool = False

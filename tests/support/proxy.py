@@ -26,6 +26,10 @@ class Proxy:
         """
         self._trap = (text.encode(), how)
 
+    def lead_to(self, port):
+        """Send new connections to another server, as a change of a name's address does."""
+        self._server = ("127.0.0.1", port)
+
     @property
     def has_broken(self):
         return self._trap is None

@@ -1,4 +1,4 @@
-"""The driver for Redis and Valkey, for `redis://` and `rediss://`. It needs the extra `redis`."""
+"""The driver for Redis and Valkey, alone or behind Sentinels. It needs the extra `redis`."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -27,7 +27,7 @@ def _open(url: str, settings: "Settings") -> Driver:
 
 @hookimpl
 def queuety_drivers() -> dict[str, Callable[[str, "Settings"], Driver]]:
-    return {"redis": _open, "rediss": _open}
+    return dict.fromkeys(["redis", "rediss", "valkey", "valkeys", "unix", "sentinel"], _open)
 
 
 @hookimpl

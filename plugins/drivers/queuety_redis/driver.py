@@ -47,6 +47,7 @@ class RedisDriver(Reads, Driver):
         self._lock_lease: float = settings.section("redis").lock_lease
         self._accepts_loss: bool = settings.section("redis").accept_loss
         self.location = self._server.location
+        self.max_batch = settings.section("redis").max_flow_members
 
     def transaction(
         self, *, connection: Any = None, exclusive: bool = False
@@ -59,7 +60,7 @@ class RedisDriver(Reads, Driver):
         return self._transaction(exclusive=exclusive)
 
     def listen(self) -> Listener:
-        return RedisListener(self._server)
+        return RedisListener(self._server.connections, self._server.channel)
 
     def migrate(self) -> int:
         """`lua/migrations.lua` has the steps."""
@@ -77,7 +78,7 @@ class RedisDriver(Reads, Driver):
 
     def close(self) -> None:
         self._server.is_copying = False
-        self._server.close()
+        self._server.connections.close()
 
     def risks(self) -> list[str]:
         found = () if self._accepts_loss else lesser_risks(self._server.settings())

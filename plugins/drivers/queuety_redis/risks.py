@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from queuety_core import DatabaseError, DatabaseUnavailable
+from queuety_redis.errors import IN_CLUSTER
 
 CONFIG_GET = ("CONFIG", "GET", "*append*", "maxmemory*")
 
@@ -20,6 +21,8 @@ def settings_from(info: bytes | None, config: list[bytes] | None) -> dict[str, s
 def refuse_loss(settings: Mapping[str, str], location: str) -> None:
     if settings.get("loading") == "1":  # While it reads its log, a server reports that it has none.
         raise DatabaseUnavailable(f"{location} is loading its data.")
+    if settings.get("cluster-enabled") == "1":  # No other setting would make it usable.
+        raise DatabaseError(f"{location} {IN_CLUSTER}")
     problems, remedies = [], []
     if settings.get("appendonly") == "no":
         problems.append("has appendonly off, so a crash loses every job since its last snapshot")

@@ -1,6 +1,5 @@
 """Runs our script on the server, and turns whatever goes wrong into Queuety's errors."""
 
-import contextlib
 import functools
 import hashlib
 import random
@@ -27,7 +26,8 @@ from queuety_core import (
     one_line,
 )
 from queuety_redis import losses, risks
-from queuety_redis.urls import read_url
+from queuety_redis.connections import Connections
+from queuety_redis.errors import IN_CLUSTER, is_denial, is_from_replica
 from queuety_upgrade import UNFINISHED
 
 Access: TypeAlias = Literal["read", "write", "push"]
@@ -43,16 +43,6 @@ _PIECE_BYTES = 2**16
 _LOCK_SECONDS = 30
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.0003, 0.01
 
-_TEMPORARY = (
-    redis.ConnectionError,
-    redis.TimeoutError,
-    redis.exceptions.InvalidResponse,
-    redis.exceptions.OutOfMemoryError,
-    redis.exceptions.ReadOnlyError,
-    redis.exceptions.MasterDownError,
-    OSError,
-)
-_TEMPORARY_CODES = ("BUSY", "MISCONF", "NOREPLICAS")
 _CONFLICTS = {
     "deadlock": "a transaction was rolled back to end a deadlock.",
     "duplicate": "another job that has not ended holds the unique key.",
@@ -109,17 +99,18 @@ class Server:
     """One database of one server. Any thread may call it, and so may the child of a fork."""
 
     def __init__(self, url: str, settings: Settings, migrate: Callable[[], object]) -> None:
-        self.location, self.options = read_url(url)
+        self.connections = Connections(url, settings)
+        self.location = self.connections.location
         self._prefix = prefix = settings.section("redis").prefix
         self._accepts_loss: bool = settings.section("redis").accept_loss
         self._is_accepted = self._accepts_loss
         self._seen = losses.Seen()
         self._state_key = f"{prefix}:state"
-        self.channel = f"{prefix}:news:{self.options['db']}"  # Channels span all the databases.
+        # Channels span all the databases.
+        self.channel = f"{prefix}:news:{self.connections.database}"
         self.is_copying = False
         self._migrate = migrate if settings.migrate else None
         self._command = settings.source.migrate_command if settings.source else "queuety migrate"
-        self._pool = redis.ConnectionPool(max_connections=2**31, **self.options)
 
     def call(
         self,
@@ -132,7 +123,6 @@ class Server:
         """Run one of the script's operations, waiting for the locks that it needs."""
         if not self._is_accepted:
             risks.refuse_loss(self.settings(), self.location)
-            self._is_accepted = True
         request = {
             "operation": operation,
             "argument_count": len(arguments),
@@ -149,6 +139,8 @@ class Server:
             request |= self._seen.to_send()
             reply = self._evaluate(access, self._pack([request, arguments], bodies), commits)
             if not reply.refusal:
+                # No sooner, since a passing refusal may have hidden the server's settings.
+                self._is_accepted = True
                 self._seen.passed(request, reply.created, reply.last_id)
                 return reply
             if reply.refusal in losses.PROBLEMS:
@@ -169,42 +161,48 @@ class Server:
             pause = min(1.5 * pause, _LONGEST_PAUSE)
 
     def command(self, *words: str | bytes, commits: bool = False) -> Any:
-        """Send a command once, and return its reply. redis-py's client would send it again."""
-        connection: Any = self._pool.get_connection()
+        """Have a command run once, and return its reply. redis-py's client could run it twice."""
+        self.connections.follow_sentinels()
         try:
-            connection.send_packed_command(_packed_command(words))
-            return connection.read_response()
-        except (redis.ResponseError, redis.BusyLoadingError, redis.AuthenticationError):
-            raise  # These are replies.
-        except BaseException as error:
-            connection.disconnect()  # Or else its next user would get this command's reply.
-            if commits and isinstance(error, redis.RedisError | OSError):
-                message = f"{self._error_from(error)} The change may or may not be stored."
-                raise CommitUnknown(message) from None
-            raise
-        finally:
-            self._pool.release(connection)
+            return self._send(words, commits)
+        except redis.RedisError as error:
+            if not is_from_replica(error):
+                raise
+        return self._send(words, commits)
 
     def settings(self) -> dict[str, str]:
         """Return what the server will tell. Hosted ones often refuse CONFIG, but answer INFO."""
-        with self.translating():
+        with self.connections.translating():
             return risks.settings_from(self._ask("INFO"), self._ask(*risks.CONFIG_GET))
 
-    @contextlib.contextmanager
-    def translating(self) -> Iterator[None]:
+    def _send(self, words: Sequence[str | bytes], commits: bool) -> Any:
+        pool, may_be_stored = self.connections.pool, False
+        connection = pool.get_connection()
         try:
-            yield
-        except (redis.RedisError, OSError) as error:
-            raise self._error_from(error) from None
-
-    def close(self) -> None:
-        self._pool.disconnect(inuse_connections=False)
+            connection.check_health()
+            may_be_stored = commits
+            connection.send_packed_command(_packed_command(words), check_health=False)
+            return connection.read_response()
+        except BaseException as error:
+            if is_from_replica(error):
+                connection.disconnect()
+                self.connections.leave_server()
+            elif isinstance(error, redis.AuthenticationError):
+                connection.disconnect()  # The next connection logs in afresh.
+            elif not isinstance(error, redis.ResponseError | redis.BusyLoadingError):  # No reply.
+                connection.disconnect()  # Or else its next user would get this command's reply.
+                if may_be_stored and isinstance(error, redis.RedisError | OSError):
+                    cause = self.connections.error_from(error)
+                    raise CommitUnknown(f"{cause} The change may or may not be stored.") from None
+            raise
+        finally:
+            pool.release(connection)
 
     def _ask(self, *words: str) -> Any:
         try:
             return self.command(*words)
         except redis.ResponseError as error:
-            if isinstance(self._error_from(error), DatabaseUnavailable):
+            if not is_denial(error):
                 raise
             return None
 
@@ -225,7 +223,7 @@ class Server:
     def _evaluate(self, access: Access, arguments: Sequence[bytes], commits: bool) -> Reply:
         text, digest = _script(access)
         words: list[str | bytes] = ["1", self._state_key, *arguments]
-        with self.translating():
+        with self.connections.translating():
             try:
                 data, *bodies = self.command("EVALSHA", digest, *words, commits=commits)
             except redis.exceptions.NoScriptError:
@@ -237,14 +235,6 @@ class Server:
             return [msgpack.packb(request), *map(str.encode, bodies)]
         except (OverflowError, TypeError, ValueError) as error:
             raise DatabaseError(one_line(f"{self.location} cannot store this: {error}.")) from None
-
-    def _error_from(self, error: BaseException) -> DatabaseError:
-        cause = " ".join(str(error).split()).rstrip(".")
-        for secret in filter(None, map(self.options.get, ("password", "ssl_password"))):
-            cause = cause.replace(secret, "***")
-        is_temporary = isinstance(error, _TEMPORARY) or cause.startswith(_TEMPORARY_CODES)
-        kind = DatabaseUnavailable if is_temporary else DatabaseError
-        return kind(one_line(f"{self.location}: {cause}."))
 
     def _error_for(self, refusal: str) -> DatabaseError:
         where = self.location
@@ -268,5 +258,5 @@ class Server:
             ),
             "newer": SchemaError(f"{where} was set up by a newer Queuety. Upgrade Queuety."),
             "unfinished copy": UnfinishedCopy.at(where),
-            "cluster": DatabaseError(f"{where} is in cluster mode, which Queuety cannot use."),
+            "cluster": DatabaseError(f"{where} {IN_CLUSTER}"),
         }[refusal]

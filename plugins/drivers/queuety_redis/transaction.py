@@ -22,6 +22,7 @@ from queuety_core import (
     NewJob,
     Query,
 )
+from queuety_redis.own_cells import OwnCells
 from queuety_redis.own_writes import OwnWrites
 from queuety_redis.plans import conditions_of, in_order, meets
 from queuety_redis.reads import Reads, counted
@@ -45,7 +46,7 @@ class RedisTransaction(Reads):
         self._may_have_begun = False
         self._clock_offset = -math.inf
         self._own = OwnWrites()
-        self._cells: dict[str, Cell] = {}
+        self._cells = OwnCells()
         self._locked_keys: set[str] = set()
         self._locked_jobs: dict[int, Fields | None] = {}
         """Each with its committed fields, if those have been read."""
@@ -54,7 +55,7 @@ class RedisTransaction(Reads):
         if self._may_have_begun:
             bodies: list[str] = []
             writes = [write.to_send(bodies) for write in self._own.writes]
-            cells = cells_to_send(self._cells.values())
+            cells = cells_to_send(self._cells.by_key.values())
             self._call("write", "commit", writes, cells, bodies=bodies)
 
     def roll_back(self) -> None:
@@ -189,8 +190,9 @@ class RedisTransaction(Reads):
     # Cells.
 
     def read_cells(self, keys: Sequence[str], *, lock: bool = False) -> list[Cell]:
-        cells = [self._cells[key] for key in self._cells.keys() & set(keys)]
-        if others := sorted(set(keys).difference(self._cells)):
+        own = self._cells.by_key
+        cells = [own[key] for key in set(keys) if key in own]
+        if others := sorted(set(keys).difference(own)):
             cells += as_cells(self._read("read_cells", others, lock).value)
             self._locked_keys.update(others if lock else ())
         return [cell for cell in cells if cell.value is not None]
@@ -199,14 +201,11 @@ class RedisTransaction(Reads):
         self, prefix: str, *, after: str = "", limit: int, expired_by: float | None = None
     ) -> list[Cell]:
         stored = self._stored_cells(prefix, after, limit, expired_by)
-        cells = [*itertools.islice((cell for cell in stored if cell.key not in self._cells), limit)]
-        cells += [
-            cell
-            for key, cell in self._cells.items()
-            if key.startswith(prefix) and key > after and cell.value is not None
-        ]
+        unchanged = (cell for cell in stored if cell.key not in self._cells.by_key)
+        cells, own = [*itertools.islice(unchanged, limit)], self._cells.scan(prefix, after)
         if expired_by is None:
-            return sorted(cells)[:limit]
+            return sorted([*cells, *itertools.islice(own, limit)])[:limit]
+        cells += own
         expired = [c for c in cells if c.expires_at is not None and c.expires_at <= expired_by]
         return sorted(expired, key=operator.attrgetter("expires_at"))[:limit]
 
@@ -214,7 +213,7 @@ class RedisTransaction(Reads):
         if keys := {cell.key for cell in cells} - self._locked_keys:
             self._read("lock_cells", [*keys])
             self._locked_keys |= keys
-        self._cells.update((cell.key, cell) for cell in cells)
+        self._cells.add(cells)
 
     # Inside.
 
@@ -226,7 +225,9 @@ class RedisTransaction(Reads):
         jobs = self._stored(unchanged, lock, bodies, self._own.ids)
         if lock != "no":
             self._locked_jobs.update((job["id"], job) for job in jobs)
-        if not self._own.ids or not (changes := self._own.changes_for(query)):
+        if not self._own.ids:
+            return jobs
+        if not (changes := self._own.changes_for(query, lambda ids: self._committed(ids, False))):
             return jobs
         stored = self._committed([job for job, new in changes.items() if "id" not in new], bodies)
         changed = [stored.get(job, {}) | fields for job, fields in changes.items()]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from queuety_core import (
     ConfigError,
+    Driver,
     InvalidArgument,
     NewJob,
     PayloadError,
@@ -71,7 +72,7 @@ class Plan:
         unique = options.get("unique")
         key = None if unique is None or isinstance(unique, bool) else as_name(unique, "unique")
         _check_plugin(app)
-        _check_size(flow)
+        _check_size(flow, app.driver)
         self._app = app
         self._options: dict[str, Any] = {k: v for k, v in options.items() if k != "unique"}
         if unique is True:
@@ -270,13 +271,18 @@ def _check_meta(job: NewJob) -> None:
         )
 
 
-def _check_size(flow: Flow) -> None:
+def _check_size(flow: Flow, driver: Driver) -> None:
     """Refuse a flow past a limit, before the slow work of encoding its jobs."""
     members = links = 0
     level = [flow]
     for _ in range(MAX_DEPTH):
         members += sum(len(group._members) for group in level)
         check_count(members)
+        if driver.max_batch is not None and members > driver.max_batch:
+            raise InvalidArgument(
+                f"A flow on {driver.location} has at most {driver.max_batch:,} members, since the "
+                "server does nothing else while it stores one. Split it into smaller flows."
+            )
         links += sum(len(group._after(i)) for group in level for i in range(len(group._members)))
         if links > MAX_LINKS:
             raise InvalidArgument(

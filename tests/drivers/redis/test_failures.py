@@ -208,3 +208,15 @@ def test_a_cluster_is_refused_before_anything_is_stored():
         with pytest.raises(DatabaseError, match="cluster mode"):
             driver.insert([JOB])
         assert server.client.dbsize() == 0
+
+
+@pytest.mark.parametrize("accept_loss", [False, True])
+@pytest.mark.parametrize("number", [0, 1])
+def test_a_cluster_node_without_the_queues_keys_is_named(accept_loss, number):
+    options = "--cluster-enabled", "yes", "--cluster-port", redis_server.free_port()
+    with (
+        redis_server.running(*options, "--appendonly", "no") as server,
+        driver_for(f"{server.url}?db={number}", accept_loss=accept_loss) as driver,
+        pytest.raises(DatabaseError, match="cluster mode, which Queuety cannot use"),
+    ):
+        driver.insert([JOB])
