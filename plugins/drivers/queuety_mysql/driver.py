@@ -202,9 +202,10 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
                 f"a statement of {len(data):,} bytes does not fit max_allowed_packet, {most:,}",
             )
         cursor.execute(data)
+        rows = cursor.fetchall()  # mysqlclient drops them as it looks for a next set.
         while cursor.nextset():
-            pass
-        return list(cursor.fetchall())
+            rows = cursor.fetchall()
+        return list(rows)
 
     def is_same_database(self, connection: DbapiConnection) -> bool:
         return connection.vendor == "mysql"  # `borrowed_store` asks the server.
