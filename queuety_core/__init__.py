@@ -60,6 +60,7 @@ from queuety_core.model.extensions import (
     Service,
     SettingsSource,
 )
+from queuety_core.model.foreign_payload import ForeignPayload
 from queuety_core.model.groups import NO_CAPS, Caps
 from queuety_core.model.keys import PAUSED, WORKER, is_failed_hook, unknown_job_keys
 from queuety_core.model.limits import Limit, WhenBlocked, as_when_blocked
@@ -213,6 +214,7 @@ __all__ = [
     "Fields",
     "Filters",
     "Flag",
+    "ForeignPayload",
     "GroupInfo",
     "Grouping",
     "HolderId",

@@ -14,6 +14,7 @@ from support.waiting import until
 # Not the one on PATH: that wrapper switches to the system's own user, folders and settings.
 SERVER = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
 PASSWORD = "rabbit-secret-7"
+MAX_MESSAGE_BYTES = 2**20
 
 # These also reach the short-lived Erlang nodes that the server starts.
 _ERLANG_FLAGS = "-start_epmd false +S 1:1 -kernel inet_dist_use_interface {127,0,0,1}"
@@ -31,6 +32,7 @@ class RabbitmqServer:
         (folder / "rabbitmq.conf").write_text(
             f"listeners.tcp.1 = 127.0.0.1:{self.port}\n"
             "distribution.listener.interface = 127.0.0.1\n"
+            f"max_message_size = {MAX_MESSAGE_BYTES}\n"
             f"default_user = queuety\ndefault_pass = {PASSWORD}\n"
         )
         self._env = {

@@ -8,6 +8,7 @@ from typing import Any
 from queuety_core import NewJob
 
 BAD_MESSAGE = "queuety_bridge.BadMessage"
+_BEGINNING_BYTES = 1000
 
 
 def bad_message(job: str, body: bytes, queue: str, meta: Mapping[str, Any]) -> NewJob:
@@ -17,4 +18,12 @@ def bad_message(job: str, body: bytes, queue: str, meta: Mapping[str, Any]) -> N
     except UnicodeDecodeError:
         text, is_base64 = base64.b64encode(body).decode(), True
     payload = json.dumps({"job": job, "body": text, "is_base64": is_base64}, ensure_ascii=False)
+    return NewJob(payload, BAD_MESSAGE, queue, meta=json.dumps(meta))
+
+
+def cut_message(job: str, body: bytes, queue: str, meta: Mapping[str, Any], why: str) -> NewJob:
+    """Build the row that tells of a message which the database cannot hold."""
+    beginning = body[:_BEGINNING_BYTES].decode(errors="replace")
+    lost = f"The message has {len(body):,} bytes, and only its beginning is kept. {why:.1000}"
+    payload = json.dumps({"job": job, "body": beginning, "why_cut": lost})
     return NewJob(payload, BAD_MESSAGE, queue, meta=json.dumps(meta))

@@ -1,5 +1,6 @@
 """The service that moves messages into the queue: receive, commit, and only then acknowledge."""
 
+import contextlib
 import functools
 import logging
 import time
@@ -7,12 +8,21 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from queuety_bridge.bad_messages import bad_message
+from queuety_bridge.bad_messages import bad_message, cut_message
 from queuety_bridge.entry import BridgeEntry
 from queuety_bridge.messages import Message, insert_unseen, job_for, seen_key
-from queuety_core import ConfigError, DatabaseUnavailable, NewJob, Queuety, Service, one_line
+from queuety_core import (
+    ConfigError,
+    DatabaseError,
+    DatabaseUnavailable,
+    NewJob,
+    Queuety,
+    SchemaError,
+    Service,
+    one_line,
+)
 
 log = logging.getLogger("queuety")
 
@@ -22,6 +32,8 @@ _BATCH_SECONDS = 1
 """A busy runner is slow to check payloads. Those it has checked do not wait for the rest."""
 _PATIENCE_SECONDS = 180
 """Longer than all of a client's own timeouts, so an unreachable broker never counts as stuck."""
+_OVERSIZED_TRIES = 3
+_PROBE = "bridge:probe"
 
 
 class Subscription(Protocol):
@@ -33,8 +45,17 @@ class Subscription(Protocol):
     def acknowledge(self, messages: Sequence[Message]) -> None:
         """Have the broker forget these, which are the oldest not yet acknowledged."""
 
+    def reject(self, message: Message) -> None:
+        """Have the broker deliver the oldest no more, and keep it as a dead letter if it can."""
+
     def keep_alive(self) -> None:
         """Keep the connection open while its messages wait for the database."""
+
+
+class _Prepared(NamedTuple):
+    message: Message
+    key: str
+    job: NewJob
 
 
 class Consumer:
@@ -66,23 +87,68 @@ class Consumer:
                     waiting.extend(subscription.receive())
 
     def _move_some(self, waiting: deque[Message], subscription: Subscription) -> Steps:
-        messages: list[Message] = []
-        jobs: dict[str, NewJob] = {}
+        batch: list[_Prepared] = []
         deadline = time.monotonic() + _BATCH_SECONDS
         while waiting and time.monotonic() < deadline:
-            messages.append(message := waiting.popleft())
-            jobs[self._key_of(message)] = self._job_of(message)
+            if batch and (self._is_oversized(batch[0].message) or self._is_oversized(waiting[0])):
+                break
+            message = waiting.popleft()
+            batch.append(_Prepared(message, self._key_of(message), self._job_of(message)))
+        yield from self._move(batch, subscription)
+
+    def _move(self, batch: Sequence[_Prepared], subscription: Subscription) -> Steps:
+        """Deal with a refusal here. To start again would cost every held message a delivery."""
+        jobs = {each.key: each.job for each in batch}
+        try:
+            yield from self._store(jobs, subscription, self._is_oversized(batch[0].message))
+        except SchemaError:
+            raise  # No message is at fault.
+        except DatabaseError as refusal:
+            if len(batch) == 1:
+                yield from self._give_up(batch[0], refusal, subscription)
+                return
+            for each in batch:
+                yield None
+                yield from self._move([each], subscription)
+        else:
+            subscription.acknowledge([each.message for each in batch])
+
+    def _store(
+        self, jobs: dict[str, NewJob], subscription: Subscription, is_oversized: bool = False
+    ) -> Steps:
         store = functools.partial(insert_unseen, jobs=jobs, remember=self._entry.remember)
+        refusals = 0
         while True:
             try:
                 self._app.transact(store)
-                break
+                return
             except DatabaseUnavailable:
-                # The worker logs the outage. Handing the messages back each time would use up
-                # the deliveries after which a broker gives up on them.
-                subscription.keep_alive()
-                yield 1
-        subscription.acknowledge(messages)
+                # A server may meet too much data with a timeout, or by closing the connection.
+                refusals = refusals + 1 if is_oversized and self._takes_small_writes() else 0
+                if refusals == _OVERSIZED_TRIES:
+                    raise
+            # The worker logs the outage. Handing the messages back each time would use up
+            # the deliveries after which a broker gives up on them.
+            subscription.keep_alive()
+            yield 1
+
+    def _give_up(self, refused: _Prepared, why: DatabaseError, subscription: Subscription) -> Steps:
+        message, queue = refused.message, self._app.settings.worker.queues[0]
+        job = cut_message(str(self._entry.job), message.body, queue, self._meta(message), str(why))
+        yield from self._store({refused.key: job}, subscription)
+        subscription.reject(message)
+
+    def _takes_small_writes(self) -> bool:
+        with contextlib.suppress(DatabaseUnavailable):
+            self._app.transact(lambda tx: tx.set(_PROBE, tx.now, expires_in=60))
+            return True
+        return False
+
+    def _is_oversized(self, message: Message) -> bool:
+        return len(message.body) > self._app.settings.max_payload_bytes
+
+    def _meta(self, message: Message) -> dict[str, Any]:
+        return {"bridge": self._entry.label, "message_id": message.id}
 
     def _key_of(self, message: Message) -> str:
         if message.id is None and not self._has_warned_of_ids:
@@ -96,8 +162,7 @@ class Consumer:
         return seen_key(self._entry.identity, message.id or uuid.uuid4().hex, message.body)
 
     def _job_of(self, message: Message) -> NewJob:
-        app, name = self._app, str(self._entry.job)
-        meta = {"bridge": self._entry.label, "message_id": message.id}
+        app, name, meta = self._app, str(self._entry.job), self._meta(message)
         try:
             return job_for(app, name, message.body, meta)
         except ConfigError:

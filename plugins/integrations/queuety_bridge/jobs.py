@@ -4,7 +4,7 @@ import base64
 
 from queuety_bridge.bad_messages import BAD_MESSAGE
 from queuety_bridge.messages import insert_unseen, job_for, seen_key
-from queuety_core import Dispatchable, current
+from queuety_core import Dispatchable, Fail, current
 
 
 class BadMessage(Dispatchable, name=BAD_MESSAGE, max_attempts=1):
@@ -16,8 +16,11 @@ class BadMessage(Dispatchable, name=BAD_MESSAGE, max_attempts=1):
     job: str
     body: str
     is_base64: bool = False
+    why_cut: str | None = None
 
     def handle(self) -> None:
+        if self.why_cut:
+            raise Fail(self.why_cut)
         run = current()
         body = base64.b64decode(self.body) if self.is_base64 else self.body.encode()
         jobs = {seen_key(BAD_MESSAGE, str(run.id), b""): job_for(run.app, self.job, body, run.meta)}

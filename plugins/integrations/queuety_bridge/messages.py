@@ -4,9 +4,9 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
-from queuety_core import NewJob, PayloadError, Queuety, Transaction
+from queuety_core import ForeignPayload, NewJob, PayloadError, Queuety, Transaction
 
 _SEEN = "bridge:seen:"
 """With a message's digest, the cell that says that it has made its job."""
@@ -22,6 +22,23 @@ class Message:
     """What the broker wants back in the acknowledgement."""
 
 
+class _Number(float):
+    """A float to every field but a `Decimal`, which pydantic makes from its text."""
+
+    _text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number._text = text
+        return number
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self._text,)
+
+
 def seen_key(source: str, message_id: str, body: bytes) -> str:
     """The body counts too, so a publisher that reuses an id for another message loses nothing."""
     digest = hashlib.sha256(json.dumps([source, message_id]).encode() + body)
@@ -33,12 +50,12 @@ def job_for(app: Queuety, name: str, body: bytes, meta: Mapping[str, Any]) -> Ne
     if len(body) > (limit := app.settings.max_payload_bytes):
         raise PayloadError(f"The message has {len(body):,} bytes. max_payload_bytes is {limit:,}.")
     try:
-        payload = json.loads(body.decode(), parse_constant=_refuse_constant)
+        payload = json.loads(body.decode(), parse_float=_Number, parse_constant=_refuse_constant)
     except (ValueError, RecursionError) as error:
         raise PayloadError(f"The message is not JSON: {error}") from None
     if not isinstance(payload, dict):
         raise PayloadError("The message is JSON, but a payload must be a JSON object.")
-    return app.prepare(name, payload, meta=meta)
+    return app.prepare(name, ForeignPayload(payload), meta=meta)
 
 
 def insert_unseen(tx: Transaction, jobs: Mapping[str, NewJob], remember: float) -> None:

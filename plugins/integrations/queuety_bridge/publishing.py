@@ -3,12 +3,15 @@
 import contextlib
 import hashlib
 import json
+import re
 import time
 import uuid
 from collections.abc import Iterator
 from typing import Any
 
-from queuety_core import Defer, JobOptions, QueuetyError, current
+from pydantic_core import to_jsonable_python
+
+from queuety_core import Defer, Fail, JobOptions, QueuetyError, current
 
 PUBLISHING: JobOptions = {"max_attempts": 300, "backoff": [1, 2, 5, 15, 30, 60, 120, 300]}
 """A publishing job outlasts about a day without its broker."""
@@ -17,6 +20,8 @@ _MESSAGE_IDS = uuid.UUID("6f1d0c58-3b0e-4a57-9c43-51e7a2d8b6f4")
 _PAUSED = "bridge:paused:"
 _SLOW_SECONDS = 2
 _PAUSE_SECONDS = 60
+_NOT_IN_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
+"""SQS refuses these."""
 
 
 def own_message_id() -> str:
@@ -29,7 +34,13 @@ def own_message_id() -> str:
 
 
 def as_body(value: Any) -> str:
-    return json.dumps(value, allow_nan=False, separators=(",", ":"))
+    """Write text as it is, since its escapes would take up to three times the broker's room."""
+    try:
+        plain = to_jsonable_python(value, bytes_mode="base64")
+        text = json.dumps(plain, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+    except ValueError as error:
+        raise Fail(f"The body cannot be sent as JSON: {error}") from None
+    return _NOT_IN_XML.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 @contextlib.contextmanager
@@ -44,6 +55,8 @@ def pausing_after_timeout(broker: str) -> Iterator[None]:
     began = time.monotonic()
     try:
         yield
+    except Fail:
+        raise  # The broker answered, and only this message is at fault.
     except QueuetyError:
         if time.monotonic() - began > _SLOW_SECONDS:
             run.transact(lambda tx: tx.set(key, tx.now + _PAUSE_SECONDS, expires_in=_PAUSE_SECONDS))

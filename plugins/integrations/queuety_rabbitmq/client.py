@@ -4,15 +4,15 @@ import contextlib
 import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import pika
 from pika.adapters.blocking_connection import BlockingChannel
 from pika.adapters.utils.connection_workflow import AMQPConnectorException
-from pika.exceptions import AMQPError, UnroutableError
+from pika.exceptions import AMQPError, ChannelClosedByBroker, UnroutableError
 
 from queuety_bridge import Message
-from queuety_core import ConfigError, QueuetyError
+from queuety_core import ConfigError, Fail, QueuetyError
 from queuety_rabbitmq.entry import RabbitmqEntry
 
 _PREFETCH = 100
@@ -21,6 +21,7 @@ _TIMEOUTS = {"stack_timeout": 5, "blocked_connection_timeout": 5, "heartbeat": 3
 """Seconds to connect, to wait for a broker that is short of memory or disk, and between signs of
 life. An option in the url overrides each."""
 _PERSISTENT = 2
+_PRECONDITION_FAILED = 406
 _ERRORS = (AMQPError, AMQPConnectorException, OSError)
 
 
@@ -41,6 +42,9 @@ class RabbitmqSubscription:
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
         self._channel.basic_ack(messages[-1].receipt, multiple=True)
+
+    def reject(self, message: Message) -> None:
+        self._channel.basic_reject(message.receipt, requeue=False)
 
     def keep_alive(self) -> None:
         self._listen(0)
@@ -76,6 +80,10 @@ def send(entry: RabbitmqEntry, exchange: str, routing_key: str, body: str, messa
             raise QueuetyError(
                 f'{entry.broker}: the exchange "{exchange}" has no queue for "{routing_key}".'
             ) from None
+        except ChannelClosedByBroker as error:
+            if error.reply_code != _PRECONDITION_FAILED:
+                raise  # An exchange or a permission may yet be added.
+            raise Fail(f"{entry.broker} refuses this message: {error.reply_text}") from None
 
 
 def parameters_of(entry: RabbitmqEntry) -> pika.URLParameters:
@@ -85,6 +93,8 @@ def parameters_of(entry: RabbitmqEntry) -> pika.URLParameters:
         raise ConfigError(
             f"[[rabbitmq]]: pika refuses an option after the ? in the url of {entry.broker}."
         ) from None
+    # pika reads only up to a second slash, so it takes amqp://host// for an empty name.
+    parameters.virtual_host = unquote(urlsplit(entry.url).path[1:]) or "/"
     for name in _TIMEOUTS.keys() - parse_qs(urlsplit(entry.url).query).keys():
         setattr(parameters, name, _TIMEOUTS[name])
     return parameters

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,12 +11,14 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
 from queuety_bridge import Message
-from queuety_core import QueuetyError
+from queuety_core import Fail, QueuetyError
 from queuety_sqs.entry import SqsEntry
 
 _TIMEOUT_SECONDS = 5
 _ID_ATTRIBUTE = "queuety-message-id"
 """SQS gives a message that is sent twice two ids. So `Publish` adds its own, which comes first."""
+_BAD_MESSAGE_CODES = ("InvalidMessageContents", "InvalidParameterValue", "MissingParameter")
+_TOO_LARGE = 413
 
 
 class SqsSubscription:
@@ -34,6 +37,8 @@ class SqsSubscription:
                 MessageAttributeNames=[_ID_ATTRIBUTE],
             )
         self._held = [*map(_as_message, answer.get("Messages", []))]
+        if self._entry.unwrap_sns:
+            self._held = [*map(_out_of_envelope, self._held)]
         return self._held
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
@@ -44,6 +49,10 @@ class SqsSubscription:
             )
         for failure in answer.get("Failed", []):
             raise QueuetyError(f"{self._entry.location} kept a message: {failure['Code']}.")
+
+    def reject(self, message: Message) -> None:
+        """SQS has no call that makes a dead letter."""
+        self.acknowledge([message])
 
     def keep_alive(self) -> None:
         """There is no connection to keep."""
@@ -72,13 +81,18 @@ def send(entry: SqsEntry, body: str, message_id: str, group_id: str | None) -> N
     options: dict[str, Any] = {"MessageGroupId": group_id} if group_id else {}
     if entry.queue_url.endswith(".fifo"):
         options = {"MessageGroupId": group_id or "default", "MessageDeduplicationId": message_id}
+    options["MessageAttributes"] = {
+        _ID_ATTRIBUTE: {"DataType": "String", "StringValue": message_id}
+    }
     with _calling(entry) as client:
-        client.send_message(
-            QueueUrl=entry.queue_url,
-            MessageBody=body,
-            MessageAttributes={_ID_ATTRIBUTE: {"DataType": "String", "StringValue": message_id}},
-            **options,
-        )
+        try:
+            client.send_message(QueueUrl=entry.queue_url, MessageBody=body, **options)
+        except ClientError as error:
+            code = error.response.get("Error", {}).get("Code", "")
+            status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+            if code not in _BAD_MESSAGE_CODES and status != _TOO_LARGE:
+                raise  # A queue or a permission may yet be added.
+            raise Fail(f"{entry.location} refuses this message: {error}") from None
 
 
 @contextlib.contextmanager
@@ -110,6 +124,15 @@ def _as_message(found: Any) -> Message:
     own_id = found.get("MessageAttributes", {}).get(_ID_ATTRIBUTE, {}).get("StringValue")
     body = found["Body"].encode(errors="surrogatepass")
     return Message(own_id or found["MessageId"], body, found["ReceiptHandle"])
+
+
+def _out_of_envelope(message: Message) -> Message:
+    """Return what was published to SNS, under its id there, which a second delivery shares."""
+    with contextlib.suppress(ValueError, RecursionError):
+        match json.loads(message.body):
+            case {"Type": "Notification", "TopicArn": _, "MessageId": str(sns), "Message": str(it)}:
+                return Message(sns, it.encode(errors="surrogatepass"), message.receipt)
+    return message
 
 
 def _receipts(messages: Sequence[Message], **more: Any) -> list[Any]:

@@ -10,6 +10,7 @@ from queuety_bridge import BridgeEntry
 
 _HOST = r"https?://[\w.:\[\]-]+"
 _REGION_IN_HOST = re.compile(r"(?:^|\.)sqs(?:-fips)?\.([a-z0-9-]+)\.(?:vpce\.)?(?:amazonaws|api)\.")
+_REGION_IN_LEGACY_HOST = re.compile(r"(?:([a-z0-9-]+)\.)?queue\.amazonaws\.com")
 
 
 def _as_queue_url(url: str) -> str:
@@ -31,6 +32,7 @@ class SqsEntry(BridgeEntry):
     endpoint_url: Annotated[str, AfterValidator(_as_endpoint)] | None = None
     region: str | None = Field(None, pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")
     wait: int = Field(4, ge=1, le=20, strict=True)
+    unwrap_sns: bool = True
 
     @property
     def label(self) -> str:
@@ -48,5 +50,6 @@ class SqsEntry(BridgeEntry):
 
     @property
     def known_region(self) -> str | None:
-        found = _REGION_IN_HOST.search(urlsplit(self.queue_url).netloc)
-        return self.region or (found[1] if found else None)
+        host = urlsplit(self.queue_url).netloc.lower()
+        found = _REGION_IN_HOST.search(host) or _REGION_IN_LEGACY_HOST.match(host)
+        return self.region or ((found[1] or "us-east-1") if found else None)

@@ -27,7 +27,7 @@ REPLACEMENT = "\ufffd"
 """What pydantic writes, without a word, for a lone surrogate in a key."""
 
 _WRITING: Any = {"ser_json_inf_nan": "strings", "ser_json_bytes": "base64"}
-_CONFIG: Any = {"extra": "forbid", "val_json_bytes": "base64", **_WRITING}
+_CONFIG: Any = {"val_json_bytes": "base64", **_WRITING}
 
 Rebuild = Callable[[dict[str, Any]], Mapping[str, Any]]
 
@@ -45,10 +45,13 @@ _USUAL = _Form()
 _FORMS = (_USUAL, _Form(by_name=True), _Form(omit_defaults=True), _Form(True, True))
 
 
-def adapter_for(annotations: Mapping[str, Any], optional: Any = ()) -> pydantic.TypeAdapter[Any]:
+def adapter_for(
+    annotations: Mapping[str, Any], optional: Any = (), extra: str = "forbid"
+) -> pydantic.TypeAdapter[Any]:
     """Return the adapter of a dict that has these keys, or raise one of `UNUSABLE`."""
     shape = {k: NotRequired[hint] if k in optional else hint for k, hint in annotations.items()}
-    fields = pydantic.with_config(_CONFIG)(TypedDict("Payload", shape))  # type: ignore[operator]
+    config: Any = {**_CONFIG, "extra": extra}
+    fields = pydantic.with_config(config)(TypedDict("Payload", shape))  # type: ignore[operator]
     adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(fields)
     adapter.rebuild()  # Raises now for a nested annotation that names nothing.
     return adapter

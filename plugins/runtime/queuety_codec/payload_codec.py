@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ import pydantic_core
 from queuety_codec.codec import UNREADABLE, UNUSABLE, Codec, Rebuild, adapter_for
 from queuety_codec.marks import Marks
 from queuety_codec.refusals import Refusal, TooLarge, UnknownKey
-from queuety_core import PayloadError, StoredValue, one_line, suggestion
+from queuety_core import ForeignPayload, PayloadError, StoredValue, one_line, suggestion
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,9 +95,15 @@ class PayloadCodec:
         message = one_line(f'{self._job_name}: field "{name}" {problem}.')
         return PayloadError(message, {name: f"It {problem}."})
 
+    @functools.cached_property
+    def _lenient_adapter(self) -> pydantic.TypeAdapter[Any]:
+        optional = {field.name for field in self._fields if not field.required}
+        return adapter_for(self._annotations, optional, extra="ignore")
+
     def _validated(self, payload: Mapping[str, Any], **how: Any) -> dict[str, Any]:
+        adapter = self._lenient_adapter if isinstance(payload, ForeignPayload) else self._adapter
         try:
-            values: dict[str, Any] = self._adapter.validate_python(payload, **how)
+            values: dict[str, Any] = adapter.validate_python(payload, **how)
         except pydantic.ValidationError:
             raise
         except Exception as error:  # pydantic passes on most of what a validator may raise.

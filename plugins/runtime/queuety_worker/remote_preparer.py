@@ -8,7 +8,15 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from queuety_core import ConfigError, Failure, NewJob, PayloadError, PushOptions, QueuetyError
+from queuety_core import (
+    ConfigError,
+    Failure,
+    ForeignPayload,
+    NewJob,
+    PayloadError,
+    PushOptions,
+    QueuetyError,
+)
 from queuety_worker import messages
 from queuety_worker.pool.runner_process import RunnerProcess
 from queuety_worker.replies import Replies
@@ -34,9 +42,9 @@ class RemotePreparer:
 
     def prepare(self, name: str, payload: Mapping[str, Any] | None, options: PushOptions) -> NewJob:
         try:
-            request = pickle.dumps(
-                (name, dict(payload) if isinstance(payload, Mapping) else payload, options)
-            )
+            if isinstance(payload, Mapping) and type(payload) is not ForeignPayload:
+                payload = dict(payload)
+            request = pickle.dumps((name, payload, options))
         except Exception as error:
             raise PayloadError(
                 f"The payload of {name} cannot be sent to a runner: {error}"

@@ -45,7 +45,7 @@ def test_messages_become_jobs_and_bad_ones_become_failed_jobs_that_keep_them(sho
         "[" * 1500: "is not JSON",
         "[1]": "must be a JSON object",
         '{"number": "many"}': "number",
-        '{"number": 1, "colour": "\\ud800"}': "colour",
+        '{"number": "\\ud800"}': "number",
         json.dumps({"number": 1, "pad": "x" * 5000}): "max_payload_bytes",
     }
     queue.send([*orders([1]), *bad, *orders([2, 2])])
@@ -64,13 +64,13 @@ def test_messages_become_jobs_and_bad_ones_become_failed_jobs_that_keep_them(sho
 
 @pytest.mark.slow
 def test_a_bad_message_can_be_retried_once_its_job_accepts_it(shop, sqs):
-    sqs.send(['{"number": 1, "colour": "red"}'])
+    sqs.send(['{"colour": "red"}'])
     shop.configure(sqs.entry("jobs.Order"))
     worker = shop.work()
     until(lambda: shop.app.stats().failed)
     worker.stop()
 
-    shop.define("@job(name='jobs.Order')\ndef order(number: int, colour: str): return colour")
+    shop.define("@job(name='jobs.Order')\ndef order(colour: str): return colour")
     shop.app.retry(1)
     shop.burst()
     assert [(job.id, job.result) for job in shop.app.jobs(name="jobs.Order")] == [(2, "red")]

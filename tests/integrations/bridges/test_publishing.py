@@ -1,12 +1,14 @@
 """The publishing jobs, as an outbox."""
 
 import socket
+from decimal import Decimal
 
 import pytest
 import sqlalchemy as sa
 
 from queuety_core import Queuety
 from support.brokers import SqsQueue, broken_at, toml_entry
+from support.rabbitmq import MAX_MESSAGE_BYTES
 from support.waiting import until
 
 
@@ -115,3 +117,23 @@ def test_a_message_that_can_never_be_sent_fails_at_once(shop, options, problem):
             app.push("queuety_rabbitmq.Publish", {"routing_key": "a", "body": 1} | options)
             job = app.process_next()
     assert job.state == "failed" and problem in job.error
+
+
+def test_text_is_not_escaped_past_the_limit_and_what_is_over_it_fails_at_once(shop, moto_server):
+    queue, fits = SqsQueue(moto_server, MaximumMessageSize="2048"), "é" * 900 + "\uffff"
+    with configured(shop, queue.entry()) as app:
+        for body in ([fits, Decimal("1.10")], "x" * 3000, float("nan")):
+            app.push(queue.publisher, queue.publishing(body))
+        jobs = [app.process_next() for _ in range(3)]
+    assert [job.state for job in jobs] == ["done", "failed", "failed"]
+    assert "refuses this message" in jobs[1].error and "as JSON" in jobs[2].error
+    assert queue.take() == [[fits, "1.10"]]
+
+
+@pytest.mark.slow
+def test_a_message_over_rabbitmqs_limit_fails_at_once(shop, rabbitmq):
+    shop.configure(rabbitmq.entry(), top=f"max_payload_bytes = {2 * MAX_MESSAGE_BYTES}")
+    with Queuety(config=shop.folder / "queuety.toml", settings={"imports": []}) as app:
+        app.push(rabbitmq.publisher, rabbitmq.publishing("x" * MAX_MESSAGE_BYTES))
+        job = app.process_next()
+    assert job.state == "failed" and "PRECONDITION_FAILED" in job.error

@@ -8,6 +8,8 @@ from click.testing import CliRunner
 
 from queuety_core import Queuety
 from queuety_core.cli.main import cli
+from queuety_rabbitmq.client import parameters_of
+from queuety_rabbitmq.entry import RabbitmqEntry
 from queuety_sqs.entry import SqsEntry
 from support.brokers import toml_entry
 
@@ -73,9 +75,20 @@ def test_a_variable_can_give_the_entries_and_they_do_not_show_the_password(monke
         ("sqs.eu-west-1.amazonaws.com", "eu-west-1"),
         ("sqs.cn-north-1.amazonaws.com.cn", "cn-north-1"),
         ("vpce-1.sqs.us-east-2.vpce.amazonaws.com", "us-east-2"),
+        ("eu-west-1.queue.amazonaws.com", "eu-west-1"),
+        ("cn-north-1.queue.amazonaws.com.cn", "cn-north-1"),
+        ("queue.amazonaws.com", "us-east-1"),
         ("127.0.0.1:9324", None),
     ],
 )
 def test_the_queues_url_gives_the_endpoint_and_the_region(host, region):
     entry = SqsEntry(queue_url=f"https://{host}/1/orders")
     assert (entry.endpoint, entry.known_region) == (f"https://{host}", region)
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [("", "/"), ("/", "/"), ("//", "/"), ("/%2F", "/"), ("//a", "/a"), ("/a/b?heartbeat=1", "a/b")],
+)
+def test_all_of_the_path_is_the_virtual_host(path, name):
+    assert parameters_of(RabbitmqEntry(url=AMQP + path)).virtual_host == name
