@@ -9,6 +9,7 @@ names. Keep a plugin's module light, and import inside its hooks: every command 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 import pluggy
@@ -131,6 +132,14 @@ def queuety_global_middleware(app: Queuety) -> Iterable[Middleware]:
 
 
 @hookspec
+def queuety_run_scope(app: Queuety) -> Callable[[], AbstractContextManager[object]] | None:
+    """Give a context manager, which must not raise, to enter around all of a job's own code.
+
+    Unlike middleware, it also covers building the job, `failed()` and `queuety_attempt_failed`.
+    """
+
+
+@hookspec
 def queuety_push_meta(app: Queuety) -> Callable[[str, str], Mapping[str, Any]] | None:
     """Give a function from a job's name and queue to `meta` that each push should add."""
 
@@ -150,6 +159,11 @@ def queuety_run_observer(app: Queuety) -> Callable[[Sequence[RunReport]], None] 
 
     Building the reports slows a very fast worker. A `RunCounter` gets less, and costs far less.
     """
+
+
+@hookspec
+def queuety_overdue_jobs(app: Queuety) -> Mapping[str, int]:
+    """Count, by queue, the waiting jobs that this plugin would wake now if a worker were alive."""
 
 
 @hookspec(firstresult=True)

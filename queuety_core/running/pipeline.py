@@ -58,6 +58,7 @@ class Pipeline:
         offers = app.plugins.hook.queuety_global_middleware(app=app)
         everywhere = [layer for offer in offers for layer in offer]
         self._layers = resolve_layers(app.settings, app.plugins, everywhere)
+        self._scopes = app.plugins.hook.queuety_run_scope(app=app)
         self._timeout = app.settings.worker.timeout
         self.names: Collection[str] = by_name.keys()
         """Those of the jobs that it can run."""
@@ -70,6 +71,8 @@ class Pipeline:
 
     def run(self, claim: Claim, host: Host, stopper: Stopper) -> Outcome:
         """Run the job, in a context of its own so that it leaves no context variable behind."""
+        if self._scopes:
+            return contextvars.copy_context().run(self._scoped, self._run, claim, host, stopper)
         return contextvars.copy_context().run(self._run, claim, host, stopper)
 
     def record_crash(self, claim: Claim, host: Host, crash: Outcome) -> Outcome:
@@ -77,14 +80,20 @@ class Pipeline:
 
         The supervisor imports no job, so it cannot know a class's backoff or attempts.
         """
-        return contextvars.copy_context().run(self._record_crash, claim, host, crash)
+        return contextvars.copy_context().run(self._scoped, self._record_crash, claim, host, crash)
 
     def preview(self, claim: Claim, host: Host, look: Callable[[Run, Any], T]) -> T | None:
         """Build a job and its middleware, run neither, and call `look` with the run and the job."""
         try:
-            return contextvars.copy_context().run(self._preview, claim, host, look)
+            return contextvars.copy_context().run(self._scoped, self._preview, claim, host, look)
         except (Exception, Defer, Wait, Skip, Cancel, SystemExit):
             return None  # The job meets the same trouble when it runs, and reports it then.
+
+    def _scoped(self, work: Callable[..., T], *arguments: Any) -> T:
+        with contextlib.ExitStack() as stack:
+            for scope in self._scopes:
+                stack.enter_context(scope())
+            return work(*arguments)
 
     def _enter(self, claim: Claim, host: Host, stopper: Stopper) -> Run:
         run = Run(self._app, claim, host, stopper)
@@ -145,7 +154,7 @@ class Pipeline:
         layers = self._layers_of(kind, claim, job)
         if claim.options_json:
             layers = self._option_layers(run.options) + layers
-        run.middleware = layers
+        run.middleware, run.job = layers, job
         chain.through(layers, job)
         return None
 

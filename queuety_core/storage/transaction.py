@@ -133,6 +133,7 @@ class StoreTransaction:
     def expire(self, keys: Sequence[str]) -> list[str]:
         """Tell the keepers that their cells have expired, and return the keys that have none."""
         self._unit.notice([KeyEvent("expired", key) for key in filter(self._unit.is_kept, keys)])
+        self._unit.lock_kept()  # Their cells come before any others.
         return [key for key in keys if not self._unit.is_kept(key)]
 
 

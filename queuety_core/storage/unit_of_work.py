@@ -107,9 +107,12 @@ class UnitOfWork:
         while self._hook_calls:
             self._call_hook(self, *self._hook_calls.popleft())
 
-    def close(self) -> None:
+    def lock_kept(self) -> None:
         for keeper in self._open_keepers():
             keeper.lock()
+
+    def close(self) -> None:
+        self.lock_kept()
         self.call_hooks()
         for keeper in self._open_keepers():
             keeper.close()

@@ -64,6 +64,8 @@ class Secrets:
             waiters = Query(statuses=["waiting"], wait_keys=[key], limit=1)
             clean = self._cleaner(store, holders, waiters)
             limit |= {"label": clean(limit["label"]), "name": _shown(name, clean)}
+            if limit.pop("waiting", False):  # Its jobs wait on its own key, and so form one line.
+                limit["lines"] = [[0, 1, 0, key, "", 0]]
             store.write_cells([Cell(cell.key, None), Cell(key, json.dumps(limit), cell.expires_at)])
 
     def _circuits(self, store: Store, cells: list[Cell]) -> None:

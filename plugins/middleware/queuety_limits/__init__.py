@@ -1,8 +1,9 @@
 """Locks and rate limits, which hold across all workers."""
 
+import functools
 from collections.abc import Callable
 
-from queuety_core import Channel, JobRow, Keeper, Queuety, Transaction, hookimpl
+from queuety_core import Channel, Chore, JobRow, Keeper, Queuety, Transaction, hookimpl
 from queuety_limits.keys import CHANNEL, LIMIT
 
 __all__: list[str] = []
@@ -16,10 +17,11 @@ def queuety_provides() -> dict[str, str]:
 
 
 @hookimpl
-def queuety_channels() -> dict[str, Channel]:
+def queuety_channels(app: Queuety) -> dict[str, Channel]:
     from queuety_limits.channel import exchange, opening
+    from queuety_limits.lock_order import LockOrder
 
-    return {CHANNEL: Channel(exchange, opening)}
+    return {CHANNEL: Channel(exchange, functools.partial(opening, app.part(LockOrder)))}
 
 
 @hookimpl
@@ -27,6 +29,20 @@ def queuety_keepers() -> dict[str, Callable[[Transaction], Keeper]]:
     from queuety_limits.keeper import Limits
 
     return {LIMIT: Limits}
+
+
+@hookimpl
+def queuety_chores(app: Queuety) -> list[Chore]:
+    from queuety_limits.clock import ClockWatch
+
+    return [Chore("limits", 5, ClockWatch(app).run)]
+
+
+@hookimpl
+def queuety_overdue_jobs(app: Queuety) -> dict[str, int]:
+    from queuety_limits.reports import overdue
+
+    return overdue(app)
 
 
 @hookimpl

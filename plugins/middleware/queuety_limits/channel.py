@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from queuety_core import Claim, JobRow, Opening, Query, Request, Transaction
 from queuety_limits.keeper import Limits
+from queuety_limits.keys import limits_of
+from queuety_limits.lock_order import LockOrder
 from queuety_limits.slots import (
     RESERVATION_SECONDS,
     Answer,
@@ -19,7 +21,7 @@ from queuety_limits.slots import (
 from queuety_limits.state import LimitState
 
 
-def opening(requests: Sequence[Request]) -> Opening:
+def opening(order: LockOrder, requests: Sequence[Request]) -> Opening:
     """List each taker's keys in its row, so that settling frees them whatever happens next."""
     takes = _takes(requests)
     latest = {claim[:2]: take for claim, take in takes}
@@ -30,7 +32,8 @@ def opening(requests: Sequence[Request]) -> Opening:
     keys = [slot.key for _, take in takes for slot in take.slots]
     # A batch in which nobody takes a slot goes with outcomes, whose rows must be locked first.
     given_back = [each.body.key for each in requests if not isinstance(each.body, Take)]
-    return Opening(rows, keys and keys + given_back)
+    order.note({claim.wait_key for claim, _ in takes})
+    return Opening(rows, keys and keys + given_back + order.first)
 
 
 def exchange(tx: Transaction, requests: Sequence[Request]) -> list[Answer]:
@@ -73,8 +76,8 @@ def _take(tx: Transaction, limits: dict[str, LimitState], claim: Claim, take: Ta
             limits[slot.key].hold(slot, claim, RESERVATION_SECONDS * take.is_early)
         else:
             lapses_at.append(limits[slot.key].spend(slot))
-        if slot.key == claim.wait_key:
-            limits[slot.key].keep_promise(claim.id)
+        if claim.wait_key and slot.key in limits_of(claim.wait_key):
+            limits[slot.key].keep_promise(claim.wait_key, claim.id)
     extra = take.extra and min(limits[slot.key].spare(take.extra) for slot in spent)
     extras = [limits[slot.key].spend_extra(slot, extra) for slot in spent] if extra else []
     return Granted(tuple(lapses_at), tuple(extras))

@@ -2,9 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Sequence
 
-from queuety_core import JobRow
 from queuety_limits.stored import StoredCosts
 
 _STEPS = 200
@@ -56,21 +54,6 @@ class Costs:
         if str(job_id) in state.promised:
             return 0
         return sum(state.promised.values()) + state.next_cost * (state.next_rank < rank)
-
-    def choose(self, waiters: Sequence[JobRow], room: int, capacity: int) -> list[int]:
-        """Promise room to the waiters, in order, up to the first that does not fit."""
-        state, chosen = self.state, []
-        state.next_cost, state.next_rank = 0, []
-        room -= sum(state.promised.values())
-        for row in waiters:
-            cost = 1 if row.cost is None else min(row.cost, capacity)
-            if cost > room or self.is_closed:
-                state.next_cost, state.next_rank = cost, rank_of(row.priority, row.id)
-                break
-            room -= cost
-            state.promised[str(row.id)] = cost
-            chosen.append(row.id)
-        return chosen
 
     def time_to_free(self, amount: int) -> float | None:
         """Return when that much will have lapsed, if it ever will."""

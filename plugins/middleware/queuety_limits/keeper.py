@@ -3,8 +3,11 @@
 import functools
 from collections.abc import Callable, Iterable, Sequence
 
-from queuety_core import Keeper, KeyEvent, Transaction
+from queuety_core import JobRow, Keeper, KeyEvent, Transaction
+from queuety_limits.keys import limits_of, placed_key
+from queuety_limits.lock_order import LockOrder
 from queuety_limits.state import LimitState
+from queuety_limits.turns import Turns
 
 
 class Limits(Keeper):
@@ -12,8 +15,11 @@ class Limits(Keeper):
 
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
+        self._order = tx.app.part(LockOrder)
         self._states: dict[str, LimitState] = {}
         self._edits: list[tuple[str, Callable[[LimitState], None]]] = []
+        self._parked: dict[str, JobRow] = {}
+        """Per key of a line, a job that has joined it."""
 
     def edit(self, key: str, apply: Callable[[LimitState], None]) -> None:
         self._edits.append((key, apply))
@@ -23,32 +29,53 @@ class Limits(Keeper):
         wanted = set(keys)
         edits, self._edits = self._edits, []
         if new := wanted.union(key for key, _ in edits).difference(self._states):
-            self._tx.cells.lock(new)
-            now = self._tx.now
-            self._states |= {key: LimitState(self._tx.cells, key, now) for key in new}
+            self._tx.cells.lock([*new, *self._order.first])
+            store, cells, now = self._tx.store, self._tx.cells, self._tx.now
+            self._states |= {key: LimitState(store, cells, key, now) for key in new}
         for key, apply in edits:
             apply(self._states[key])
         return {key: self._states[key] for key in wanted}
 
     def notice(self, events: Sequence[KeyEvent]) -> None:
-        self._edits += [(event.key, functools.partial(_follow, event)) for event in events]
+        self._order.note({event.key for event in events})
+        for event in events:
+            self._edits += [(k, functools.partial(_follow, event)) for k in limits_of(event.key)]
+            if event.row and event.kind == "parked":
+                self._parked.setdefault(event.key, event.row)
 
     def lock(self) -> None:
         self.states(())
 
     def close(self) -> None:
         self.lock()
+        self._place_lines()
+        turns = Turns(self._tx, self.states)
+        # A line may move to another limit, which must then look at it.
+        while due := sorted(key for key, limit in self._states.items() if limit.may_wake):
+            for key in due:
+                turns.serve(self._states[key])
         for _, limit in sorted(self._states.items()):
-            limit.wake_waiters(self._tx)
             limit.save()
+            self._order.note(line.key for line in limit.state.lines)
+
+    def _place_lines(self) -> None:
+        """Stand each line at one of its limits, unless it stands at one already."""
+        limits = {key: [self._states[each] for each in limits_of(key)] for key in self._parked}
+        crowded = [key for key in limits if any(each.state.crowded for each in limits[key])]
+        self._tx.cells.lock(map(placed_key, crowded))
+        new = [key for key in limits if not any(each.lines.has(key) for each in limits[key])]
+        for key in new:
+            limits[key][0].lines.join(key, self._parked[key].queue, -self._parked[key].priority)
 
 
 def _follow(event: KeyEvent, limit: LimitState) -> None:
     if event.claim:
         limit.release(*event.claim)
-    elif not event.row:
-        limit.may_wake = True
-    elif event.kind == "parked":
-        limit.add_waiter(has_cost=event.row.cost is not None)
-    else:
-        limit.give_up_turn(event.row.id)
+        return
+    limit.may_wake = True
+    if event.row and event.kind == "left":
+        limit.keep_promise(event.key, event.row.id)
+    elif event.row:
+        limit.note_present(event.key)
+        if event.row.cost is not None and limit.key == limits_of(event.key)[0]:
+            limit.expect_costs()

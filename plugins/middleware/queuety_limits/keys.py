@@ -1,11 +1,20 @@
 """The keys of limits' cells. They are in users' databases, so a change needs a migration."""
 
 import hashlib
+from collections.abc import Sequence
+
+from queuety_core import Claim
 
 CHANNEL = "limits"
 
 LIMIT = "queuety:gate:"
-"""Starts the key of the cell that holds a limit's slots, on which blocked jobs wait too."""
+"""Starts the key of the cell that holds a limit's slots, and those that blocked jobs wait on."""
+
+FIRST_LOCK = "queuety:gate"
+"""Sorts before every limit's key. Its cell is only ever locked."""
+
+_MOST_LIMITS = 12
+"""As many as fit in a key."""
 
 
 def limit_key(name: str) -> str:
@@ -16,3 +25,40 @@ def limit_key(name: str) -> str:
 def lapse_chunk_key(limit_key: str, number: int) -> str:
     """Return the key of a cell that holds some of a rate limit's lapse times."""
     return f"queuety:lapses:{number}:{limit_key.removeprefix(LIMIT)}"
+
+
+def line_key(limits: Sequence[str], claim: Claim) -> str:
+    """Return the key that a job waits on. Jobs share it if they share limits, turn and priority."""
+    names = "".join(key.removeprefix(LIMIT) for key in limits[:_MOST_LIMITS])
+    return f"{LIMIT}{names}:{_tag(claim.queue)}:{_tag(claim.group or '')}:{claim.priority}"
+
+
+def limits_of(wait_key: str | None) -> list[str]:
+    """Return the keys of the limits that a line waits for. Its jobs' `cost` is for the first."""
+    if not (wait_key and wait_key.startswith(LIMIT)):
+        return []
+    names = wait_key.removeprefix(LIMIT).partition(":")[0]
+    return [f"{LIMIT}#{name}" for name in names.split("#")[1:]]
+
+
+def queue_tag(line_key: str) -> str:
+    return "".join(line_key.removeprefix(LIMIT).split(":")[1:2])
+
+
+def group_tag(line_key: str) -> str:
+    """Return what the lines of one group in one queue have in common."""
+    return "".join(line_key.removeprefix(LIMIT).split(":")[1:3])
+
+
+def places_prefix(limit_key: str, queue_tag: str) -> str:
+    """Return the start of the keys of the cells that hold a queue's lines at a limit, in order."""
+    return f"queuety:places:{limit_key.removeprefix(LIMIT)}:{queue_tag}:"
+
+
+def placed_key(line_key: str) -> str:
+    """Return the key of a cell that exists while a line's place is in a cell of its own."""
+    return f"queuety:line:{line_key.removeprefix(LIMIT)}"
+
+
+def _tag(name: str) -> str:
+    return hashlib.blake2b(name.encode(), digest_size=6).hexdigest()

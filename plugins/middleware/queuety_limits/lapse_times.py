@@ -40,8 +40,10 @@ class LapseTimes:
             used = len(state.oldest) + chunks * _CHUNK + len(state.newest)
             if used <= enough or state.oldest or not chunks:
                 return used
-            state.oldest = self._chunk(state.first_chunk)
-            state.first_chunk += 1
+            state.first_chunk = self._first_live_chunk()
+            if state.first_chunk < state.next_chunk:
+                state.oldest = self._chunk(state.first_chunk)
+                state.first_chunk += 1
 
     def add(self, lapses_at: float, slots: int = 1) -> float:
         """Add slots, and return when they lapse, which is never before those already here."""
@@ -68,13 +70,25 @@ class LapseTimes:
         del recent[start : min(start + slots, bisect.bisect_right(recent, lapses_at))]
         self._extend(recent)
 
+    def _first_live_chunk(self) -> int:
+        """Bisect, since thousands may have lapsed since anyone needed an exact count."""
+
+        def is_live(number: int) -> bool:
+            return max(self._chunk(number), default=0) > self._now
+
+        first, end = self._state.first_chunk, self._state.next_chunk
+        if is_live(first):
+            return first
+        return bisect.bisect_left(range(end), True, first + 1, key=is_live)
+
     def _extend(self, times: list[float]) -> None:
         state = self._state
         times = state.newest + times
         whole = len(times) - len(times) % _CHUNK
         for start in range(0, whole, _CHUNK):
             chunk = times[start : start + _CHUNK]
-            self._cells.write(lapse_chunk_key(self._key, state.next_chunk), _text(chunk), chunk[-1])
+            key = lapse_chunk_key(self._key, state.next_chunk)
+            self._cells.write(key, _text(chunk), chunk[-1] - state.skew)
             state.next_chunk += 1
         state.newest = times[whole:]
 

@@ -10,6 +10,7 @@ from typing import NamedTuple, NoReturn
 
 from queuety_core import ClaimLost, Defer, Fail, Limit, Run, Skip, Wait, WhenBlocked
 from queuety_limits import client
+from queuety_limits.keys import limit_key, limits_of, line_key
 from queuety_limits.reports import held_by
 from queuety_limits.slots import Granted, NoRoom, Slot, Take, slot_for, waits_for_room
 
@@ -143,17 +144,32 @@ class RunSlots:
         elif answer is None:
             raise ClaimLost(f"Job {self._claim.id} has ended, or has been given to another worker.")
         else:
-            self._refuse(limits[[slot.key for slot in slots].index(answer.key)], answer)
+            self._refuse(limits[[slot.key for slot in slots].index(answer.key)], answer, limits)
 
-    def _refuse(self, limit: Limit, answer: NoRoom) -> NoReturn:
+    def _refuse(self, limit: Limit, answer: NoRoom, asked: Sequence[Limit]) -> NoReturn:
         is_spare = answer.has_original and not self._run.is_awaited
         when_blocked: WhenBlocked = "skip" if is_spare else limit.when_blocked
         if answer.is_reserved and not waits_for_room(when_blocked, bool(self._claim.begun)):
             raise Defer(
                 _RESERVATION_PAUSE, "Its lock is reserved for a job that is about to start."
             )
-        wait = Wait(
-            answer.key, f"It is waiting for {limit.label}.", waits_for="limit", cost=limit.cost
-        )
+        keys = sorted({answer.key, *self._also_needed(asked)})
+        if limit.cost is not None:
+            keys.sort(key=answer.key.__ne__)
+        line, note = line_key(keys, self._claim), f"It is waiting for {limit.label}."
+        wait = Wait(line, note, waits_for="limit", cost=limit.cost)
         reason = f"Blocked by {limit.label}{held_by(answer.holders)}."
         self.block(when_blocked, reason, limit.error, wait)
+
+    def _also_needed(self, asked: Sequence[Limit]) -> set[str]:
+        """Return the keys of the limits that could refuse the job next, were it woken too soon."""
+        run, limits = self._run, [*asked, *self._quotas.values()]
+        for layer in run.middleware:
+            for name in ("expected_holds", "expected_spends"):
+                # A layer that cannot say meets the same trouble when it runs, and reports it then.
+                with contextlib.suppress(Exception):
+                    limits += getattr(layer, name)(run.job) if hasattr(layer, name) else ()
+        has_begun = bool(self._claim.begun)
+        keys = {limit_key(it.key) for it in limits if waits_for_room(it.when_blocked, has_begun)}
+        # A lock that the job got at once may be its own alone, and would give it a line to itself.
+        return keys - self._holds.keys() | self._holds.keys() & limits_of(self._claim.wait_key)

@@ -3,10 +3,15 @@
 import json
 import os
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from queuety_limits.keys import limit_key
 from queuety_limits.slots import Slot
+
+MOST_HEAD_STARTS = 20
+
+_CLOCK_TOLERANCE = 2.0
+"""Transactions read the time at different moments, so a smaller difference is no step."""
 
 
 @dataclass
@@ -39,7 +44,23 @@ class StoredLimit:
     first_chunk: int = 0
     next_chunk: int = 0
     last_lapse: float = 0.0
-    waiting: bool = False
+    lines: list[Any] = field(default_factory=list)
+    crowded: list[str] = field(default_factory=list)
+    """The tags of the queues that have more lines, in cells of their own."""
+    round: int = 0
+    tickets: int = 0
+    last_rounds: dict[str, int] = field(default_factory=dict)
+    """Per tag of a group, the latest round in which it has a turn."""
+    head_starts: int = MOST_HEAD_STARTS
+    awaited: dict[str, float] = field(default_factory=dict)
+    """Per tag of a queue, the time by which a woken job should have come, if none has."""
+    kept_for: str | None = None
+    """A line that waits at another limit, and has a slot here until `kept_until`."""
+    kept_until: float = 0.0
+    scout_at: float = 0.0
+    saved_at: float = 0.0
+    skew: float = 0.0
+    """How far the database's clock has been set back. All the times here are that far ahead."""
     promised: int = 0
     """Jobs that were woken and have not come yet. Their room is kept until `promised_until`."""
     promised_until: float = 0.0
@@ -52,6 +73,11 @@ class StoredLimit:
         stored = json.loads(text)
         costs = stored.pop("costs", None)
         return cls(**stored, costs=costs and StoredCosts(**costs))
+
+    def step_back(self, now: float) -> float:
+        """Return how far the database's clock has gone back since the limit was saved."""
+        step = self.saved_at - self.skew - now
+        return step if step > _CLOCK_TOLERANCE else 0.0
 
     def describe(self, slot: Slot) -> None:
         self.capacity, self.label = slot.capacity, slot.label

@@ -1,7 +1,7 @@
 """The middleware."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from queuety_core import (
@@ -47,12 +47,9 @@ class RateLimited:
         if self.cost is not None and not callable(self.cost):
             as_cost(self.cost)
 
-    def handle(self, job: Any, next: Callable[[Any], Any]) -> Any:
-        run = current()
-        key, window = self.key or run.name, as_seconds(self.window, "window")
-        cost = self.cost() if callable(self.cost) else self.cost
-        if cost is None and self.cost is not None:
-            raise InvalidArgument("The function given as cost returned None, not a number.")
+    def expected_spends(self, job: Any) -> list[Limit]:
+        """Lets a job that a lock refuses wait for this limit too. It leaves the cost unasked."""
+        key, window = self.key or current().name, as_seconds(self.window, "window")
         limit = Limit(
             # With the window in the key, one job can have a limit per second and one per hour.
             key=f"rate_limited:{window!r}:{key}",
@@ -61,8 +58,16 @@ class RateLimited:
             lapse=window,
             when_blocked=self.when_blocked,
             error=RateLimitExceeded,
-            cost=None if cost is None else as_cost(cost),
         )
+        return [limit]
+
+    def handle(self, job: Any, next: Callable[[Any], Any]) -> Any:
+        run = current()
+        key, (limit,) = self.key or run.name, self.expected_spends(job)
+        if self.cost is not None:
+            if (cost := self.cost() if callable(self.cost) else self.cost) is None:
+                raise InvalidArgument("The function given as cost returned None, not a number.")
+            limit = replace(limit, cost=as_cost(cost))
         run.spend(limit)
         token = applied.set((*applied.get(), Applied(run, key, limit)))
         try:

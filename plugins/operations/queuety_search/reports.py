@@ -15,8 +15,11 @@ def _stats_by_queue(app: Queuety, queue: str | None = None) -> dict[str, Stats]:
         counts[name]["ready"] += count if status == "ready" else 0
     # Only a worker makes due jobs ready, and there may be none.
     due = Query(statuses=["delayed"], queue=queue, available_by=app.now())
-    for (name,), count in app.count(due, ["queue"]).items():
-        counts[name]["ready"] = min(counts[name]["ready"] + count, counts[name]["pending"])
+    overdue = Counter({name: count for (name,), count in app.count(due, ["queue"]).items()})
+    for of_plugin in app.plugins.hook.queuety_overdue_jobs(app=app):
+        overdue.update(of_plugin)
+    for name, of_queue in counts.items():
+        of_queue["ready"] = min(of_queue["ready"] + overdue[name], of_queue["pending"])
     return {name: Stats(**counter) for name, counter in counts.items()}
 
 

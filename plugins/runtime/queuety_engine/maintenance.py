@@ -32,9 +32,9 @@ def expire(app: Queuety, is_timer: Callable[[str], bool]) -> dict[str, Any]:
         store, now = tx.store, tx.store.now()
         store.wake(Query(statuses=["delayed"], available_by=now, limit=10 * BATCH))
         keys = [cell.key for cell in store.scan_cells("", limit=BATCH, expired_by=now)]
-        tx.cells.lock(keys)
+        tx.cells.lock(keys := tx.expire(keys))
         due = {}
-        for cell in map(tx.cells.cell, tx.expire(keys)):
+        for cell in map(tx.cells.cell, keys):
             if cell.value and (cell.expires_at is None or cell.expires_at > now):
                 continue  # It was set anew before we had its lock.
             if cell.value and is_timer(cell.key):

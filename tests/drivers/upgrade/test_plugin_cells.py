@@ -20,7 +20,6 @@ LIMIT = {
     "first_chunk": 0,
     "next_chunk": 0,
     "last_lapse": 0.0,
-    "waiting": False,
     "promised": 0,
     "promised_until": 0.0,
 }
@@ -62,7 +61,8 @@ def test_a_limit_keeps_what_was_spent(app, spent, state):
     key, later = "queuety:gate:rate_limited:3600.0:api", app.driver.now() + 3000
     costs = {"spent": [[later, spent]], "closed_until": 0.0, "promised": {}}
     costs |= {"next_cost": 0, "next_rank": []}
-    old = {key: LIMIT | {"holders": {"0": [0, later]}}, key.replace("gate", "costs", 1): costs}
+    old = {key: LIMIT | {"holders": {"0": [0, later]}, "waiting": False}}
+    old[key.replace("gate", "costs", 1)] = costs
     key = limit_key(name := "rate_limited:3600.0:api")
     assert convert(app, old, later) == {key: LIMIT | {"costs": costs, "name": name}}
     assert app.driver.read_cells([key])[0].expires_at == later
