@@ -1,5 +1,6 @@
 """The claims that an engine has made and not yet settled."""
 
+import itertools
 import operator
 from collections.abc import Sequence
 
@@ -11,9 +12,18 @@ _SMALL_BYTES = 500
 """Jobs this small on average are not counted: a worker's limit on jobs comes long before."""
 
 
+def text_size(texts: Sequence[str]) -> int:
+    """Return the most memory that the texts take, without a Python call apiece.
+
+    One emoji makes Python spend four bytes on each character of its string. `sys.getsizeof` would
+    not do: its answer grows once the string has been encoded.
+    """
+    return sum(map(len, texts)) + 3 * sum(map(len, itertools.filterfalse(str.isascii, texts)))
+
+
 def payload_size(claims: Sequence[Claim]) -> int:
-    """Return the length of the claims' payloads and `meta`, without a Python call apiece."""
-    return sum(map(len, map(_PAYLOAD, claims))) + sum(map(len, filter(None, map(_META, claims))))
+    """Return about how much memory the claims' payloads and `meta` take."""
+    return text_size([*map(_PAYLOAD, claims), *filter(None, map(_META, claims))])
 
 
 class HeldClaims:

@@ -78,16 +78,18 @@ def work(burst: bool, quiet: bool, reload: bool, queues: tuple[str, ...], **flag
 @json_option
 @pass_app
 def health(app: Queuety, max_age: float, as_json: bool) -> None:
-    """Exit 0 if this host's supervisors are turning. Needs no database."""
-    from queuety_worker.pulse import Pulse, failures_pulse
+    """Exit 0 if this host's supervisors are working. Needs no database."""
+    from queuety_worker.pulse import Pulse, failures_pulse, idle_pulse
 
     pulse = Pulse(app.driver.location)
     ages, stuck = pulse.ages(), pulse.stuck_threads()
     failing = failures_pulse(app.driver.location).stuck_threads()
+    idle = idle_pulse(app.driver.location).stuck_threads()
     silent = [pid for pid, age in ages.items() if age > max_age]
     if as_json:
-        healthy = bool(ages) and not silent and not stuck
+        healthy = bool(ages) and not silent and not stuck and not idle
         details = {"stuck_threads": stuck} if stuck else {}
+        details |= {"idle_beside": idle} if idle else {}
         details |= {"failing_services": failing} if failing else {}
         print_json({"healthy": healthy, "seconds_since_pulse": ages, **details})
     if not ages:
@@ -96,6 +98,11 @@ def health(app: Queuety, max_age: float, as_json: bool) -> None:
         raise QueuetyError(f"Supervisor {silent[0]} has not turned for {ages[silent[0]]:.0f} s.")
     for pid, names in stuck.items():
         raise QueuetyError(f"Supervisor {pid} has a stuck thread: {', '.join(names)}.")
+    for pid, names in idle.items():
+        raise QueuetyError(
+            f"Supervisor {pid} has idle threads, although jobs wait in: {', '.join(names)}. "
+            "Its log says why."
+        )
     if not as_json:
         click.echo(f"Healthy: {len(ages)} supervisor{'s' * (len(ages) > 1)} turning.")
         for pid, names in failing.items():

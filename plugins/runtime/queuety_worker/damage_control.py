@@ -21,7 +21,7 @@ class DamageControl:
         """Return the outcome to report. `is_idle` says that no other job is running."""
         state = self._state
         had_company, self._was_idle = not (self._was_idle and is_idle), is_idle
-        # Not after every stop: a runner that retires takes no job until its longest has ended.
+        # Not after every stop: a new runner has to import the jobs again.
         if stopper.has_cut_an_import:
             self._retire("was stopped halfway through an import")
         elif stopper.interrupted and (state.has_new_threads() or has_other_processes()):
@@ -32,7 +32,7 @@ class DamageControl:
             damage = state.damage() or (state.change() if had_company else None)
         if damage:
             self._retire(damage)
-            if not claim.alone:
+            if had_company or not claim.alone:
                 note = f"It failed after some job in its process {damage}: {outcome.failure}"
                 return Outcome("suspect", outcome.started, outcome.finished, note=note, begun=True)
         if is_idle:

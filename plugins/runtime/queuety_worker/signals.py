@@ -67,7 +67,7 @@ def become_runner(lifeline: int, stack_file: int) -> None:
 
 
 def dump_stacks(pid: int) -> None:
-    """Make a runner write its threads' stacks to its stack file."""
+    """Make a runner write its threads' stacks to its supervisor."""
     with contextlib.suppress(ProcessLookupError):
         os.kill(pid, signal.SIGUSR2)
 

@@ -26,6 +26,7 @@ from queuety_engine import Engine, Loop
 from queuety_worker import messages, signals
 from queuety_worker.cpus import usable_cpus
 from queuety_worker.delegation import Delegation
+from queuety_worker.orphans import Orphans
 from queuety_worker.pool.prefetch import MOST_AHEAD
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_pool import Pool
@@ -36,6 +37,7 @@ from queuety_worker.served_queues import ServedQueues
 from queuety_worker.services.capped_claims import CappedClaims
 from queuety_worker.services.chores import Chores, chores_of
 from queuety_worker.services.claimer import Claimed, Claimer
+from queuety_worker.services.idle_watch import IdleWatch
 from queuety_worker.services.notifier import Notifier
 from queuety_worker.services.plugin_services import PluginServices
 from queuety_worker.watchdog import Watchdog
@@ -71,7 +73,7 @@ class Worker:
         self._processes = settings.processes or usable_cpus()
         self._received = 0
         self._settled_at = 0.0
-        self._give_up_at = math.inf
+        self._give_up_at = self._clogged_since = math.inf
         self._has_logged_start = False
         self._queues = ServedQueues(app, self._on_more_queues)
         self._is_listed = False
@@ -84,6 +86,7 @@ class Worker:
         capped = CappedClaims(engine.caps, self._processes * settings.threads)
         self._claimer = Claimer(engine, app.driver, settings, capped, deliver, self._on_timers)
         self._claimer.is_burst = burst
+        self._idle_watch = IdleWatch(app.driver, engine.outage, self._queues, settings.lease)
         startup = messages.Startup(sys.path, pickle.dumps(app), log.getEffectiveLevel())
         startup = startup._replace(has_single_writer=app.driver.single_writer)
         self._preparer = RemotePreparer(startup)
@@ -109,7 +112,7 @@ class Worker:
     def run(self) -> None:
         """Work until stopped. On the main thread, SIGTERM and SIGINT call `stop`."""
         app, pulse = self._app, Pulse(self._app.driver.location)
-        services: list[Loop] = [*self._engine.loops, self._claimer, self._chores]
+        services: list[Loop] = [*self._engine.loops, self._claimer, self._chores, self._idle_watch]
         with signals.on_shutdown(self.stop), _collecting_seldom(), self._preparing_in_runners():
             try:
                 self._pool.turn()  # Runners start up while we reach the database.
@@ -145,7 +148,7 @@ class Worker:
         self._reactor.post(self._on_stop)
 
     def reload(self) -> None:
-        """Replace the runners, each once its running jobs have ended, to load changed code."""
+        """Replace the runners, to load changed code. Running jobs finish in the old ones."""
         self._reactor.post(self._pool.renew_runners)
 
     @contextlib.contextmanager
@@ -170,12 +173,13 @@ class Worker:
             self._engine.rescue()  # It may not live until its first regular rescue.
 
     def _turn_until_stopped(self, pulse: Pulse, watchdog: Watchdog) -> None:
-        pool = self._pool
+        pool, orphans = self._pool, Orphans()
         while time.monotonic() < self._give_up_at:
             watchdog.check()
             pulse.beat(watchdog.stuck)
             self._plugin_services.beat()
             timeout = min(pool.turn(), self._settings.lease / 10)
+            orphans.reap()
             if self._give_up_at < math.inf:
                 if pool.is_empty and self._engine.is_settled and self._claimer.join(0.05):
                     return
@@ -192,10 +196,20 @@ class Worker:
         """A worker that cannot renew leases, or store outcomes, leaves the jobs to others."""
         feeder, received = self._pool.feeder, self._received
         most = self._processes * (self._settings.threads + 3 * MOST_AHEAD)
-        if self._engine.held < most and self._engine.may_claim:
+        is_clogged = self._engine.held >= most or self._engine.is_full
+        self._watch_for_idling(is_clogged)
+        if not is_clogged and self._engine.may_claim:
             self._claimer.allow(received + feeder.wanted(), received + feeder.needed())
         else:
             self._claimer.allow(received, received)
+
+    def _watch_for_idling(self, is_clogged: bool) -> None:
+        """Threads stand idle for want of a runner, or behind outcomes that cannot be stored."""
+        pool = self._pool
+        is_idle = is_clogged and pool.feeder.needed()
+        self._clogged_since = min(self._clogged_since, time.monotonic()) if is_idle else math.inf
+        held = {claim.queue for claim in pool.feeder.suspects.waiting}
+        self._idle_watch.observe(min(pool.short_since, self._clogged_since), held)
 
     def _is_exhausted(self) -> bool:
         settled = self._chores.is_caught_up and self._engine.is_settled

@@ -1,7 +1,11 @@
 """What a job leaves behind in its process costs no other job an attempt."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from queuety_core import Outcome
+from queuety_worker.damage_control import DamageControl
 from support.waiting import until
 from support.workers import is_gone, noted, outcomes, shared_worker
 
@@ -244,6 +248,15 @@ def test_each_thread_of_a_job_gets_the_answer_to_its_own_request(threaded):
     threaded.wait(holder)
 
     assert results == [["x", "y"]] * 15
+
+
+def test_a_suspect_is_not_charged_for_damage_while_it_shares_its_runner():
+    state = SimpleNamespace(damage=lambda: "closed its output")
+    control = DamageControl(state, retire=lambda reason: None)
+    suspect = SimpleNamespace(alone=True)
+    stopper = SimpleNamespace(has_cut_an_import=False, interrupted=False)
+
+    assert control.after_job(suspect, Outcome("error"), stopper, is_idle=False).kind == "suspect"
 
 
 def test_a_job_that_fails_in_a_neighbours_damage_uses_no_attempt(threaded):

@@ -104,7 +104,7 @@ def test_a_runner_is_replaced_once_it_passes_max_memory_mb(working):
 
     first, leaker, second, third = [event["pid"] for event in project.events()[-4:]]
     assert first == leaker != second == third
-    assert is_gone(leaker)
+    until(lambda: is_gone(leaker))
     assert [outcomes(job) for job in jobs] == [["done"]] * 4
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from queuety_core import Claim, ClaimKey
 from queuety_engine import Engine
+from queuety_worker.pool.capacity import Capacity
 from queuety_worker.pool.prefetch import STALL_SECONDS, Prefetch
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_process import Crash, RunnerProcess, RunnerState, Task
@@ -36,14 +37,16 @@ class Feeder:
         self,
         settings: "WorkerSettings",
         runners: Sequence[RunnerProcess],
+        capacity: Capacity,
         engine: Engine,
         reactor: Reactor,
     ) -> None:
         self._settings = settings
         self._runners = runners
+        self._capacity = capacity
         self._engine = engine
         self._backlog: deque[Claim] = deque()
-        self._suspects = Suspects(runners, engine, reactor)
+        self.suspects = Suspects(runners, capacity, engine, reactor)
         self._crashes: deque[_WaitingCrash] = deque()
         self._fed_at = self._start_by = 0.0
         self._last_waiters_key: str | None = None
@@ -52,7 +55,7 @@ class Feeder:
 
     @property
     def is_empty(self) -> bool:
-        return not (self._backlog or self._crashes) and self._suspects.is_empty
+        return not (self._backlog or self._crashes) and self.suspects.is_empty
 
     @property
     def has_crashes(self) -> bool:
@@ -61,24 +64,33 @@ class Feeder:
 
     def needed(self) -> int:
         """Return how many more jobs it takes to give every thread one."""
-        threads = self._settings.threads
-        idle = sum(max(0, threads - len(runner.tasks)) for runner in self._available())
-        return max(0, idle - len(self._backlog) - len(self._suspects.waiting))
+        idle = sum(max(0, threads - len(each.tasks)) for each, threads in self._available().items())
+        return max(0, idle - len(self._backlog))
 
     def wanted(self) -> int:
         """Return how many jobs to claim now. Small top-ups wait until a thread needs them."""
         available = self._available()
-        room = sum(map(self._room, available)) - len(self._backlog) - len(self._suspects.waiting)
-        has_idle_thread = any(len(runner.tasks) < self._settings.threads for runner in available)
+        room = sum(itertools.starmap(self._room, available.items())) - len(self._backlog)
+        has_idle_thread = any(len(runner.tasks) < threads for runner, threads in available.items())
         is_worthwhile = room * 2 >= self.prefetch.ahead * len(available)
         return max(room, 0) if has_idle_thread or is_worthwhile else 0
+
+    def runners_wanted(self, now: float) -> int:
+        """Return how many runners should be starting or ready."""
+        suspects, capacity = self.suspects, self._capacity
+        if suspects.have_the_worker:
+            return int(self.has_crashes)
+        groups = suspects.runners_wanted(now)
+        kept = min(suspects.threads_wanted(), capacity.free()) if groups else 0
+        return max(capacity.runners_wanted(kept) + groups, self.has_crashes)
 
     def accept(self, claimed: Claimed) -> None:
         lapses_at = claimed.lapses_at
         self._start_by = min(self._start_by, lapses_at) if self._backlog else lapses_at
         self._fed_at = time.monotonic()
         self._backlog += [claim for claim in claimed.claims if not claim.alone]
-        self._suspects.add([claim for claim in claimed.claims if claim.alone], claimed.isolated)
+        suspects = [claim for claim in claimed.claims if claim.alone]
+        self.suspects.add(suspects, claimed.isolated, claimed.largest_groups or {})
 
     def add_crash(self, crash: Crash) -> None:
         self._crashes.append(_WaitingCrash(crash, time.monotonic() + _CRASH_PATIENCE))
@@ -94,7 +106,7 @@ class Feeder:
         for claim in [claim for claim in self._backlog if ClaimKey.of(claim) in keys]:
             self._backlog.remove(claim)
             self.hand_back([claim])
-        self.hand_back(self._suspects.remove(keys))
+        self.hand_back(self.suspects.remove(keys))
 
     def distribute(self, now: float, *, draining: bool) -> None:
         while self._crashes and self._crashes[0].until <= now:
@@ -106,8 +118,8 @@ class Feeder:
             if self._crashes and has_room:
                 runner.give_crash(self._crashes.popleft().crash)
         if draining:
-            self.hand_back(self._suspects.remove())
-        self._suspects.start_next(now)
+            self.hand_back(self.suspects.remove())
+        self.suspects.start_next(now)
         if self._backlog and not draining:
             self._feed_waiters_together()
             self._feed()
@@ -116,18 +128,18 @@ class Feeder:
             self.hand_back(self._backlog)
             self._backlog.clear()
 
-    def _available(self) -> list[RunnerProcess]:
-        if self._suspects.need_the_worker:
-            return []
-        available = [runner for runner in self._runners if runner.state is RunnerState.READY]
-        if self._suspects.waiting and available:
-            available.remove(min(available, key=lambda runner: len(runner.tasks)))  # Let it empty.
-        return available
+    def _available(self) -> dict[RunnerProcess, int]:
+        """Return the runners that may be fed, and how many threads each may use."""
+        if self.suspects.need_the_worker:
+            return {}
+        return self._capacity.allowances(kept=self.suspects.threads_wanted())
 
-    def _room(self, runner: RunnerProcess) -> int:
+    def _room(self, runner: RunnerProcess, threads: int) -> int:
         stalled = time.monotonic() - runner.active_at > STALL_SECONDS and runner.tasks
-        window = self._settings.threads + (0 if stalled else self.prefetch.ahead)
-        if self._settings.max_jobs:
+        # A runner would start jobs that were fed ahead on the threads that it must leave unused.
+        may_feed_ahead = not stalled and threads == self._settings.threads
+        window = threads + (self.prefetch.ahead if may_feed_ahead else 0)
+        if self._settings.max_jobs and not runner.is_kept_on:
             window = min(window, self._settings.max_jobs - runner.served)
         return max(0, window - len(runner.tasks))
 
@@ -140,17 +152,14 @@ class Feeder:
             self._last_waiters_runner = min(available, key=lambda runner: len(runner.tasks))
         runner, self._last_waiters_key = self._last_waiters_runner, key
         alike = itertools.takewhile(lambda claim: claim.wait_key == key, self._backlog)
-        if count := len([*itertools.islice(alike, self._room(runner))]):
+        if count := len([*itertools.islice(alike, self._room(runner, available[runner]))]):
             runner.give([self._backlog.popleft() for _ in range(count)], self._start_by)
 
     def _feed(self) -> None:
         """Give the backlog to the runners, so as to leave them equally loaded."""
-        backlog, available = (
-            self._backlog,
-            sorted(self._available(), key=lambda runner: len(runner.tasks)),
-        )
-        shares = dict.fromkeys(available, 0)
-        rooms = {runner: room for runner in available if (room := self._room(runner))}
+        backlog, available = self._backlog, self._available()
+        shares = dict.fromkeys(sorted(available, key=lambda runner: len(runner.tasks)), 0)
+        rooms = {each: room for each in shares if (room := self._room(each, available[each]))}
         left = len(backlog)
         while left and rooms:
             runner = min(rooms, key=lambda runner: len(runner.tasks) + shares[runner])

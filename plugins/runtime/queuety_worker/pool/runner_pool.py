@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import math
 import time
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from queuety_core import ClaimKey, ConfigError, Outcome
 from queuety_engine import Engine
 from queuety_worker import messages
+from queuety_worker.pool.capacity import Capacity
 from queuety_worker.pool.crashes import outcome_after_death
 from queuety_worker.pool.feeder import Feeder
 from queuety_worker.pool.job_requests import JobRequests
@@ -26,11 +28,12 @@ _EXIT_PATIENCE = 5.0
 _CHECK_SECONDS = 0.05
 _LOOK_AHEAD_PATIENCE = 10.0
 _SLOW_START_SECONDS = 60.0
+_LEAST_UNREAD_SECONDS = 2.0
 _as_outcome: Callable[[Any], Outcome] = functools.partial(tuple.__new__, Outcome)  # `_make`, in C.
 
 
 class Pool:
-    """Keeps `size` runners going, and passes what they report to the engine."""
+    """Keeps the threads of `size` runners at work, and passes what they report to the engine."""
 
     def __init__(
         self,
@@ -43,17 +46,18 @@ class Pool:
         on_prepared: Callable[[int, bytes | None], None],
     ) -> None:
         self._settings = settings
-        self._size = size
         self._startup = startup
         self._reactor = reactor
         self._engine = engine
         self._on_ready = on_ready
         self._on_prepared = on_prepared
         self._runners: list[RunnerProcess] = []
-        self.feeder = Feeder(settings, self._runners, engine, reactor)
+        self._capacity = Capacity(self._runners, size, settings.threads)
+        self.feeder = Feeder(settings, self._runners, self._capacity, engine, reactor)
         self._requests = JobRequests(self._runners, reactor, engine)
         self._has_started = self._draining = False
         self._spawn_at = self._checked_at = 0.0
+        self._short_since = math.inf
 
     @property
     def is_idle(self) -> bool:
@@ -62,6 +66,11 @@ class Pool:
     @property
     def is_empty(self) -> bool:
         return not self._runners and self.is_idle
+
+    @property
+    def short_since(self) -> float:
+        """Since when jobs that may run have had no runner, and none has come. Infinite if not."""
+        return max(self._short_since, self.feeder.suspects.turn_began)
 
     def is_streaming(self) -> bool:
         """Whether runners have plenty to do, and wait for no answer and for no pipe."""
@@ -79,8 +88,6 @@ class Pool:
                 self.feeder.hand_back(runner.take_back())
                 if serial in runner.tasks:
                     runner.cancel(serial)
-                elif runner.state is RunnerState.RESERVED:
-                    runner.state = RunnerState.READY
         self.feeder.withdraw(claims)
 
     def ask_to_prepare(self, number: int, request: bytes) -> None:
@@ -92,7 +99,7 @@ class Pool:
             self._on_prepared(number, None)
 
     def renew_runners(self) -> None:
-        """Replace each runner once its running jobs have ended."""
+        """Replace each runner. Its running jobs finish where they are."""
         self._spawn_at = 0
         for runner in self._runners:
             self._retire(runner)
@@ -117,11 +124,10 @@ class Pool:
         self._checked_at = now if thorough else self._checked_at
         for runner in list(self._runners):
             self._watch(runner, now, thorough)
-        wanted = int(self.feeder.has_crashes) if self._draining else self._size
-        # A retiring runner keeps its place until it has gone, so `processes` is a true bound.
-        while len(self._runners) < wanted and now >= self._spawn_at:
-            self._spawn()
+        self._resize(now)
         self.feeder.distribute(now, draining=self._draining)
+        if thorough:
+            self._short_since = min(self._short_since, now) if self._is_short() else math.inf
         for runner in self._runners:
             for outbox in (runner.feed, runner.control):
                 self._reactor.keep_flushing(outbox)
@@ -130,6 +136,37 @@ class Pool:
         ]
         quiet = self.is_idle and not any(runner.is_leaving for runner in self._runners)
         return min([0.5 if quiet else _CHECK_SECONDS, *deadlines])
+
+    def _is_short(self) -> bool:
+        suspects, capacity = self.feeder.suspects, self._capacity
+        if self._draining or suspects.need_the_worker:
+            return False
+        # Suspects that lack a place do not count: a restart would only begin the others again.
+        return capacity.is_short() or bool(suspects.threads_wanted() and capacity.free())
+
+    def _resize(self, now: float) -> None:
+        capacity, feeder = self._capacity, self.feeder
+        wanted = int(feeder.has_crashes) if self._draining else feeder.runners_wanted(now)
+        serving = capacity.serving()
+        if len(serving) > max(wanted, capacity.processes):  # Suspects have left a runner over.
+            self._retire(min(reversed(serving), key=lambda runner: len(runner.tasks)))
+        for _ in range(wanted - len(serving)):
+            if len(self._runners) >= capacity.most_runners:
+                self._make_a_place(now)
+                return
+            if now >= self._spawn_at:
+                self._spawn()
+
+    def _make_a_place(self, now: float) -> None:
+        """Kill the runner that retired last, so that the jobs in the earlier ones get to end."""
+        if any(runner.kill_at for runner in self._runners):
+            return
+        retiring = [runner for runner in self._runners if runner.state is RunnerState.RETIRING]
+        last = max(retiring, key=lambda runner: runner.retired_at, default=None)
+        if last and now - last.retired_at > self._settings.neighbour_grace:
+            text = "Runner %d is killed and its jobs handed back: a worker has at most %d runners."
+            log.warning(text, last.process.pid, self._capacity.most_runners)
+            last.kill_soon()
 
     def _spawn(self) -> None:
         try:
@@ -169,8 +206,18 @@ class Pool:
                 runner.kill_soon()
             return
         runner.stuck_since = None
+        if runner.state is RunnerState.RESERVED and not (runner.tasks or runner.promised):
+            runner.state = RunnerState.READY
         if self._draining and not self.feeder.has_crashes:
             self._retire(runner)
+        elif thorough and self._is_blocked(runner, now):
+            log.warning("Runner %d is replaced, because it starts no jobs.", runner.process.pid)
+            self._retire(runner)
+        elif self._has_had_its_jobs(runner):
+            # Unlike damage, this can wait, and is no reason to end another runner's jobs.
+            runner.is_kept_on = bool(runner.tasks) and not self._capacity.places()
+            if not runner.is_kept_on:
+                runner.state, runner.retired_at = RunnerState.RETIRING, now
         if runner.state is RunnerState.RETIRING and not runner.tasks:
             runner.dismiss(_EXIT_PATIENCE)
 
@@ -207,18 +254,17 @@ class Pool:
         if runs:
             self.feeder.prefetch.observe(len(runs), seconds)
             runner.active_at = time.monotonic()
-            if runner.state is RunnerState.RESERVED:
-                runner.state = RunnerState.READY
             runner.served += len(runs)
             self._engine.settle(runs, more_soon=len(runner.tasks) >= self._settings.threads)
-            if self._has_reached_limit(runner):
+            most = self._settings.max_memory_mb
+            if most and _megabytes(runner) > most:
                 self._retire(runner)
 
     def _on_message(
         self, runner: RunnerProcess, kind: int, subject: Any = None, *details: Any
     ) -> None:
         if kind == messages.READY:
-            self._has_started = True
+            self._has_started, self._short_since = True, math.inf
             if runner.state is RunnerState.STARTING:
                 runner.state = RunnerState.READY
             self._on_ready(subject)
@@ -233,17 +279,27 @@ class Pool:
         else:
             self._requests.handle(runner, kind, subject, *details)
 
-    def _has_reached_limit(self, runner: RunnerProcess) -> bool:
-        settings = self._settings
-        if settings.max_jobs and runner.served >= settings.max_jobs:
-            return True
-        return bool(settings.max_memory_mb and _megabytes(runner) > settings.max_memory_mb)
+    def _is_blocked(self, runner: RunnerProcess, now: float) -> bool:
+        """Whether it leaves a job beside a free thread, as when another job keeps the GIL."""
+        has_threads = 0 < len(runner.tasks) <= self._settings.threads
+        if runner.state is not RunnerState.READY or not has_threads:
+            return False
+        patience = max(self._settings.lease / 3, _LEAST_UNREAD_SECONDS)
+        return runner.seconds_unread(now) > patience and self._capacity.places() > 0
+
+    def _has_had_its_jobs(self, runner: RunnerProcess) -> bool:
+        """Whether the last of its `max_jobs` has a thread. That job may take hours to end."""
+        most, held = self._settings.max_jobs, len(runner.tasks)
+        if not most or runner.state is not RunnerState.READY:
+            return False
+        return runner.served + held >= most and held <= self._settings.threads
 
     def _retire(self, runner: RunnerProcess) -> None:
         if runner.state is RunnerState.STARTING:
             runner.dismiss(patience=0)
-        elif not runner.is_leaving:
+        elif runner.state not in (RunnerState.EXITING, RunnerState.KILLING):
             runner.state = RunnerState.RETIRING
+            runner.retired_at = min(runner.retired_at, time.monotonic())
             self.feeder.hand_back(runner.take_back())
 
     def _remove(self, runner: RunnerProcess) -> None:

@@ -8,7 +8,6 @@ import os
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -63,7 +62,7 @@ class RunnerState(enum.Enum):
     """It is importing the jobs."""
     READY = enum.auto()
     RESERVED = enum.auto()
-    """It has a job that must run alone. After that it is ready again."""
+    """It has a group of suspects, and no other job. After them it is ready again."""
     RETIRING = enum.auto()
     """It finishes its running jobs, and is given no more."""
     EXITING = enum.auto()
@@ -85,8 +84,11 @@ class RunnerProcess:
             self._unread_tickets.setblocking(True)  # Undo any socket.setdefaulttimeout().
             self._tickets.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _TICKET_BYTES)
             self._unread_tickets.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _TICKET_BYTES)
-            self._stacks = ours.enter_context(tempfile.TemporaryFile())
-            tickets, stacks = self._unread_tickets.fileno(), self._stacks.fileno()
+            # A file would need a writable folder. What does not fit the pipe is dropped.
+            self._stack_pipe, stacks = _pipe(ours, theirs)
+            os.set_blocking(self._stack_pipe, False)
+            os.set_blocking(stacks, False)
+            tickets = self._unread_tickets.fileno()
             fds = [feed[0], tickets, control[0], reports[1], lifeline[0], stacks]
             self.process = subprocess.Popen(
                 [*_COMMAND, *map(str, fds), messages.version()],
@@ -108,6 +110,11 @@ class RunnerProcess:
         """Overdue jobs that the order to stop has not reached. Another job may be the cause."""
         self.state = RunnerState.STARTING
         self.served = 0
+        self.is_kept_on = False
+        """Whether it serves past `max_jobs`, because there is no place for it to retire to."""
+        self.promised = 0
+        """How many suspects it is to be given, once their starts are stored."""
+        self.retired_at = math.inf
         self.active_at = time.monotonic()
         self.looking_ahead: LookAhead | None = None
         self.shared_waits: defaultdict[int, float] = defaultdict(float)
@@ -115,6 +122,8 @@ class RunnerProcess:
         self.stuck_since: float | None = None
         self.kill_at: float | None = None
         self._serial = 0
+        self._stacks = self._first_ticket = b""
+        self._first_since = 0.0
         self._told_overdue: dict[int, float] = {}
 
     @property
@@ -155,6 +164,16 @@ class RunnerProcess:
         """Return the tasks that have not been started, and now never will be here."""
         unread = messages.TICKET.iter_unpack(self._drain_tickets())
         return [self.finish(serial) for (serial,) in unread]
+
+    def seconds_unread(self, now: float) -> float:
+        """Return for how long calls of this have seen the same ticket waiting first in line."""
+        first = b""
+        with contextlib.suppress(BlockingIOError):
+            flags = socket.MSG_PEEK | socket.MSG_DONTWAIT
+            first = self._unread_tickets.recv(messages.TICKET.size, flags)
+        if not first or first != self._first_ticket:
+            self._first_ticket, self._first_since = first, now
+        return now - self._first_since
 
     def finish(self, serial: int) -> Task:
         if self.deadlines or self.cancelled_at or self._told_overdue:
@@ -210,8 +229,9 @@ class RunnerProcess:
         return messages
 
     def stacks(self) -> str:
-        self._stacks.seek(0)
-        return self._stacks.read(_STACK_BYTES).decode(errors="replace")
+        with contextlib.suppress(BlockingIOError):
+            self._stacks += os.read(self._stack_pipe, _STACK_BYTES)
+        return self._stacks.decode(errors="replace")
 
     def _drain_tickets(self) -> bytes:
         data = b""

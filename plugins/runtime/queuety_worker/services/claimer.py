@@ -3,8 +3,8 @@
 import math
 import sys
 import time
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from queuety_core import (
@@ -29,6 +29,7 @@ _HEAD_START_SECONDS = 0.005
 _LEAST_TIMER_SECONDS = 0.005
 _FEW_QUEUES = 4
 """With more than these, asking which have jobs is cheaper than trying each."""
+_ALONE_AFTER_LOSSES = 2
 _ISOLATED_AFTER_LOSSES = 3
 """From here on a job gets a whole worker to itself, so that a further loss is surely its own."""
 _MOST_HELD_BYTES = 2 * CLAIM_BYTES
@@ -43,6 +44,8 @@ class Claimed(NamedTuple):
     """When their first lease runs out, on the monotonic clock."""
     isolated: Collection[int] = ()
     """The ids of those that must have the whole worker to themselves."""
+    largest_groups: Mapping[int, int] | None = None
+    """By id, how many suspects may share a runner with each, itself included. By default, one."""
 
 
 class Claimer(Loop):
@@ -185,13 +188,13 @@ class Claimer(Loop):
             size = payload_size(claims)
             if not settings.strict_order:
                 self._queues.rotate(-1 - self._queues.index(queue))
-            # A driver counts bytes, and we count characters, each of which takes up to four.
+            # A driver counts a payload's bytes in its own way, so the margin is wide.
             if len(claims) < limit and size < CLAIM_BYTES // 4:
                 self._empty.add(queue)
             if claims:
                 self._most = max(1, min(2 * self._most, CLAIM_BYTES * len(claims) // (size + 1)))
                 self._claimed += len(claims)
-                self._deliver(Claimed(claims, lapses_at, self._mark_waiting(claims)))
+                self._deliver(self._examine(Claimed(claims, lapses_at)))
                 if self._has_news or time.monotonic() >= min(self._poll_at, self._timers_at):
                     self.wake()  # A busy queue must not hide news of the others, or timers.
                     return
@@ -220,15 +223,26 @@ class Claimer(Loop):
             self._capped.add(queue, len(claims), asked=limit)
         return claims
 
-    def _mark_waiting(self, claims: Sequence[Claim]) -> list[int]:
-        """Store that the jobs that must run alone have not started, and return the isolated."""
-        if not (keys := [ClaimKey.of(claim) for claim in claims if claim.alone]):
-            return []
+    def _examine(self, claimed: Claimed) -> Claimed:
+        """Store that the suspects have not started, and add how far apart each must be kept."""
+        if not (keys := [ClaimKey.of(claim) for claim in claimed.claims if claim.alone]):
+            return claimed
         driver, ids = self._driver, [key.id for key in keys]
         try:
             driver.amend([], keys, {"started_at": None})
             rows = driver.select(Query(ids=ids), bodies=False)
+            history = driver.history(ids)
         except DatabaseError as error:
             self.outage.failed(error, writing_jobs=True)
-            return ids  # They are claimed, so they must be delivered.
-        return [row.id for row in rows if row.losses >= _ISOLATED_AFTER_LOSSES]
+            return claimed._replace(isolated=ids)  # They are claimed, so they must be delivered.
+        # Each crash at least halves a job's group, whichever workers it goes through.
+        crashes = Counter(run.job_id for run in history if run.outcome == "suspect")
+        guilty = {run.job_id for run in history if run.error_class == "RunnerCrashed"}
+        return claimed._replace(
+            isolated=[row.id for row in rows if row.losses >= _ISOLATED_AFTER_LOSSES],
+            largest_groups={
+                row.id: max(1, self._settings.threads >> crashes[row.id])
+                for row in rows
+                if row.losses < _ALONE_AFTER_LOSSES and row.id not in guilty
+            },
+        )
