@@ -6,13 +6,14 @@ import shutil
 import signal
 import sys
 from pathlib import Path
+from typing import get_args
 
 # The scratch servers are the test suite's.
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 
 import pytest
 from chaos import namespaces
-from chaos.plan import LEAST_JOBS, Plan
+from chaos.plan import LEAST_JOBS, FaultKind, Plan
 from chaos.report import record
 from chaos.servers import DATABASES
 from chaos.trial import run_trial
@@ -32,6 +33,9 @@ def read_options() -> argparse.Namespace:
     add("--faults", type=count, help="default 200, or 20 with --short")
     add("--database", choices=DATABASES, nargs="+", help="default: sqlite and postgres")
     add("--hosts", action="store_true", help="PostgreSQL and workers on many hosts")
+    # With these two, no plan can run out of faults.
+    optional = sorted({*get_args(FaultKind)} - {"kill runner", "worker-killing job"})
+    add("--without", choices=optional, nargs="+", default=[], metavar="FAULT", help="leave it out")
     add("--short", action="store_true", help="the size for CI")
     add("--record", type=Path, metavar="FILE", help="write the results there, as Markdown")
     add("--keep", action="store_true", help="keep the journals and logs of a good run too")
@@ -58,8 +62,9 @@ def main() -> int:
         print("The run may not mount a disk of its own, so it will not fill one.")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
+    size, without = (options.jobs, options.faults), tuple(options.without)
     plans = [
-        Plan(database, options.seed, options.jobs, options.faults, options.hosts, is_private)
+        Plan(database, options.seed, *size, options.hosts, is_private, without)
         for database in options.database
     ]
     reports = []

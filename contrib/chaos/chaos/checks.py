@@ -109,6 +109,15 @@ def nothing_is_stuck(e: Evidence) -> Iterator[str]:
             yield f"A limit is still in use: {limit}"
 
 
+def no_healthy_worker_stands_still(e: Evidence) -> Iterator[str]:
+    for seconds, supervisor, began in measures.standstills(e):
+        if seconds > LEASE:
+            yield (
+                f"Supervisor {supervisor} did nothing for {seconds:.1f} s from {began:.1f}, "
+                "with jobs ready and a thread free."
+            )
+
+
 def work_resumes_within_two_leases(e: Evidence) -> Iterator[str]:
     for fault, queue, seconds in measures.resumptions(e):
         if seconds > 2 * LEASE:
@@ -125,6 +134,7 @@ _CHECKS: tuple[Check, ...] = (
     no_job_harms_another_or_its_worker,
     *feature_checks.CHECKS,
     nothing_is_stuck,
+    no_healthy_worker_stands_still,
 )
 
 

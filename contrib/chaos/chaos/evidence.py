@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from chaos.jobs import Vandal, WorkerKiller
 from chaos.journal import Run, Settled
 from chaos.plan import LEASE, FaultKind, Plan
+from chaos.progress import Life, Span
 from queuety_core import JobRecord, LimitInfo
 from queuety_events import Event
 
@@ -54,6 +55,9 @@ class Evidence:
     faults: Sequence[Fault]
     replies_lost: int
     exits: Mapping[int, int]
+    lives: Mapping[int, Life]
+    backlog: Sequence[Span]
+    """The times in which the queue that all workers serve, and no cap holds, had a ready job."""
     jobs: Sequence[JobRecord]
     events: Mapping[int, Sequence[Event]]
     limits: Sequence[LimitInfo]

@@ -55,6 +55,9 @@ class Faults:
                 return [Option(partial(self._restart, pick), DATABASE)]
             case "fill disk":
                 return [Option(self._fill_disk, DATABASE)]
+            case "refuse clients":
+                assert site.server
+                return [Option(_during(site.server.refusing), DATABASE)]
             case "fail over":
                 return [Option(self._fail_over, EVERYTHING)]
             case "partition standby":
@@ -123,8 +126,9 @@ class Faults:
                 return
 
     def _fail_over(self, timing: Timing) -> None:
-        assert self._site.cluster
-        with self._site.cluster.failed_over():
+        pair = self._site.cluster or self._site.sentinel
+        assert pair
+        with pair.failed_over():
             timing.end()
             timing.last()
 

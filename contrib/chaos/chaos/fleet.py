@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -13,6 +14,7 @@ from chaos import effects, journal
 from chaos.jobs import CAPPED_QUEUE
 from chaos.plan import GROUP_CAP, LEASE, QUEUE_CAP, WORKERS
 from chaos.producer import probe_queue
+from chaos.progress import Life
 from chaos.sites import Site
 
 
@@ -60,7 +62,7 @@ class Worker:
 
     def _config(self, site: Site) -> str:
         processes, threads = WORKERS[self.place]
-        queues = ["default", *[probe_queue(self.place)] * bool(site.hosts), CAPPED_QUEUE]
+        queues = ["default", probe_queue(self.place), CAPPED_QUEUE]
         caps = f"{{concurrency = {QUEUE_CAP}, group_concurrency = {GROUP_CAP}}}"
         return (
             f"url = {json.dumps(site.url_for(self.place))}\nqueue.{CAPPED_QUEUE} = {caps}\n"
@@ -74,7 +76,7 @@ class Fleet:
     def __init__(self, folder: Path, site: Site) -> None:
         self._folder, self._site = folder, site
         (folder / "journal").mkdir()
-        self._pids: set[int] = set()
+        self.lives: dict[int, Life] = {}
         self.exits: dict[int, int] = {}
         """The exit status of each supervisor that ended without being told to."""
         self.workers = [self._start(place) for place in range(len(WORKERS))]
@@ -82,8 +84,10 @@ class Fleet:
     def restart_the_dead(self) -> None:
         for place, worker in enumerate(self.workers):
             if (status := worker.process.poll()) is not None:
+                pid = worker.process.pid
+                self.lives[pid] = self.lives[pid]._replace(ended=time.time())
                 if not worker.was_ended:
-                    self.exits[worker.process.pid] = status
+                    self.exits[pid] = status
                 self.workers[place] = self._start(place)
 
     def close(self) -> None:
@@ -96,8 +100,9 @@ class Fleet:
 
     def _start(self, place: int) -> Worker:
         worker = Worker(self._folder, self._site, place)
-        if worker.process.pid in self._pids:  # The evidence tells supervisors apart by their ids.
+        if worker.process.pid in self.lives:  # The evidence tells supervisors apart by their ids.
             worker.kill()
             return self._start(place)
-        self._pids.add(worker.process.pid)
+        processes, threads = WORKERS[place]
+        self.lives[worker.process.pid] = Life(probe_queue(place), processes * threads, time.time())
         return worker

@@ -9,6 +9,7 @@ from chaos import checks, feature_checks, jobs
 from chaos.evidence import Evidence, Fault, grouped
 from chaos.journal import Run
 from chaos.plan import GROUP_CAP, LEASE, QUEUE_CAP
+from chaos.progress import Life
 from queuety_core import JobRecord, LimitInfo, State
 
 _SAMPLE = 200
@@ -50,6 +51,7 @@ class Forger:
         yield from self._of_jobs()
         yield from self._of_reruns()
         yield from self._of_workers()
+        yield from self._of_standstills()
         yield from self._of_limits()
         yield from self._of_groups()
         yield from self._of_debounce_and_expiry()
@@ -122,6 +124,23 @@ class Forger:
         ]
         dragged = replace(killer, jobs=both, failed_hooks={0, run.n})
         yield Forgery("a bystander died with a killer", checks.each_job_ends_as_it_should, dragged)
+
+    def _of_standstills(self) -> Iterator[Forgery]:
+        _, run = self._one(jobs.Async)
+        now, check = run.started, checks.no_healthy_worker_stands_still
+        lives, backlog = {_NOBODY: Life("", 4, now - 1)}, [(now, now + LEASE + 1)]
+        runs = _elsewhere([run._replace(ended=now)])
+        still = replace(self.e, lives=lives, backlog=backlog, runs=runs, faults=[])
+        yield Forgery("a worker stood still", check, still)
+        long = [*runs, runs[0]._replace(thread=1, ended=now + 3600)]
+        yield Forgery("a worker waited for one long job", check, replace(still, runs=long))
+        probe, _ = self._one(jobs.Probe)
+        own = {_NOBODY: Life(probe.queue, 4, now - 1)}
+        yield Forgery("a worker left its own queue", check, replace(still, lives=own, backlog=[]))
+        other = [Fault("exhaust pool", now, now + LEASE, _NOBODY + 1)]
+        yield Forgery(
+            "a worker stood still while another was hit", check, replace(still, faults=other)
+        )
 
     def _of_limits(self) -> Iterator[Forgery]:
         e, (job, run) = self.e, self._one(jobs.Locked)

@@ -6,18 +6,38 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from chaos import jobs
-from chaos.evidence import CLOCK_GRAIN, Evidence, Fault, grouped
-from chaos.plan import RATE_WINDOW
+from chaos import jobs, progress
+from chaos.evidence import CLOCK_GRAIN, Evidence, Fault, grouped, is_a
+from chaos.journal import Run
+from chaos.plan import LEASE, RATE_WINDOW
 from queuety_core import JobRecord
 
 _NETWORK_FAULTS = ("fail over", "partition worker", "partition standby")
+_DATABASE_FAULTS = (
+    "restart database",
+    "fill disk",
+    "refuse clients",
+    "fail over",
+    "partition standby",
+)
+_SILENCES = ("freeze worker", "freeze supervisor", "stall connections", "partition worker")
+"""A client that goes silent in a transaction keeps its locks from all the others."""
+_LOCK_SECONDS = 10
+"""The longest that a server lets it, which is more than this trial's short lease."""
+_START_SECONDS = 5 * LEASE
+"""For a new worker's first job, since its processes import everything on a crowded machine."""
 
 
 class Resumption(NamedTuple):
     fault: Fault
     queue: str
     seconds: float
+
+
+class Standstill(NamedTuple):
+    seconds: float
+    supervisor: int
+    began: float
 
 
 def peaks(e: Evidence, kind: type, field: str | None = None) -> Counter[object]:
@@ -66,6 +86,44 @@ def resumptions(e: Evidence) -> Iterator[Resumption]:
             # The time that a killed process takes to start is not the network's doing.
             if run and first_runs[run.process] < fault.began:
                 yield Resumption(fault, queue, _longest_calm(e, fault.ended, e.settled_at[run]))
+
+
+def standstills(e: Evidence) -> Iterator[Standstill]:
+    """The times in which a healthy worker had a free thread and ready jobs, and did nothing."""
+    runs = grouped(e.runs, lambda run: run.supervisor)
+    reports = grouped(e.reports, lambda report: report.supervisor)
+    probes = grouped(e.jobs_of_kind(jobs.Probe), lambda job: job.queue)
+    # On SQLite, a caller's transaction holds the only write lock.
+    for_all = [*_DATABASE_FAULTS, *_SILENCES, *["long transaction"] * (not e.plan.has_server)]
+    # The server may never hear that the client gave up its connection during a partition.
+    cut_off = [(f.began, f.began + _LOCK_SECONDS) for f in e.faults if f.kind == "partition worker"]
+    for pid, life in e.lives.items():
+        # A job that a limit turns away has no run, but its outcome is reported.
+        work = [(run.entered, run.ended or run.started) for run in runs[pid]]
+        work += [(report.at, report.at) for report in reports[pid]]
+        hits = [(f.began, f.ended) for f in e.faults if f.supervisor == pid or f.kind in for_all]
+        hits += [(run.started, run.started) for run in runs[pid] if _costs_its_runner(e, run)]
+        # It has a lease to connect again, or to replace a runner.
+        excused = [(began, ended + LEASE) for began, ended in [*hits, *cut_off]]
+        excused.append((life.began, min([life.began + _START_SECONDS, *(at for at, _ in work)])))
+        # The others would hide a worker's standstill by doing its share, but not its probes.
+        backlog = progress.joined(
+            [*e.backlog, *(_wait_of(e, job) for job in probes[life.own_queue])]
+        )
+        for start, end in progress.standstills(life, work, excused, backlog):
+            yield Standstill(end - start, pid, start)
+
+
+def _wait_of(e: Evidence, job: JobRecord) -> progress.Span:
+    runs, pushed = e.runs_of[job.payload["n"]], job.created_at.timestamp()
+    # A job that a lost worker had claimed was not ready for the next one until it was rescued.
+    lost = [each.started_at.timestamp() for each in job.history if each.outcome == "lost"]
+    return pushed, max(pushed, min([*lost, *(run.entered for run in runs)], default=math.inf))
+
+
+def _costs_its_runner(e: Evidence, run: Run) -> bool:
+    job = e.job.get(run.n)
+    return run.how in ("crashed", "harmed") or (job is not None and is_a(job, jobs.Vandal))
 
 
 def _longest_calm(e: Evidence, start: float, end: float) -> float:

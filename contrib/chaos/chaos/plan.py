@@ -13,6 +13,7 @@ FaultKind: TypeAlias = Literal[
     "freeze supervisor",
     "restart database",
     "fill disk",
+    "refuse clients",
     "long transaction",
     "stall connections",
     "lose replies",
@@ -65,6 +66,7 @@ _FAULTS: dict[FaultKind, int] = {
     "freeze supervisor": 1,
     "restart database": 1,
     "fill disk": 1,
+    "refuse clients": 1,
     "long transaction": 1,
     "stall connections": 2,
     "lose replies": 2,
@@ -79,6 +81,12 @@ _FAULTS_ON_HOSTS: dict[FaultKind, int] = {
     "long transaction": 1,
     "partition worker": 4,
     "partition standby": 1,
+    "fail over": 1,
+}
+_FAULTS_WITH_SENTINEL: dict[FaultKind, int] = {
+    "kill runner": 3,
+    "kill supervisor": 1,
+    "freeze worker": 1,
     "fail over": 1,
 }
 _FAULTS_PER_WORKER_KILLER = 100
@@ -101,6 +109,7 @@ class Plan:
     faults: int
     on_hosts: bool = False
     can_mount: bool = False
+    without: tuple[FaultKind, ...] = ()
 
     @property
     def title(self) -> str:
@@ -113,7 +122,7 @@ class Plan:
     @property
     def has_sql(self) -> bool:
         """Whether a caller's transaction can hold a push."""
-        return self.database not in ("redis", "valkey")
+        return self.database not in ("redis", "valkey", "sentinel")
 
     @property
     def seconds(self) -> float:
@@ -154,6 +163,8 @@ class Plan:
     def planned_faults(self) -> list[PlannedFault]:
         chance = random.Random(f"{self.seed} faults")
         deck = _FAULTS_ON_HOSTS if self.on_hosts else _FAULTS
+        if self.database == "sentinel":
+            deck = _FAULTS_WITH_SENTINEL
         kinds = _deal(self._possible(deck), self.faults, chance)
         # Such a job kills five workers, one after another, so it comes early and seldom.
         for place in range(0, len(kinds), _FAULTS_PER_WORKER_KILLER):
@@ -177,15 +188,17 @@ class Plan:
         return shares | {"plain": self._bursts_per_round - sum(shares.values())}
 
     def _possible(self, deck: dict[FaultKind, int]) -> dict[FaultKind, int]:
-        needs = {
+        needs: dict[FaultKind, bool] = {
             "fill disk": self.can_mount,
             "long transaction": self.has_sql,
             "restart database": self.has_server,
+            "refuse clients": self.has_server,
             "stall connections": self.has_server,
             "lose replies": self.has_server,
             "add latency": self.has_server,
             "exhaust pool": self.has_server,
         }
+        needs |= dict.fromkeys(self.without, False)
         return {kind: share for kind, share in deck.items() if needs.get(kind, True)}
 
 
@@ -212,7 +225,7 @@ def _length(kind: FaultKind, chance: random.Random) -> float:
             return chance.choice([1, past_the_lease])
         case "partition worker":
             return chance.choice([1, past_the_lease, past_the_lease])
-        case "lose replies" | "add latency":
+        case "lose replies" | "add latency" | "refuse clients":
             return 2
         case "fail over":
             return 2 * LEASE + 1  # The old primary stays away until work must have resumed.

@@ -102,6 +102,7 @@ def _figures(e: Evidence) -> dict[str, str]:
     amid_faults = sum(run.started < calm_from for run in e.runs)
     locks = measures.peaks(e, jobs.Locked, "key")
     queue, group = (measures.peaks(e, jobs.Capped, field) for field in (None, "tenant"))
+    still = max((each.seconds for each in measures.standstills(e)), default=0)
     figures = {
         "Jobs": f"{len(e.jobs):,} ({_tally(Counter(job.state.value for job in e.jobs))})",
         "Faults": f"{faults.total():,} ({_tally(faults)})",
@@ -115,6 +116,7 @@ def _figures(e: Evidence) -> dict[str, str]:
             f"{len(e.exposed):,} runs ({len(e.exposed) / max(len(e.runs), 1):.1%}), "
             f"of which {excused:,} were excused"
         ),
+        "Stalls": f"a healthy worker stood still for at most {still:.1f} s",
         "Peaks": (
             f"locks {', '.join(f'{locks[key]} of {room}' for key, room in LOCKS.items())}; "
             f"rate {measures.rate_peak(e)} of {e.plan.rate}; "

@@ -4,12 +4,12 @@ import contextlib
 import os
 import socket
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
-DATABASES = ("sqlite", "postgres", "redis", "valkey", "mysql", "mariadb")
+DATABASES = ("sqlite", "postgres", "redis", "valkey", "mysql", "mariadb", "sentinel")
 
 
 class Server:
@@ -30,6 +30,13 @@ class Server:
         else:
             self._server.stop()
 
+    def refusing(self) -> contextlib.AbstractContextManager[None]:
+        """The server stays up, but its clients have lost their rights."""
+        if self._database == "postgres":
+            return _without_login(self.url)
+        is_redis = self._database in ("redis", "valkey")
+        return (_without_scripts if is_redis else _with_locked_account)(self._server)
+
     def revive(self) -> None:
         """Start it again if it has exited, as a full disk can make it do."""
         try:
@@ -41,6 +48,41 @@ class Server:
 
     def close(self) -> None:
         self._server.close()
+
+
+@contextlib.contextmanager
+def _without_login(url: str) -> Iterator[None]:
+    import psycopg
+
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute("ALTER ROLE CURRENT_USER NOLOGIN")
+        admin.execute(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+            "WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
+        )
+        yield
+        admin.execute("ALTER ROLE CURRENT_USER LOGIN")
+
+
+@contextlib.contextmanager
+def _with_locked_account(server: Any) -> Iterator[None]:
+    import pymysql
+
+    with server.connect(autocommit=True) as admin, admin.cursor() as cursor:
+        cursor.execute("ALTER USER CURRENT_USER() ACCOUNT LOCK")
+        cursor.execute("SELECT id FROM information_schema.processlist WHERE db IS NOT NULL")
+        for (connection,) in cursor.fetchall():
+            with contextlib.suppress(pymysql.MySQLError):  # It has ended meanwhile.
+                cursor.execute(f"KILL {connection}")
+        yield
+        cursor.execute("ALTER USER CURRENT_USER() ACCOUNT UNLOCK")
+
+
+@contextlib.contextmanager
+def _without_scripts(server: Any) -> Iterator[None]:
+    server.client.execute_command("ACL", "SETUSER", "default", "-@scripting")
+    yield
+    server.client.execute_command("ACL", "SETUSER", "default", "+@all")
 
 
 def _postgres() -> Any:

@@ -13,6 +13,7 @@ from chaos.disk import Disk
 from chaos.network import Host, Network
 from chaos.plan import WORKERS, Plan
 from chaos.relay import Relay
+from chaos.sentinel import Sentinel
 from chaos.servers import Server
 
 PRODUCER = len(WORKERS)
@@ -29,6 +30,7 @@ class Site:
     disk: Disk | None = None
     server: Server | None = None
     cluster: Cluster | None = None
+    sentinel: Sentinel | None = None
     relays: dict[int, Relay] = field(default_factory=dict)
     hosts: dict[int, Host] = field(default_factory=dict)
 
@@ -49,6 +51,9 @@ def built_for(plan: Plan, folder: Path) -> Iterator[Site]:
                 cluster.start()
                 hosts = {place: network.add_host() for place in range(len(WORKERS))}
                 site = Site(cluster.url, cluster.own_url, cluster=cluster, hosts=hosts)
+            elif plan.database == "sentinel":
+                sentinel = stack.enter_context(closing(Sentinel()))
+                site = Site(sentinel.url, sentinel.url, sentinel=sentinel)
             elif plan.has_server:
                 server = stack.enter_context(closing(Server(plan.database)))
                 relays = {at: stack.enter_context(closing(Relay(server.url))) for at in _RELAYED}

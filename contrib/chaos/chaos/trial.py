@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from chaos import effects, journal, sites
+from chaos import effects, journal, progress, sites
 from chaos.evidence import Evidence, Fault, is_a
 from chaos.faults import Faults
 from chaos.fleet import Fleet
@@ -27,6 +27,7 @@ from queuety_events import events_of
 
 _PRODUCERS = 2
 _UNENDED = Query(statuses=LIVE, limit=1)
+_READY_FOR_ALL = Query(statuses=["ready"], queue="default", limit=1)
 
 
 class Course(NamedTuple):
@@ -63,7 +64,7 @@ def _gather(plan: Plan, folder: Path, site: sites.Site) -> Evidence:
         app.driver.migrate()
         if plan.has_sql:
             effects.create(site.own_url)
-        with contextlib.closing(Fleet(folder, site)) as fleet:
+        with contextlib.closing(Fleet(folder, site)) as fleet, _looking(app) as looks:
             _tend(fleet, plan.patience, lambda: len(app.workers()) == len(fleet.workers))
             course = _push_and_break(plan, site, fleet, app, journal.RunCounter(folder))
             _drain(fleet, app, plan.patience)
@@ -83,6 +84,8 @@ def _gather(plan: Plan, folder: Path, site: sites.Site) -> Evidence:
             faults=sorted(course.faults, key=lambda fault: fault.began),
             replies_lost=sum(relay.replies_lost for relay in site.relays.values()),
             exits=fleet.exits,
+            lives=fleet.lives,
+            backlog=progress.backlogs(looks),
             jobs=jobs,
             events={job.id: events_of(app, job.id) for job in jobs if is_a(job, Emitting)},
             limits=app.limits(),
@@ -109,8 +112,7 @@ def _push_and_break(
             stop,
             have_jobs_kept_up=lambda fault: counter.runs >= plan.runs_before(fault),
         )
-        if plan.on_hosts:
-            helpers.append(threads.submit(producer(app).probe))
+        helpers.append(threads.submit(producer(app).probe))
         streams = [
             threads.submit(
                 producer(_app(site.url_for(sites.PRODUCER + place))).follow,
@@ -181,6 +183,26 @@ def _watch(app: Queuety, idle: threading.Event, stop: threading.Event) -> None:
             idle.set()
         else:
             idle.clear()
+
+
+@contextlib.contextmanager
+def _looking(app: Queuety) -> Iterator[list[tuple[float, bool]]]:
+    """Keep noting the time, and whether a job is ready that any worker could take."""
+    looks, stop = list[tuple[float, bool]](), threading.Event()
+
+    def look() -> None:
+        while not stop.wait(progress.LOOK_SECONDS):
+            with contextlib.suppress(DatabaseUnavailable):
+                is_ready = bool(app.driver.select(_READY_FOR_ALL, bodies=False))
+                looks.append((time.time(), is_ready))
+
+    with ThreadPoolExecutor(max_workers=1) as thread:
+        looker = thread.submit(look)
+        try:
+            yield looks
+        finally:
+            stop.set()
+        looker.result()
 
 
 def _is_idle(app: Queuety, live: Query = _UNENDED) -> bool:
