@@ -203,6 +203,18 @@ MUTABLE: tuple[str, ...] = tuple(
 """The columns that `Store.update` and `Store.amend` may be asked to write."""
 
 
+LONG_TEXTS = (
+    "meta",
+    "options_json",
+    "payload_marks",
+    "result_marks",
+    "note",
+    "error",
+    "progress_message",
+)
+"""The columns of no small, fixed size that are read even without `bodies`."""
+
+
 class AttemptRow(NamedTuple):
     """A run that did not succeed. A successful run is the last, and stays on the job's row."""
 
@@ -273,3 +285,5 @@ class Query:
     lease_by: float | None = None
     order: Order | None = None
     limit: int | None = None
+    most_bytes: int | None = None
+    """A locking `select` may stop once the jobs' `LONG_TEXTS` have reached this size in UTF-8."""

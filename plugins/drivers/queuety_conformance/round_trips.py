@@ -19,6 +19,13 @@ from queuety_core import Cell, Driver, Query
 
 
 class RoundTripChecks(Checks):
+    def test_a_select_stops_for_most_bytes_only_once_it_has_them(self, driver: Driver) -> None:
+        jobs = driver.insert([new(meta=f'{{"a":"{"x" * 992}"}}')] * 5)
+        with driver.transaction() as store:
+            query = Query(order="id", limit=4, most_bytes=2500)
+            found = [job.id for job in store.select(query, lock="skip", bodies=False)]
+        assert found in (jobs[:3], jobs[:4])
+
     def test_cells_are_written_only_under_a_live_claim(self, driver: Driver) -> None:
         job = add(driver)
         claim(driver)

@@ -61,6 +61,7 @@ class Search(NamedTuple):
 
 def search_for(query: Query) -> Search:
     given = {name: value for name, value in vars(query).items() if value is not None}
+    given.pop("most_bytes", None)
     statuses = tuple(s for s in LIVE + ENDED if query.statuses is None or s in query.statuses)
     found = Search("", "TRUE", (), _ORDERS.get(query.order or ""), query.limit)
     if not statuses:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from queuety_core import (
+    LONG_TEXTS,
     PAUSED,
     AttemptRow,
     Cell,
@@ -20,11 +21,13 @@ from queuety_mysql.ready_jobs import GROUPED, UNGROUPED
 from queuety_mysql.searches import BY_ID, LOCKS, Search, search_for
 from queuety_mysql.sql import NOW, Execute, insert, marks, numbers, parts, update_jobs
 from queuety_mysql.tables import column_of
+from queuety_sql import rows_within
 
 _FLAGS = [place for place, kind in enumerate(JobRow.__annotations__.values()) if kind is bool]
 _COLUMNS = [*map(column_of, JobRow._fields)]
 _WHOLE = ", ".join(_COLUMNS)
 _WITHOUT_BODIES = ", ".join({"payload": "''", "result": "NULL"}.get(n, n) for n in _COLUMNS)
+_SIZE = " + ".join(f"COALESCE(LENGTH({column_of(name)}), 0)" for name in LONG_TEXTS)
 _GROUPINGS = {name: column_of(name) for name in get_args(Grouping)}
 _GROUPINGS["minute"] = "CAST(FLOOR(finished_at / 60) AS SIGNED)"
 _CELL = ("cell_key", "content", "expires_at")
@@ -83,6 +86,11 @@ class MysqlStore:
 
     def select(self, query: Query, *, lock: Lock = "no", bodies: bool = True) -> list[JobRow]:
         search, columns = search_for(query), _WHOLE if bodies else _WITHOUT_BODIES
+        if query.most_bytes and lock != "no":
+            sizes = self._find(search, f"id, {_SIZE}", lock)
+            return rows_within(
+                query.most_bytes, sizes, lambda it: self.select(it, lock=lock, bodies=bodies)
+            )
         if query.order != "priority" or query.queue is None or lock != "no":
             return [*map(_job_row, self._find(search, columns, lock))]
         # The index keeps a queue's jobs with and without a group apart, each in this order.

@@ -76,6 +76,7 @@ class Plan(NamedTuple):
 def conditions_of(query: Query, *, but: Iterable[str] = ()) -> list[Condition]:
     """Return the query's conditions, other than `ids`."""
     given = {name: value for name, value in vars(query).items() if value is not None}
+    given.pop("most_bytes", None)
     if query.after is not None:
         given["after"] = _least_id(query)
     if query.before is not None:

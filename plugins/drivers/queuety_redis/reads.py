@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from queuety_core import AttemptRow, Cell, Grouping, JobRow, Lock, Query
+from queuety_core import LONG_TEXTS, AttemptRow, Cell, Grouping, JobRow, Lock, Query
 from queuety_redis.plans import Condition, in_order, plan_for
 from queuety_redis.rows import Fields, as_cells, as_row, id_text
 from queuety_redis.server import Reply
@@ -80,13 +80,16 @@ class Reads(abc.ABC):
     ) -> list[Fields]:
         """Return the committed jobs that match, as if the `ignored` ones did not exist."""
         if query.order not in (None, plan_for(query).order):
-            unordered = replace(query, order=None, limit=None)
+            unordered = replace(query, order=None, limit=None, most_bytes=None)
             return in_order(self._stored(unordered, lock, bodies, ignored, also), query)
         # A job that changes between two pages can come twice.
         found: dict[int, Fields] = {}
+        room = query.most_bytes
         for job in self._walk(query, lock, bodies, also) if query.limit != 0 else ():
             if job["id"] not in ignored:
                 found[job["id"]] = job
+                if room and (room := room - sum(len(job.get(n) or "") for n in LONG_TEXTS)) <= 0:
+                    break
             if len(found) == query.limit:
                 break
         return [*found.values()]

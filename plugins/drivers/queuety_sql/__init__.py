@@ -4,6 +4,7 @@ from queuety_sql.base_claim import BaseClaim, QueueState
 from queuety_sql.base_driver import BaseSqlDriver
 from queuety_sql.batches import Layout
 from queuety_sql.driver import SqlDriver, parse_url
+from queuety_sql.fitting import rows_within
 from queuety_sql.migrations import SCHEMA_VERSION
 from queuety_sql.sources import connection_from_source
 from queuety_sql.statements import Execute, Statements
@@ -21,4 +22,5 @@ __all__ = [
     "TurnChoice",
     "connection_from_source",
     "parse_url",
+    "rows_within",
 ]

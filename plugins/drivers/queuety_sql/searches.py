@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from queuety_core import ENDED, PARKED, JobRow
+from queuety_core import ENDED, LONG_TEXTS, PARKED, JobRow
 from queuety_sql.dialect import Dialect, Element, param, quoted
 from queuety_sql.tables import HAS_WAIT_KEY, status_in
 
@@ -41,6 +41,17 @@ class Searches:
     def select(self, shape: Shape, lock: str, bodies: bool) -> sa.Executable:
         empty = {} if bodies else {"payload": quoted(""), "result": sa.null()}
         select = sa.select(*(empty.get(name, self._jobs.c[name]) for name in JobRow._fields))
+        return self._found(select, shape, lock)
+
+    def sizes(self, shape: Shape, lock: str) -> sa.Executable:
+        c, zero = self._jobs.c, sa.literal_column("0", sa.Integer)
+        first, *others = (sa.func.coalesce(self._dialect.size(c[n]), zero) for n in LONG_TEXTS)
+        size: Element = first
+        for other in others:
+            size += other
+        return self._found(sa.select(c.id, size), shape, lock)
+
+    def _found(self, select: sa.Select[Any], shape: Shape, lock: str) -> sa.Executable:
         if (
             shape.order == "newest"
             and shape.limited

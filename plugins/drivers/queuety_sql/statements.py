@@ -146,6 +146,9 @@ class Statements(Dialect):
     def for_select(self, shape: Shape, lock: str, bodies: bool) -> sa.Executable:
         return self._searches.select(shape, lock, bodies)
 
+    def for_sizes(self, shape: Shape, lock: str) -> sa.Executable:
+        return self._searches.sizes(shape, lock)
+
     def for_ids_containing(self, shape: Shape, column: str, texts: int) -> sa.Executable:
         return self._searches.containing(shape, column, texts)
 

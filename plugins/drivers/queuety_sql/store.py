@@ -23,6 +23,7 @@ from queuety_core import (
     Query,
 )
 from queuety_sql.batches import Batch, Layout, as_json
+from queuety_sql.fitting import rows_within
 from queuety_sql.searches import Shape
 from queuety_sql.statements import Execute, Statements
 
@@ -84,6 +85,9 @@ class SqlStore:
 
     def select(self, query: Query, *, lock: Lock = "no", bodies: bool = True) -> list[JobRow]:
         shape, params = _shape(query)
+        if query.most_bytes and lock != "no":
+            sizes = self.run(self.sql.for_sizes(shape, lock), **params)
+            return rows_within(query.most_bytes, sizes, lambda it: self.select(it, bodies=bodies))
         return [*map(JobRow._make, self.run(self.sql.for_select(shape, lock, bodies), **params))]
 
     def ids_containing(self, query: Query, column: str, texts: Sequence[str]) -> list[int]:
@@ -216,6 +220,7 @@ class SqlStore:
 
 def _shape(query: Query) -> tuple[Shape, dict[str, Any]]:
     params = {name: value for name, value in vars(query).items() if value is not None}
+    params.pop("most_bytes", None)
     statuses, order = params.pop("statuses", None), params.pop("order", None)
     if statuses is not None:
         statuses = tuple(status for status in _ALL if status in statuses)

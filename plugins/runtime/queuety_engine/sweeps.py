@@ -1,12 +1,15 @@
 """Where pruning has come to, so that it need not read again each job that a plugin keeps."""
 
 import math
+import operator
 from collections.abc import Collection, Sequence
 
-from queuety_core import JobRow, Query, Status
+from queuety_core import LONG_TEXTS, JobRow, Query, Status
 
 _PRUNED: tuple[Status, ...] = ("done", "skipped", "cancelled")
 _SWEEPS_IN_A_RETENTION = 10
+_BATCH_BYTES = 4 * 2**20
+_long_texts = operator.attrgetter(*LONG_TEXTS)
 
 
 class Sweep:
@@ -37,13 +40,15 @@ class Sweep:
             after=self._after,
             order="id" if until == self._since else None,
             limit=most,
+            most_bytes=_BATCH_BYTES,
         )
 
     def advance(self, query: Query, rows: Sequence[JobRow], kept: Collection[int]) -> bool:
         """Note what the query found, and return whether more jobs may be due."""
         times = sorted(row.finished_at or 0 for row in rows if row.id in kept)
         until, was_narrowed = query.ended_by or 0, self._until is not None
-        if len(rows) < (query.limit or 0):
+        size = sum(len(text.encode()) for row in rows for text in _long_texts(row) if text)
+        if len(rows) < (query.limit or 0) and size < _BATCH_BYTES:
             if times or was_narrowed:
                 self._since = math.nextafter(until, math.inf)
             if self._since is not None and not was_narrowed:

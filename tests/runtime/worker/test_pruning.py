@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from queuety_core import Queuety
-from queuety_engine import Engine, maintenance
+from queuety_engine import Engine, maintenance, sweeps
 from queuety_worker.services import chores
 from support.databases import engine_for
 from support.waiting import until
@@ -24,6 +24,17 @@ def expire(app, queues):
 def test_a_batch_is_bounded_over_all_queues(app):
     expire(app, "aaabbbc")
     steps = [(maintenance.prune(app, app.settings.retention, 3), len(app.jobs())) for _ in range(3)]
+    assert steps == [(True, 4), (True, 1), (False, 0)]
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_a_batch_is_bounded_in_bytes_even_behind_small_jobs(request, monkeypatch, database):
+    monkeypatch.setattr(sweeps, "_BATCH_BYTES", 25_000)
+    with Queuety(request.getfixturevalue(f"{database}_url")) as app:
+        for size in [0] * 5 + [5000] * 7:
+            app.cancel(app.push("job", meta={"text": "é" * size}))
+        expire(app, "")
+        steps = [(maintenance.prune(app, app.settings.retention), len(app.jobs())) for _ in "abc"]
     assert steps == [(True, 4), (True, 1), (False, 0)]
 
 
