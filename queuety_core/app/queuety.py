@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
-from queuety_core.app.context import active_apps
+from queuety_core.app.context import active_apps, running
 from queuety_core.app.declared import Declared
-from queuety_core.app.pushing import NO_ID_YET, with_callers_commit
+from queuety_core.app.pushing import NO_ID_YET, patiently, with_callers_commit
 from queuety_core.base.arguments import (
     Duration,
     as_id,
@@ -324,8 +324,10 @@ class Queuety(Declared):
     def wait(self, id: int, timeout: Duration | None = None) -> JobRecord:
         """Return a job once it has ended, or raise `TimeoutError`."""
         for pause in job_actions.pauses(id, timeout):
-            if job_actions.row_of(self.driver, id).status in ENDED:
+            if (status := job_actions.row_of(self.driver, id).status) in ENDED:
                 break
+            if status != "processing" and (run := running.get(None)):
+                run.note_wait(f"job {id} to start")
             time.sleep(pause)
         return self.get(id)
 
@@ -438,8 +440,12 @@ class Queuety(Declared):
 
         Inside a transaction on another database, return None, and run it after that commits.
         """
-        ambient = self._ambient_transaction(connection)
-        return with_callers_commit(partial(self._transact, work), ambient, connection)
+
+        def write(joined: Any) -> T:
+            once = partial(self._transact, work)
+            return patiently(once, None) if joined is None else once(joined)
+
+        return with_callers_commit(write, self._ambient_transaction(connection), connection)
 
     def _transact(
         self, work: Callable[[Transaction], T], connection: Any, exclusive: bool = False
@@ -481,7 +487,7 @@ class Queuety(Declared):
 
     def _insert_plain(self, jobs: list[NewJob], connection: Any) -> list[int]:
         if connection is None:
-            return self._database.driver.insert(jobs)
+            return patiently(self._database.driver.insert, jobs)
         with self.driver.transaction(connection=self._adapted(connection)) as store:
             return store.insert(jobs)
 
@@ -490,7 +496,7 @@ class Queuety(Declared):
         known = self.plugins._options
         steps = [known[name] for name in names if name in known and known[name].around_push]
         if len(steps) == 1 and steps[0].push_alone and not self._ambient_transaction(None):
-            return steps[0].push_alone(self.driver, job)
+            return patiently(partial(steps[0].push_alone, self.driver), job)
         return None
 
     def _adapted(self, given: Any) -> Any:

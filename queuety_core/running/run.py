@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
+from queuety_core.app.context import running
 from queuety_core.app.queuety import Queuety, Transaction
 from queuety_core.base.arguments import Duration, as_key, as_seconds, storable
 from queuety_core.base.errors import ConfigError, InvalidArgument, InvalidState
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-active_run: ContextVar["Run"] = ContextVar("queuety_run")
+active_run: ContextVar["Run"] = running
 
 
 def current() -> "Run":
@@ -53,6 +54,8 @@ class Run:
 
     middleware: Sequence[Middleware] = ()
     """The layers around this run, the outermost first."""
+    job: Any = None
+    """The object that the outermost layer was given."""
     _before_handle: tuple[Callable[[], None], ...] = ()
     _has_sent = False
     _completion: OpenTransaction | None = None
@@ -173,6 +176,10 @@ class Run:
         """Return a `Channel`'s answer, once that is committed with all that was sent to it."""
         with self.stopper.shield():
             return self.host.ask([self._message(channel, body)._replace(linger=0)])[0]
+
+    def note_wait(self, what: str) -> None:
+        """Call this at each look while the job waits for other jobs, to have a long wait logged."""
+        self._database.note_wait(what)
 
     def part(self, make: Callable[["Run"], T]) -> T:
         """Return a plugin's own state for this run, which `make` builds when it is first needed."""

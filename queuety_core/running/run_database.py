@@ -29,6 +29,11 @@ _FIRST_PAUSE = 0.05
 _MOST_TIMEOUTS = 3
 _RECEIPT_SECONDS = 60.0
 _MOST_READINGS = 1000
+_LONG_WAIT_SECONDS = 2.0
+_LONG_WAIT = (
+    "Job %d is waiting for %s, and keeps its thread, its locks and its place under its queue's "
+    "caps. If the other needs one of those, this is a deadlock: have the job end or park instead."
+)
 
 
 class _Reading(NamedTuple):
@@ -59,10 +64,11 @@ class RunDatabase:
         self._key = ClaimKey.of(claim)
         self._stopper = stopper
         self._transacting = threading.RLock()
+        self._warn_at: dict[str, float] = {}
 
     def read(self, call: Callable[[], T]) -> T:
         with self._stopper.setup_wait():
-            return self._until_available(call)
+            return self.until_available(call)
 
     def read_cell(self, key: str, max_age: float) -> str | None:
         """Return a cell's JSON, or None if it is absent or has expired."""
@@ -79,7 +85,7 @@ class RunDatabase:
     def write_cells(self, cells: Sequence[Cell]) -> None:
         """Writing the same cells twice does no harm, so this needs no receipt."""
         write = functools.partial(self._database.driver.write_cells_if_claimed, *self._key)
-        if cells and not self._until_available(lambda: write(cells)):
+        if cells and not self.until_available(lambda: write(cells)):
             raise claim_lost(self._claim)
         _readings.clear()
 
@@ -107,7 +113,7 @@ class RunDatabase:
             return value
 
         with self._transacting:  # The job has one receipt, whatever threads it runs.
-            value = self._until_available(lambda: self._database.transact(checked))
+            value = self.until_available(lambda: self._database.transact(checked))
         _readings.clear()
         return value
 
@@ -129,11 +135,19 @@ class RunDatabase:
         freed = {"unique_key": None, "unique_until_started": False}
         self.read(lambda: self._database.driver.amend([], [self._key], freed))
 
+    def note_wait(self, what: str) -> None:
+        now = time.monotonic()
+        if self._warn_at.setdefault(what, now + _LONG_WAIT_SECONDS) <= now:
+            self._warn_at[what] = math.inf
+            log.warning(_LONG_WAIT, self._claim.id, what)
+
     def _check_claim(self, unit: UnitOfWork) -> None:
         if not lock_claims(unit.store, [self._key]):
             raise claim_lost(self._claim)
 
-    def _until_available(self, call: Callable[[], T]) -> T:
+    def until_available(
+        self, call: Callable[[], T], unless: Callable[[Exception], bool] = lambda error: False
+    ) -> T:
         """Wait until the run is stopped, at the latest. A worker stops one whose claim is lost."""
         pause, timeouts = _FIRST_PAUSE, 0
         while True:
@@ -143,7 +157,7 @@ class RunDatabase:
             except DatabaseUnavailable as error:
                 # What the server has cut short again and again is too slow, and not unlucky.
                 timeouts += isinstance(error, DatabaseTimeout)
-                if self._stopper.is_due() or timeouts == _MOST_TIMEOUTS:
+                if self._stopper.is_due() or timeouts == _MOST_TIMEOUTS or unless(error):
                     raise
                 if pause == _FIRST_PAUSE:
                     log.warning("Job %d waits for the database: %s", self._claim.id, error)

@@ -111,9 +111,14 @@ class Database:
         except DatabaseUnavailable as error:
             # A driver need not tell a failed commit from a lost reply, so assume the worse.
             if is_committing and type(error) is DatabaseUnavailable:
-                raise CommitUnknown(*error.args) from None
+                raise CommitUnknown(*error.args) from error
             raise
         return value
+
+
+def was_reply_lost(error: Exception) -> bool:
+    """Whether the driver itself has said that a commit may have been stored."""
+    return isinstance(error, CommitUnknown) and type(error.__cause__) is not DatabaseUnavailable
 
 
 def _past_conflicts(once: Callable[[], T], exclusive: bool) -> T:

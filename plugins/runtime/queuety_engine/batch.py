@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from queuety_core import Claim, ClaimKey, Failure, Message, Outcome, Request
+from queuety_engine.held_claims import text_size
 
 Runs: TypeAlias = Sequence[tuple[Claim, Outcome]]
 Reply: TypeAlias = Callable[[Sequence[Any]], object]
@@ -33,8 +34,8 @@ class Batch:
     failures: int = 0
     """How often writing it has failed, other than in an outage."""
     retry_at: float = 0.0
-    is_bare: bool = False
-    """Whether its outcome has been through `without_details`."""
+    was_refused: bool = False
+    """Whether the database has refused it, and then taken another write."""
 
     def __len__(self) -> int:
         return len(self.posts) + len(self.runs) + bool(self.progress)
@@ -68,12 +69,10 @@ class Batch:
 
 
 def size_of(runs: Runs) -> int:
-    """Return the length of the outcomes' results and errors."""
-    return sum(
-        len(outcome.result or "") + sum(map(len, outcome.failure or ()))
-        for _, outcome in runs
-        if outcome.result or outcome.failure
-    )
+    """Return about how much memory the outcomes' results and errors take."""
+    results = [outcome.result for _, outcome in runs if outcome.result]
+    errors = [text for _, outcome in runs if outcome.failure for text in outcome.failure]
+    return text_size(results + errors)
 
 
 def without_details(outcome: Outcome) -> Outcome:

@@ -20,6 +20,7 @@ from queuety_core import (
     Queuety,
 )
 from queuety_engine import maintenance
+from queuety_engine.clock import Clock
 from queuety_engine.held_claims import HeldClaims
 from queuety_engine.lapsed_leases import LapsedLeases
 from queuety_engine.loop import MOST_BACKOFF, Loop, Outage
@@ -59,6 +60,7 @@ class Heartbeat(Loop):
         self._was_cut_off = self._has_news = self._has_rested = False
         self._refused_writes = outage.refused_writes
         self._lapsed = LapsedLeases()
+        self._clock = Clock(app.driver)
 
     @property
     def is_renewing(self) -> bool:
@@ -89,8 +91,9 @@ class Heartbeat(Loop):
         return min(_CANCEL_SECONDS, self._interval)
 
     def beat(self) -> None:
-        driver, began = self._app.driver, time.monotonic()
-        now = driver.now()
+        if self.profile and not self._seen_at:
+            self._clock.look_back()
+        began, now = time.monotonic(), self._clock.now()
         locked: list[int] = []
         if claims := {*ClaimKey.of_all(self._held.copy().values())}:
             try:

@@ -1,5 +1,6 @@
 """Writes outcomes and messages, many to a transaction."""
 
+import contextlib
 import itertools
 import logging
 import math
@@ -11,7 +12,9 @@ from typing import Any, TypeAlias
 from queuety_core import (
     Channel,
     Claim,
+    ClaimKey,
     CommitUnknown,
+    DatabaseError,
     DatabaseTimeout,
     DatabaseUnavailable,
     Failure,
@@ -41,6 +44,10 @@ _TIMEOUTS_BEFORE_DROPPING = 10
 _Kinds: TypeAlias = tuple[type[BaseException], ...]
 _EXITS: _Kinds = (KeyboardInterrupt, SystemExit)
 """On a caller's thread these may come from a signal, and say nothing about the batch."""
+
+
+class _Rehearsed(Exception):
+    """Rolls back a write that was made only to see whether it can be."""
 
 
 class Settler(Loop):
@@ -161,7 +168,7 @@ class Settler(Loop):
             elif isinstance(error, DatabaseUnavailable | SchemaError):
                 raise
             # Either it was too much at once, or one report is bad and must cost no other.
-            return batch.halves() if len(batch) > 1 else self._on_failure(batch, error)
+            return batch.halves() if len(batch) > 1 else self._on_failure(batch, error, passes)
         return []
 
     def _write(self, batch: Batch, size: int) -> None:
@@ -199,7 +206,7 @@ class Settler(Loop):
         tx.store.amend([], [*stand], {"started_at": now, "lease_until": now + self._lease})
         return [safe_until if claim in stand else None for claim in claims]
 
-    def _on_failure(self, batch: Batch, error: BaseException) -> list[Batch]:
+    def _on_failure(self, batch: Batch, error: BaseException, passes: _Kinds) -> list[Batch]:
         """Deal with a single report that could not be written."""
         batch.failures += 1
         # It may be waiting for a lock, and not too large.
@@ -208,6 +215,12 @@ class Settler(Loop):
         )
         if batch.posts and may_be_waiting:
             return [batch]  # In place, since later messages must not pass it.
+        if batch.posts and type(error) is DatabaseError:
+            # A database that refuses every write says nothing about this message.
+            self._write_a_trifle(batch.posts[0].claims[0])
+            if not batch.was_refused:
+                batch.was_refused = True
+                return [batch]
         if not batch.runs:
             log.error("A runner's report could not be stored.", exc_info=error)
             for post in batch.posts:
@@ -218,20 +231,55 @@ class Settler(Loop):
         ((claim, outcome),) = batch.runs
         self._log_failure(claim, error, batch.failures)
         if isinstance(error, DatabaseTimeout):
-            are_details_at_fault = not may_be_waiting
+            may_be_details = not may_be_waiting
         else:
-            are_details_at_fault = not _hook_notes(error)
-        has_details = outcome.result or outcome.failure or outcome.note
-        if are_details_at_fault and has_details and not batch.is_bare:
-            bare = without_details(outcome)
-            self._bytes_written += size_of(batch.runs) - size_of([(claim, bare)])
-            return [Batch([(claim, bare)], is_bare=True)]
+            may_be_details = not _hook_notes(error)
+        if may_be_details and (outcome.result or outcome.failure or outcome.note):
+            try:
+                self._write_whole_or_bare(batch)
+            except passes:
+                raise
+            except BaseException:
+                log.debug("Nor can job %d be stored without its details.", claim.id, exc_info=True)
+            else:
+                return []
         # The job has run. If its claim were let go, it would count as lost and run again.
         pause = _FIRST_RETRY_SECONDS * 2 ** min(batch.failures - 1, 20)
         batch.retry_at = time.monotonic() + min(pause, _MOST_RETRY_SECONDS)
         self._postponed.append(batch)
         self._failure = error
         return []
+
+    def _write_whole_or_bare(self, batch: Batch) -> None:
+        """Drop an outcome's details only if it can be written without them, and still not whole.
+
+        The bare write is rehearsed first. Made for real, it would cost the details whenever a
+        refusal of all writes had just ended.
+        """
+        ((claim, outcome),) = batch.runs
+        bare, size = [(claim, without_details(outcome))], size_of(batch.runs)
+
+        def rehearse(tx: Transaction) -> None:
+            tx.settle(bare)
+            raise _Rehearsed
+
+        with contextlib.suppress(_Rehearsed):
+            self._app.transact(rehearse, detached=True)
+        self._write_a_trifle(claim)  # Some databases refuse nothing before the commit.
+        try:
+            self._write(batch, size)
+        except Exception as error:
+            is_outage = isinstance(error, DatabaseUnavailable | SchemaError)
+            if not isinstance(error, DatabaseTimeout) and (is_outage or _hook_notes(error)):
+                raise
+            self._write(Batch(bare), size)
+            log.error("The outcome of job %d was stored without its details.", claim.id)
+
+    def _write_a_trifle(self, claim: Claim | None) -> None:
+        """Renew one lease, and so raise if the database takes no write at all."""
+        key = ClaimKey.of(claim) if claim else ClaimKey(0, 0)
+        lease = {"lease_until": self._app.now() + self._lease}
+        self._app.driver.amend([], [key], lease, skip_locked=True)
 
     def _log_failure(self, claim: Claim, error: BaseException, failures: int) -> None:
         """A broken hook fails for every job, so after each job's first line, few are logged."""

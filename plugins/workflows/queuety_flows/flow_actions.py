@@ -1,5 +1,6 @@
 """Reads, cancels and retries flows that have been dispatched."""
 
+import contextlib
 import functools
 import math
 import time
@@ -18,6 +19,7 @@ from queuety_core import (
     Transaction,
     as_integer,
     as_seconds,
+    current,
 )
 from queuety_flows.job_updates import apply
 from queuety_flows.part_store import PartStore, chunks, large_chunk_size
@@ -73,6 +75,8 @@ def wait_flow(app: Queuety, id: str, timeout: Duration | None = None) -> FlowRec
     while not (flow := get_flow(app, id)).state.ended:
         if (left := deadline - time.monotonic()) <= 0:
             raise WaitTimeout(f"Flow {id} did not end within {seconds:g} s.")
+        with contextlib.suppress(InvalidState):  # The caller need not be a job.
+            current().note_wait(f"flow {id} to end")
         time.sleep(min(left, pause := min(pause * 1.5, 0.1)))
     return flow
 

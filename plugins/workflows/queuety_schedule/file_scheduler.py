@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from queuety_core import InvalidArgument, NewJob, PayloadError, Queuety, Transaction
+from queuety_schedule.clock import StepWatch
 from queuety_schedule.entry import Entry, entries_of
 from queuety_schedule.runs import LockedSchedule, log_warnings, push_due
 from queuety_schedule.state import STATE, ScheduleState
@@ -25,12 +26,14 @@ class FileScheduler:
         self._failing: set[str] = set()
         """The entries whose job could not be prepared at the last try. They stay due."""
         self._retry_in = _FIRST_RETRY
+        self._clock = StepWatch("The config file's schedules")
 
     def run(self) -> float:
         """Push the runs that are due, and return the seconds until the next may be."""
         if not self._next_ticks:
             self._note_next_ticks(self._app.transact(self._start))
         now = self._app.now()
+        self._clock.check(now, lambda: self._note_next_ticks(self._app.transact(self._correct)))
         due = [self._entries[name] for name, tick in self._next_ticks.items() if tick <= now]
         if jobs := self._prepare(due, now):
             states, warnings = self._app.transact(partial(self._push, jobs))
@@ -45,9 +48,16 @@ class FileScheduler:
         throughout a deploy, and no tick would come due.
         """
         states = _lock(tx, self._entries)
+        self._clock.seen = max(state.handled_until for state in states.values())
         for name, entry in self._entries.items():
             states[name] = states[name].following(str(entry.schedule.timetable), tx.now)
             states[name].write(tx, name)
+        return states
+
+    def _correct(self, tx: Transaction) -> dict[str, ScheduleState]:
+        states = {name: old.corrected(tx.now) for name, old in _lock(tx, self._entries).items()}
+        for name, state in states.items():
+            state.write(tx, name)
         return states
 
     def _prepare(self, entries: Iterable[Entry], now: float) -> dict[str, NewJob]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from queuety_core import Transaction
+from queuety_schedule.clock import CORRECTION
 
 STATE = "schedules:state:"
 """With a schedule's name, the key of the cell that holds its state."""
@@ -37,8 +38,12 @@ class ScheduleState:
     def following(self, timetable: str, now: float) -> Self:
         """Start a new or changed timetable from now, so that it has nothing to catch up on."""
         if self.timetable == timetable:
-            return self
+            return self.corrected(now)
         return replace(self, timetable=timetable, handled_until=now)
+
+    def corrected(self, now: float) -> Self:
+        """Start again from now, if the last tick was pushed by a clock that was far ahead."""
+        return replace(self, handled_until=now) if self.handled_until > now + CORRECTION else self
 
     def after_push(self, job_id: int, now: float) -> Self:
         return replace(self, last_job=job_id, last_run=now, last_state=None)

@@ -7,10 +7,11 @@ from functools import partial
 
 from queuety_core import DatabaseTimeout, DatabaseUnavailable, Queuety, SchemaError, Transaction
 from queuety_schedule import due_index
+from queuety_schedule.clock import StepWatch
 from queuety_schedule.due_index import DueTime
 from queuety_schedule.entry import entries_of
 from queuety_schedule.runs import LockedSchedule, log_warnings, push_due
-from queuety_schedule.state import ScheduleState
+from queuety_schedule.state import STATE, ScheduleState
 from queuety_schedule.stored import DEFINITION, StoredSchedule
 
 POLL_SECONDS = 1.0
@@ -32,6 +33,7 @@ class StoredScheduler:
         self._first: DueTime | None = None
         self._far_off_until = 0.0
         """Until this monotonic time, `_first` is known to be more than a poll away."""
+        self._clock = StepWatch("Stored schedules")
 
     def run(self) -> float | None:
         """Push the runs that are due. Return the seconds to the next, if that is before a poll."""
@@ -49,11 +51,27 @@ class StoredScheduler:
         self._first = next(iter(due_index.earliest(self._app, 1)), None)
         if self._first is None or (self._first == known and time.monotonic() < self._far_off_until):
             return None
-        wait = self._first.at - self._app.now()
+        if not self._clock.seen:  # The step may have come before this worker.
+            cells = self._app.read_many([STATE + self._first.name])
+            self._clock.seen = ScheduleState.read(cells, self._first.name).handled_until
+        self._clock.check(now := self._app.now(), partial(self._correct, now))
+        wait = self._first.at - now
         if self._app.is_shared:  # A database in memory may have a test's clock, which jumps.
             spare = min(wait - 2 * POLL_SECONDS, _CLOCK_CHECK_SECONDS)
             self._far_off_until = time.monotonic() + spare
         return wait
+
+    def _correct(self, now: float) -> None:
+        """Have every schedule looked at now. A key only says when to look, so that is harmless."""
+
+        def add(page: Sequence[DueTime], tx: Transaction) -> None:
+            for due in page:
+                due_index.add(tx, due.name, now, due.size)
+
+        after = ""
+        while page := due_index.earliest(self._app, _BATCH, after):
+            self._app.transact(partial(add, [due for due in page if due.at > now]))
+            after = page[-1].key
 
     def _due(self) -> list[DueTime]:
         now, size = self._app.now(), 16
