@@ -67,6 +67,14 @@ def test_a_bulk_push_gives_ids_in_order_and_a_job_overrides_shared_options(app):
     assert (second.queue, second.available_at.isoformat()) == ("own", at)
 
 
+@pytest.mark.parametrize("key", ["payload", "meta"])
+def test_a_bulk_push_is_limited_by_what_it_would_store(web, memory, key):
+    body = {"name": "elsewhere", key: {"html": "x" * 500_000}, "jobs": [{}] * 10_000}
+    response = web.post("/api/jobs/bulk", json=body)
+    assert (response.status_code, memory.jobs()) == (400, [])
+    assert "only the first 33 of these jobs fit" in response.json()["error"]
+
+
 def test_one_job_can_be_retried_cancelled_and_deleted(web, memory):
     job = fail(memory)
     for action, state in (("retry", "pending"), ("cancel", "cancelled")):

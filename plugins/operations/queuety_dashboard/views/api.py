@@ -22,6 +22,8 @@ from queuety_dashboard.views.api_models import (
 )
 
 _MOST_BYTES = 4 * 2**20
+_MOST_PAYLOADS = 16
+"""A bulk push may store as much as this many payloads of the largest size."""
 
 
 def routes(counts: Counts, masker: Masker) -> list[Route]:
@@ -113,7 +115,17 @@ def _push_one(visit: Visit) -> Text:
 
 def _push_all(visit: Visit) -> Text:
     pushes, app = visit.body_as(Pushes), visit.app
-    jobs = [_prepare(app, n, pushes.model_extra or {}, own) for n, own in enumerate(pushes.jobs)]
+    # Each job gets its own copy of the shared keys, so the request's size is no bound.
+    room = most = _MOST_PAYLOADS * max(app.settings.max_payload_bytes, 2**20)
+    jobs: list[NewJob] = []
+    for index, own in enumerate(pushes.jobs):
+        jobs.append(job := _prepare(app, index, pushes.model_extra or {}, own))
+        room -= sum(len(field.encode()) for field in job if isinstance(field, str))
+        if room < 0:
+            raise InvalidArgument(
+                f"One request may store at most {most:,} bytes, and only the first {index:,} of "
+                "these jobs fit. Send them in several requests. Nothing was pushed."
+            )
     return Text.json({"ids": app.transact(lambda tx: tx.insert(jobs))}, 201)
 
 
