@@ -11,6 +11,7 @@ from queuety_core import (
     Stats,
     as_name,
     json_option,
+    one_line,
     pass_app,
     print_json,
     print_table,
@@ -61,7 +62,7 @@ def groups(app: Queuety, queue: str, limit: int, as_json: bool) -> None:
     if as_json:
         print_json([vars(group) | {"caps": group.caps._asdict()} for group in found[:limit]])
     elif not found:
-        click.echo(f'No group of the queue "{queue}" has a ready or running job.')
+        click.echo(one_line(f'No group of the queue "{queue}" has a ready or running job.'))
     else:
         print_table(
             ["Group", "Ready", "Running", "Cap"],
@@ -114,7 +115,7 @@ def pause(app: Queuety, queue: str, as_json: bool) -> None:
     if as_json:
         print_json({"queue": queue, "paused": True})
     else:
-        click.echo(f'Paused the queue "{queue}".')
+        click.echo(one_line(f'Paused the queue "{queue}".'))
         _note_if_unused(queue, app.queues())
 
 
@@ -129,9 +130,9 @@ def resume(app: Queuety, queue: str, as_json: bool) -> None:
     if as_json:
         print_json({"queue": queue, "paused": False})
     elif queue in paused:
-        click.echo(f'Resumed the queue "{queue}".')
+        click.echo(one_line(f'Resumed the queue "{queue}".'))
     else:
-        click.echo(f'The queue "{queue}" was not paused.{suggestion(queue, paused)}')
+        click.echo(one_line(f'The queue "{queue}" was not paused.{suggestion(queue, paused)}'))
 
 
 def _total(queues: list[QueueInfo]) -> Stats:
@@ -147,7 +148,9 @@ def _note_if_unused(queue: str | None, known: list[QueueInfo]) -> None:
     """A queue needs no creating, so a mistyped name is no error. But it should be noticed."""
     used = [info.name for info in known if info.workers or info.stats != Stats()]
     if queue is not None and queue not in used:
-        click.echo(f'The queue "{queue}" has no jobs and no worker.{suggestion(queue, used)}')
+        click.echo(
+            one_line(f'The queue "{queue}" has no jobs and no worker.{suggestion(queue, used)}')
+        )
 
 
 def _print_queues(queues: list[QueueInfo]) -> None:
@@ -167,4 +170,4 @@ def _print_queues(queues: list[QueueInfo]) -> None:
     print_table(["Queue", *map(str.capitalize, states), "Workers", "Oldest wait"], rows)
     for info in queues:
         if info.stats.pending and not info.workers:
-            click.echo(f'The queue "{info.name}" has jobs, but no worker.')
+            click.echo(one_line(f'The queue "{info.name}" has jobs, but no worker.'))

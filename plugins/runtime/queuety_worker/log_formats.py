@@ -6,7 +6,17 @@ import logging
 import sys
 from datetime import UTC, datetime
 
-from queuety_core import RunReport
+from queuety_core import RunReport, one_line
+
+
+class _TextFormatter(logging.Formatter):
+    """Escapes control characters, and indents further lines, so that none can pass for a record."""
+
+    def __init__(self) -> None:
+        super().__init__("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S")
+
+    def format(self, record: logging.LogRecord) -> str:
+        return "\n    ".join(map(one_line, super().format(record).split("\n")))
 
 
 class _JsonFormatter(logging.Formatter):
@@ -29,6 +39,5 @@ class _JsonFormatter(logging.Formatter):
 def log_to_stdout(log_format: str, level: int) -> None:
     """Set up logging for a worker's process, unless the application has done so."""
     handler = logging.StreamHandler(sys.stdout)
-    text = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S")
-    handler.setFormatter(_JsonFormatter() if log_format == "json" else text)
+    handler.setFormatter(_JsonFormatter() if log_format == "json" else _TextFormatter())
     logging.basicConfig(level=level, handlers=[handler])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from queuety_core import Queuety, json_option, pass_app, print_json, print_table
+from queuety_core import Queuety, json_option, one_line, pass_app, print_json, print_table
 
 if TYPE_CHECKING:
     from queuety_durable.reports import StepInfo
@@ -30,13 +30,13 @@ def signal_command(app: Queuety, job_id: int, name: str, value: str, as_json: bo
     if as_json:
         print_json({"id": job_id, "name": name, "awaited": awaited})
     elif awaited:
-        click.echo(f'Sent "{name}" to job {job_id}.')
+        click.echo(one_line(f'Sent "{name}" to job {job_id}.'))
     else:
         # A mistyped name looks just like an early signal, so say what the job does wait for.
         others = [
             f' It is waiting for "{n}".' for n, state in signals.items() if state == "waiting"
         ]
-        click.echo(f'Kept "{name}" until job {job_id} waits for it.{"".join(others)}')
+        click.echo(one_line(f'Kept "{name}" until job {job_id} waits for it.{"".join(others)}'))
 
 
 @click.command("steps")
