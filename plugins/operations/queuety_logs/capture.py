@@ -78,6 +78,7 @@ class _JobHandler(logging.Handler):
         self._runs = 0
         self._attaching = threading.Lock()
         self._undo = contextlib.ExitStack()
+        self._hear_unpropagated()
 
     @contextlib.contextmanager
     def attached(self, level: int) -> Iterator[None]:
@@ -101,6 +102,22 @@ class _JobHandler(logging.Handler):
             except Exception:
                 self.handleError(record)
         return True
+
+    def _hear_unpropagated(self) -> None:
+        """Get the records that stop short of the root, too.
+
+        A handler on each such logger would miss one that is set up while a job runs.
+        """
+        call_handlers = logging.Logger.callHandlers
+
+        def with_ours(logger: logging.Logger, record: logging.LogRecord) -> None:
+            call_handlers(logger, record)
+            while logger.propagate and logger.parent:
+                logger = logger.parent
+            if logger.parent:
+                self.handle(record)
+
+        logging.Logger.callHandlers = with_ours  # type: ignore[assignment, method-assign]
 
     def _attach(self, level: int) -> None:
         root = logging.getLogger()

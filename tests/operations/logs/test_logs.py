@@ -38,6 +38,18 @@ def test_nothing_is_stored_or_wrapped_unless_it_is_asked_for():
     assert not any(app.plugins.hook.queuety_global_middleware(app=app))
 
 
+def test_a_logger_that_does_not_propagate_is_stored_once(monkeypatch, caplog):
+    def body():
+        monkeypatch.setattr(logging.getLogger("shop.own"), "propagate", False)
+        logging.getLogger("shop.own.child").warning("kept to itself")
+        log.warning("passed on")
+
+    app = storing()
+
+    assert messages(app, run(app, body).id) == ["kept to itself", "passed on"]
+    assert "kept to itself" not in caplog.text
+
+
 def test_lines_are_kept_for_each_attempt_apart_from_events(sql_url):
     def body():
         log.debug("too fine")
