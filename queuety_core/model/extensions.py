@@ -105,8 +105,10 @@ class AmbientTransaction:
 
     connection: Any
     """What to join. None if the transaction is on another database than the queue's."""
-    on_commit: Callable[[Callable[[], object]], None]
-    """Has a function called once the transaction has committed."""
+    on_commit: Callable[[Callable[..., object]], None]
+    """Has a function called after the commit. It may be given a connection that it should join."""
+    has_others: bool = False
+    """Whether transactions on other databases are open too, so that a push must wait for them."""
 
 
 @dataclass(frozen=True)

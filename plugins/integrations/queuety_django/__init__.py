@@ -6,15 +6,16 @@ Every Queuety process loads this module, so it imports Django only where the pro
 import os
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from queuety_core import (
     AmbientTransaction,
     CallerConnection,
     JobFailed,
-    Middleware,
     Queuety,
     SettingsSource,
+    current,
     hookimpl,
 )
 from queuety_dbapi import report_write_locks
@@ -91,12 +92,12 @@ def queuety_connection(connection: Any) -> CallerConnection | None:
 
 
 @hookimpl
-def queuety_global_middleware(app: Queuety) -> list[Middleware]:
+def queuety_run_scope(app: Queuety) -> Callable[[], AbstractContextManager[None]] | None:
     if not _is_djangos(app):
-        return []
-    from queuety_django.recycling import RecycleConnections
+        return None
+    from queuety_django.recycling import recycled_connections
 
-    return [RecycleConnections()]
+    return recycled_connections
 
 
 @hookimpl
@@ -143,7 +144,11 @@ def queuety_runner_started(app: Queuety) -> None:
         recycling.check_health_before_reuse()
 
 
-@hookimpl
+@hookimpl(tryfirst=True)
 def queuety_attempt_failed(error: JobFailed, exception: BaseException | None) -> None:
+    if _is_djangos(current().app):
+        from queuety_django.recycling import clean_up
+
+        clean_up()  # Receivers must not get a connection that the job has broken.
     if tasks := sys.modules.get(f"{__name__}.task_jobs"):
         tasks.signal_failure(error)

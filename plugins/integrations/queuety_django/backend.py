@@ -1,5 +1,6 @@
 """The backend for `django.tasks`, and for the `django_tasks` package."""
 
+import functools
 import inspect
 import weakref
 from collections.abc import Mapping, Sequence
@@ -47,17 +48,18 @@ class Backend(_Base):  # type: ignore[misc]
         app, kind = self._app(), task_jobs.registered(task)
         job = kind.for_call(args, kwargs)
         options = _push_options(task, kind.task)
-        result = task_results.of_push(self._library, task, 0, job.args, job.kwargs)
+        read = functools.partial(self._read, app)
+        result = task_results.of_push(self._library, task, job.args, job.kwargs, read)
 
         def stored(id: int) -> None:
             task_results.update(result, id=str(id))
             self._library.signals.task_enqueued.send(type(self), task_result=result)
 
         find = self._finder(app)
-        if (ambient := find and find()) and ambient.connection is None:
+        if (ambient := find and find()) and (ambient.connection is None or ambient.has_others):
             # A push would wait for the commit too, but could not give the result its id then.
             row = app.prepare(job, **options)
-            ambient.on_commit(lambda: stored(app.transact(lambda tx: tx.insert([row]))[0]))
+            ambient.on_commit(lambda *_: stored(app.transact(lambda tx: tx.insert([row]))[0]))
         else:
             stored(app.push(job, **options))
         return result

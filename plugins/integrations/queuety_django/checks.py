@@ -50,6 +50,11 @@ def _messages(app: Queuety) -> Iterator[checks.CheckMessage]:
         return
     if source.problem:
         raise ConfigError(source.problem)
+    if app.settings.password_provider and app.settings.url == source.database_url:
+        raise ConfigError(
+            f'{NAME}: "password_provider" has no effect, since Django makes the connections. '
+            'Have its backend supply the password, or give the queue a "url".'
+        )
     if (source.folder / "queuety.toml").exists():
         yield checks.Warning(
             f"queuety.toml has no effect in a project that has installed {APP}.",

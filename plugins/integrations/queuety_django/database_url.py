@@ -1,44 +1,15 @@
-"""Writes an entry of `DATABASES` as a Queuety URL."""
+"""Gives the URL that stands for an entry of `DATABASES`."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connections
 
 from queuety_core import ConfigError, one_line
-
-_NOT_LIBPQS = {
-    "assume_role",
-    "connection_factory",
-    "context",
-    "cursor_factory",
-    "isolation_level",
-    "pool",
-    "prepare_threshold",
-    "server_side_binding",
-}
-"""Keys of `OPTIONS` that Django or psycopg handle themselves."""
-
-_FOR_MYSQL = (
-    "connect_timeout",
-    "password",
-    "read_default_file",
-    "read_default_group",
-    "ssl_ca",
-    "ssl_cert",
-    "ssl_disabled",
-    "ssl_key",
-    "ssl_mode",
-    "ssl_verify_cert",
-    "ssl_verify_identity",
-    "unix_socket",
-    "user",
-)
-"""Keys of `OPTIONS` that say how to reach a MySQL server. The others suit Django's own queries."""
 
 _ADVICE = (
     'Set QUEUETY = {"database": ALIAS} to another entry of DATABASES, or give the queue its own '
@@ -52,10 +23,8 @@ def url_of(alias: str) -> str:
     except ImproperlyConfigured as error:
         raise ConfigError(one_line(f'DATABASES["{alias}"]: {error}')) from None
     entry = connection.settings_dict
-    if connection.vendor == "postgresql":
-        return _postgres_url(entry)
-    if connection.vendor == "mysql":
-        return _mysql_url(entry, connection.Database.__name__)  # type: ignore[attr-defined]
+    if connection.vendor in ("postgresql", "mysql"):
+        return _label(connection.vendor, entry)
     if connection.vendor != "sqlite":
         raise ConfigError(
             f'DATABASES["{alias}"] uses {entry["ENGINE"]}, but Queuety can share only a '
@@ -70,41 +39,13 @@ def url_of(alias: str) -> str:
     return f"sqlite:///{file}"
 
 
-def _mysql_url(entry: Mapping[str, Any], library: str) -> str:
-    def part(name: str) -> str:
-        return quote(str(entry.get(name) or ""), safe="")
-
-    given, host = entry["OPTIONS"], str(entry["HOST"])
-    options = {name: given[name] for name in _FOR_MYSQL if given.get(name) is not None}
-    if ssl := given.get("ssl"):
-        if not isinstance(ssl, Mapping):
-            raise ConfigError(f'Give OPTIONS["ssl"] as a dict, for the queue to share. {_ADVICE}')
-        options |= {f"ssl_{name}": ssl[name] for name in ("ca", "cert", "key") if ssl.get(name)}
-        if "ssl_ca" in options:  # Each library has its own default.
-            options["ssl_check_hostname"] = ssl.get("check_hostname", library == "pymysql")
-        else:
-            options.setdefault("ssl_mode", "required")
-    if host.startswith("/"):
-        options["unix_socket"], host = host, ""
-    login = part("USER") + (f":{part('PASSWORD')}" if part("PASSWORD") else "")
-    place = (f"[{host}]" if ":" in host else host) + (f":{part('PORT')}" if part("PORT") else "")
-    query = f"?{urlencode(options, quote_via=quote)}" if options else ""
-    return f"mysql://{login}{'@' if login else ''}{place}/{part('NAME')}{query}"
-
-
-def _postgres_url(entry: Mapping[str, Any]) -> str:
-    def part(name: str) -> str:
-        return quote(str(entry.get(name) or ""), safe="")
-
-    given = entry["OPTIONS"]
-    options = {k: v for k, v in given.items() if k not in _NOT_LIBPQS and v is not None}
-    if role := given.get("assume_role"):
-        escaped = re.sub(r"([\\\s])", r"\\\1", role)
-        options["options"] = f"{options.get('options', '')} -c role={escaped}".strip()
-    login = part("USER") + (f":{part('PASSWORD')}" if part("PASSWORD") else "")
-    place = part("HOST") + (f":{part('PORT')}" if part("PORT") else "")
-    if "%" in place:  # A socket's folder, an IPv6 address or a list fits only in the options.
-        options |= {name.lower(): entry[name] for name in ("HOST", "PORT") if entry[name]}
-        place = ""
-    query = f"?{urlencode(options, quote_via=quote)}" if options else ""
-    return f"postgresql://{login}{'@' if login else ''}{place}/{part('NAME')}{query}"
+def _label(vendor: str, entry: Mapping[str, Any]) -> str:
+    """Name the driver and the place. Nothing connects by this, so it has no password."""
+    options = entry["OPTIONS"]
+    name = next(filter(None, map(options.get, ("dbname", "database", "db"))), entry["NAME"])
+    host, port = (entry[key.upper()] or options.get(key) for key in ("host", "port"))
+    if vendor == "mysql":  # Only there do the options beat HOST and PORT.
+        host, port = options.get("host", host), options.get("port", port)
+    place = f"{host}:{port}" if port else str(host or "")
+    place = place if re.fullmatch(r"[\w.-]+(:\d+)?", place) else ""  # As for a socket or a list.
+    return f"{vendor}://{place}/{quote(str(name or '-'), safe='')}"

@@ -1,8 +1,10 @@
 """Looks after Django's database connections around each job, as Django does around a request."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any
 
 from asgiref.sync import AsyncToSync, SyncToAsync, ThreadSensitiveContext
@@ -10,50 +12,63 @@ from django.db import connections
 
 from queuety_django.project import is_testing
 
+log = logging.getLogger("queuety")
 
-class RecycleConnections:
-    """Middleware that closes broken and expired connections before and after a job.
+_callers: ContextVar[list[Any]] = ContextVar("queuety_callers_connections")
+"""With `process_next`, the caller may be in transactions, which are not ours to end."""
+
+
+@contextlib.contextmanager
+def recycled_connections() -> Iterator[None]:
+    """Close broken and expired connections before and after a job's code.
 
     An async job reaches the ORM through `sync_to_async`, which would run all jobs' queries on one
     thread that nobody looks after. So each job gets its own thread for them, as under ASGI.
     """
+    # Each job has a context of its own, so these need no resetting.
+    SyncToAsync.thread_sensitive_context.set(context := ThreadSensitiveContext())  # type: ignore[no-untyped-call, unused-ignore]
+    if is_testing():
+        with _thread_with_our_connections(context):
+            yield
+        return
+    _callers.set([c for c in connections.all(initialized_only=True) if c.in_atomic_block])
+    clean_up()
+    try:
+        yield
+    finally:
+        clean_up()
+        if thread := SyncToAsync.context_to_thread_executor.pop(context, None):
+            thread.submit(connections.close_all)
+            thread.shutdown(wait=False)
 
-    def handle(self, job: Any, next: Callable[[Any], Any]) -> Any:
-        # Each job has a context of its own, so these need no resetting.
-        SyncToAsync.thread_sensitive_context.set(context := ThreadSensitiveContext())  # type: ignore[no-untyped-call, unused-ignore]
-        if is_testing():
-            with _thread_with_our_connections(context):
-                return next(job)
-        # With `process_next`, the caller may be in a transaction, which is not ours to end.
-        callers = [c for c in connections.all(initialized_only=True) if not _recycle(c)]
+
+def clean_up() -> None:
+    """Recycle this thread's connections, if it is inside `recycled_connections`."""
+    if (callers := _callers.get(None)) is None:
+        return
+    for connection in connections.all(initialized_only=True):
+        if connection in callers:
+            continue
         try:
-            return next(job)
-        finally:
-            for connection in connections.all(initialized_only=True):
-                if connection not in callers and not _recycle(connection):
-                    # The job left atomic() open, and Django would refuse every later query.
-                    connection.close()
-                    del connections[connection.alias]
-            if thread := SyncToAsync.context_to_thread_executor.pop(context, None):
-                thread.submit(connections.close_all)
-                thread.shutdown(wait=False)
+            if connection.in_atomic_block:
+                # The job left atomic() open, and Django would refuse every later query.
+                del connections[connection.alias]
+                connection.close()
+            else:
+                connection.queries_log.clear()
+                connection.close_if_unusable_or_obsolete()
+        except Exception as error:  # The job's outcome must not depend on this.
+            log.warning('Django could not recycle its connection "%s": %s', connection.alias, error)
 
 
 def check_health_before_reuse() -> None:
     """Otherwise a kept connection would cost a job an attempt after the database restarts."""
     for connection in connections.all(initialized_only=True):
         connection.close()
+        if close_pool := getattr(connection, "close_pool", None):
+            close_pool()  # A pool reads the setting only as it is made.
     for entry in connections.settings.values():
         entry["CONN_HEALTH_CHECKS"] = True
-
-
-def _recycle(connection: Any) -> bool:
-    """Return False, and do nothing, if the connection is inside `atomic()`."""
-    if connection.in_atomic_block:
-        return False
-    connection.queries_log.clear()
-    connection.close_if_unusable_or_obsolete()
-    return True
 
 
 @contextlib.contextmanager

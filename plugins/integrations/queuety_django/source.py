@@ -53,6 +53,11 @@ class DjangoSource(SettingsSource):
         self.used_outside_tests.add(True)
         return None
 
+    def connect(self) -> Any | None:
+        from queuety_django.connecting import connect
+
+        return connect(self.alias) if self.database_url else None
+
 
 def read_source() -> DjangoSource:
     given = getattr(settings, "QUEUETY", {})

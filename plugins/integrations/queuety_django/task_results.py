@@ -1,9 +1,11 @@
 """Describes jobs as Django's `TaskResult`s."""
 
 import builtins
+import contextlib
 import dataclasses
 import functools
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,7 +13,7 @@ from django.conf import settings
 from django.utils import timezone
 
 import queuety_core
-from queuety_core import Attempt, JobFailed, JobRecord, State, current
+from queuety_core import Attempt, JobFailed, JobRecord, QueuetyError, State, current
 from queuety_django.task_library import Library
 
 META = "django_task"
@@ -32,12 +34,24 @@ def meta_for(task: Any, declared: Any) -> dict[str, Any] | None:
     return {META: changes} if changes else None
 
 
-def of_push(library: Library, task: Any, id: int, args: Any, kwargs: Any) -> Any:
-    return library.base.TaskResult(
+def of_push(
+    library: Library, task: Any, args: Any, kwargs: Any, read: Callable[[int], JobRecord | None]
+) -> Any:
+    """Describe a new job. Its time is the database's, so it is read only if it is used."""
+    called_at = timezone.now()
+
+    def load(result: Any) -> dict[str, Any]:
+        with contextlib.suppress(QueuetyError):
+            if int(result.id) and (job := read(int(result.id))):
+                update(result, enqueued_at=(stored := _local(job.created_at)))
+                return {"enqueued_at": stored}
+        return {"enqueued_at": called_at}  # It is not committed yet, is gone, or is out of reach.
+
+    return update(
+        object.__new__(_lazy_class(library)),
         task=task,
-        id=str(id),
+        id="0",
         status=library.base.TaskResultStatus.READY,
-        enqueued_at=timezone.now(),
         started_at=None,
         last_attempted_at=None,
         finished_at=None,
@@ -46,6 +60,8 @@ def of_push(library: Library, task: Any, id: int, args: Any, kwargs: Any) -> Any
         backend=task.backend,
         errors=[],
         worker_ids=[],
+        _return_value=None,
+        _load=load,
     )
 
 
@@ -85,6 +101,12 @@ def of_run(library: Library, declared: Any, args: list[Any], kwargs: dict[str, A
     run = current()
     task = _as_pushed(declared, run.queue, run.meta)
     read = functools.partial(run.app.get, run.id)
+
+    def load(result: Any) -> dict[str, Any]:
+        stored = of_record(library, declared, read())
+        update(result, **(values := {name: getattr(stored, name) for name in _STORED_FIELDS}))
+        return values
+
     return update(
         object.__new__(_lazy_class(library)),
         task=task,
@@ -95,7 +117,7 @@ def of_run(library: Library, declared: Any, args: list[Any], kwargs: dict[str, A
         kwargs=kwargs,
         backend=task.backend,
         _return_value=None,
-        _read=lambda: of_record(library, declared, read()),
+        _load=load,
     )
 
 
@@ -131,15 +153,20 @@ def _lazy_class(library: Library) -> type:
     def load(self: Any, name: str) -> Any:
         if name not in _STORED_FIELDS:
             raise AttributeError(name)
-        stored = self._read()
-        update(self, **{field: getattr(stored, field) for field in _STORED_FIELDS})
-        return getattr(stored, name)
+        return self._load(self)[name]
+
+    def values(result: Any) -> dict[str, Any]:
+        return {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
 
     def reduce(self: Any) -> Any:
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return _rebuilt, (library.base.TaskResult, values)
+        return _rebuilt, (library.base.TaskResult, values(self))
 
-    methods = {"__getattr__": load, "__reduce__": reduce}
+    def equals(self: Any, other: Any) -> Any:
+        # A dataclass equals only instances of the very same class.
+        is_result = isinstance(other, library.base.TaskResult)
+        return values(self) == values(other) if is_result else NotImplemented
+
+    methods = {"__getattr__": load, "__reduce__": reduce, "__eq__": equals}
     return type("TaskResult", (library.base.TaskResult,), methods)
 
 

@@ -1,6 +1,7 @@
 """Lets pushes commit and roll back with `transaction.atomic()`."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, cast
 
 from django.db import connections
@@ -15,7 +16,9 @@ from queuety_django.source import DjangoSource
 class DjangoConnection(DbapiConnection):
     """The connection behind one of Django's, with Django's view of its transaction."""
 
-    def __init__(self, given: Any) -> None:
+    def __init__(self, given: Any, *others: Any) -> None:
+        """In a test, a rollback of any of `others` undoes what was written too."""
+        self._others = others
         # `django.db.connection` is a proxy, which would mean another connection in another thread.
         self._django = given.cursor.__self__ if hasattr(given.cursor, "__self__") else given
         super().__init__(self._django.connection, self._django.vendor)
@@ -53,7 +56,9 @@ class DjangoConnection(DbapiConnection):
         return True
 
     def on_rollback(self, callback: Callable[[], object]) -> bool:
-        rollbacks_of(self._django).add(callback)
+        once = cache(callback)
+        for connection in (self._django, *self._others):
+            rollbacks_of(connection).add(once)
         return True
 
     def open_transaction(self) -> OpenTransaction | None:
@@ -82,14 +87,14 @@ class TransactionFinder:
         active = {c.alias: c for c in connections.all(initialized_only=True) if _in_transaction(c)}
         if not active:
             return None
-        ours = active.get(self._source.alias)
-        if self._is_fixture or (ours and self._shares_database):
-            joined = ours or next(iter(active.values()))
-            return AmbientTransaction(joined, joined.on_commit)
-        blocks = (
-            AmbientTransaction(None, c.on_commit) for c in active.values() if c.in_atomic_block
-        )
-        return next(blocks, None)
+        if self._is_fixture:
+            joined = active.pop(self._source.alias, None) or active.popitem()[1]
+            return AmbientTransaction(DjangoConnection(joined, *active.values()), joined.on_commit)
+        ours = active.pop(self._source.alias, None) if self._shares_database else None
+        others = [each for each in active.values() if each.in_atomic_block]
+        if not (ours or others):
+            return None
+        return AmbientTransaction(ours, partial(_after_commits, others, ours), bool(others))
 
     def _refuse_real_queue(self) -> None:
         if self._source.used_outside_tests:
@@ -98,6 +103,33 @@ class TransactionFinder:
                 "it. Use no queue at import or in AppConfig.ready(), or give this test "
                 "QueuetyMixin or the queuety fixture."
             )
+
+
+def _after_commits(others: list[Any], ours: Any, write: Callable[..., object]) -> None:
+    """Call `write` once all of `others` have committed, unless they or `ours` roll back.
+
+    If `ours` is still open then, `write` is given it to join, so that a crash cannot lose the job.
+    """
+    awaited = [*others, ours] if ours and ours.in_atomic_block else [*others]
+
+    def committed(connection: Any) -> None:
+        if connection not in awaited:
+            return
+        awaited.remove(connection)
+        if awaited == [ours] and _may_commit(ours, hooks[ours]):
+            awaited.clear()
+        if not awaited:
+            write(ours if ours and _in_transaction(ours) else None)
+
+    hooks = {connection: partial(committed, connection) for connection in awaited}
+    for connection, hook in hooks.items():
+        connection.on_commit(hook)
+
+
+def _may_commit(connection: Any, hook: object) -> bool:
+    """Django drops a hook when it rolls back to a savepoint from before it."""
+    is_kept = any(entry[1] is hook for entry in connection.run_on_commit)
+    return is_kept and not connection.needs_rollback
 
 
 def _in_transaction(connection: Any) -> bool:

@@ -157,9 +157,26 @@ def test_djangos_options_reach_the_queues_own_connections(tmp_path, url, server)
     with contextlib.closing(DjangoProject.copy(tmp_path / "site", url)) as site:
         site.configure(f"""
             options = {{"charset": "utf8mb4", "connect_timeout": 7, "init_command": "DO 1"}}
+            options["database"], DATABASES["default"]["NAME"] = DATABASES["default"]["NAME"], "old"
             DATABASES["default"] |= {{"HOST": {socket!r}, "PORT": "", "OPTIONS": options}}
         """)
         site.migrate()
         site.shell("from queuety_core import ambient_app; ambient_app().push('by socket')")
     with Queuety(url) as app:
         assert [job.name for job in app.jobs()] == ["by socket"]
+
+
+def test_a_django_backend_with_a_connection_of_its_own_kind_is_followed(tmp_path, url):
+    with contextlib.closing(DjangoProject.copy(tmp_path / "site", url)) as site:
+        site.configure("""
+            from django.db.backends.mysql.base import DatabaseWrapper
+            class Proxy:
+                def __init__(self, native): self.native = native
+                def __getattr__(self, name): return getattr(self.native, name)
+            usual = DatabaseWrapper.get_new_connection
+            DatabaseWrapper.get_new_connection = lambda *given: Proxy(usual(*given))
+            QUEUETY["migrate"] = True
+        """)
+        site.shell("from queuety_core import ambient_app; ambient_app().push('by proxy')")
+    with Queuety(url) as app:
+        assert [job.name for job in app.jobs()] == ["by proxy"]

@@ -24,6 +24,7 @@ MISTAKES = {
     "QUEUETY = {'url': 'postgresql://u:secret@h/d'}; import sys; sys.modules['psycopg'] = None": (
         'pip install "queuety[postgres]"'
     ),
+    "QUEUETY = {'password_provider': 'shop.keys:token'}": "Have its backend supply the password",
     "QUEUETY = 'threads=4'": "settings.QUEUETY must be a dict",
     "DATABASES = {}": "only a PostgreSQL, MySQL or SQLite database with Django. Set QUEUETY",
     "DATABASES['default']['NAME'] = ':memory:'": "has no file for a worker to open",

@@ -44,6 +44,13 @@ def test_a_task_is_a_job_under_its_dotted_name_and_has_a_result():
     ]
 
 
+def test_a_stored_result_equals_the_one_that_enqueue_gave():
+    later = tasks.echo.using(run_after=timezone.now() + timedelta(days=1), priority=3)
+    result = later.enqueue((1, 2), key={3: None})
+    assert tasks.echo.get_result(result.id) == result == tasks.echo.get_result(result.id)
+    assert result != later.enqueue((1, 2), key={3: None})
+
+
 def test_an_async_task_runs_in_a_queue_that_only_tasks_names():
     Order.objects.create(note="counted")
     result = ended(asyncio.run(tasks.count.aenqueue("counted")))
