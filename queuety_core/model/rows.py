@@ -93,7 +93,8 @@ class Claim(NamedTuple):
     token: int
     name: str
     queue: str
-    payload: str
+    payload: str | bytes
+    """JSON, or its UTF-8. Bytes are parsed as they came, where text is converted four times."""
     meta: str | None
     attempts: int
     max_attempts: int | None
@@ -105,6 +106,10 @@ class Claim(NamedTuple):
     group: str | None = None
     options_json: str | None = None
     payload_marks: str | None = None
+
+    @property
+    def payload_text(self) -> str:
+        return self.payload if isinstance(self.payload, str) else self.payload.decode()
 
 
 class ClaimKey(NamedTuple):

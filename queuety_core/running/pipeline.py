@@ -85,7 +85,8 @@ class Pipeline:
     def preview(self, claim: Claim, host: Host, look: Callable[[Run, Any], T]) -> T | None:
         """Build a job and its middleware, run neither, and call `look` with the run and the job."""
         try:
-            return contextvars.copy_context().run(self._scoped, self._preview, claim, host, look)
+            seen: T = contextvars.copy_context().run(self._scoped, self._preview, claim, host, look)
+            return seen
         except (Exception, Defer, Wait, Skip, Cancel, SystemExit):
             return None  # The job meets the same trouble when it runs, and reports it then.
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import psycopg
 import sqlalchemy as sa
 from psycopg.conninfo import make_conninfo
+from psycopg.types.string import ByteaBinaryLoader
 from psycopg.pq import TransactionStatus
 from psycopg.waiting import Wait
 
@@ -68,6 +69,10 @@ class Backend(NamedTuple):
     since: str
 
 
+BYTES_TYPE = "bpchar"
+"""A name for text that no column has, and that our connections leave as UTF-8."""
+
+
 class WatchedConnection(psycopg.Connection[Any]):
     """A connection that does not wait for ever when TCP stays up but nothing answers.
 
@@ -85,6 +90,10 @@ class WatchedConnection(psycopg.Connection[Any]):
     unsent = ""
     """Statements whose results nobody needs, kept back to go with the commit."""
     opened_at = plans_since = 0.0
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.adapters.register_loader(BYTES_TYPE, ByteaBinaryLoader)
 
     def wait(self, gen: Any, *args: Any, **options: Any) -> Any:
         return super().wait(self._watch(gen), *args, **options)

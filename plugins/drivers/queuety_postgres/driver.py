@@ -115,7 +115,7 @@ class PostgresDriver(SqlDriver):
                 text = unsent + text
             else:
                 cursor.execute(unsent, prepare=False)
-        cursor.execute(text, params, prepare=None if params else False)
+        cursor.execute(text, params, prepare=None if params else False, binary=bool(params))
         return list(cursor.fetchall()) if cursor.pgresult.nfields else []
 
     def transaction(

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
 from queuety_postgres import api_roles
+from queuety_postgres.connections import BYTES_TYPE
 from queuety_sql import Statements
 
 # By default, a larger table is vacuumed less often. Dead rows slow claims whatever the table's
@@ -18,6 +19,13 @@ _AUTOVACUUM = (
 )
 _LARGE_BYTES = 16 * 2**20
 """Indexing a table of this size takes some tens of milliseconds."""
+
+
+class _AsBytes(sa.types.UserDefinedType[bytes]):
+    cache_ok = True
+
+    def get_col_spec(self, **_: Any) -> str:
+        return BYTES_TYPE
 
 
 class PostgresStatements(Statements):
@@ -64,6 +72,11 @@ class PostgresStatements(Statements):
     def size(self, text: Any) -> sa.ColumnElement[int]:
         return sa.func.octet_length(text, type_=sa.Integer)  # It does not read a long value.
 
+    def utf8(self, text: Any) -> sa.ColumnElement[bytes]:
+        # Our connections read this type as bytes. A function would have the server keep a whole
+        # copy of each value until the statement ends, where this leaves it a pointer.
+        return sa.cast(text, _AsBytes())
+
     def tuning(self) -> Sequence[sa.Executable]:
         jobs, cells = self.tables.jobs, self.tables.cells
         # The default compression takes several times as long, but a server may lack lz4.
@@ -73,6 +86,8 @@ class PostgresStatements(Statements):
         )
         return [
             *(sa.text(_alter(table, f"SET ({_AUTOVACUUM})")) for table in (jobs, cells)),
+            # With room in its own page, an update of a job does not write its payload to the log.
+            sa.text(_alter(jobs, "SET (fillfactor = 50)")),
             sa.text(f"DO $$ BEGIN {compress}EXCEPTION WHEN feature_not_supported THEN END $$"),
         ]
 

@@ -80,6 +80,10 @@ class Dialect(abc.ABC):
         """The size of a text, in bytes if the database can tell."""
         return sa.func.length(text, type_=sa.Integer)
 
+    def utf8(self, text: Element) -> Element:
+        """A text as bytes, where those are quicker to fetch."""
+        return text
+
     def replica_identity(self, table: sa.Table) -> Sequence[sa.Executable]:
         """Statements that let a table without a primary key be updated under replication."""
         return []

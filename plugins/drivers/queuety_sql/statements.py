@@ -251,6 +251,7 @@ class Statements(Dialect):
 
     def _claim(self, chosen: Element, returned_token: Element) -> sa.Executable:
         c = self._jobs.c
+        others = {"token": returned_token, "payload": self.utf8(c.payload)}
         return (
             sa.update(self._jobs)
             .where(chosen)
@@ -261,7 +262,7 @@ class Statements(Dialect):
                 started_at=self.now(),
                 lease_until=self.now() + param("lease", sa.Double),
             )
-            .returning(*(returned_token if name == "token" else c[name] for name in Claim._fields))
+            .returning(*(others.get(name, c[name]) for name in Claim._fields))
         )
 
     def _write_cells(self, layout: Layout, *where: Element) -> Any:

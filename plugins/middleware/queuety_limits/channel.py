@@ -107,7 +107,7 @@ def _does_for(holder: JobRow, claim: Claim) -> bool:
 def _work_of(job: JobRow | Claim) -> object:
     marks = json.loads(job.payload_marks or "{}")
     marks.pop("positional", None)  # How an argument was passed does not change it.
-    return job.name, job.payload, marks
+    return job.name, job.payload_text if isinstance(job, Claim) else job.payload, marks
 
 
 def _any_is_reserved(tx: Transaction, holders: Sequence[int]) -> bool:

@@ -123,6 +123,6 @@ def slot_for(limit: Limit, run: Run, *, owned: bool) -> Slot:
         storable(filtered(limit.label)),
         waits,
         None if limit.cost is None else as_integer(limit.cost, "cost", least=0),
-        zlib.crc32((claim.name + claim.payload).encode()) if limit.skips_copies else None,
+        zlib.crc32((claim.name + claim.payload_text).encode()) if limit.skips_copies else None,
         filtered(limit.key),
     )

@@ -94,7 +94,7 @@ class Codec:
                 refusals.append(refusal)
         raise refusals[0]
 
-    def decode(self, text: str, marks: Marks) -> dict[str, Any]:
+    def decode(self, text: str | bytes, marks: Marks) -> dict[str, Any]:
         """Return the values, or raise one of `UNREADABLE`."""
         try:
             return self._reader.read(text, marks)

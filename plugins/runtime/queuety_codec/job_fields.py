@@ -38,7 +38,7 @@ class JobFields:
         rebuild = self._rebuilt if self._may_change_values else None
         return self.codec.encode(values, limit, self._marks_of(job), rebuild)
 
-    def decode(self, text: str, marks: str | None) -> Any:
+    def decode(self, text: str | bytes, marks: str | None) -> Any:
         """Make the job that was written."""
         parsed = pydantic_core.from_json(marks) if marks else _NO_MARKS
         return self.build(self.codec.decode(text, parsed), parsed)

@@ -85,7 +85,7 @@ class PayloadCodec:
         stored = text, pydantic_core.to_json(marks).decode() if marks else None
         return tuple.__new__(StoredValue, stored)  # Twice as quick as calling the class.
 
-    def decode(self, text: str, marks: Marks) -> dict[str, Any]:
+    def decode(self, text: str | bytes, marks: Marks) -> dict[str, Any]:
         try:
             return self._codec.decode(text, marks)
         except UNREADABLE as error:

@@ -81,6 +81,9 @@ def has_only_an_offset(moment: datetime | time) -> bool:
 
 
 JSON_LEAVES: set[type] = {str, int, bool, NoneType}
+SMALL_BITS = 128
+"""An integer of up to this size is not worth measuring."""
+
 LEAF_TESTS: dict[type, Callable[[Any], bool]] = {
     float: math.isfinite,
     Decimal: Decimal.is_finite,

@@ -48,7 +48,7 @@ class Reader:
         records = [*shape.records.values(), *shape.typed_dicts]
         self._unread_names = {f'"{name}"' for it in records for name in it.written.keys() - it.read}
 
-    def read(self, text: str, marks: Marks) -> dict[str, Any]:
+    def read(self, text: str | bytes, marks: Marks) -> dict[str, Any]:
         values, by_name = self._checked(text) if self._has_records else (self._load(text), False)
         if "in" not in marks:
             return values
@@ -64,14 +64,14 @@ class Reader:
                 raise Refusal.of_reading(error, name) from None
         return values
 
-    def accepts(self, text: str) -> bool:
+    def accepts(self, text: str | bytes) -> bool:
         try:
             self._load(text)
         except pydantic.ValidationError:
             return False
         return True
 
-    def field_that_raises(self, text: str) -> str:
+    def field_that_raises(self, text: str | bytes) -> str:
         """Return the field whose reading raises an error that is not pydantic's own."""
         name = ""
         with contextlib.suppress(Exception):
@@ -104,17 +104,17 @@ class Reader:
             if type(stored[key]) in (list, dict):
                 yield from self.walk(item, stored[key], by_name, f"{path}{key}.")
 
-    def _load_free_json(self, text: str) -> Any:
+    def _load_free_json(self, text: str | bytes) -> Any:
         """`validate_json` would parse it, and then build it a second time."""
         try:
-            parsed = pydantic_core.from_json(text)
+            parsed = pydantic_core.from_json(text, cache_strings="keys")
         except ValueError:
             return self._validator.validate_json(text)  # For its error.
         return self._validator.validate_python(parsed)
 
-    def _checked(self, text: str) -> tuple[dict[str, Any], bool]:
+    def _checked(self, text: str | bytes) -> tuple[dict[str, Any], bool]:
         """Return the values, and whether they were read by name."""
-        if not (self._shape.keeps_other_keys or any(map(text.__contains__, self._unread_names))):
+        if not (self._shape.keeps_other_keys or (self._unread_names and self._names_unread(text))):
             try:
                 return self._load(text, extra="forbid"), False
             except pydantic.ValidationError:
@@ -133,14 +133,19 @@ class Reader:
                 raise UnknownKey(path)
         return values, False
 
-    def _read_by_name(self, text: str) -> dict[str, Any] | None:
+    def _names_unread(self, text: str | bytes) -> bool:
+        return any(
+            map((text if isinstance(text, str) else text.decode()).__contains__, self._unread_names)
+        )
+
+    def _read_by_name(self, text: str | bytes) -> dict[str, Any] | None:
         with contextlib.suppress(pydantic.ValidationError):
             values = self._load(text, **_BY_NAME)
             if not any(self._unread(values, text, by_name=True)):
                 return values
         return None
 
-    def _unread(self, values: Any, text: str, by_name: bool) -> Iterator[tuple[str, bool]]:
+    def _unread(self, values: Any, text: str | bytes, by_name: bool) -> Iterator[tuple[str, bool]]:
         """Yield the path of each key that reached no field, and whether it names one."""
         for part in self.walk(values, pydantic_core.from_json(text), by_name):
             if record := self._shape.records.get(type(part.value)):

@@ -13,9 +13,11 @@ from zoneinfo import ZoneInfo
 
 import pydantic
 
+from queuety_codec.columns import FEWEST_ROWS, size_of_rows
 from queuety_codec.marks import TYPE_NAMES, Marks, json_key
 from queuety_codec.places import (
     OPEN,
+    SMALL_BITS,
     UNTYPED,
     Entries,
     Items,
@@ -27,8 +29,6 @@ from queuety_codec.refusals import Refusal, TooLarge
 from queuety_codec.stand_ins import stood_for
 
 MAX_DEPTH = 100
-_SMALL_BITS = 128
-"""An integer of up to this size is not worth measuring."""
 _MOST_BITS = 14_000
 """Python reads an integer of up to 4,300 digits."""
 _LEAST_FIELD = len('"a":0,')
@@ -78,7 +78,7 @@ class Survey:
             if kind in place.plain:
                 if kind is str:
                     size += len(value)
-                elif kind is int and (bits := value.bit_length()) > _SMALL_BITS:
+                elif kind is int and (bits := value.bit_length()) > SMALL_BITS:
                     if bits > _SLACK * _MOST_BITS:  # Writing it would take minutes.
                         raise Refusal("holds an integer of more than 4,300 digits", key)
                     size += bits // 4
@@ -103,6 +103,10 @@ class Survey:
         if items.each is UNTYPED and self._is_plain(value, depth):
             return None
         self._spend(len(value))
+        may_be_table = len(value) >= FEWEST_ROWS and items.fixed is None and depth > 0
+        if may_be_table and (size := size_of_rows(value, items.each)) is not None:
+            self._spend(size)
+            return None
         self.is_doubtful |= items.fixed is not None and len(items.fixed) != len(value)
         found = self._of_parts(enumerate(value), items.fixed or {}, items.each, depth)
         if found and isinstance(value, set | frozenset):  # It is built before its marks apply.
@@ -236,7 +240,7 @@ def room_after(items: Collection[Any], room: int, depth: int) -> int:
                 room -= len(key)
             room = room_after(item.values(), room, depth - 1)
         elif kind is int:
-            if item.bit_length() > _SMALL_BITS:
+            if item.bit_length() > SMALL_BITS:
                 raise NotPlain
         elif kind is list:
             room = room_after(item, room, depth - 1)

@@ -23,7 +23,10 @@ def text_size(texts: Sequence[str]) -> int:
 
 def payload_size(claims: Sequence[Claim]) -> int:
     """Return about how much memory the claims' payloads and `meta` take."""
-    return text_size([*map(_PAYLOAD, claims), *filter(None, map(_META, claims))])
+    payloads = [*map(_PAYLOAD, claims)]
+    are_texts = payloads and isinstance(payloads[0], str)  # One driver gives one kind.
+    size = text_size(payloads) if are_texts else sum(map(len, payloads))
+    return size + text_size([*filter(None, map(_META, claims))])
 
 
 class HeldClaims:

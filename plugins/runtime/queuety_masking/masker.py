@@ -55,7 +55,8 @@ class Masker:
 
     def for_job(self, job: Claim | JobRow) -> Cleaner:
         """As `for_values`, for what a stored job was given."""
-        texts = [text for text in (job.payload, job.meta, job.options_json) if text]
+        payload = job.payload_text if isinstance(job, Claim) else job.payload
+        texts = [text for text in (payload, job.meta, job.options_json) if text]
         if not self._may_label("".join(texts)):
             return self.text
         try:

@@ -177,3 +177,47 @@ def test_whatever_a_validator_raises_becomes_a_refusal_that_names_the_field(memo
     with pytest.raises(PayloadError, match=r'field "colour".*KeyError') as refused:
         memory.push(paint, values) if is_mapping else memory.push(paint.job(**values))
     assert [*refused.value.fields] == ["colour"]
+
+
+class Row(BaseModel):
+    name: str
+    count: int = 0
+    ratio: float | None = None
+    at: datetime | None = None
+
+
+class WiderRow(Row):
+    note: str
+
+
+def table_with(odd):
+    usual = Row(name="a", count=1, ratio=0.5, at=datetime(2026, 1, 1, tzinfo=UTC))
+    return [usual] * 10 + [odd] + [usual] * 10
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        Row(name="unset"),
+        Row(name="none", count=2**200, ratio=None, at=None),
+        Row(name="zone", count=1, ratio=1.0, at=IN_BERLIN),
+    ],
+)
+def test_one_odd_model_in_a_long_list_arrives_as_it_was(memory, odd):
+    arrived = pushed_and_built(memory, list[Row], table_with(odd))[10]
+    assert (arrived, arrived.model_fields_set) == (odd, odd.model_fields_set)
+    assert getattr(arrived.at, "tzinfo", None) == getattr(odd.at, "tzinfo", None)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        WiderRow(name="subclass", count=1, ratio=1.0, at=None, note="lost"),
+        Row.model_construct(name="wrong", count="1", ratio=1.0, at=None),
+        Row(name="x" * 10**7, count=1, ratio=1.0, at=None),
+    ],
+    ids=["subclass", "wrong type", "huge"],
+)
+def test_one_bad_model_in_a_long_list_is_refused(memory, odd):
+    with pytest.raises(PayloadError):
+        pushed_and_built(memory, list[Row], table_with(odd))

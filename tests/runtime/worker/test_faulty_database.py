@@ -123,7 +123,7 @@ def test_claims_are_sized_in_bytes(scene, monkeypatch):
         sizes.append(len(claims := claim(*arguments)))
         return claims
 
-    monkeypatch.setattr(claimer, "CLAIM_BYTES", 50_000)
+    monkeypatch.setattr(claimer, "_BATCH_BYTES", 50_000)
     monkeypatch.setattr(scene.workers_app.driver, "claim", counted)
     scene.wait(scene.push("echo", {"text": "x" * 10_000}))
 

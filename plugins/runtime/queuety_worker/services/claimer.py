@@ -32,6 +32,8 @@ _FEW_QUEUES = 4
 _ALONE_AFTER_LOSSES = 2
 _ISOLATED_AFTER_LOSSES = 3
 """From here on a job gets a whole worker to itself, so that a further loss is surely its own."""
+_BATCH_BYTES = CLAIM_BYTES // 4
+"""Runners would run dry while a larger claim arrives."""
 _MOST_HELD_BYTES = 2 * CLAIM_BYTES
 """Beyond this, jobs are claimed only for threads that have none."""
 
@@ -192,7 +194,7 @@ class Claimer(Loop):
             if len(claims) < limit and size < CLAIM_BYTES // 4:
                 self._empty.add(queue)
             if claims:
-                self._most = max(1, min(2 * self._most, CLAIM_BYTES * len(claims) // (size + 1)))
+                self._most = max(1, min(2 * self._most, _BATCH_BYTES * len(claims) // (size + 1)))
                 self._claimed += len(claims)
                 self._deliver(self._examine(Claimed(claims, lapses_at)))
                 if self._has_news or time.monotonic() >= min(self._poll_at, self._timers_at):
