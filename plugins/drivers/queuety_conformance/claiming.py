@@ -47,8 +47,7 @@ class ClaimChecks(Checks):
         for flag in ("begun", "alone", "unique_until_started"):
             values: dict[str, Any] = columns | {flag: False}
             job = add_as(driver, **values)
-            (found,) = claim(driver, queue=FULL["queue"])
-            assert found._replace(payload=found.payload_text) == Claim(job, TOKEN, **values)
+            assert claim(driver, queue=FULL["queue"]) == [Claim(job, TOKEN, **values)]
 
     def test_a_claim_of_a_plain_job_has_no_other_values(self, driver: Driver) -> None:
         job = add(driver)

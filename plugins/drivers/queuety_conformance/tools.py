@@ -103,7 +103,8 @@ def matching(store: Store, **conditions: Any) -> list[int]:
 def claim(
     driver: Driver, limit: int = 1, queue: str = "default", token: int = TOKEN
 ) -> list[Claim]:
-    return driver.claim(queue, limit, token, "worker", 600)
+    claims = driver.claim(queue, limit, token, "worker", 600)
+    return [each._replace(payload=each.payload_text) for each in claims]
 
 
 def atomically(driver: Driver, work: Callable[[Store], T], *, exclusive: bool = False) -> T:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import psycopg
 import sqlalchemy as sa
 from psycopg.conninfo import make_conninfo
-from psycopg.types.string import ByteaBinaryLoader
 from psycopg.pq import TransactionStatus
+from psycopg.types.string import ByteaBinaryLoader
 from psycopg.waiting import Wait
 
 from queuety_core import ConfigError, QueuetyError, Settings

@@ -13,12 +13,14 @@ from queuety_core import (
     SchemaError,
     one_line,
 )
+from queuety_sql import NotAllowed
 
 # These are SQLSTATE codes, or the first two characters of a class of them.
 _CONFLICTS = ("40001", "40P01", "23505")
 _TIMEOUTS = ("57014", "25P04")
 _DISCONNECTS = ("08", "57P01", "57P02")
-_REFUSALS = ("28", "25006", "42501")  # A login, a read-only server, a privilege.
+_REFUSALS = ("28", "25006")  # A login, and a read-only server.
+_NO_PRIVILEGE = "42501"
 _TEMPORARY = ("08", "53", "55", "57", "58", "25P03", *_REFUSALS)
 _NO_SUCH_COLUMN = "42703"
 LOCK_TIMEOUT = "55P03"
@@ -45,6 +47,8 @@ def translate(error: BaseException, location: str, secrets: Iterable[str]) -> Da
         return Conflict(message)
     if state == _NO_SUCH_COLUMN:
         return SchemaError(message)
+    if state == _NO_PRIVILEGE:
+        return NotAllowed(message)
     if state in _TIMEOUTS:
         return DatabaseTimeout(message)
     # Every library has its own classes with these two names from the DB-API.

@@ -4,6 +4,7 @@ from queuety_sql.base_claim import BaseClaim, QueueState
 from queuety_sql.base_driver import BaseSqlDriver
 from queuety_sql.batches import Layout
 from queuety_sql.driver import SqlDriver, parse_url
+from queuety_sql.errors import NotAllowed
 from queuety_sql.fitting import rows_within
 from queuety_sql.migrations import SCHEMA_VERSION
 from queuety_sql.sources import connection_from_source
@@ -16,6 +17,7 @@ __all__ = [
     "BaseSqlDriver",
     "Execute",
     "Layout",
+    "NotAllowed",
     "QueueState",
     "SqlDriver",
     "Statements",

@@ -21,6 +21,7 @@ from queuety_core import (
     UnfinishedCopy,
 )
 from queuety_sql import migrations, moving
+from queuety_sql.errors import NotAllowed
 from queuety_sql.indexes import Database, IndexBuilder, IndexOnDemand
 from queuety_sql.migrations import SCHEMA_VERSION, VERSION_DURING_COPY
 from queuety_sql.statements import Execute
@@ -174,7 +175,15 @@ class Schema:
         while True:
             try:
                 return self._change_tables(transaction)
-            except (DatabaseUnavailable, Conflict) as error:
+            except SchemaError:
+                raise
+            except DatabaseError as error:
+                may_pass = isinstance(error, DatabaseUnavailable | Conflict)
+                if isinstance(error, NotAllowed) or not may_pass:
+                    raise SchemaError(
+                        f'{error} The schema was not upgraded. Run "{self._command}" as the owner '
+                        "of the tables."
+                    ) from None
                 if time.monotonic() > deadline:
                     raise DatabaseUnavailable(
                         f"{error} The schema was not upgraded. End any transaction that has "
@@ -182,13 +191,6 @@ class Schema:
                     ) from None
                 log.warning("%s The upgrade of the schema keeps trying.", error)
                 time.sleep(0.5)
-            except SchemaError:
-                raise
-            except DatabaseError as error:
-                raise SchemaError(
-                    f'{error} The schema was not upgraded. Run "{self._command}" as the owner '
-                    "of the tables."
-                ) from None
 
     def _change_tables(self, transaction: Transaction) -> State:
         """Create or upgrade them in one transaction, unless another process was first."""

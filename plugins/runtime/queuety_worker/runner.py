@@ -20,6 +20,7 @@ from queuety_core import Claim, Failure, Outcome, Pipeline, Queuety, QueuetyErro
 from queuety_worker import messages, signals
 from queuety_worker.damage_control import DamageControl
 from queuety_worker.gevent_guard import import_jobs_for_worker
+from queuety_worker.heap import keep_freed_memory
 from queuety_worker.import_context import ImportContext
 from queuety_worker.job_thread import RunnerHost
 from queuety_worker.log_formats import log_to_stdout
@@ -271,6 +272,7 @@ def main() -> None:
         os.set_inheritable(fd, False)
     signals.become_runner(lifeline, stacks)
     protect_output()
+    keep_freed_memory(4 * messages.PIPE_BYTES)
     _or_die(Runner(feed, tickets, control, reports).run)
 
 

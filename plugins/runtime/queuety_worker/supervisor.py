@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from queuety_core import (
+    CLAIM_BYTES,
     Chore,
     Claim,
     ClaimKey,
@@ -26,6 +27,7 @@ from queuety_engine import Engine, Loop
 from queuety_worker import messages, signals
 from queuety_worker.cpus import usable_cpus
 from queuety_worker.delegation import Delegation
+from queuety_worker.heap import keep_freed_memory
 from queuety_worker.orphans import Orphans
 from queuety_worker.pool.prefetch import MOST_AHEAD
 from queuety_worker.pool.reactor import Reactor
@@ -111,6 +113,7 @@ class Worker:
 
     def run(self) -> None:
         """Work until stopped. On the main thread, SIGTERM and SIGINT call `stop`."""
+        keep_freed_memory(CLAIM_BYTES // 2)
         app, pulse = self._app, Pulse(self._app.driver.location)
         services: list[Loop] = [*self._engine.loops, self._claimer, self._chores, self._idle_watch]
         with signals.on_shutdown(self.stop), _collecting_seldom(), self._preparing_in_runners():
