@@ -1,5 +1,6 @@
 """The keys of limits' cells. They are in users' databases, so a change needs a migration."""
 
+import functools
 import hashlib
 from collections.abc import Sequence
 
@@ -16,7 +17,10 @@ FIRST_LOCK = "queuety:gate"
 _MOST_LIMITS = 12
 """As many as fit in a key."""
 
+_KEY_LENGTH = len(LIMIT) + 33
 
+
+@functools.lru_cache(maxsize=4096)
 def limit_key(name: str) -> str:
     """Return the key of a limit's cell. It is a digest, since the name may be unfit to store."""
     return f"{LIMIT}#{hashlib.blake2b(name.encode(), digest_size=16).hexdigest()}"
@@ -37,6 +41,8 @@ def limits_of(wait_key: str | None) -> list[str]:
     """Return the keys of the limits that a line waits for. Its jobs' `cost` is for the first."""
     if not (wait_key and wait_key.startswith(LIMIT)):
         return []
+    if len(wait_key) == _KEY_LENGTH:
+        return [wait_key]
     names = wait_key.removeprefix(LIMIT).partition(":")[0]
     return [f"{LIMIT}#{name}" for name in names.split("#")[1:]]
 

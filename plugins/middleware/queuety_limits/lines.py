@@ -47,6 +47,8 @@ class Lines:
 
     @property
     def queue_tags(self) -> set[str]:
+        if not (self._in_cell or self._state.crowded):
+            return set()
         return {*self._state.crowded, *(queue_tag(line.key) for line in self._in_cell)}
 
     def has(self, key: str) -> bool:

@@ -87,4 +87,11 @@ class StoredLimit:
             self.name = slot.name if is_whole else f"{slot.name} #{os.urandom(3).hex()}"
 
     def text(self) -> str:
-        return json.dumps(vars(self) | {"costs": self.costs and vars(self.costs)})
+        """Leave out the defaults, which are most of an uncontended lock."""
+        stored = {name: it for name, it in vars(self).items() if it != _DEFAULTS[name]}
+        if self.costs:
+            stored["costs"] = vars(self.costs)
+        return json.dumps(stored)
+
+
+_DEFAULTS = vars(StoredLimit())

@@ -35,6 +35,8 @@ class Turns:
         """Wake as many jobs as there is room for. Any more would only park again."""
         limit.may_wake = False
         limit.keep_for(None)
+        if not limit.lines.queue_tags:
+            return
         scouted = set() if limit.may_scout else limit.absent
         while limit.turns < _MOST_TURNS and (limit.has_costs or limit.free() > 0):
             if not (front := limit.lines.front(but=scouted)):

@@ -29,6 +29,10 @@ REPLACEMENT = "\ufffd"
 _WRITING: Any = {"ser_json_inf_nan": "strings", "ser_json_bytes": "base64"}
 _CONFIG: Any = {"val_json_bytes": "base64", **_WRITING}
 
+_SCALARS = frozenset([str, int, bool])
+_SIMPLE_BYTES = 1500
+"""An integer of this size has fewer digits than Python refuses to read."""
+
 Rebuild = Callable[[dict[str, Any]], Mapping[str, Any]]
 
 
@@ -69,6 +73,23 @@ class Codec:
         # A TypedDict's own config does not reach its serializer, so ours is given it directly.
         self._dump = pydantic_core.SchemaSerializer(adapter.core_schema, _WRITING).to_json
         self._reader = Reader(shape, adapter.validator)
+        kinds = [place.plain & {str, int, bool} for place in self.fields.places.values()]
+        self._simple_types = (
+            None if shape.trial else [min(it, key=str, default=None) for it in kinds]
+        )
+
+    def write_if_simple(self, values: dict[str, Any], limit: int) -> str | None:
+        """Write small strings, integers and booleans in fields of their types, with no survey."""
+        size = 0
+        for value in values.values():
+            size += value.__sizeof__() if type(value) in _SCALARS else _SIMPLE_BYTES
+        if size >= _SIMPLE_BYTES or [*map(type, values.values())] != self._simple_types:
+            return None
+        try:
+            data: bytes = self._dump(values, warnings=False, round_trip=True, by_alias=True)
+        except UNWRITABLE:
+            return None
+        return data.decode() if len(data) <= limit else None
 
     def encode(
         self, values: dict[str, Any], limit: int, rebuild: Rebuild | None = None

@@ -5,6 +5,8 @@ from collections.abc import Collection
 from types import NoneType
 from typing import Any
 
+from pydantic import RootModel
+
 from queuety_codec.places import SMALL_BITS, Model, Place
 
 FEWEST_ROWS = 6
@@ -19,7 +21,7 @@ def size_of_rows(models: Collection[Any], place: Place) -> int | None:
     """Return the length of their strings, or None unless they need no marks and leave no doubt."""
     kind, *others = {*map(type, models)}
     record = place.holders.get(kind)
-    if others or type(record) is not Model or kind.__pydantic_root_model__:
+    if others or type(record) is not Model or issubclass(kind, RootModel):
         return None
     rows, names = [*map(_FIELDS, models)], frozenset(record.places)
     if not all(map(names.issubset, map(_GIVEN, models))) or any(map(_EXTRA, models)):

@@ -75,6 +75,8 @@ class PayloadCodec:
         self, values: dict[str, Any], limit: int, call: Marks, rebuild: Rebuild | None = None
     ) -> StoredValue:
         """Write the values. `call` holds the marks that say how they were given."""
+        if not (call or rebuild) and (text := self._codec.write_if_simple(values, limit)):
+            return tuple.__new__(StoredValue, (text, None))
         try:
             text, found = self._codec.encode(values, limit, rebuild)
         except TooLarge as error:
