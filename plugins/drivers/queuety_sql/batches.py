@@ -32,6 +32,14 @@ def as_json(value: Any) -> str:
     return pydantic_core.to_json(value).decode()
 
 
+def _columns_of(rows: Sequence[Sequence[Any]], width: int) -> list[list[Any]]:
+    """`zip` would hold an iterator for each row, which sets off the garbage collector."""
+    values = [*itertools.chain.from_iterable(rows)]
+    if len(values) != width * len(rows):
+        raise ValueError(f"Each row must have {width} values.")
+    return [values[column::width] for column in range(width)]
+
+
 @dataclasses.dataclass
 class Batch:
     """One or more rows, by column. With `ids` they are sent as a JSON object, or else as a list."""
@@ -43,7 +51,7 @@ class Batch:
 
     @classmethod
     def of(cls, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> "Batch":
-        columns = [*zip(*rows, strict=True)]
+        columns = _columns_of(rows, len(names))
         batch = cls._of_columns(names, columns, len(rows))
         if not batch.varying and len(rows) > 1:  # Something must tell how many rows there are.
             del batch.shared[names[0]]
@@ -53,7 +61,7 @@ class Batch:
     @classmethod
     def by_id(cls, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> "Batch":
         """Each row has an id before its values."""
-        ids, *columns = zip(*rows, strict=True)
+        ids, *columns = _columns_of(rows, 1 + len(names))
         return cls._of_columns(names, columns, len(rows), ids)
 
     @classmethod
