@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from queuety_codec.comparing import all_parts, difference, is_same, unstorable_key
 from queuety_codec.marks import Marks
-from queuety_codec.places import Record
+from queuety_codec.places import SMALL_BITS, Record
 from queuety_codec.reader import Reader
 from queuety_codec.refusals import Refusal, TooLarge, UnknownKey
 from queuety_codec.shapes import Shape, Trial
@@ -28,10 +28,6 @@ REPLACEMENT = "\ufffd"
 
 _WRITING: Any = {"ser_json_inf_nan": "strings", "ser_json_bytes": "base64"}
 _CONFIG: Any = {"val_json_bytes": "base64", **_WRITING}
-
-_SCALARS = frozenset([str, int, bool])
-_SIMPLE_BYTES = 1500
-"""An integer of this size has fewer digits than Python refuses to read."""
 
 Rebuild = Callable[[dict[str, Any]], Mapping[str, Any]]
 
@@ -80,11 +76,11 @@ class Codec:
 
     def write_if_simple(self, values: dict[str, Any], limit: int) -> str | None:
         """Write small strings, integers and booleans in fields of their types, with no survey."""
-        size = 0
-        for value in values.values():
-            size += value.__sizeof__() if type(value) in _SCALARS else _SIMPLE_BYTES
-        if size >= _SIMPLE_BYTES or [*map(type, values.values())] != self._simple_types:
+        if [*map(type, values.values())] != self._simple_types:
             return None
+        for value in values.values():
+            if len(value) > limit if type(value) is str else value.bit_length() > SMALL_BITS:
+                return None
         try:
             data: bytes = self._dump(values, warnings=False, round_trip=True, by_alias=True)
         except UNWRITABLE:

@@ -8,8 +8,6 @@ from queuety_core import Claim, ClaimKey
 
 _PAYLOAD, _META = operator.attrgetter("payload"), operator.attrgetter("meta")
 _KEY = operator.itemgetter(slice(len(ClaimKey._fields)))
-_SMALL_BYTES = 500
-"""Jobs this small on average are not counted: a worker's limit on jobs comes long before."""
 
 
 def text_size(texts: Sequence[str]) -> int:
@@ -34,7 +32,6 @@ class HeldClaims:
 
     def __init__(self) -> None:
         self.by_key: dict[tuple[int, int], Claim] = {}
-        self._sizes: dict[tuple[int, int], int] = {}
         self._bytes_added = self._bytes_removed = 0
 
     @property
@@ -43,13 +40,8 @@ class HeldClaims:
 
     def add(self, claims: Sequence[Claim]) -> None:
         self.by_key.update(zip(map(_KEY, claims), claims, strict=True))
-        if (size := payload_size(claims)) > _SMALL_BYTES * len(claims):
-            self._sizes.update({_KEY(claim): payload_size([claim]) for claim in claims})
-            self._bytes_added += size
+        self._bytes_added += payload_size(claims)
 
     def remove(self, claims: Sequence[Claim]) -> None:
-        keys = [*map(_KEY, claims)]
-        if self._sizes:
-            self._bytes_removed += sum(self._sizes.pop(key, 0) for key in keys)
-        for key in keys:
-            self.by_key.pop(key, None)
+        held = map(self.by_key.pop, map(_KEY, claims), itertools.repeat(None))
+        self._bytes_removed += payload_size([*filter(None, held)])
