@@ -163,14 +163,14 @@ class Run:
         """
         return self._database.transact(lambda unit: work(Transaction(self.app, unit)))
 
-    def send(self, channel: str, body: Any) -> None:
+    def send(self, channel: str, body: Any, *, linger: float = 0.015) -> None:
         """Give a plugin's `Channel` something to store soon, and before the run's outcome."""
         if self._completion and self._completion.is_open():
             # The caller's transaction has locked the job, and the worker would wait for it.
             raise InvalidState("Nothing more can be stored for a job after complete().")
         with self.stopper.shield():
             self._has_sent = True
-            self.host.send(self._message(channel, body))
+            self.host.send(self._message(channel, body)._replace(linger=linger))
 
     def ask(self, channel: str, body: Any) -> Any:
         """Return a `Channel`'s answer, once that is committed with all that was sent to it."""
@@ -304,8 +304,8 @@ class _OnBehalf(Run):
     def complete(self, connection: Any, result: Any = None) -> None:
         self._run.complete(connection, result)
 
-    def send(self, channel: str, body: Any) -> None:
-        self._run.send(channel, body)
+    def send(self, channel: str, body: Any, *, linger: float = 0.015) -> None:
+        self._run.send(channel, body, linger=linger)
 
     def part(self, make: Callable[[Run], T]) -> T:
         return self._run.part(make)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from queuety_core import Queuety, Transaction, current
+from queuety_durable import need
 from queuety_durable.cells import Header, header_key, lock_header
 
 _CLOCK_SECONDS = 10.0
@@ -27,7 +28,7 @@ class HeaderWriter:
         self._job_id = job_id
         self._lock = threading.RLock()
         self._header: Header | None = None
-        self._is_stored = False
+        self._is_stored = self._has_announced = False
         self.stored_seed: str | None = None
 
     def exists(self) -> bool:
@@ -50,10 +51,12 @@ class HeaderWriter:
 
         with self._lock:
             old = self._read()
+            if not self._has_announced:
+                self._has_announced = True
+                need.announce(current())
             with self.changing():
-                # There are two exceptions. A new header marks the job's row as needing the plugin.
-                # And an old undo job may be retried or deleted, which changes the header.
-                if not self._is_stored or old.undo_job or old.stopped:
+                # The exception: an old undo job may be retried or deleted, which changes it.
+                if old.undo_job or old.stopped:
                     header = current().transact(locking)
                 else:
                     header, cells = change(old)
