@@ -77,6 +77,10 @@ class Takes(Limited):
     def handle(self):
         time.sleep(self.sleep)
 
+@job
+def own_pid():
+    return os.getpid()
+
 @job(max_attempts=1)
 def healthy(sleep: float = 0):
     time.sleep(sleep)
@@ -212,18 +216,12 @@ def test_with_threads_an_async_job_is_stopped_and_neighbours_get_time_to_finish(
 
     stuck = project.push("Swallows")
     pid = started(project, stuck)["pid"]
-    # Once the runner is known to be stuck it is given nothing more, so a probe stays ready.
-    until(lambda: stays_ready(project, project.push("healthy")))
+    # Once the runner is known to be stuck it is given nothing more, so a probe runs elsewhere.
+    until(lambda: project.wait(project.push("own_pid")).result != pid)
     assert not is_gone(pid)
     project.open_gate("neighbour")
     assert project.wait(stuck).error.endswith("Its process was killed.")
     assert [attempt.outcome for attempt in project.wait(neighbour).history] == ["done"]
-
-
-def stays_ready(project, job):
-    with contextlib.suppress(TimeoutError):
-        return not project.app.wait(job, timeout=1.5)
-    return True
 
 
 @pytest.mark.slow

@@ -300,7 +300,7 @@ def test_long_text_fits_a_phone_and_the_theme_is_remembered(page, app):
     set_schedule(app, long[:100], Echo(), every=60)
     recorder = Recorder()
     recorder.add({long: RunTally([1], [0.1], 1)})
-    recorder.store(app.driver)
+    recorder.store(app)
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto("./")
     page.get_by_label("light and dark").click()

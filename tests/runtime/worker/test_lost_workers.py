@@ -60,7 +60,8 @@ def test_a_job_that_keeps_losing_its_worker_runs_alone_and_fails_the_fifth_time(
                 note("failed", error=str(error))
 
         @job
-        def neighbour(): ...
+        def neighbour():
+            return os.getpid()
     """)
     project.configure(lease=0.5, threads=4)
     hog = project.push("Hog")
@@ -70,14 +71,9 @@ def test_a_job_that_keeps_losing_its_worker_runs_alone_and_fails_the_fifth_time(
     for losses in (1, 2):
         worker = project.work()
         noted(project, "started", losses)
-        neighbour = project.push("neighbour")
-        if losses < 2:
-            assert project.wait(neighbour).state == "done"
-        else:
-            time.sleep(0.3)  # Ample for a free thread to run it, were that allowed.
-            assert project.app.get(neighbour).history == ()
-            project.app.cancel(neighbour)
-            project.wait(neighbour)
+        started = project.events("started")[-1]
+        is_beside = project.wait(project.push("neighbour")).result == started["pid"]
+        assert is_beside == (losses < 2)
         worker.kill()
         rescue(project.app)
     lose(project.app)
