@@ -77,10 +77,6 @@ class Takes(Limited):
     def handle(self):
         time.sleep(self.sleep)
 
-@job
-def own_pid():
-    return os.getpid()
-
 @job(max_attempts=1)
 def healthy(sleep: float = 0):
     time.sleep(sleep)
@@ -217,7 +213,7 @@ def test_with_threads_an_async_job_is_stopped_and_neighbours_get_time_to_finish(
     stuck = project.push("Swallows")
     pid = started(project, stuck)["pid"]
     # Once the runner is known to be stuck it is given nothing more, so a probe runs elsewhere.
-    until(lambda: project.wait(project.push("own_pid")).result != pid)
+    until(lambda: project.wait(project.push("healthy")).result != pid)
     assert not is_gone(pid)
     project.open_gate("neighbour")
     assert project.wait(stuck).error.endswith("Its process was killed.")

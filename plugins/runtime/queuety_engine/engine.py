@@ -25,6 +25,7 @@ from queuety_engine import maintenance
 from queuety_engine.batch import Post, Reply, Runs
 from queuety_engine.heartbeat import Heartbeat
 from queuety_engine.held_claims import HeldClaims
+from queuety_engine.inbox import STARTS
 from queuety_engine.loop import Loop, Outage
 from queuety_engine.settler import Settler
 from queuety_engine.sweeps import new_sweeps
@@ -137,9 +138,9 @@ class Engine:
         self.settle([(claim, _RETURNED) for claim in claims])
 
     def mark_started(self, claim: Claim, then: Callable[[float], None]) -> None:
-        """Store that a job starts now, and tell `then` until when its claim is safe."""
+        """Store the outcomes so far, then a job's start. Tell `then` how long its claim is safe."""
         self.ask(
-            [Message(Settler.STARTS, claim[:2], None, linger=0)],
+            [Message(STARTS, claim[:2], None, linger=0)],
             lambda answers: then(answers[0] or -math.inf),
         )
 

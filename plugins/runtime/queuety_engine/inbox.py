@@ -8,6 +8,10 @@ from collections.abc import Callable
 from queuety_core import ClaimKey
 from queuety_engine.batch import Batch, Post, Runs
 
+STARTS = "queuety:starts"
+"""The channel on which a suspect's start is stored. It goes after the outcomes, or those would be
+lost with a worker that the suspect kills, and their jobs would share the blame."""
+
 # How long each may wait for others to share its commit.
 _OUTCOME_LINGER = 0.015
 _PROGRESS_LINGER = 0.1
@@ -65,13 +69,16 @@ class Inbox:
             if self.due > now:
                 return []
             channels = dict.fromkeys(post.channel for post in self._questions)
-            asked = [[post for post in self._questions if post.channel == it] for it in channels]
-            batches = [*map(self.with_earlier, asked)]
+            asked = {
+                it: [post for post in self._questions if post.channel == it] for it in channels
+            }
+            starts = Batch(posts=asked.pop(STARTS, []))
+            batches = [*map(self.with_earlier, asked.values())]
             self._questions, self._questions_due = [], math.inf
-            if self._waiting_due <= now:
+            if starts or self._waiting_due <= now:
                 batches.append(self.waiting)
                 self.waiting, self._waiting_due = Batch(), math.inf
-            return [batch for batch in batches if batch]
+            return [batch for batch in (*batches, starts) if batch]
 
     def with_earlier(self, questions: list[Post]) -> Batch:
         """Put before one channel's questions the messages that bear on them. Hold `lock`."""

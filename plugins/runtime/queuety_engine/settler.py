@@ -28,7 +28,7 @@ from queuety_core import (
     one_line,
 )
 from queuety_engine.batch import Batch, Post, Runs, size_of, without_details
-from queuety_engine.inbox import Inbox
+from queuety_engine.inbox import STARTS, Inbox
 from queuety_engine.loop import Loop, Outage
 
 log = logging.getLogger("queuety")
@@ -53,9 +53,6 @@ class _Rehearsed(Exception):
 class Settler(Loop):
     """Commits the inbox's batches. What cannot be written is split, until one report is left."""
 
-    STARTS = "queuety:starts"
-    """The channel on which a job's start is stored."""
-
     writes_jobs = True
 
     def __init__(
@@ -66,7 +63,7 @@ class Settler(Loop):
         self._app = app
         self._lease = app.settings.worker.lease
         self._on_commit = on_commit
-        self._channels = app.channels | {self.STARTS: Channel(self._store_starts)}
+        self._channels = app.channels | {STARTS: Channel(self._store_starts)}
         self._writing = threading.RLock()
         self._failure: BaseException | None = None
         self._unwritten: list[Batch] = []

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from queuety import Queuety, WithoutOverlapping, current, job
-from queuety_core import Channel, Pipeline, Stopper, hookimpl
+from queuety_core import Channel, Outcome, Pipeline, Stopper, hookimpl
 from queuety_engine import Engine
 from support.waiting import until
 
@@ -118,3 +118,14 @@ def test_a_message_that_its_channel_refuses_costs_no_other(app, caplog):
 
     assert (app.get(id).state, app.get(id).result, app.read("total")) == ("done", None, 4)
     assert "could not be stored" in caplog.text
+
+
+def test_a_job_is_let_start_only_once_the_outcomes_before_it_are_stored(app):
+    ids, seen, engine = [app.push("job"), app.push("job")], [], Engine(app, print)
+    earlier, suspect = engine.claim("default", 2)
+
+    engine.settle([(earlier, Outcome("done"))], more_soon=True)
+    engine.mark_started(suspect, lambda _: seen.append(app.get(ids[0]).state))
+    engine.flush()
+
+    assert seen == ["done"]
