@@ -43,6 +43,8 @@ def error_from(error: BaseException, where: str, secrets: Iterable[str | None]) 
         return DatabaseUnavailable(f"{where}: {_NO_PRIMARY}")
     if isinstance(error, _CLUSTER) or _CLUSTER_TEXT.match(cause):
         return DatabaseError(f"{where} {IN_CLUSTER}")
+    if cause == "DB index is out of range":  # Valkey says no more than this in a cluster either.
+        return DatabaseError(f"{where}: {cause}. Give a lower number, unless it {IN_CLUSTER}")
     if cause.startswith("unknown command"):
         return DatabaseError(f"{where} {_NO_SCRIPTS}")
     may_pass = isinstance(error, _PASSING) or _PASSING_TEXT.match(cause)
