@@ -51,8 +51,11 @@ def chatty(then: str):
 
 
 def ended(project, count):
-    stats = project.app.stats
-    until(lambda: not (stats().pending or stats().processing), timeout=100, what="every job")
+    def is_empty():  # One reading, since a job may park between two.
+        stats = project.app.stats()
+        return not (stats.pending or stats.processing)
+
+    until(is_empty, timeout=100, what="every job")
     return project.app.jobs(limit=count)
 
 
