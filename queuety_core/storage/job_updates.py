@@ -36,10 +36,14 @@ def update(store: Store, changes: Mapping[int, Mapping[str, Any]]) -> list[int]:
     return [row.id for row in rows]
 
 
-def need(store: Store, job_id: int, plugins: Sequence[str]) -> None:
-    for row in store.select(Query(ids=[job_id]), lock="wait", bodies=False):
-        if (options := _needing(row.options_json, plugins)) != row.options_json:
-            store.update(["options_json"], [(row.id, options)])
+def need(store: Store, ids: Sequence[int], plugins: Sequence[str]) -> None:
+    changed = [
+        (row.id, options)
+        for row in store.select(Query(ids=ids, order="id"), lock="wait", bodies=False)
+        if (options := _needing(row.options_json, plugins)) != row.options_json
+    ]
+    if changed:
+        store.update(["options_json"], changed)
 
 
 def run_now(store: Store, ids: Sequence[int]) -> list[int]:

@@ -85,9 +85,9 @@ class StoreTransaction:
         """
         return job_updates.update(self._unit.store, changes)
 
-    def need(self, id: int, *plugins: str) -> None:
-        """Record that a stored job needs these plugins, as `NewJob.needing` does. Locks its row."""
-        job_updates.need(self._unit.store, id, plugins)
+    def need(self, ids: Sequence[int], *plugins: str) -> None:
+        """Record that stored jobs need these plugins, as `NewJob.needing` does. Locks the rows."""
+        job_updates.need(self._unit.store, ids, plugins)
 
     def run_now(self, ids: Sequence[int]) -> list[int]:
         """Make ready those of the jobs that wait only for a time, and return their ids."""

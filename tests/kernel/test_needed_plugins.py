@@ -28,7 +28,7 @@ def test_pruning_keeps_them_and_takes_the_others(app):
     while app.process_next():
         pass
     for id in ids[:5]:
-        app.transact(lambda tx, id=id: tx.need(id, "absent"))
+        app.transact(lambda tx, id=id: tx.need([id], "absent"))
 
     sweeps = new_sweeps(60)
     while maintenance.prune(app, -1, 2, sweeps=sweeps):

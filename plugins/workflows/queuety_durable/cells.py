@@ -188,7 +188,7 @@ def lock_header(tx: Transaction, job_id: int) -> Header:
     """Lock a job's header, which is created if there is none. Lock the job's row before that."""
     if stored := tx.get(header_key(job_id)):
         return Header(**stored)
-    tx.need(job_id, PLUGIN)
+    tx.need([job_id], PLUGIN)
     tx.set(header_key(job_id), header := Header())
     return header
 

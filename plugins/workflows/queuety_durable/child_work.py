@@ -39,7 +39,7 @@ def prepare(child: ChildId, work: object) -> Push:
         )
 
         def push_flow(tx: Transaction) -> Pushed:
-            tx.need(child.parent, "flows")  # Its ending may cancel the flow.
+            tx.need([child.parent], "flows")  # Its ending may cancel the flow.
             return Pushed(flow=store(tx))
 
         return push_flow
