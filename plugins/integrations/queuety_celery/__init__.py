@@ -1,0 +1,1 @@
+"""Runs Celery's tasks unchanged."""

@@ -1,0 +1,1 @@
+"""Gives jobs values that are no part of their payloads."""

@@ -1,0 +1,1 @@
+"""Hands many waiting jobs to one call."""
