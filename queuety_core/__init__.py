@@ -65,7 +65,7 @@ from queuety_core.model.groups import NO_CAPS, Caps
 from queuety_core.model.keys import PAUSED, WORKER, is_failed_hook, unknown_job_keys
 from queuety_core.model.limits import Limit, WhenBlocked, as_when_blocked
 from queuety_core.model.messages import Channel, Message, Opening, Request
-from queuety_core.model.options import JobOptions, PushOptions
+from queuety_core.model.options import JobOptions, PushOptions, as_group
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.records import (
     Attempt,
@@ -122,8 +122,8 @@ if TYPE_CHECKING:
     from queuety_core.cli.global_options import open_app, pass_app
     from queuety_core.cli.main import command_plugins, run_command
     from queuety_core.config.plugins import PluginInfo, Plugins
-    from queuety_core.config.settings import Section, Settings, WorkerSettings
-    from queuety_core.running.event_loop import shared_loop
+    from queuety_core.config.settings import Seconds, Section, Settings, WorkerSettings
+    from queuety_core.running.event_loop import job_loop, shared_loop
     from queuety_core.running.pipeline import Pipeline
     from queuety_stubs.names import (
         NON_EMPTY,
@@ -146,24 +146,20 @@ if TYPE_CHECKING:
 
 # These need libraries that are slow to import, so each is imported when it is first asked for.
 _LAZY = {
-    "Pipeline": "queuety_core.running.pipeline",
-    "shared_loop": "queuety_core.running.event_loop",
-    "WorkerSettings": "queuety_core.config.settings",
-    "open_app": "queuety_core.cli.global_options",
-    "PluginInfo": "queuety_core.config.plugins",
-    "Plugins": "queuety_core.config.plugins",
-    "Section": "queuety_core.config.settings",
-    "Settings": "queuety_core.config.settings",
-    "command_plugins": "queuety_core.cli.main",
-    "pass_app": "queuety_core.cli.global_options",
-    "run_command": "queuety_core.cli.main",
+    "queuety_core.cli.global_options": ["open_app", "pass_app"],
+    "queuety_core.cli.main": ["command_plugins", "run_command"],
+    "queuety_core.config.plugins": ["PluginInfo", "Plugins"],
+    "queuety_core.config.settings": ["Seconds", "Section", "Settings", "WorkerSettings"],
+    "queuety_core.running.event_loop": ["job_loop", "shared_loop"],
+    "queuety_core.running.pipeline": ["Pipeline"],
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name in _LAZY:
-            return getattr(importlib.import_module(_LAZY[name]), name)
+        for module, names in _LAZY.items():
+            if name in names:
+                return getattr(importlib.import_module(module), name)
         if name in __all__:  # The rest are supplied by plugins.
             return provided_in_process(name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -267,6 +263,7 @@ __all__ = [
     "SchemaError",
     "Search",
     "SearchStep",
+    "Seconds",
     "Section",
     "Service",
     "Settings",
@@ -292,6 +289,7 @@ __all__ = [
     "WorkerInfo",
     "WorkerSettings",
     "ambient_app",
+    "as_group",
     "as_id",
     "as_integer",
     "as_key",
@@ -307,6 +305,7 @@ __all__ = [
     "hookspec",
     "is_failed_hook",
     "job",
+    "job_loop",
     "json_option",
     "moment",
     "one_line",

@@ -2,13 +2,13 @@
 
 import json
 import re
-from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
-from queuety_core.base.arguments import MAX_INT, MAX_SECONDS, as_name
+from queuety_core.base.arguments import MAX_INT, as_name, as_seconds
+from queuety_core.base.times import parse_seconds
 from queuety_core.config.passwords import password_from
 from queuety_core.config.plugins import PluginInfo
 from queuety_core.model.extensions import SettingsSource
@@ -57,7 +57,11 @@ def _not_empty(names: list[str]) -> list[str]:
 def _as_number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("must be a number")
-    return value.total_seconds() if isinstance(value, timedelta) else value
+    return value
+
+
+def _as_seconds(value: Any) -> float:
+    return as_seconds(parse_seconds(value, "it") if isinstance(value, str) else value, "it")
 
 
 Names = Annotated[
@@ -66,7 +70,7 @@ Names = Annotated[
     AfterValidator(lambda names: list(dict.fromkeys(names))),
 ]
 SomeNames = Annotated[Names, AfterValidator(_not_empty)]
-Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS), BeforeValidator(_as_number)]
+Seconds = Annotated[float, BeforeValidator(_as_seconds)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_as_number)]
 
 
@@ -82,12 +86,12 @@ class WorkerSettings(Section):
     processes: Annotated[Count, Field(le=1024)] | None = None
     threads: Annotated[Count, Field(le=4096)] = 1
     lease: Annotated[Seconds, Field(ge=0.5)] = 15
-    shutdown_grace: Annotated[float, Field(ge=0, le=MAX_SECONDS), BeforeValidator(_as_number)] = 25
-    timeout: Seconds | None = None
-    neighbour_grace: Seconds = 10
+    shutdown_grace: Seconds = 25
+    timeout: Annotated[Seconds, Field(gt=0)] | None = None
+    neighbour_grace: Annotated[Seconds, Field(gt=0)] = 10
     max_jobs: Count | None = None
     max_memory_mb: Count | None = None
-    poll_interval: Seconds = 1
+    poll_interval: Annotated[Seconds, Field(gt=0)] = 1
     log_format: Literal["text", "json"] = "text"
 
     @property
@@ -122,7 +126,7 @@ class Settings(Section):
     load_plugins: Names = []
     disable_plugins: Names = []
     migrate: bool = True
-    retention: Seconds = 7 * 86400
+    retention: Annotated[Seconds, Field(gt=0)] = 7 * 86400
     max_payload_bytes: Count = 1024 * 1024
     worker: WorkerSettings = WorkerSettings()
     queue: dict[str, QueueSettings] = {}

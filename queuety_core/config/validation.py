@@ -48,11 +48,10 @@ def load(sources: Sources, extra: Collection[object]) -> tuple[Settings, Plugins
         refuse_near_misses(_variable_names(types), has_url="url" in merged)
     unknown = [key for key in merged if key not in core and key not in types]
     # A section named after a plugin that is not in use is that plugin's, and harms no other.
-    absent = {p.name: p for p in plugins.installed() if p.status != "loaded"} if unknown else {}
+    installed = plugins.installed() if unknown or modules else []
+    absent = {p.name: p for p in installed if p.status != "loaded"}
     settings._broken = [absent[key] for key in unknown if key in absent and absent[key].error]
-    for info in (
-        [i for i in plugins.installed() if i.error and i.name in modules] if modules else ()
-    ):
+    for info in [i for i in installed if i.error and i.name in modules]:
         log.warning('load_plugins: "%s" is left out: %s', info.name, one_line(info.error or ""))
         settings._broken.append(info)
     for key in [key for key in unknown if key not in absent]:

@@ -4,9 +4,11 @@ import fnmatch
 import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from queuety_core.base.errors import ConfigError, QueuetyError, suggestion
+from queuety_core.base.times import parse_seconds
 from queuety_core.jobs.registry import by_name
 from queuety_core.model.outcomes import Failure
 from queuety_core.protocols import Middleware
@@ -44,8 +46,13 @@ def resolve_layers(
 
 def _build(plugins: "Plugins", entry: "MiddlewareEntry") -> Middleware:
     factory = plugins.resolve("queuety_middleware", "middleware", entry.use)
-    arguments: dict[str, Any] = entry.model_extra or {}
-    _check_arguments(entry.use, inspect.signature(factory).parameters, arguments)
+    arguments, parameters = dict(entry.model_extra or {}), inspect.signature(factory).parameters
+    _check_arguments(entry.use, parameters, arguments)
+    for name, each in parameters.items():
+        # Only text that ends in a unit is read, since a bare number may stand for minutes.
+        is_duration = any(word in str(each.annotation) for word in ("timedelta", "Duration"))
+        if is_duration and isinstance(text := arguments.get(name), str) and text[-1:].isalpha():
+            arguments[name] = timedelta(seconds=parse_seconds(text, name))
     for pattern in entry.jobs or ():
         if not any(fnmatch.fnmatchcase(name, pattern) for name in by_name):
             raise ConfigError(f'"{pattern}" matches no job.{suggestion(pattern, by_name)}')

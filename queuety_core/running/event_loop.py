@@ -19,6 +19,8 @@ from queuety_core.model.control import Interrupt
 from queuety_core.running.stopper import Stopper
 
 _lock = threading.Lock()
+job_loop = contextvars.ContextVar[asyncio.AbstractEventLoop]("job_loop")
+"""A running loop of another thread, for the jobs of this context to use as their shared one."""
 
 
 @functools.cache
@@ -37,14 +39,7 @@ def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
 
 def shared_loop() -> asyncio.AbstractEventLoop:
     with _lock:
-        return _loop_of(os.getpid())
-
-
-def _attempt(call: Callable[[], Any]) -> tuple[Any, BaseException | None]:
-    try:
-        return call(), None
-    except BaseException as error:
-        return None, error
+        return job_loop.get(None) or _loop_of(os.getpid())
 
 
 class CoroutineRunner:
@@ -75,12 +70,14 @@ class CoroutineRunner:
         future = self._loop.create_future()
         context = contextvars.copy_context()
 
-        def call() -> Any:
-            with self._stopper.unshield():
-                return context.run(function, job)
-
         def serve() -> None:
-            self._loop.call_soon_threadsafe(future.set_result, _attempt(call))
+            try:
+                with self._stopper.unshield():
+                    value = context.run(function, job)
+            except BaseException as error:
+                self._loop.call_soon_threadsafe(future.set_result, (None, error))
+            else:
+                self._loop.call_soon_threadsafe(future.set_result, (value, None))
 
         self._inbox.put(serve)
         try:

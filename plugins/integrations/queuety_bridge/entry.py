@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from queuety_core import ConfigError, Queuety, QueuetyError, Section, as_name, one_line
+from queuety_core import ConfigError, Queuety, QueuetyError, Seconds, Section, as_name, one_line
 
 Name = Annotated[str, AfterValidator(lambda name: as_name(name, "a name"))]
 
@@ -15,7 +15,7 @@ class BridgeEntry(Section):
     """One entry of a bridge's section. Without a `job`, it is only for publishing."""
 
     job: Name | None = None
-    remember: float = Field(7 * 86400, gt=0, le=366 * 86400, strict=True)
+    remember: Annotated[Seconds, Field(gt=0, le=366 * 86400)] = 7 * 86400
 
     @property
     def label(self) -> str:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import boto3
@@ -12,11 +13,12 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
 from queuety_bridge import Message
 from queuety_core import Fail, QueuetyError
-from queuety_sqs.entry import SqsEntry
+from queuety_sqs.entry import DEFAULT_GROUP, SqsEntry, sequence_of
 
 _TIMEOUT_SECONDS = 5
 _ID_ATTRIBUTE = "queuety-message-id"
 """SQS gives a message that is sent twice two ids. So `Publish` adds its own, which comes first."""
+_GROUP_ATTRIBUTE = "MessageGroupId"
 _BAD_MESSAGE_CODES = ("InvalidMessageContents", "InvalidParameterValue", "MissingParameter")
 _TOO_LARGE = 413
 
@@ -33,10 +35,11 @@ class SqsSubscription:
             answer = client.receive_message(
                 QueueUrl=self._entry.queue_url,
                 MaxNumberOfMessages=10,
-                WaitTimeSeconds=self._entry.wait,
+                WaitTimeSeconds=int(self._entry.wait),
                 MessageAttributeNames=[_ID_ATTRIBUTE],
+                AttributeNames=[_GROUP_ATTRIBUTE],
             )
-        self._held = [*map(_as_message, answer.get("Messages", []))]
+        self._held = [_as_message(self._entry, found) for found in answer.get("Messages", [])]
         if self._entry.unwrap_sns:
             self._held = [*map(_out_of_envelope, self._held)]
         return self._held
@@ -51,8 +54,8 @@ class SqsSubscription:
             raise QueuetyError(f"{self._entry.location} kept a message: {failure['Code']}.")
 
     def reject(self, message: Message) -> None:
-        """SQS has no call that makes a dead letter."""
-        self.acknowledge([message])
+        """Let it come again, until the queue's redrive policy makes it a dead letter."""
+        self._held = self._held[1:]
 
     def keep_alive(self) -> None:
         """There is no connection to keep."""
@@ -80,7 +83,8 @@ def subscribe(entry: SqsEntry) -> Iterator[SqsSubscription]:
 def send(entry: SqsEntry, body: str, message_id: str, group_id: str | None) -> None:
     options: dict[str, Any] = {"MessageGroupId": group_id} if group_id else {}
     if entry.queue_url.endswith(".fifo"):
-        options = {"MessageGroupId": group_id or "default", "MessageDeduplicationId": message_id}
+        options["MessageGroupId"] = group_id or DEFAULT_GROUP
+        options["MessageDeduplicationId"] = message_id
     options["MessageAttributes"] = {
         _ID_ATTRIBUTE: {"DataType": "String", "StringValue": message_id}
     }
@@ -96,7 +100,7 @@ def send(entry: SqsEntry, body: str, message_id: str, group_id: str | None) -> N
 
 
 @contextlib.contextmanager
-def _calling(entry: SqsEntry, wait: int = 0) -> Iterator[Any]:
+def _calling(entry: SqsEntry, wait: float = 0) -> Iterator[Any]:
     try:
         yield _client(entry, wait)
     except (BotoCoreError, ClientError) as error:
@@ -120,10 +124,12 @@ def _client(entry: SqsEntry, wait: int) -> Any:
     return session.client("sqs", endpoint_url=entry.endpoint, config=config)
 
 
-def _as_message(found: Any) -> Message:
+def _as_message(entry: SqsEntry, found: Any) -> Message:
     own_id = found.get("MessageAttributes", {}).get(_ID_ATTRIBUTE, {}).get("StringValue")
     body = found["Body"].encode(errors="surrogatepass")
-    return Message(own_id or found["MessageId"], body, found["ReceiptHandle"])
+    group_id = found.get("Attributes", {}).get(_GROUP_ATTRIBUTE)
+    sequence = sequence_of("from", entry.queue_url, group_id)
+    return Message(own_id or found["MessageId"], body, found["ReceiptHandle"], sequence)
 
 
 def _out_of_envelope(message: Message) -> Message:
@@ -131,7 +137,7 @@ def _out_of_envelope(message: Message) -> Message:
     with contextlib.suppress(ValueError, RecursionError):
         match json.loads(message.body):
             case {"Type": "Notification", "TopicArn": _, "MessageId": str(sns), "Message": str(it)}:
-                return Message(sns, it.encode(errors="surrogatepass"), message.receipt)
+                return replace(message, id=sns, body=it.encode(errors="surrogatepass"))
     return message
 
 

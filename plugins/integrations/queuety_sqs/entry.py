@@ -1,12 +1,15 @@
 """One `[[sqs]]` entry."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
 from queuety_bridge import BridgeEntry
+from queuety_core import Seconds
+
+DEFAULT_GROUP = "default"
 
 _HOST = r"https?://[\w.:\[\]-]+"
 _REGION_IN_HOST = re.compile(r"(?:^|\.)sqs(?:-fips)?\.([a-z0-9-]+)\.(?:vpce\.)?(?:amazonaws|api)\.")
@@ -17,6 +20,12 @@ def _as_queue_url(url: str) -> str:
     if not re.fullmatch(_HOST + r"(/[\w.-]+)+", url, re.ASCII):
         raise ValueError("Its form is https://sqs.REGION.amazonaws.com/ACCOUNT/QUEUE")
     return url
+
+
+def sequence_of(way: Literal["from", "to"], queue_url: str, group_id: str | None) -> str | None:
+    """Return the key that keeps the order of a FIFO queue's group. Other queues have none."""
+    name = queue_url.rpartition("/")[2]
+    return f"sqs:{way}:{name}:{group_id or DEFAULT_GROUP}" if name.endswith(".fifo") else None
 
 
 def _as_endpoint(url: str) -> str:
@@ -31,7 +40,7 @@ class SqsEntry(BridgeEntry):
     queue_url: Annotated[str, AfterValidator(_as_queue_url)]
     endpoint_url: Annotated[str, AfterValidator(_as_endpoint)] | None = None
     region: str | None = Field(None, pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")
-    wait: int = Field(4, ge=1, le=20, strict=True)
+    wait: Annotated[Seconds, Field(ge=1, le=20, multiple_of=1)] = 4
     unwrap_sns: bool = True
 
     @property

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, StrictInt, model_validator
+from pydantic import AfterValidator, StrictInt, model_validator
 
-from queuety_core import NewJob, Queuety, Section, as_name, as_seconds
+from queuety_core import NewJob, Queuety, Seconds, Section, as_name
 from queuety_schedule.schedule import Overlap, Schedule, as_interval, as_zone_name, zone_or_default
 
 _Name = Annotated[str, AfterValidator(lambda name: as_name(name, "it"))]
@@ -17,11 +17,11 @@ class Entry(Section):
     job: _Name
     payload: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it.
     cron: str | None = None
-    every: Annotated[float, BeforeValidator(as_interval)] | None = None
+    every: Annotated[Seconds, AfterValidator(as_interval)] | None = None
     timezone: Annotated[str, AfterValidator(as_zone_name)] = "UTC"
     """Where the entry names none, `entries_of` gives it the app's."""
     overlap: Overlap = "skip"
-    jitter: Annotated[float, BeforeValidator(lambda value: as_seconds(value, "it"))] = 0.0
+    jitter: Seconds = 0.0
     queue: _Name | None = None
     priority: StrictInt | None = None
 

@@ -44,7 +44,7 @@ def run(tmp_path, monkeypatch):
         (ENTRY + "every = 1e-9", "at least 0.01 seconds"),
         (ENTRY + "every = inf", "at most 1,000 years"),
         (ENTRY + "every = true", "must be seconds"),
-        (ENTRY + 'every = "5m"', "must be seconds"),
+        (ENTRY + 'every = "often"', "must be a duration"),
         (ENTRY, 'it needs "cron"'),
         (DAILY + "every = 5", "not both"),
         (DAILY + 'timezone = "Europe/Helsinky"', 'Did you mean "Europe/Helsinki"?'),
