@@ -1,7 +1,9 @@
 """What a test is given."""
 
 import contextlib
+import functools
 import os
+import threading
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
@@ -10,6 +12,7 @@ from typing import Any
 
 from queuety_core import Duration, InvalidArgument, JobRecord, Queuety, as_integer, as_seconds
 from queuety_pytest.matching import listing, pattern_for
+from queuety_pytest.own_loop import with_jobs_on_this_loop
 from queuety_pytest.simulated_worker import SCHEME, SimulatedWorker
 
 _MOST_JOBS = 2**31 - 1
@@ -96,6 +99,20 @@ class QueuetyFixture:
         __tracebackhide__ = True
         return self._work(self._moment(until, may_go_back=False), queues, raise_errors)
 
+    async def drain_async(self, *queues: str, raise_errors: bool = False) -> list[JobRecord]:
+        """As `drain`, but the jobs' coroutines run on the test's loop, and may use its objects."""
+        __tracebackhide__ = True
+        return await self.advance_async(0, *queues, raise_errors=raise_errors)
+
+    async def advance_async(
+        self, until: Duration | datetime, /, *queues: str, raise_errors: bool = False
+    ) -> list[JobRecord]:
+        """As `advance`, but the jobs' coroutines run on the test's loop."""
+        __tracebackhide__ = True
+        end = self._moment(until, may_go_back=False)
+        work = functools.partial(self._work, end, queues, raise_errors)
+        return await with_jobs_on_this_loop(work)
+
     def jump(self, to: Duration | datetime, /) -> None:
         """Move the clock with no worker running. Until the queue is used, it may go back too."""
         unused = not self._worker.has_started and not self.app.jobs(limit=1)
@@ -113,7 +130,13 @@ class QueuetyFixture:
             )
         return found
 
-    def _work(self, end: float, queues: Sequence[str], raise_errors: bool) -> list[JobRecord]:
+    def _work(
+        self,
+        end: float,
+        queues: Sequence[str],
+        raise_errors: bool,
+        unwanted: threading.Event | None = None,
+    ) -> list[JobRecord]:
         __tracebackhide__ = True
         jobs: dict[int, JobRecord] = {}
         runs = Counter[str]()
@@ -122,6 +145,8 @@ class QueuetyFixture:
             runs[job.name] += 1
             if error and raise_errors:
                 raise error
+            if unwanted and unwanted.is_set():
+                break
             if runs.total() > self.max_runs:
                 busiest = runs.most_common()[0][0]
                 raise AssertionError(

@@ -23,7 +23,7 @@ class SqlAlchemyConnection(DbapiConnection):
 
     def __init__(self, given: Any) -> None:
         super().__init__(None, "")  # A session may have to connect first, which `prepare` does.
-        self._given = given
+        self._given = self._owner = given
 
     def prepare(self) -> None:
         self._connection = connection = self._find_connection()
@@ -70,7 +70,7 @@ class SqlAlchemyConnection(DbapiConnection):
         return True
 
     def open_transaction(self) -> OpenTransaction | None:
-        owner = self._given() if callable(self._given) else self._given  # A scoped session is.
+        owner = self._owner() if callable(self._owner) else self._owner  # A scoped session is.
         if not hasattr(owner, "get_transaction") or not (transaction := owner.get_transaction()):
             return None
         return OpenTransaction(lambda: transaction.is_active, owner.rollback)
@@ -105,8 +105,9 @@ class _LentConnection(SqlAlchemyConnection):
     look at the schema, stalls every other task. Here only the statements come back to the loop.
     """
 
-    def __init__(self, lender: Any, ask: Ask) -> None:
+    def __init__(self, lender: Any, session: Any, ask: Ask) -> None:
         super().__init__(lender.sync_connection)
+        self._owner = session or self._given
         self._lender = lender
         self._ask = ask
 
@@ -119,11 +120,14 @@ class _LentConnection(SqlAlchemyConnection):
 
 
 async def _lend(given: Any, start: Callable[[Any], Future[Any]]) -> Any:
+    session = None
     if not hasattr(given, "sync_connection"):
-        given = await given.connection()  # It is a session.
+        # It is a session, whose transaction may end before its connection's does, as in a test.
+        session = (given() if callable(given) else given).sync_session
+        given = await given.connection()
     if given.sync_connection is None:
         raise InvalidArgument('connection is not open yet. Use it in "async with", or await it.')
-    return await lend_connection(start, lambda ask: _LentConnection(given, ask))
+    return await lend_connection(start, lambda ask: _LentConnection(given, session, ask))
 
 
 def _is_async(given: Any) -> bool:
