@@ -35,7 +35,13 @@ def prepare(child: ChildId, work: object) -> Push:
     if isinstance(work, queuety_flows.Flow):
         meta = {PARENT: parent | {"in_flow": True}}
         store = queuety_flows.OwnedFlow.prepare(
-            run.app, work, child.key("ending"), group=run.group, meta=meta, needs=[PLUGIN]
+            run.app,
+            work,
+            child.key("ending"),
+            group=run.group,
+            meta=meta,
+            needs=[PLUGIN],
+            job=child.parent,
         )
 
         def push_flow(tx: Transaction) -> Pushed:

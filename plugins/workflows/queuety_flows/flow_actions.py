@@ -148,7 +148,7 @@ def record_of(root: Part) -> FlowRecord:
         skipped=root.skipped,
         failed=root.failed,
         cancelled=root.cancelled,
-        progress=root.ended / root.jobs if root.jobs else 1.0,
+        progress=root.progress,
         callbacks=dict(root.callbacks or {}),
         created_at=datetime.fromtimestamp(root.created_at, UTC),
         finished_at=datetime.fromtimestamp(root.finished_at, UTC) if root.finished_at else None,

@@ -6,6 +6,7 @@ from typing import Any
 
 from queuety_core import Change, NewJob, State, StoredValue, Transaction
 from queuety_flows.meta_keys import FLOW, PART
+from queuety_flows.owner_progress import show_on_owners
 from queuety_flows.part_store import PartStore, chunks, large_chunk_size
 from queuety_flows.parts import (
     UNIQUE,
@@ -50,6 +51,7 @@ def apply(tx: Transaction, store: PartStore, changes: JobChanges) -> None:
     for chunk in chunks(changes.released):
         tx.wake([waiting_on(part).key for part in chunk])
     _push_callbacks(tx, store, changes.closed)
+    show_on_owners(tx, store.roots())
     for group in (*changes.closed, *changes.reopened):
         if not group.number:
             group.finished_at = tx.now if group.state else None

@@ -29,16 +29,17 @@ class OwnedFlow:
         group: str | None,
         meta: Mapping[str, Any],
         needs: Sequence[str] = (),
+        job: int = 0,
     ) -> Callable[[Transaction], str]:
         """Check a flow, and return a function that stores it and gives its id.
 
         When the flow ends, the cell `key` is set to its `ending` unless it exists, and is woken.
         `meta` is added to that of every job, even one from `app.prepare`, and so are the plugins
-        that the owner `needs`.
+        that the owner `needs`. While `job` waits for the key, its progress follows the flow's.
         """
         from queuety_flows.plan import Owner, Plan
 
-        return Plan(app, flow, {"group": group}, Owner(key, meta, needs)).store
+        return Plan(app, flow, {"group": group}, Owner(key, meta, needs, job)).store
 
     def ending(self, tx: Transaction) -> dict[str, str] | None:
         """Return the flow's `state` and a `reason`, or None if it has not ended."""
@@ -74,7 +75,7 @@ class OwnedFlow:
         """Give the flow up, once. From now on its records go with its last job."""
         store = PartStore.locking(tx)
         for root in store.existing([PartId(self.id, 0)]):
-            root.owner = None
+            root.owner, root.owner_job = None, 0
             root.stored -= 1
             store.save(tx)
             pruning.remove_if_unused(tx, root)

@@ -93,6 +93,10 @@ class PartStore:
     def add(self, parts: Iterable[Part]) -> None:
         self._parts |= {PartId(part.flow, part.number): part for part in parts}
 
+    def roots(self) -> list[Part]:
+        """Return the flows that have been loaded."""
+        return [part for part in self._parts.values() if not part.number]
+
     def has(self, flow: str, number: int) -> bool:
         return PartId(flow, number) in self._parts
 

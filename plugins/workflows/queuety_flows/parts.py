@@ -104,6 +104,8 @@ class Part:
     """The value of `failed` when pruning last found that all those jobs had been deleted."""
     owner: str | None = None
     """The key of the cell to set when the flow ends."""
+    owner_job: int = 0
+    """The job that waits for that key, and whose progress follows the flow's."""
     unique: str | None = None
     created_at: float = 0
     finished_at: float | None = None
@@ -116,6 +118,10 @@ class Part:
     def ended(self) -> int:
         """How many of a group's jobs have ended."""
         return self.done + self.skipped + self.failed + self.cancelled
+
+    @property
+    def progress(self) -> float:
+        return self.ended / self.jobs if self.jobs else 1.0
 
     def to_cell(self) -> dict[str, Any]:
         return {

@@ -60,6 +60,7 @@ class Owner(NamedTuple):
     key: str
     meta: Mapping[str, Any]
     needs: Sequence[str]
+    job: int
 
 
 class Plan:
@@ -84,7 +85,11 @@ class Plan:
         self._needs = [PLUGIN, *(owner.needs if owner else ())]
         self._with_needs: dict[str | None, str | None] = {}
         self._digest = hashlib.sha256() if unique is True else None
-        self._parts = [Part("", 0, is_read=owner is not None, owner=owner.key if owner else None)]
+        self._parts = [
+            Part("", 0, is_read=True, owner=owner.key, owner_job=owner.job)
+            if owner
+            else Part("", 0)
+        ]
         self._jobs: list[_PlannedJob] = []
         self._links: dict[tuple[int, Side], list[int]] = defaultdict(list)
         self._callbacks: dict[tuple[int, str], NewJob] = {}
