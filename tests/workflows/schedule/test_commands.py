@@ -40,7 +40,7 @@ def run(tmp_path, monkeypatch):
         (ENTRY + 'cron = "0 0 30 2 *"', "bad day-of-month"),
         (ENTRY + 'cron = "0 0 */20 2 MON#5"', "matches no date"),
         (ENTRY + "every = 0", "must be more than zero"),
-        (ENTRY + "every = nan", "must be more than zero"),
+        (ENTRY + "every = nan", "not nan"),
         (ENTRY + "every = 1e-9", "at least 0.01 seconds"),
         (ENTRY + "every = inf", "at most 1,000 years"),
         (ENTRY + "every = true", "must be seconds"),
