@@ -75,20 +75,23 @@ def work(burst: bool, quiet: bool, reload: bool, queues: tuple[str, ...], **flag
 
 @click.command()
 @click.option("--max-age", type=SECONDS, default="10", help="The silence allowed. Default: 10.")
+@click.option("--ready", is_flag=True, help="Fail too unless a runner can take a job.")
 @json_option
 @pass_app
-def health(app: Queuety, max_age: float, as_json: bool) -> None:
+def health(app: Queuety, max_age: float, ready: bool, as_json: bool) -> None:
     """Exit 0 if this host's supervisors are working. Needs no database."""
-    from queuety_worker.pulse import Pulse, failures_pulse, idle_pulse
+    from queuety_worker.pulse import Pulse, failures_pulse, idle_pulse, is_any_ready
 
     pulse = Pulse(app.driver.location)
     ages, stuck = pulse.ages(), pulse.stuck_threads()
     failing = failures_pulse(app.driver.location).stuck_threads()
     idle = idle_pulse(app.driver.location).stuck_threads()
     silent = [pid for pid, age in ages.items() if age > max_age]
+    is_unready = ready and not is_any_ready(app.driver.location, ages)
     if as_json:
-        healthy = bool(ages) and not silent and not stuck and not idle
-        details = {"stuck_threads": stuck} if stuck else {}
+        healthy = bool(ages) and not (silent or stuck or idle or is_unready)
+        details: dict[str, object] = {"ready": not is_unready} if ready else {}
+        details |= {"stuck_threads": stuck} if stuck else {}
         details |= {"idle_beside": idle} if idle else {}
         details |= {"failing_services": failing} if failing else {}
         print_json({"healthy": healthy, "seconds_since_pulse": ages, **details})
@@ -102,6 +105,11 @@ def health(app: Queuety, max_age: float, as_json: bool) -> None:
         raise QueuetyError(
             f"Supervisor {pid} has idle threads, although jobs wait in: {', '.join(names)}. "
             "Its log says why."
+        )
+    if is_unready:
+        raise QueuetyError(
+            "No runner can take a job: the worker is importing the jobs, is stopping, or cannot "
+            "use its database. Its log says which."
         )
     if not as_json:
         click.echo(f"Healthy: {len(ages)} supervisor{'s' * (len(ages) > 1)} turning.")

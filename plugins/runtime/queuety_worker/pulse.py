@@ -8,7 +8,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,6 +50,14 @@ class Pulse:
             self._stuck = stuck
         except OSError:
             self.stop()  # Something cleaned the folder, or it is no longer writable.
+
+    def beat_while(self, is_true: bool) -> None:
+        """Keep the file only for as long as something is true."""
+        if is_true:
+            self.beat()
+        elif self._file:
+            self.stop()
+            self._beaten_at = -math.inf
 
     def stop(self) -> None:
         with contextlib.suppress(OSError):
@@ -107,6 +115,17 @@ def failures_pulse(location: str) -> Pulse:
 def idle_pulse(location: str) -> Pulse:
     """Return a third pulse, whose names are those of the queues that wait beside idle threads."""
     return Pulse(f"{location} idle threads")
+
+
+def ready_pulse(location: str) -> Pulse:
+    """Return a fourth pulse, which beats only while a runner can take a job."""
+    return Pulse(f"{location} ready")
+
+
+def is_any_ready(location: str, ages: Mapping[int, float]) -> bool:
+    """`ages` are those of the main pulses, with which a live supervisor's ready one keeps step."""
+    ready = ready_pulse(location).ages()
+    return any(ready.get(pid, math.inf) < age + _CLOCK_GRAIN for pid, age in ages.items())
 
 
 def _stuck_in(file: Path) -> list[str]:

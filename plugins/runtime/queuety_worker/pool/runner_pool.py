@@ -68,6 +68,12 @@ class Pool:
         return not self._runners and self.is_idle
 
     @property
+    def is_ready(self) -> bool:
+        """Whether a runner has imported the jobs, and is not on its way out. It may be busy."""
+        able = (RunnerState.READY, RunnerState.RESERVED)
+        return not self._draining and any(runner.state in able for runner in self._runners)
+
+    @property
     def short_since(self) -> float:
         """Since when jobs that may run have had no runner, and none has come. Infinite if not."""
         return max(self._short_since, self.feeder.suspects.turn_began)
