@@ -20,6 +20,7 @@ from pydantic import SecretStr
 
 import queuety
 from queuety import Queuety
+from queuety_core import parse_seconds
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -76,6 +77,8 @@ def as_written(loaded, written):
         return {key: as_written(values[key], value) for key, value in written.items()}
     if isinstance(written, list):
         return [as_written(*pair) for pair in zip(loaded, written, strict=True)]
+    if isinstance(written, str) and isinstance(loaded, float):
+        return written if loaded == parse_seconds(written, "it") else loaded
     return loaded.get_secret_value() if isinstance(loaded, SecretStr) else loaded
 
 
