@@ -20,11 +20,13 @@ from queuety_sql import connection_from_source
 
 log = logging.getLogger("queuety")
 
-IDLE = "wait_timeout = 28800"
+BETWEEN_TRANSACTIONS = (
+    "wait_timeout = 28800, net_read_timeout = 30, net_write_timeout = 10, "
+    "innodb_lock_wait_timeout = 10"
+)
 _SET_UP = (
-    f"SET {IDLE}, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', completion_type = 0, "
-    "innodb_lock_wait_timeout = 10, net_write_timeout = 10, sql_safe_updates = 0, "
-    "max_sort_length = 4096; "
+    f"SET {BETWEEN_TRANSACTIONS}, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', "
+    "completion_type = 0, sql_safe_updates = 0, max_sort_length = 4096; "
     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; "
     "SELECT VERSION(), @@max_allowed_packet, CONNECTION_ID()"
 )

@@ -29,7 +29,7 @@ from queuety_core import (
 from queuety_dbapi import DbapiConnection
 from queuety_mysql import errors, inserts, risks
 from queuety_mysql.claims import MysqlClaim
-from queuety_mysql.connections import IDLE, Connector
+from queuety_mysql.connections import BETWEEN_TRANSACTIONS, Connector
 from queuety_mysql.joining import Sessions, all_or_nothing
 from queuety_mysql.listener import ANNOUNCE, COALESCE_SECONDS, PollingListener
 from queuety_mysql.ready_jobs import READY, distinct
@@ -38,12 +38,13 @@ from queuety_mysql.sql import NOW, Execute, literal
 from queuety_mysql.store import MysqlStore
 from queuety_mysql.tables import VERSION
 from queuety_mysql.urls import read_url
-from queuety_sql import BaseSqlDriver, QueueState
+from queuety_sql import BaseSqlDriver, QueueState, silence_seconds
 
-# MySQL has no limit for an idle transaction, only for an idle connection. So that one is short
-# during a transaction, and a frozen worker loses its locks.
-_BEGIN = "SET wait_timeout = 10, innodb_lock_wait_timeout = {wait}; BEGIN; {lock} SELECT " + NOW
-_COMMIT = f"COMMIT; SET {IDLE}, innodb_lock_wait_timeout = 10"
+# MySQL has no limit for an idle transaction, only for a silent connection. So those are short
+# during a transaction, and a frozen worker loses its locks, also in the middle of a long message.
+_SILENT = "SET wait_timeout = {0}, net_read_timeout = {0}, net_write_timeout = {0}, "
+_BEGIN = "innodb_lock_wait_timeout = {wait}; BEGIN; {lock} SELECT " + NOW
+_COMMIT = f"COMMIT; SET {BETWEEN_TRANSACTIONS}"
 _LOCK = "SELECT 1 FROM queuety_schema WHERE only_row = 1"
 _INDEPENDENT = _BEGIN.format(wait=10, lock="")
 _SHARED = _BEGIN.format(wait=10, lock=f"{_LOCK} LOCK IN SHARE MODE;")
@@ -63,6 +64,7 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
         self._password = parsed.password
         self._max_payload_bytes = settings.max_payload_bytes
         self._listen_interval: float = options.listen_interval
+        self._silent = _SILENT.format(silence_seconds(settings))
         self._announced_at = -math.inf
         self._queues: defaultdict[str, QueueState] = defaultdict(QueueState)
         self._schema = Schema(
@@ -182,10 +184,10 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
         self._schema.recheck()
 
     def begin(self, cursor: Any, exclusive: bool) -> float:
-        return float(self.send(cursor, _EXCLUSIVE if exclusive else _SHARED)[0][0])
+        return float(self.send(cursor, self._silent + (_EXCLUSIVE if exclusive else _SHARED))[0][0])
 
     def begin_independent(self, cursor: Any) -> float:
-        return float(self.send(cursor, _INDEPENDENT)[0][0])
+        return float(self.send(cursor, self._silent + _INDEPENDENT)[0][0])
 
     def send(self, cursor: Any, text: str, params: Any = None) -> list[Any]:
         """Execute one or more statements, and return the rows of the last."""

@@ -28,7 +28,7 @@ from queuety_postgres.identity import IDENTITY, Identity
 from queuety_postgres.listener import COALESCE_SECONDS, NotifyListener
 from queuety_postgres.statements import PostgresStatements
 from queuety_postgres.urls import read_url
-from queuety_sql import Execute, Layout, SqlDriver
+from queuety_sql import Execute, Layout, SqlDriver, silence_seconds
 
 log = logging.getLogger("queuety")
 
@@ -69,6 +69,8 @@ class PostgresDriver(SqlDriver):
         self._accepts_loss: bool = options.accept_loss
         self._channel = f"queuety_{self._namespace}".rstrip("_") if options.notify else None
         self._lock_key = zlib.crc32(f"queuety {self._namespace}".encode())
+        self._begin = round_trips.BEGIN.format(silence_seconds(settings))
+        self._begin_shared = f"{self._begin}SELECT pg_advisory_xact_lock_shared({self._lock_key});"
         self._try_migration_lock = sa.text(
             f"SELECT pg_try_advisory_xact_lock({self._lock_key + 2**32})"
         )
@@ -141,7 +143,7 @@ class PostgresDriver(SqlDriver):
             cursors.append(cursor)
             rows = round_trips.as_json({job: rest for job, *rest in holds})
             statements = (
-                f"SELECT pg_advisory_xact_lock_shared({self._lock_key});"
+                self._begin_shared
                 + text_of(self.sql.for_amend(_HOLDS), {"p_rows": rows})
                 + text_of(self.sql.for_read_cells(True), {"p_keys": round_trips.as_json(keys)})
             )
@@ -160,14 +162,12 @@ class PostgresDriver(SqlDriver):
 
     def begin(self, cursor: Any, exclusive: bool) -> float:
         if not exclusive:
-            return round_trips.begin(
-                cursor, f"SELECT pg_advisory_xact_lock_shared({self._lock_key});"
-            )
+            return round_trips.begin(cursor, self._begin_shared)
         wait = _EXCLUSIVE_WAITS_MS[self._exclusive_tries % len(_EXCLUSIVE_WAITS_MS)]
         self._exclusive_tries += 1
         now = round_trips.begin(
             cursor,
-            f"SET LOCAL lock_timeout = {wait};"
+            f"{self._begin}SET LOCAL lock_timeout = {wait};"
             f"SELECT pg_advisory_xact_lock({self._lock_key});"
             f"SET LOCAL lock_timeout = {_EXCLUSIVE_WAITS_MS[0]};",
         )
@@ -175,7 +175,7 @@ class PostgresDriver(SqlDriver):
         return now
 
     def begin_independent(self, cursor: Any) -> float:
-        return round_trips.begin(cursor, "")
+        return round_trips.begin(cursor, self._begin)
 
     def is_same_database(self, connection: DbapiConnection) -> bool:
         return connection.vendor == "postgresql" and self._identity.matches(connection)

@@ -8,9 +8,8 @@ import pydantic_core
 
 from queuety_postgres.connections import Backend
 
-# A frozen worker must not keep its locks from the others for long.
-_BEGIN = (
-    "BEGIN ISOLATION LEVEL READ COMMITTED;SET LOCAL idle_in_transaction_session_timeout = '10s';"
+BEGIN = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED;SET LOCAL idle_in_transaction_session_timeout = '{}s';"
 )
 _TIME_AND_BACKEND = (
     "SELECT date_part('epoch', clock_timestamp()), pg_backend_pid(), "
@@ -28,11 +27,11 @@ def as_json(value: object) -> str:
 
 
 def begin(cursor: Any, statements: str, results: list[list[Any]] | None = None) -> float:
-    """Begin, run the statements, and learn the time and the server process.
+    """Run the statements, which start with `BEGIN`, and learn the time and the server process.
 
     The rows of each statement that has any are added to `results`.
     """
-    cursor.execute(_BEGIN + statements + _TIME_AND_BACKEND, prepare=False)
+    cursor.execute(statements + _TIME_AND_BACKEND, prepare=False)
     found = []
     while cursor.nextset():
         if cursor.pgresult.nfields:

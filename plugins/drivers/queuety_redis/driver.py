@@ -44,7 +44,9 @@ class RedisDriver(Reads, Driver):
     def __init__(self, url: str, settings: Settings) -> None:
         self._server = Server(url, settings, self.migrate)
         self._settings = settings
-        self._lock_lease: float = settings.section("redis").lock_lease
+        # A lock may pass through several silent clients, and the others must go on within a lease.
+        usual = min(max(settings.worker.lease / 3, 1), 3)
+        self._lock_lease: float = settings.section("redis").lock_lease or usual
         self._accepts_loss: bool = settings.section("redis").accept_loss
         self.location = self._server.location
         self.max_batch = settings.section("redis").max_flow_members

@@ -7,6 +7,7 @@ from queuety_sql.driver import SqlDriver, parse_url
 from queuety_sql.errors import NotAllowed
 from queuety_sql.fitting import rows_within
 from queuety_sql.migrations import SCHEMA_VERSION
+from queuety_sql.silence import silence_seconds
 from queuety_sql.sources import connection_from_source
 from queuety_sql.statements import Execute, Statements
 from queuety_sql.turns import TurnChoice
@@ -25,4 +26,5 @@ __all__ = [
     "connection_from_source",
     "parse_url",
     "rows_within",
+    "silence_seconds",
 ]

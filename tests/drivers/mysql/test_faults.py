@@ -60,8 +60,9 @@ def test_a_stalled_read_is_repeated_but_a_slow_statement_is_waited_for(proxy, se
 
 
 def test_a_frozen_client_loses_its_locks_and_commits_nothing(url):
-    with Queuety(url) as app:
+    with Queuety(url, settings={"worker": {"lease": 6}}) as app:
         with pytest.raises(DatabaseUnavailable), app.driver.transaction() as frozen:
+            assert frozen.execute("SELECT @@wait_timeout, @@net_read_timeout", ()) == [(2, 2)]
             frozen.write_cells([Cell("key", '"frozen"'), Cell("other", "1")])
             app.driver.write_cells([Cell("key", '"rival"')])
         assert app.driver.read_cells(["key", "other"]) == [Cell("key", '"rival"')]

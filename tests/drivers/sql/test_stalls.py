@@ -33,6 +33,17 @@ def route(request, postgres_url):
             yield url
 
 
+@pytest.mark.parametrize(("lease", "silence"), [(0.5, "1s"), (15, "5s"), (600, "10s")])
+@pytest.mark.parametrize("exclusive", [False, True])
+def test_a_silent_transaction_keeps_its_locks_for_a_part_of_the_lease(
+    postgres_url, lease, silence, exclusive
+):
+    app = Queuety(postgres_url, settings={"worker": {"lease": lease}})
+    with app, app.driver.transaction(exclusive=exclusive) as store:
+        shown = store.execute(sa.text("SHOW idle_in_transaction_session_timeout"), {})
+    assert shown == [(silence,)]
+
+
 def test_a_stalled_connection_is_given_up_with_its_locks(route, caplog):
     with contextlib.closing(Proxy(route)) as proxy, Queuety(proxy.url, settings=SHORT_LEASE) as app:
         first = app.push("job")
