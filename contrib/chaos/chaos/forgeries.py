@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from chaos import checks, feature_checks, jobs
 from chaos.evidence import Evidence, Fault, grouped
 from chaos.journal import Run
-from chaos.plan import GROUP_CAP, LEASE, QUEUE_CAP
+from chaos.plan import GROUP_CAP, LEASE, QUEUE_CAP, FaultKind
 from chaos.progress import Life
 from queuety_core import JobRecord, LimitInfo, State
 
@@ -137,10 +137,12 @@ class Forger:
         probe, _ = self._one(jobs.Probe)
         own = {_NOBODY: Life(probe.queue, 4, now - 1)}
         yield Forgery("a worker left its own queue", check, replace(still, lives=own, backlog=[]))
-        other = [Fault("exhaust pool", now, now + LEASE, _NOBODY + 1)]
-        yield Forgery(
-            "a worker stood still while another was hit", check, replace(still, faults=other)
-        )
+        kinds: list[FaultKind] = ["exhaust pool", "stall connections", "partition worker"]
+        if self.e.plan.has_server:
+            kinds += ["freeze worker", "freeze supervisor", "long transaction"]
+        for kind in kinds:
+            beside = replace(still, faults=[Fault(kind, now, now + LEASE, _NOBODY + 1)])
+            yield Forgery(f'a worker stood still for another\'s "{kind}"', check, beside)
 
     def _of_limits(self) -> Iterator[Forgery]:
         e, (job, run) = self.e, self._one(jobs.Locked)

@@ -20,10 +20,8 @@ _DATABASE_FAULTS = (
     "fail over",
     "partition standby",
 )
-_SILENCES = ("freeze worker", "freeze supervisor", "stall connections", "partition worker")
-"""A client that goes silent in a transaction keeps its locks from all the others."""
-_LOCK_SECONDS = 10
-"""The longest that a server lets it, which is more than this trial's short lease."""
+_HOLD_THE_WRITER = ("freeze worker", "freeze supervisor", "long transaction")
+"""SQLite has one write lock, and no server that could take it from a client."""
 _START_SECONDS = 5 * LEASE
 """For a new worker's first job, since its processes import everything on a crowded machine."""
 
@@ -93,18 +91,18 @@ def standstills(e: Evidence) -> Iterator[Standstill]:
     runs = grouped(e.runs, lambda run: run.supervisor)
     reports = grouped(e.reports, lambda report: report.supervisor)
     probes = grouped(e.jobs_of_kind(jobs.Probe), lambda job: job.queue)
-    # On SQLite, a caller's transaction holds the only write lock.
-    for_all = [*_DATABASE_FAULTS, *_SILENCES, *["long transaction"] * (not e.plan.has_server)]
-    # The server may never hear that the client gave up its connection during a partition.
-    cut_off = [(f.began, f.began + _LOCK_SECONDS) for f in e.faults if f.kind == "partition worker"]
+    locked = [
+        (f.began, f.ended) for f in e.faults if f.kind in _HOLD_THE_WRITER and not e.plan.has_server
+    ]
     for pid, life in e.lives.items():
         # A job that a limit turns away has no run, but its outcome is reported.
         work = [(run.entered, run.ended or run.started) for run in runs[pid]]
         work += [(report.at, report.at) for report in reports[pid]]
-        hits = [(f.began, f.ended) for f in e.faults if f.supervisor == pid or f.kind in for_all]
+        faults = [f for f in e.faults if f.supervisor == pid or f.kind in _DATABASE_FAULTS]
+        hits = [(fault.began, fault.ended) for fault in faults]
         hits += [(run.started, run.started) for run in runs[pid] if _costs_its_runner(e, run)]
         # It has a lease to connect again, or to replace a runner.
-        excused = [(began, ended + LEASE) for began, ended in [*hits, *cut_off]]
+        excused = [*locked, *((began, ended + LEASE) for began, ended in hits)]
         excused.append((life.began, min([life.began + _START_SECONDS, *(at for at, _ in work)])))
         # The others would hide a worker's standstill by doing its share, but not its probes.
         backlog = progress.joined(
