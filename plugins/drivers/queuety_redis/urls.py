@@ -1,6 +1,7 @@
 """Turns a URL into redis-py's arguments. No message quotes it, since it may hold a password."""
 
 import logging
+import os
 import re
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
@@ -22,9 +23,11 @@ _TAKEN = re.compile(
 )
 # A repeated command would store a job twice, and a worker that runs out of connections would stall.
 _OVERRULED = re.compile(r"retry\w*|max_connections|timeout|protocol|\w+_responses|encoding\w*")
-_DEFAULTS = {"db": 0, "protocol": 2, "socket_timeout": 20, "socket_connect_timeout": 5}
+_DEFAULTS = {"protocol": 2, "socket_timeout": 20, "socket_connect_timeout": 5}
 _TCP_DEFAULTS = {"host": "localhost", "port": 6379, "socket_keepalive": True}
 _SENTINEL_PORT = 26379
+_NAMING = ("db", "virtual_host", "master_name")
+_THIS_HOST = ("127.0.0.1", "::1")
 
 _ESCAPES = "with @ : / ? # and % in the password written as %40 %3A %2F %3F %23 and %25."
 _INVALID = (
@@ -60,7 +63,25 @@ def read_url(url: str) -> RedisUrl:
         raise ConfigError(_BAD_TIMEOUT if is_timeout else _INVALID) from None
 
 
-def _read(url: str) -> RedisUrl:
+def places_of(url: str, number: int) -> set[tuple[str, int]]:
+    """Do as `databases_of` says. The URL may be another client's, with options of its own."""
+    place, _, query = url.partition("?")
+    naming = [(name, value) for name, value in parse_qsl(query) if name in _NAMING]
+    try:
+        _, options, sentinels = _read(f"{place}?{urlencode(naming)}", number)
+    except (ValueError, ConfigError):
+        return set()
+    if "path" in options:
+        return {(os.path.realpath(options["path"]), options["db"])}
+    addresses = sentinels.addresses if sentinels else [(options["host"], options["port"])]
+    name = f"/{sentinels.primary_name}" if sentinels else ""
+    return {
+        (_address("localhost" if host in _THIS_HOST else host, port) + name, options["db"])
+        for host, port in addresses
+    }
+
+
+def _read(url: str, number: int = 0) -> RedisUrl:
     written, _, rest = url.partition("://")
     written = written.lower().replace("valkey", "redis")
     if written not in _SCHEMES or "#" in rest:
@@ -80,7 +101,7 @@ def _read(url: str) -> RedisUrl:
     elif not re.fullmatch(r"/?[0-9]*/?", parts.path):  # redis-py would use database 0.
         raise ValueError
     given = parse_url(f"{scheme}://{place}?{urlencode(_for_redis_py(query, scheme))}")  # type: ignore[no-untyped-call]
-    options = _DEFAULTS | _TCP_DEFAULTS | given
+    options = _DEFAULTS | _TCP_DEFAULTS | {"db": number} | given
     if not (0 < options["socket_timeout"] < 1e6 and 0 < options["socket_connect_timeout"] < 1e6):
         raise ConfigError(_BAD_TIMEOUT)
     if scheme == "rediss":  # Before version 6, redis-py does not check the name by itself.

@@ -1,39 +1,38 @@
 """Finds a cache that shares the queue's Redis database. `cache.clear()` empties all of that."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
 
 from django.conf import settings
 
-_THIS_HOST = ("localhost", "127.0.0.1", "::1", None)
+from queuety_redis import databases_of
 
 
 def shared_caches(url: str) -> list[str]:
     """Return a sentence for each."""
-    if (ours := _database_of(url, {})) is None:
+    if not (ours := databases_of(url)):
         return []
     return [
         f'CACHES["{alias}"] uses the queue\'s Redis database, so cache.clear() deletes every job. '
-        f"Give the cache another number, as by ending its LOCATION with /{ours[2] + 1}."
+        f"Give the cache another number in its LOCATION, such as {min(ours)[1] + 1}."
         for alias, cache in settings.CACHES.items()
-        if ours in [_database_of(each, cache.get("OPTIONS") or {}) for each in _locations(cache)]
+        if not ours.isdisjoint(_databases(cache))
     ]
 
 
-def _locations(cache: Mapping[str, Any]) -> list[Any]:
-    given = cache.get("LOCATION") or ""
-    return list(given) if isinstance(given, list | tuple) else re.split("[;,]", str(given))
+def _databases(cache: Mapping[str, Any]) -> Iterator[tuple[str, int]]:
+    given, options = cache.get("LOCATION") or "", cache.get("OPTIONS") or {}
+    number = str(options.get("db") or options.get("DB") or 0)
+    # A comma may also part the hosts of one URL.
+    urls = given if isinstance(given, list | tuple) else re.split(r"[;,](?=\s*\S+://)", str(given))
+    for url in (str(each).strip() for each in urls):
+        if sentinels := options.get("SENTINELS"):
+            url = _through_sentinels(url, sentinels)
+        yield from databases_of(url, int(number) if number.isdecimal() else 0)
 
 
-def _database_of(url: object, options: Mapping[str, Any]) -> tuple[str | None, int, int] | None:
-    try:
-        parts = urlsplit(str(url).strip())
-        if not parts.scheme.startswith(("redis", "valkey")):
-            return None
-        in_url = parse_qs(parts.query).get("db", [parts.path.strip("/")])[0]
-        number = int(in_url or options.get("db") or options.get("DB") or 0)
-        return None if parts.hostname in _THIS_HOST else parts.hostname, parts.port or 6379, number
-    except ValueError:
-        return None
+def _through_sentinels(url: str, sentinels: Any) -> str:
+    """django-redis has the primary's name in the place of a host."""
+    hosts = ",".join(f"[{h}]:{port}" if ":" in h else f"{h}:{port}" for h, port, *_ in sentinels)
+    return re.sub(r"^\w+://(.*@)?", lambda _: f"redis+sentinel://{hosts}/", url)

@@ -41,6 +41,19 @@ def test_on_sqlite_the_id_of_a_rolled_back_task_goes_to_no_other(sqlite_site):
     assert sqlite_site.shell(ROLLBACKS) == "1 2 3 4 5 6 [4, 6] 0"
 
 
+@pytest.mark.slow
+def test_a_task_takes_its_sequence_from_a_parameter(sqlite_site):
+    sqlite_site.migrate()
+    script = """
+        from queuety import ambient_app, place_in_sequence
+        from shop.tasks import post
+
+        ids = [int(post.enqueue(*arguments).id) for arguments in [(1,), (2, 8), (3, 7)]]
+        print([place_in_sequence(ambient_app(), each).position for each in ids])
+    """
+    assert sqlite_site.shell(script) == "[1, 1, 2]"
+
+
 @pytest.mark.parametrize(
     ("cache", "is_shared"),
     [
@@ -60,6 +73,31 @@ def test_a_cache_in_the_queues_database_is_found(monkeypatch, cache, is_shared):
     assert ['CACHES["pages"]' in each and "secret" not in each for each in found] == [
         True
     ] * is_shared
+
+
+SENTINELS = {"SENTINELS": [("c", 26379), ("b", 26379)]}
+
+
+@pytest.mark.parametrize(
+    ("url", "location", "options", "is_shared"),
+    [
+        ("redis+socket:///run/r.sock", "unix://:secret@/run/r.sock?db=0&other=1", {}, True),
+        ("unix:///run/r.sock?db=2", "unix:///run/r.sock", {"db": 2}, True),
+        ("unix:///run/r.sock?db=2", "unix:///run/r.sock", {}, False),
+        ("unix:///run/r.sock", "unix:///run/other.sock", {}, False),
+        ("redis+sentinel://a,b/main/1", "redis://:secret@main/1", SENTINELS, True),
+        ("sentinel://a;sentinel://b?master_name=Main", "redis://Main", SENTINELS, True),
+        ("redis+sentinel://a,b/main/1", "redis+sentinel://c,a/main/1", {}, True),
+        ("redis+sentinel://a,b/main/1", "redis://main/2", SENTINELS, False),
+        ("redis+sentinel://a,b/main/1", "redis://other/1", SENTINELS, False),
+        ("valkey://a", "redis://b,redis://a", {}, True),
+        ("sqlite:///jobs.db", "redis://localhost", {}, False),
+    ],
+)
+def test_so_is_one_behind_a_socket_or_sentinels(monkeypatch, url, location, options, is_shared):
+    cache = {"LOCATION": location, "OPTIONS": options}
+    monkeypatch.setattr(caches, "settings", SimpleNamespace(CACHES={"pages": cache}))
+    assert len(caches.shared_caches(url)) == is_shared
 
 
 @pytest.mark.slow
