@@ -155,7 +155,7 @@ def _prepare(
 def _set_paused(app: Queuety, name: str, paused: bool, connection: Any) -> None:
     def changed(state: ScheduleState, now: float) -> ScheduleState:
         if state.paused and not paused:
-            state = replace(state, handled_until=max(state.corrected(now).handled_until, now))
+            state = state.from_now(now)
         return replace(state, paused=paused)
 
     def work(tx: Transaction) -> None:

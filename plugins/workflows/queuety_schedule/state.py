@@ -39,7 +39,11 @@ class ScheduleState:
         """Start a new or changed timetable from now, so that it has nothing to catch up on."""
         if self.timetable == timetable:
             return self.corrected(now)
-        return replace(self, timetable=timetable, handled_until=now)
+        return replace(self.from_now(now), timetable=timetable)
+
+    def from_now(self, now: float) -> Self:
+        """Owe no earlier tick, and repeat none if the clock has been set back."""
+        return replace(self, handled_until=max(self.corrected(now).handled_until, now))
 
     def corrected(self, now: float) -> Self:
         """Start again from now, if the last tick was pushed by a clock that was far ahead."""

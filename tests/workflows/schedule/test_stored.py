@@ -188,6 +188,33 @@ def test_a_pause_outlasts_a_change_and_no_tick_is_made_up_after_it(clocked, wait
     assert pushed(clocked) == [("sync", "00:11:00")]
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize(
+    ("hours", "fate", "ticks"), [(2, "repeat no tick", 1), (24 * 365, "start again", 3)]
+)
+def test_a_clock_set_back_is_logged_and_only_a_short_step_is_waited_out(
+    database, clocked, caplog, restarts, hours, fate, ticks
+):
+    set_schedule(clocked, "sync", Sync(), every=60, overlap="allow")
+    turn = scheduler_of(clocked)
+    for seconds in (60, -hours * 3600, 1, 60, 60):
+        database.now += seconds
+        turn = scheduler_of(clocked) if restarts and seconds < 0 else turn
+        turn()
+    assert len(pushed(clocked)) == ticks
+    assert [fate in line for line in caplog.messages if "clock went back" in line] == [True]
+
+
+def test_a_tick_is_not_repeated_by_a_change_made_while_the_clock_is_behind(database, clocked, wait):
+    set_schedule(clocked, "sync", Sync(), every=60, overlap="allow")
+    wait(120)
+    database.now -= 100
+    set_schedule(clocked, "sync", Sync(), cron="* * * * *", overlap="allow")
+    for _ in range(4):
+        wait(40)
+    assert [tick for _, tick in pushed(clocked)] == ["00:02:00", "00:03:00"]
+
+
 def test_an_outage_ends_in_one_run_and_an_unended_run_skips_ticks(clocked, wait, caplog):
     set_schedule(clocked, "sync", Sync(), cron="* * * * *")
     wait(3600)

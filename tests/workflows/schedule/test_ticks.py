@@ -162,6 +162,23 @@ def test_a_clock_set_back_repeats_no_tick():
     assert run_for(180, database, Worker(database, every=60), stride=60) == ticks
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize(
+    ("hours", "fate", "pushed"), [(2, "repeat no tick", 0), (24 * 365, "start again", 2)]
+)
+def test_a_clock_set_back_is_logged_and_only_a_short_step_is_waited_out(
+    caplog, restarts, hours, fate, pushed
+):
+    database = ClockedDatabase()
+    worker = Worker(database, every=60)
+    before = len(run_for(60, database, worker, stride=60))
+    database.now -= hours * 3600
+    worker = Worker(database, every=60) if restarts else worker
+    worker.turn()
+    assert len(run_for(120, database, worker, stride=60)) == before + pushed
+    assert [fate in line for line in caplog.messages if "clock went back" in line] == [True]
+
+
 def test_a_tick_whose_job_was_not_stored_is_not_spent(monkeypatch):
     database = ClockedDatabase()
     worker = Worker(database, every=60)
