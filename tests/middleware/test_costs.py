@@ -3,6 +3,7 @@
 import json
 import random
 import time
+from collections import Counter
 from datetime import timedelta
 from decimal import Decimal
 from email.utils import formatdate
@@ -144,6 +145,39 @@ def test_a_limit_with_costs_has_one_cell(memory):
 
     (cell,) = memory.driver.scan_cells("queuety:", limit=9)
     assert [cost for _, cost in json.loads(cell.value)["costs"]["spent"]] == [5]
+
+
+def claims_until_done(memory, clock):
+    claims = Counter()
+    while memory.stats().pending:
+        claims.update(job.id for job in iter(memory.process_next, None))
+        clock.now += max(memory.driver.next_due(), 0)
+    return claims
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_job_with_costs_under_several_limits_is_claimed_twice(memory, clock, seed):
+    chance = random.Random(seed)
+    for _ in range(60):
+        limits = [RateLimited(100, w, cost=chance.randint(5, 70)) for w in (10, 13, 17)]
+        push(memory, nothing, *limits, group=chance.choice("ab"))
+    assert max(claims_until_done(memory, clock).values()) == 2
+
+
+def test_a_job_gathers_its_costs_at_two_limits_that_cheap_jobs_keep_busy(memory, clock):
+    def limit(key, cost):
+        return RateLimited(10, 10, key, cost=cost)
+
+    for key in "ab":
+        for _ in range(150):
+            run(memory, nothing, limit(key, 2))
+        clock.now += 5
+    drain(memory)
+    both, claims = run(memory, nothing, limit("a", 9), limit("b", 9)), 1
+    for _ in range(60):
+        clock.now += 2.6
+        claims += sum(job.id == both.id for job in iter(memory.process_next, None))
+    assert (memory.get(both.id).state, claims) == ("done", 2)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,14 +1,16 @@
 """Who is woken at a limit, and what that costs."""
 
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
-from queuety_core import Query, current
+from queuety_core import Limit, Query, current
 from queuety_limits.keys import FIRST_LOCK
 from queuety_prometheus.queues import exposition
 from queuety_rate_limited import RateLimited, RetryAfter
 from queuety_without_overlapping import WithoutOverlapping
+from support.clocked import ClockedDatabase
 from support.scripted import Held, drain, holding, nothing, push, raising, run, step
 
 LOCK = WithoutOverlapping("ledger", when_blocked="defer")
@@ -149,6 +151,71 @@ def test_a_job_that_needs_two_busy_limits_gets_both(memory, clock):
         clock.now += 5
         drain(memory)
     assert memory.get(both.id).state == "done"
+
+
+def test_two_limits_that_handle_asks_for_in_turn_do_not_pass_a_job_to_and_fro(memory, clock):
+    first, second = (Limit(key, key, capacity=2, lapse=10, cost=1) for key in "ab")
+
+    def spending(*limits):
+        return lambda: [current().spend(limit) for limit in limits] and None
+
+    for limit in (first, second):
+        for _ in range(60):
+            run(memory, spending(limit))
+        clock.now += 5
+    drain(memory)
+    both, claims = run(memory, spending(first, second), group="both"), 1
+    for _ in range(40):
+        clock.now += 5.1
+        claims += sum(job.id == both.id for job in iter(memory.process_next, None))
+    assert (memory.get(both.id).state, claims <= 4) == ("done", True)
+
+
+def test_a_job_that_comes_back_to_a_busy_lock_waits_for_the_later_one_too(memory, clock):
+    def in_turn():
+        for key in "ab":
+            with current().hold(Limit(key, key)):
+                pass
+
+    def keeping(key):
+        return lambda job, next: current().hold(Limit(key, key))(next)(job)
+
+    a, b = (SimpleNamespace(handle=keeping(key)) for key in "ab")
+    first, second = Held(), Held()
+    push(memory, first, b)
+    step(memory)
+    job = run(memory, in_turn)
+    push(memory, second, a)
+    step(memory)
+    first.let_go()
+    assert drain(memory) == 1
+    assert [limit.waiting for limit in memory.limits()] == [1, 1]
+    second.let_go()
+    clock.now += 1  # Until then, room is kept from its last waking.
+    assert (drain(memory), memory.get(job.id).state) == (1, "done")
+
+
+def test_a_process_without_the_plugin_leaves_a_limits_line_to_the_others():
+    database = ClockedDatabase()
+    full, bare = database.open(), database.open(disable_plugins=["limits"])
+    for _ in range(2):
+        run(full, nothing, RateLimited(1, 10))
+    for _ in range(2):
+        database.now += 10
+        assert bare.process_next() is None
+    database.now += 1
+    assert drain(full) == 1
+
+
+def test_a_job_with_more_limits_than_a_line_can_name_waits_for_the_full_one(memory, clock):
+    limits = [RateLimited(1, 10, str(n)) for n in range(15)]
+    for full in limits:
+        run(memory, nothing, full)
+        run(memory, nothing, *limits)
+        assert memory.process_next() is None
+        clock.now += 10
+        assert memory.process_next().state == "done"
+        clock.now += 10
 
 
 def test_a_job_waits_for_no_limit_that_would_skip_it(memory, clock):

@@ -4,7 +4,7 @@ import functools
 import json
 from collections.abc import Sequence
 
-from queuety_core import Claim, JobRow, Opening, Query, Request, Transaction
+from queuety_core import Claim, JobRow, Opening, Query, Request, StoredValue, Transaction
 from queuety_limits.keeper import Limits
 from queuety_limits.keys import limits_of
 from queuety_limits.lock_order import LockOrder
@@ -39,7 +39,7 @@ def opening(order: LockOrder, requests: Sequence[Request]) -> Opening:
 def exchange(tx: Transaction, requests: Sequence[Request]) -> list[Answer]:
     """Apply the releases and refunds, and then answer each take in turn."""
     limits = tx.part(Limits)
-    for claim, body, is_repeat in requests:
+    for claim, body, is_repeat, *_ in requests:
         if claim and isinstance(body, Release):
             limits.edit(body.key, functools.partial(_release, claim, body))
         # Made twice, a refund would free slots that are in use.
@@ -53,12 +53,12 @@ def exchange(tx: Transaction, requests: Sequence[Request]) -> list[Answer]:
         _take(tx, states, claim, body)
         if claim and isinstance(body, Take) and claim[:2] in claimed
         else None
-        for claim, body, _ in requests
+        for claim, body, *_ in requests
     ]
 
 
 def _takes(requests: Sequence[Request]) -> list[tuple[Claim, Take]]:
-    return [(claim, body) for claim, body, _ in requests if claim and isinstance(body, Take)]
+    return [(claim, body) for claim, body, *_ in requests if claim and isinstance(body, Take)]
 
 
 def _release(claim: Claim, release: Release, limit: LimitState) -> None:
@@ -91,7 +91,7 @@ def _refusal(tx: Transaction, limit: LimitState, slot: Slot, claim: Claim, take:
         return refusal
     if slot.checksum in refusal.checksums:
         alike = [int(job) for job, each in checksums.items() if each == slot.checksum]
-        if rows := [r for r in tx.store.select(Query(ids=alike)) if _does_for(r, claim)]:
+        if rows := [r for r in tx.store.select(Query(ids=alike)) if _does_for(tx, r, claim)]:
             running = tuple(row.id for row in rows if not row.reserved)
             return refusal._replace(
                 holders=running or holders, is_reserved=not running, has_original=True
@@ -99,15 +99,16 @@ def _refusal(tx: Transaction, limit: LimitState, slot: Slot, claim: Claim, take:
     return refusal._replace(is_reserved=not slot.waits and _any_is_reserved(tx, holders))
 
 
-def _does_for(holder: JobRow, claim: Claim) -> bool:
+def _does_for(tx: Transaction, holder: JobRow, claim: Claim) -> bool:
     """Whether the holder is doing the very work that the claim would."""
-    return not holder.cancelling and _work_of(holder) == _work_of(claim)
+    return not holder.cancelling and _work_of(tx, holder) == _work_of(tx, claim)
 
 
-def _work_of(job: JobRow | Claim) -> object:
-    marks = json.loads(job.payload_marks or "{}")
+def _work_of(tx: Transaction, job: JobRow | Claim) -> object:
+    text = job.payload_text if isinstance(job, Claim) else job.payload
+    marks = tx.app.codec.comparable_marks(StoredValue(text, job.payload_marks))
     marks.pop("positional", None)  # How an argument was passed does not change it.
-    return job.name, job.payload_text if isinstance(job, Claim) else job.payload, marks
+    return job.name, text, marks
 
 
 def _any_is_reserved(tx: Transaction, holders: Sequence[int]) -> bool:

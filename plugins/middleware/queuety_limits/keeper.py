@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 
 from queuety_core import JobRow, Keeper, KeyEvent, Transaction
-from queuety_limits.keys import limits_of, placed_key
+from queuety_limits.keys import costs_of, limits_of, placed_key
 from queuety_limits.lock_order import LockOrder
 from queuety_limits.state import LimitState
 from queuety_limits.turns import Turns
@@ -77,5 +77,5 @@ def _follow(event: KeyEvent, limit: LimitState) -> None:
         limit.keep_promise(event.key, event.row.id)
     elif event.row:
         limit.note_present(event.key)
-        if event.row.cost is not None and limit.key == limits_of(event.key)[0]:
+        if costs_of(event.key, event.row.cost)[limit.key] is not None:
             limit.expect_costs()

@@ -2,7 +2,8 @@
 
 import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping
+from itertools import chain, repeat
 
 from queuety_core import Claim
 
@@ -14,7 +15,7 @@ LIMIT = "queuety:gate:"
 FIRST_LOCK = "queuety:gate"
 """Sorts before every limit's key. Its cell is only ever locked."""
 
-_MOST_LIMITS = 12
+MOST_LIMITS = 12
 """As many as fit in a key."""
 
 _KEY_LENGTH = len(LIMIT) + 33
@@ -31,14 +32,27 @@ def lapse_chunk_key(limit_key: str, number: int) -> str:
     return f"queuety:lapses:{number}:{limit_key.removeprefix(LIMIT)}"
 
 
-def line_key(limits: Sequence[str], claim: Claim) -> str:
-    """Return the key that a job waits on. Jobs share it if they share limits, turn and priority."""
-    names = "".join(key.removeprefix(LIMIT) for key in limits[:_MOST_LIMITS])
-    return f"{LIMIT}{names}:{_tag(claim.queue)}:{_tag(claim.group or '')}:{claim.priority}"
+def line_key(costs: Mapping[str, int | None], claim: Claim) -> str:
+    """Return the key that a job waits on, given its limits and what it costs under each.
+
+    Jobs share it if they share limits, turn and priority. A row has room for one cost, so they must
+    also cost about the same under all limits but the first.
+    """
+    names = "".join(key.removeprefix(LIMIT) for key in costs)
+    others = ":".join(map(_rounded_up, [*costs.values()][1:]))
+    turn = f"{_tag(claim.queue)}:{_tag(claim.group or '')}:{claim.priority}"
+    return f"{LIMIT}{names}:{turn}:{others}".rstrip(":")
+
+
+def costs_of(wait_key: str | None, first: int | None = None) -> dict[str, int | None]:
+    """Return a line's limits, each with the most that its jobs cost there. A row has the first."""
+    others = (wait_key or "").removeprefix(LIMIT).split(":")[4:]
+    costs = chain([first], (int(each) if each else None for each in others), repeat(None))
+    return dict(zip(limits_of(wait_key), costs, strict=False))
 
 
 def limits_of(wait_key: str | None) -> list[str]:
-    """Return the keys of the limits that a line waits for. Its jobs' `cost` is for the first."""
+    """Return the keys of the limits that a line waits for."""
     if not (wait_key and wait_key.startswith(LIMIT)):
         return []
     if len(wait_key) == _KEY_LENGTH:
@@ -64,6 +78,14 @@ def places_prefix(limit_key: str, queue_tag: str) -> str:
 def placed_key(line_key: str) -> str:
     """Return the key of a cell that exists while a line's place is in a cell of its own."""
     return f"queuety:line:{line_key.removeprefix(LIMIT)}"
+
+
+def _rounded_up(cost: int | None) -> str:
+    """Add less than a quarter, so that there are few lines."""
+    if cost is None:
+        return ""
+    step = 1 << max(cost.bit_length() - 3, 0)
+    return str(-(-cost // step) * step)
 
 
 def _tag(name: str) -> str:

@@ -46,7 +46,7 @@ def overdue(app: Queuety) -> dict[str, int]:
             first, *rest = [limit if k == cell.key else _read(app, k) for k in limits_of(line.key)]
             room = min(each.free() for each in (first, *rest)) - woken[line.queue]
             for row in app.select(waiters(line, min(room, MOST_WOKEN))) if room > 0 else ():
-                woken[line.queue] += first.cost_of(row.cost)
+                woken[line.queue] += first.cost_of(row)
                 if woken[line.queue] > first.free():
                     break
                 counts[row.queue] += 1

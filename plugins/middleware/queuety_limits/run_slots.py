@@ -10,7 +10,7 @@ from typing import NamedTuple, NoReturn
 
 from queuety_core import ClaimLost, Defer, Fail, Limit, Run, Skip, Wait, WhenBlocked
 from queuety_limits import client
-from queuety_limits.keys import limit_key, limits_of, line_key
+from queuety_limits.keys import MOST_LIMITS, costs_of, limit_key, line_key
 from queuety_limits.reports import held_by
 from queuety_limits.slots import Granted, NoRoom, Slot, Take, slot_for, waits_for_room
 
@@ -153,17 +153,20 @@ class RunSlots:
             raise Defer(
                 _RESERVATION_PAUSE, "Its lock is reserved for a job that is about to start."
             )
-        keys = sorted({answer.key, *self._also_needed(asked)})
-        if limit.cost is not None:
-            keys.sort(key=answer.key.__ne__)
-        line, note = line_key(keys, self._claim), f"It is waiting for {limit.label}."
-        wait = Wait(line, note, waits_for="limit", cost=limit.cost)
+        needed = self._needed(answer.key, asked)
+        keys = sorted(needed)
+        # The row has the first one's exact cost.
+        keys.sort(key=lambda key: (needed[key] is None, limit.cost is None or key != answer.key))
+        line = line_key({key: needed[key] for key in keys}, self._claim)
+        note = f"It is waiting for {limit.label}."
+        wait = Wait(line, note, waits_for="limit", cost=needed[keys[0]])
         reason = f"Blocked by {limit.label}{held_by(answer.holders)}."
         self.block(when_blocked, reason, limit.error, wait)
 
-    def _also_needed(self, asked: Sequence[Limit]) -> set[str]:
-        """Return the keys of the limits that could refuse the job next, were it woken too soon."""
-        run, limits = self._run, [*asked, *self._quotas.values()]
+    def _needed(self, refused: str, asked: Sequence[Limit]) -> dict[str, int | None]:
+        """Return the keys that could refuse the job when it is woken, with the costs it knows."""
+        run, earlier = self._run, costs_of(self._claim.wait_key)
+        limits = [*asked, *self._quotas.values()]
         for layer in run.middleware:
             for name in ("expected_holds", "expected_spends"):
                 # A layer that cannot say meets the same trouble when it runs, and reports it then.
@@ -172,4 +175,12 @@ class RunSlots:
         has_begun = bool(self._claim.begun)
         keys = {limit_key(it.key) for it in limits if waits_for_room(it.when_blocked, has_begun)}
         # A lock that the job got at once may be its own alone, and would give it a line to itself.
-        return keys - self._holds.keys() | self._holds.keys() & limits_of(self._claim.wait_key)
+        keys -= self._holds.keys()
+        # Only its last wait shows what `handle` asks for. A limit that it has passed since may be
+        # behind it for good, as in a finished step, unless it was woken for this one too.
+        spent = [each.limit for each in self.spent.values()]
+        passed = {*self._asked, *(limit_key(it.key) for it in spent)} - self._holds.keys()
+        keys |= earlier.keys() if refused in earlier else earlier.keys() - passed
+        known = {limit_key(it.key): it.cost for it in (*spent, *limits) if it.cost is not None}
+        named = [refused, *sorted(keys - {refused})][:MOST_LIMITS]
+        return {key: known.get(key, earlier.get(key)) for key in named}

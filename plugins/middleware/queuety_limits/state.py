@@ -5,7 +5,7 @@ A lock's slots belong to claims. A rate limit's belong to nobody, and only lapse
 
 from queuety_core import Cells, Claim, JobRow, Store
 from queuety_limits.costs import Costs, rank_of
-from queuety_limits.keys import queue_tag
+from queuety_limits.keys import costs_of, queue_tag
 from queuety_limits.lapse_times import LapseTimes
 from queuety_limits.lines import Lines
 from queuety_limits.slots import BLOCK_SECONDS, Refund, Slot
@@ -42,7 +42,7 @@ class LimitState:
             job: held for job, held in state.holders.items() if held[1] is None or held[1] > now
         }
         if state.kept_until <= now:
-            state.kept_for = None
+            state.kept_for, state.kept_room = None, 0
         if state.promised_until <= now:
             state.promised = 0
             if self._costs:
@@ -81,7 +81,8 @@ class LimitState:
             return -1  # Not even for a job that costs nothing.
         return self.room(self.state.capacity) - self._kept - self._costs.state.next_cost
 
-    def cost_of(self, cost: int | None) -> int:
+    def cost_of(self, waiter: JobRow) -> int:
+        cost = costs_of(waiter.wait_key, waiter.cost).get(self.key)
         return 1 if cost is None else min(cost, self.state.capacity)
 
     def room(self, wanted: int) -> int:
@@ -106,7 +107,7 @@ class LimitState:
             if self._costs.is_closed:
                 return False
             cost += self._costs.kept_for_others(rank_of(claim.priority, claim.id), claim.id)
-        cost += (state.promised + bool(state.kept_for)) * must_queue
+        cost += (state.promised + state.kept_room) * must_queue
         return self.room(cost) >= cost
 
     def hold(self, slot: Slot, claim: Claim, grace: float) -> None:
@@ -178,14 +179,16 @@ class LimitState:
             self._costs.state.next_cost = cost
             self._costs.state.next_rank = rank_of(row.priority, row.id) if row else []
 
-    def keep_slot(self, line_key: str) -> None:
+    def keep_slot(self, line_key: str, room: int) -> None:
         if not self.state.kept_for:
+            self.state.kept_room = room
             self.state.kept_for, self.state.kept_until = line_key, self._now + _KEPT_SECONDS
 
     def offer_slot(self, line_key: str) -> None:
         """Free the slot that was kept for the line, whose turn has come."""
         if self.state.kept_for == line_key:
-            self.state.kept_for, self.may_wake = None, True
+            self.state.kept_for, self.state.kept_room, self.may_wake = None, 0, True
+            self.keep_for(None)  # Whoever waits here came after the line.
 
     def keep_promise(self, line_key: str, job_id: int) -> None:
         """Note that a woken job has come, or never will."""
@@ -223,7 +226,7 @@ class LimitState:
 
     @property
     def _kept(self) -> int:
-        return self._promised + bool(self.state.kept_for)
+        return self._promised + self.state.kept_room
 
     @property
     def _promised(self) -> int:

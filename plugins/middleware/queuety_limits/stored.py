@@ -10,6 +10,9 @@ from queuety_limits.slots import Slot
 
 MOST_HEAD_STARTS = 20
 
+_NEEDS = "queuety:needs"
+"""Keeps a worker without this plugin from deleting the cell, and with it the waiters' places."""
+
 _CLOCK_TOLERANCE = 2.0
 """Transactions read the time at different moments, so a smaller difference is no step."""
 
@@ -55,7 +58,8 @@ class StoredLimit:
     awaited: dict[str, float] = field(default_factory=dict)
     """Per tag of a queue, the time by which a woken job should have come, if none has."""
     kept_for: str | None = None
-    """A line that waits at another limit, and has a slot here until `kept_until`."""
+    """A line that waits at another limit, and has `kept_room` here until `kept_until`."""
+    kept_room: int = 0
     kept_until: float = 0.0
     scout_at: float = 0.0
     saved_at: float = 0.0
@@ -71,6 +75,7 @@ class StoredLimit:
         if not text:
             return cls()
         stored = json.loads(text)
+        stored.pop(_NEEDS, None)
         costs = stored.pop("costs", None)
         return cls(**stored, costs=costs and StoredCosts(**costs))
 
@@ -91,6 +96,8 @@ class StoredLimit:
         stored = {name: it for name, it in vars(self).items() if it != _DEFAULTS[name]}
         if self.costs:
             stored["costs"] = vars(self.costs)
+        if self.lines or self.crowded:
+            stored[_NEEDS] = ["limits"]
         return json.dumps(stored)
 
 

@@ -6,8 +6,8 @@ finds another of its limits full goes and stands there, which changes no job's r
 
 from collections.abc import Callable, Iterable
 
-from queuety_core import PARKED, PAUSED, Query, Transaction
-from queuety_limits.keys import limits_of, queue_tag
+from queuety_core import PARKED, PAUSED, JobRow, Query, Transaction
+from queuety_limits.keys import costs_of, queue_tag
 from queuety_limits.lines import Line
 from queuety_limits.state import MOST_WOKEN, LimitState
 
@@ -62,10 +62,18 @@ class Turns:
 
     def _take_turn(self, limit: LimitState, line: Line, rivals: int) -> bool:
         """Return False if the line must stay in front, since its first job does not fit."""
-        locked = self._lock(keys := limits_of(line.key))
-        limits = [locked[key] for key in keys]
+        locked = self._lock(costs := costs_of(line.key))
+        limits = [locked[key] for key in costs]
+        is_kept_for = any(each.state.kept_for == line.key for each in limits if each is not limit)
+        # The room that another limit keeps must stay kept while room gathers here.
+        row = self._next_with_cost(limit, line) if is_kept_for else None
+        if row and (cost := limit.cost_of(row)) > limit.free():
+            limit.keep_for(row, cost)
+            return False
         for each in limits:
             each.offer_slot(line.key)
+            if costs[each.key] is not None:
+                each.expect_costs()
         if any(each.has_costs for each in limits):
             full = self._wake_by_cost(limit, line, limits, _MOST_WOKEN_BY_COST if rivals < 2 else 1)
         elif not (full := next((each for each in limits if each.free() <= 0), None)):
@@ -83,8 +91,12 @@ class Turns:
             # Two busy limits may never have room at the same moment. Keeping a slot only in the
             # order of the keys means that no two lines keep each other's.
             if line.moves >= _MOST_MOVES and limit.key < full.key:
-                limit.keep_slot(line.key)
+                row = self._next_with_cost(limit, line)
+                limit.keep_slot(line.key, limit.cost_of(row) if row else 1)
         return full is not limit
+
+    def _next_with_cost(self, limit: LimitState, line: Line) -> JobRow | None:
+        return next(iter(self._tx.select(waiters(line, 1))), None) if limit.has_costs else None
 
     def _wake_by_cost(
         self, limit: LimitState, line: Line, limits: list[LimitState], most: int
@@ -92,7 +104,7 @@ class Turns:
         """Wake jobs while they fit. If not even one does, return the limit that is too full."""
         rows, chosen = self._tx.select(waiters(line, most)), list[int]()
         for row in rows:
-            costs = {each: each.cost_of(row.cost if each is limits[0] else None) for each in limits}
+            costs = {each: each.cost_of(row) for each in limits}
             if full := [each for each, cost in costs.items() if cost > each.free()]:
                 if chosen:
                     break

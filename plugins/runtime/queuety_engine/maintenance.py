@@ -24,6 +24,9 @@ log = logging.getLogger("queuety")
 
 BATCH = 1000
 
+_NEEDS = "queuety:needs"
+_LEFT_SECONDS = 1.0
+
 
 def expire(app: Queuety, is_timer: Callable[[str], bool]) -> dict[str, Any]:
     """Make due jobs ready, see to expired cells, and return the values of those that are timers."""
@@ -40,11 +43,20 @@ def expire(app: Queuety, is_timer: Callable[[str], bool]) -> dict[str, Any]:
             if cell.value and is_timer(cell.key):
                 due[cell.key] = json.loads(cell.value)
                 tx.cells.write(cell.key, cell.value, now + RETRY_SECONDS)
+            elif cell.value and _needs_another_worker(app, cell.value):
+                tx.cells.write(cell.key, cell.value, now + _LEFT_SECONDS)
             else:
                 tx.cells.write(cell.key, None)
         return due
 
     return app.transact(work, detached=True)
+
+
+def _needs_another_worker(app: Queuety, text: str) -> bool:
+    """Whether a cell names a plugin that must see it expire, and that is not loaded here."""
+    value = json.loads(text) if _NEEDS in text else None
+    names = value.get(_NEEDS) if isinstance(value, dict) else None
+    return isinstance(names, list) and not app.plugins.loaded.issuperset(map(str, names))
 
 
 def wake_known(app: Queuety, names: Collection[str]) -> int:
