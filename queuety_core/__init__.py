@@ -6,7 +6,6 @@ The names in `__all__` are public. Submodules are not.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from queuety_core.app.dispatchable import Dispatchable, JobFunction, job
 from queuety_core.app.queuety import Queuety, Transaction, ambient_app
 from queuety_core.base.arguments import (
     Duration,
@@ -47,8 +46,9 @@ from queuety_core.base.times import parse_moment, parse_seconds, parse_time
 from queuety_core.config.entry_points import provided_in_process
 from queuety_core.config.files import find_config_file
 from queuety_core.hookspecs import hookimpl, hookspec
-from queuety_core.jobs.annotations import signature_of
+from queuety_core.jobs.annotations import own_annotations, signature_of
 from queuety_core.jobs.codec import Codec, Fields, JobDefinition, fingerprint
+from queuety_core.jobs.registry import adapt_jobs
 from queuety_core.model.control import Cancel, Defer, Fail, Skip, Wait
 from queuety_core.model.extensions import (
     AmbientTransaction,
@@ -65,7 +65,7 @@ from queuety_core.model.groups import NO_CAPS, Caps
 from queuety_core.model.keys import PAUSED, WORKER, is_failed_hook, unknown_job_keys
 from queuety_core.model.limits import Limit, WhenBlocked, as_when_blocked
 from queuety_core.model.messages import Channel, Message, Opening, Request
-from queuety_core.model.options import JobOptions, PushOptions, as_group
+from queuety_core.model.options import JobOptions, PushOptions, WithOptions, as_group
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.records import (
     Attempt,
@@ -123,8 +123,9 @@ if TYPE_CHECKING:
     from queuety_core.cli.main import command_plugins, run_command
     from queuety_core.config.plugins import PluginInfo, Plugins
     from queuety_core.config.settings import Seconds, Section, Settings, WorkerSettings
-    from queuety_core.running.event_loop import job_loop, shared_loop
+    from queuety_core.running.event_loop import CoroutineRunner, job_loop, shared_loop
     from queuety_core.running.pipeline import Pipeline
+    from queuety_stubs.jobs import Dispatchable, JobFunction, job
     from queuety_stubs.names import (
         NON_EMPTY,
         QUEUE_NAME,
@@ -132,6 +133,8 @@ if TYPE_CHECKING:
         AsyncQueuety,
         Filters,
         GroupInfo,
+        JobId,
+        JobNotDone,
         QueueInfo,
         Search,
         SearchStep,
@@ -150,11 +153,12 @@ _LAZY = {
     "queuety_core.cli.main": ["command_plugins", "run_command"],
     "queuety_core.config.plugins": ["PluginInfo", "Plugins"],
     "queuety_core.config.settings": ["Seconds", "Section", "Settings", "WorkerSettings"],
-    "queuety_core.running.event_loop": ["job_loop", "shared_loop"],
+    "queuety_core.running.event_loop": ["CoroutineRunner", "job_loop", "shared_loop"],
     "queuety_core.running.pipeline": ["Pipeline"],
 }
 
 if not TYPE_CHECKING:
+    from queuety_core.app.dispatchable import Dispatchable, JobFunction, job
 
     def __getattr__(name: str) -> Any:
         for module, names in _LAZY.items():
@@ -200,6 +204,7 @@ __all__ = [
     "CommitUnknown",
     "ConfigError",
     "Conflict",
+    "CoroutineRunner",
     "DatabaseError",
     "DatabaseTimeout",
     "DatabaseUnavailable",
@@ -223,6 +228,8 @@ __all__ = [
     "JobDefinition",
     "JobFailed",
     "JobFunction",
+    "JobId",
+    "JobNotDone",
     "JobNotFound",
     "JobOptions",
     "JobRecord",
@@ -285,9 +292,11 @@ __all__ = [
     "UnstoredResult",
     "Wait",
     "WhenBlocked",
+    "WithOptions",
     "Worker",
     "WorkerInfo",
     "WorkerSettings",
+    "adapt_jobs",
     "ambient_app",
     "as_group",
     "as_id",
@@ -310,6 +319,7 @@ __all__ = [
     "moment",
     "one_line",
     "open_app",
+    "own_annotations",
     "parse_moment",
     "parse_seconds",
     "parse_time",

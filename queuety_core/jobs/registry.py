@@ -39,6 +39,7 @@ class Registration:
         self.has_failed_hook = callable(getattr(cls, "failed", None))
         bases = [by_class[base] for base in reversed(cls.__mro__) if base in by_class]
         names = {key: it for base in bases for key, it in base.definition.local_names.items()}
+        options = {"group_by": defaults.group_by, **defaults.plugin_options}
         self.definition: JobDefinition = JobDefinition(
             cls,
             name,
@@ -46,7 +47,7 @@ class Registration:
             dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else (),
             names | local_names(cls, self._code),
             self.function if self.function and _is_wrapped(self.function) else None,
-            defaults.group_by,
+            [value for option, value in options.items() if option.endswith("_by")],
         )
 
     def return_type(self) -> Any:
@@ -55,7 +56,8 @@ class Registration:
 
     @cached_property
     def _return_type(self) -> Any:
-        return return_hint(self._code, self.definition.local_names)
+        find = getattr(self._code, "__queuety_result__", return_hint)
+        return find(self._code, self.definition.local_names)
 
     @cached_property
     def fields(self) -> Fields:
@@ -65,6 +67,18 @@ class Registration:
 
 by_name: dict[str, Registration] = {}
 by_class: dict[type, Registration] = {}
+_adapters: list[Callable[[Any], Any]] = []
+
+
+def adapt_jobs(adapter: Callable[[Any], Any]) -> None:
+    """Have each later job's function replaced by what `adapter` returns, or its class changed."""
+    _adapters.append(adapter)
+
+
+def adapted(definition: Any) -> Any:
+    for adapter in _adapters:
+        definition = adapter(definition)
+    return definition
 
 
 def register(cls: type, options: JobOptions, middleware: Sequence[Middleware] = ()) -> None:

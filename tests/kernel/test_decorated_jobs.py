@@ -113,14 +113,16 @@ def test_a_decorator_may_turn_the_first_argument_into_an_object(memory):
         assert result_of(memory, loading.job(name)) == loading(name)
 
 
-def test_a_group_is_never_guessed_among_parameters_without_annotations(memory):
-    @job(group_by="tenant")
+@pytest.mark.parametrize("option", ["group_by", "sequence_by"])
+def test_a_key_is_never_guessed_among_parameters_without_annotations(memory, option):
+    @job(**{option: "tenant"})
     @with_first
     def index(session, tenant, path): ...
 
-    with pytest.raises(InvalidArgument, match=r'"tenant", the group\. Give that one by keyword'):
+    with pytest.raises(InvalidArgument, match=r'"tenant", which is a key\. Give that one by'):
         index.dispatch("acme", "a.pdf")
-    assert memory.get(index.dispatch(tenant="acme", path="a.pdf")).group == "acme"
+    record = memory.get(index.dispatch(tenant="acme", path="a.pdf"))
+    assert (record.group or record.options["sequence"]) == "acme"
 
 
 def test_a_wrapper_that_takes_only_keywords_gets_them(memory):

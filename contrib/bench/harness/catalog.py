@@ -125,6 +125,7 @@ _OTHERS = (
         peer_cases=_PEER_FEATURES,
     ),
     Workload("unique", QUEUETY),
+    Workload("sequences", QUEUETY, cases=("plain", "in-order"), rounds=3),
     Workload("quota", QUEUETY, rounds=1),
     Workload("costs", QUEUETY, rounds=1),
     Workload("fairness", QUEUETY, rounds=1),

@@ -10,10 +10,12 @@ from queuety import (
     RateLimited,
     ThrottlesExceptions,
     WithoutOverlapping,
+    current,
     step,
 )
 
 GROUPS = 10_000
+RETRIED = 47
 
 
 class BehindRateLimit(Noop, name="behind-rate-limit"):
@@ -48,6 +50,15 @@ class InGroup(Noop, name="in-group", group_by="to"):
 
 class Unique(Noop, name="unique", unique=True):
     pass
+
+
+class InSequence(Noop, name="in-sequence", sequence_by="to", backoff=0):
+    """One in `RETRIED` fails its first attempt."""
+
+    def handle(self) -> None:
+        if self.n % RETRIED == 0 and current().attempt == 1:
+            raise RuntimeError("Try again.")
+        note_start(self.n)
 
 
 class WithinQuota(Dispatchable, name="within-quota"):

@@ -50,6 +50,7 @@ def _on_either_database(side: str) -> Iterator[Target]:
     for case in THREADED_CASES:
         yield Target("features", "jobs/s", side, "≥", 1000, case)
     yield Target("unique", "time, unique / plain", side, "≤", 3)
+    yield Target("sequences", "jobs/s", side, "≥", 0.1, "in-order", versus_case="plain")
     for workload in ("quota", "costs"):
         yield Target(workload, "% of quota used", side, "≥", 90)
         yield Target(workload, "claims per job", side, "≤", 2.5)

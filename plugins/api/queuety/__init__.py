@@ -30,6 +30,8 @@ if TYPE_CHECKING:
         Job,
         JobFailed,
         JobFunction,
+        JobId,
+        JobNotDone,
         JobNotFound,
         JobRecord,
         JobTimeout,
@@ -81,6 +83,7 @@ if TYPE_CHECKING:
         retry_flow,
         wait_flow,
     )
+    from queuety_injection import Inject, ProviderFailed
     from queuety_logs import logs_of
     from queuety_rate_limited import RateLimited, RateLimitExceeded, RetryAfter, adjust_cost
     from queuety_schedule import (
@@ -91,6 +94,7 @@ if TYPE_CHECKING:
         schedules,
         set_schedule,
     )
+    from queuety_sequences import SequencePlace, place_in_sequence
     from queuety_throttles_exceptions import Throttled, ThrottlesExceptions
     from queuety_timeout import Timeout
     from queuety_unique_job import UniqueJob
@@ -119,17 +123,21 @@ __all__ = [
     "FlowNotFound",
     "FlowRecord",
     "Graph",
+    "Inject",
     "InvalidArgument",
     "InvalidState",
     "Job",
     "JobFailed",
     "JobFunction",
+    "JobId",
+    "JobNotDone",
     "JobNotFound",
     "JobRecord",
     "JobTimeout",
     "Locked",
     "Middleware",
     "PayloadError",
+    "ProviderFailed",
     "QueueMoved",
     "Queuety",
     "QueuetyError",
@@ -138,6 +146,7 @@ __all__ = [
     "RetryAfter",
     "Run",
     "SchemaError",
+    "SequencePlace",
     "SignalTimeout",
     "Skip",
     "State",
@@ -170,6 +179,7 @@ __all__ = [
     "list_flows",
     "logs_of",
     "pause_schedule",
+    "place_in_sequence",
     "remove_schedule",
     "results",
     "resume_schedule",
@@ -215,6 +225,7 @@ _OF_PLUGINS = {
         "retry_flow",
         "wait_flow",
     ],
+    "queuety_injection": ["Inject", "ProviderFailed"],
     "queuety_logs": ["logs_of"],
     "queuety_rate_limited": ["RateLimitExceeded", "RateLimited", "RetryAfter", "adjust_cost"],
     "queuety_schedule": [
@@ -225,6 +236,7 @@ _OF_PLUGINS = {
         "schedules",
         "set_schedule",
     ],
+    "queuety_sequences": ["SequencePlace", "place_in_sequence"],
     "queuety_throttles_exceptions": ["Throttled", "ThrottlesExceptions"],
     "queuety_timeout": ["Timeout"],
     "queuety_unique_job": ["UniqueJob"],

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from typing import Literal, TypedDict
+from uuid import UUID
 
 class PluginOptions(TypedDict, total=False):
     unique: bool | str | None
@@ -9,3 +10,5 @@ class PluginOptions(TypedDict, total=False):
     debounce: float | timedelta | None
     debounce_max: float | timedelta | None
     expires: float | timedelta | datetime | None
+    sequence: str | int | UUID | None
+    sequence_by: str | None

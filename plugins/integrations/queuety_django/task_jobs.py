@@ -32,18 +32,19 @@ class TaskJob:
     sender: ClassVar[type]
     """The backend's class, which Django names as the sender of signals."""
     attempts: ClassVar[int]
-    group_field: ClassVar[str | None]
+    key_fields: ClassVar[Mapping[str, str]]
+    """For "group" and "sequence", if it has them, the parameter that gives the key."""
     args: list[Any]
     kwargs: dict[str, Any]
 
     @classmethod
     def for_call(cls, args: Sequence[Any], kwargs: Mapping[str, Any]) -> "TaskJob":
         values = _as_json(cls.library, {"args": args, "kwargs": kwargs})
-        if cls.group_field:
+        if cls.key_fields:
             context = [None] * cls.task.takes_context
             call = inspect.signature(cls.task.func).bind(*context, *args, **kwargs)
             call.apply_defaults()
-            values["group"] = call.arguments[cls.group_field]
+            values |= {key: call.arguments[name] for key, name in cls.key_fields.items()}
         return cls(**values)
 
     def run(self) -> Any:
@@ -121,9 +122,11 @@ def _job_class(task: Any, library: Library, backend: Any) -> type[TaskJob]:
     check_options(backend.options)
     # Whoever writes a task for Django expects it to run once, so retries must be asked for.
     options: dict[str, Any] = {"max_attempts": 1, **backend.options, **options_of(task.func)}
-    layers, group_field = options.pop("middleware", ()), options.pop("group_by", None)
-    if group_field and group_field not in inspect.signature(task.func).parameters:
-        raise InvalidArgument(f'{task.module_path} has no parameter "{group_field}" to group by.')
+    layers = options.pop("middleware", ())
+    key_fields = {key: it for key in ("group", "sequence") if (it := options.get(f"{key}_by"))}
+    for key, name in key_fields.items():
+        if name not in inspect.signature(task.func).parameters:
+            raise InvalidArgument(f'{task.module_path} has no parameter "{name}" to {key} by.')
 
     def middleware(self: TaskJob) -> Sequence[Middleware]:
         return layers(*self.args, **self.kwargs)  # type: ignore[no-any-return]
@@ -141,12 +144,12 @@ def _job_class(task: Any, library: Library, backend: Any) -> type[TaskJob]:
         "library": library,
         "sender": type(backend),
         "attempts": options["max_attempts"],
-        "group_field": group_field,
+        "key_fields": key_fields,
     }
     if callable(layers):
         namespace["middleware"] = middleware
-    if group_field:
-        fields["group"], namespace["group"], options["group_by"] = Any, None, "group"
+    for key in key_fields:
+        fields[key], namespace[key], options[f"{key}_by"] = Any, None, key
     options |= {"name": task.module_path, "queue": task.queue_name, "priority": int(task.priority)}
     made = type(task.func.__name__, (TaskJob, Dispatchable), namespace, **options)
     return made if callable(layers) or not layers else job(middleware=layers)(made)

@@ -2,14 +2,22 @@
 
 import functools
 import inspect
+import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
 from queuety_codec.comparing import fingerprint
 from queuety_codec.job_fields import DataclassFields, JobFields, ModelFields, WrappedFunctionFields
 from queuety_codec.json_form import cell_text, json_text
-from queuety_codec.single_values import decode_value, encode_plain, encode_result, encode_value
+from queuety_codec.single_values import (
+    decode_value,
+    encode_plain,
+    encode_result,
+    encode_undeclared,
+    encode_value,
+)
 from queuety_codec.stand_ins import builtin_for
+from queuety_codec.vault import NO_VAULT, Vault
 from queuety_codec.wrapped_calls import CALL_SHAPE, NOT_GIVEN, CallShape, arguments_of
 from queuety_core import InvalidArgument, JobDefinition, signature_of
 
@@ -17,15 +25,32 @@ __all__ = [
     "builtin_for",
     "call_of",
     "cell_text",
+    "comparable_marks",
+    "comparable_values",
     "decode_value",
     "encode_plain",
     "encode_result",
+    "encode_undeclared",
     "encode_value",
     "fields_of",
     "fingerprint",
+    "for_app",
     "job_for_call",
     "json_text",
 ]
+
+
+comparable_marks, comparable_values = NO_VAULT.comparable_marks, NO_VAULT.comparable_values
+
+
+def for_app(app: Any) -> Any:
+    """Return these functions, with the app's keys for those that may meet a secret."""
+    vault, ours = Vault(app), {name: globals()[name] for name in __all__}
+    for name in ("decode_value", "encode_result", "encode_undeclared", "encode_value"):
+        ours[name] = functools.partial(ours[name], vault=vault)
+    for name in ("comparable_marks", "comparable_values"):
+        ours[name] = getattr(vault, name)
+    return types.SimpleNamespace(vault=vault, **ours)
 
 
 @functools.cache
@@ -58,7 +83,9 @@ def call_of(definition: JobDefinition, job: Any) -> tuple[list[Any], dict[str, A
 @functools.cache
 def _function_of(definition: JobDefinition) -> tuple[Callable[..., Any], inspect.Signature]:
     assert definition.wrapped
-    return definition.wrapped, signature_of(definition.wrapped)
+    signature, fields = signature_of(definition.wrapped), [f.name for f in definition.declared]
+    stored = [each for name, each in signature.parameters.items() if name in fields]
+    return definition.wrapped, signature.replace(parameters=stored)
 
 
 def _skipped(definition: JobDefinition, args: Sequence[Any], kwargs: Mapping[str, Any]) -> int:
@@ -68,10 +95,10 @@ def _skipped(definition: JobDefinition, args: Sequence[Any], kwargs: Mapping[str
     if len(names) <= len(args):
         return 0
     skipped, *others = cast(WrappedFunctionFields, fields_of(definition)).skipped_by(args, names)
-    if others and definition.group_by in names:
+    if others and (keys := [name for name in names if name in definition.key_fields]):
         raise InvalidArgument(
             f"{definition.name} has a decorator that supplies an argument, and it is not clear "
-            f'which of the others is "{definition.group_by}", the group. Give that one by '
+            f'which of the others is "{keys[0]}", which is a key. Give that one by '
             "keyword, or annotate the parameters."
         )
     return skipped

@@ -17,6 +17,7 @@ from queuety_durable.cells import (
     lock_header,
 )
 from queuety_durable.errors import ChildFailed
+from queuety_durable.own_sequence import refuse_deadlock
 
 _FATES = {
     "failed": "failed",
@@ -99,6 +100,7 @@ def start(
         tx.set(header_key(child.parent), replace(header, has_children=True))
     else:
         return old
+    refuse_deadlock(tx, child)
     tx.set(child.key("child"), entry)
     child_endings.set_timer(tx, child, entry)
     return _status(tx, child, entry)

@@ -7,6 +7,7 @@ from queuety_core import Change, JobRecord, NewJob, Transaction
 from queuety_durable import child_endings
 from queuety_durable.cells import STOPPED, Header, header_key, key_of, lock_headers, remove_all
 from queuety_durable.undo import job_undone_by, undo_job_after, undo_job_for
+from queuety_sequences import right_after
 from queuety_unique import in_place_of
 
 _Rule = Callable[[Transaction, int, Header], Header]
@@ -69,7 +70,7 @@ def _job_stopped(tx: Transaction, job_id: int, header: Header) -> Header:
 
 def _push_undo(tx: Transaction, undo: NewJob, ended: JobRecord) -> int:
     """The undo keeps its job's place, or it could reverse the work of a newer job of that key."""
-    return tx.insert([in_place_of(tx, ended.id, undo)])[0]
+    return tx.insert([in_place_of(tx, ended.id, right_after(ended, undo))])[0]
 
 
 def _job_retried(tx: Transaction, job_id: int, header: Header) -> Header:

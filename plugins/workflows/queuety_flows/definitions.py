@@ -28,6 +28,7 @@ class FlowOptions(CommonOptions, total=False):
     """The options of `dispatch`. Those that plugins declare go to members only."""
 
     expires: Duration | datetime | None
+    sequence: str | int | UUID | None
 
 
 class Flow:

@@ -1,1 +1,87 @@
 """Runs the jobs of one key one at a time, in the order of their pushes."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from queuety_core import (
+    Change,
+    Flag,
+    JobRow,
+    Option,
+    Queuety,
+    Transaction,
+    as_group,
+    as_name,
+    hookimpl,
+)
+from queuety_lazy import lazy_names
+
+if TYPE_CHECKING:
+    from queuety_sequences.options import right_after, sequence_in
+    from queuety_sequences.places import SequencePlace, place_in_sequence
+    from queuety_sequences.pushes import sequences_joined
+
+__all__ = ["SequencePlace", "place_in_sequence", "right_after", "sequence_in", "sequences_joined"]
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            ".options": ["right_after", "sequence_in"],
+            ".places": ["SequencePlace", "place_in_sequence"],
+            ".pushes": ["sequences_joined"],
+        },
+    )
+
+
+@hookimpl
+def queuety_options() -> dict[str, Option]:
+    from queuety_sequences import options, pushes, turns
+
+    return {
+        options.SEQUENCE: Option(
+            partial(as_group, what=options.SEQUENCE),
+            options.refuse_unique,
+            around_push=pushes.around_push,
+            middleware=turns.AskForTurn(),
+            flag=Flag("Run it after the earlier jobs of this key have ended.", "KEY"),
+        ),
+        options.SEQUENCE_BY: Option(
+            partial(as_name, what=options.SEQUENCE_BY),
+            options.refuse_unique,
+            complete=options.take_key_from_field,
+        ),
+    }
+
+
+@hookimpl(trylast=True)  # Another plugin may first push a job in the place of one that has ended.
+def queuety_jobs_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
+    if ours := _in_sequences(jobs):
+        from queuety_sequences import turns
+
+        turns.on_ended(tx, ours)
+
+
+@hookimpl(trylast=True)  # Another plugin may first park a job.
+def queuety_jobs_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
+    if ours := _in_sequences(jobs):
+        from queuety_sequences import turns
+
+        turns.on_retried(tx, ours)
+
+
+@hookimpl
+def queuety_explain_wait(app: Queuety, row: JobRow) -> str | None:
+    from queuety_sequences import places, turns
+
+    return places.explain_wait(app, row) if row.waits_for == turns.WAITS_FOR else None
+
+
+@hookimpl(optionalhook=True)
+def queuety_dashboard_waits() -> dict[str, str | None]:
+    return {"sequence": "Waiting for earlier jobs of a sequence"}
+
+
+def _in_sequences(jobs: Sequence[Change]) -> list[Change]:
+    return [job for job in jobs if "sequence" in job.options]

@@ -58,6 +58,12 @@ def sync(tenant):
     return current().group
 
 
+@task
+@job_options(sequence_by="account")
+def post(amount, account=7):
+    return amount
+
+
 @task(backend="immediate")
 def elsewhere():
     return os.getpid()
