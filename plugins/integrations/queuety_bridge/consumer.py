@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from queuety_bridge.bad_messages import bad_message, cut_message
+from queuety_bridge.bad_messages import BAD_MESSAGE, bad_message, cut_message
 from queuety_bridge.entry import BridgeEntry
 from queuety_bridge.messages import Message, insert_unseen, job_for, seen_key
 from queuety_core import (
@@ -46,7 +46,7 @@ class Subscription(Protocol):
         """Have the broker forget these, which are the oldest not yet acknowledged."""
 
     def reject(self, message: Message) -> None:
-        """Have the broker deliver the oldest no more, and keep it as a dead letter if it can."""
+        """Leave the oldest to the broker, to keep as a dead letter if it can."""
 
     def keep_alive(self) -> None:
         """Keep the connection open while its messages wait for the database."""
@@ -135,7 +135,8 @@ class Consumer:
     def _give_up(self, refused: _Prepared, why: DatabaseError, subscription: Subscription) -> Steps:
         message, queue = refused.message, self._app.settings.worker.queues[0]
         job = cut_message(str(self._entry.job), message.body, queue, self._meta(message), str(why))
-        yield from self._store({refused.key: job}, subscription)
+        # Under the message's own key, this would have its next delivery deleted as a repeat.
+        yield from self._store({seen_key(BAD_MESSAGE, refused.key, b""): job}, subscription)
         subscription.reject(message)
 
     def _takes_small_writes(self) -> bool:
@@ -164,8 +165,8 @@ class Consumer:
     def _job_of(self, message: Message) -> NewJob:
         app, name, meta = self._app, str(self._entry.job), self._meta(message)
         try:
-            return job_for(app, name, message.body, meta)
+            return job_for(app, name, message.body, meta, message.sequence)
         except ConfigError:
             raise  # No runner can start, which is not the message's fault.
         except Exception:  # A job's own validation may raise anything.
-            return bad_message(name, message.body, app.settings.worker.queues[0], meta)
+            return bad_message(name, message, app.settings.worker.queues[0], meta)

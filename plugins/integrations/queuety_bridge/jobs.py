@@ -17,11 +17,13 @@ class BadMessage(Dispatchable, name=BAD_MESSAGE, max_attempts=1):
     body: str
     is_base64: bool = False
     why_cut: str | None = None
+    sequence: str | None = None
 
     def handle(self) -> None:
         if self.why_cut:
             raise Fail(self.why_cut)
         run = current()
         body = base64.b64decode(self.body) if self.is_base64 else self.body.encode()
-        jobs = {seen_key(BAD_MESSAGE, str(run.id), b""): job_for(run.app, self.job, body, run.meta)}
+        job = job_for(run.app, self.job, body, run.meta, self.sequence)
+        jobs = {seen_key(BAD_MESSAGE, str(run.id), b""): job}
         run.transact(lambda tx: insert_unseen(tx, jobs, run.app.settings.retention))

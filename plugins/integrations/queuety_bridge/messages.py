@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
-from queuety_core import ForeignPayload, NewJob, PayloadError, Queuety, Transaction
+from queuety_core import ForeignPayload, NewJob, PayloadError, PushOptions, Queuety, Transaction
 
 _SEEN = "bridge:seen:"
 """With a message's digest, the cell that says that it has made its job."""
@@ -20,6 +20,8 @@ class Message:
     body: bytes
     receipt: Any
     """What the broker wants back in the acknowledgement."""
+    sequence: str | None = None
+    """The key of the messages among which it must keep its order."""
 
 
 class _Number(float):
@@ -45,7 +47,9 @@ def seen_key(source: str, message_id: str, body: bytes) -> str:
     return _SEEN + digest.hexdigest()[:32]
 
 
-def job_for(app: Queuety, name: str, body: bytes, meta: Mapping[str, Any]) -> NewJob:
+def job_for(
+    app: Queuety, name: str, body: bytes, meta: Mapping[str, Any], sequence: str | None
+) -> NewJob:
     """Return the job whose payload is the body, or raise `PayloadError`."""
     if len(body) > (limit := app.settings.max_payload_bytes):
         raise PayloadError(f"The message has {len(body):,} bytes. max_payload_bytes is {limit:,}.")
@@ -55,7 +59,12 @@ def job_for(app: Queuety, name: str, body: bytes, meta: Mapping[str, Any]) -> Ne
         raise PayloadError(f"The message is not JSON: {error}") from None
     if not isinstance(payload, dict):
         raise PayloadError("The message is JSON, but a payload must be a JSON object.")
-    return app.prepare(name, ForeignPayload(payload), meta=meta)
+    options: PushOptions = {"meta": meta}
+    if sequence:
+        options["sequence"] = sequence
+        if "unique" in app.plugins.loaded:
+            options["unique"] = False  # Merged into an earlier job, it would lose its place.
+    return app.prepare(name, ForeignPayload(payload), **options)
 
 
 def insert_unseen(tx: Transaction, jobs: Mapping[str, NewJob], remember: float) -> None:

@@ -3,16 +3,23 @@
 from typing import Any
 
 from queuety_bridge import PUBLISHING, as_body, own_message_id, pausing_after_timeout
-from queuety_core import Dispatchable, Fail, current
+from queuety_core import Dispatchable, Fail, JobOptions, current
+from queuety_sqs.entry import sequence_of
+
+_OPTIONS: JobOptions = {**PUBLISHING, "sequence_by": "sequence"}
 
 
-class Publish(Dispatchable, name="queuety_sqs.Publish", **PUBLISHING):
+class Publish(Dispatchable, name="queuety_sqs.Publish", **_OPTIONS):
     """Sends `body`, as JSON, to the queue of an `[[sqs]]` entry."""
 
     queue_url: str
     body: Any
     group_id: str | None = None
     message_id: str | None = None
+    sequence: str | None = None
+
+    def __post_init__(self) -> None:
+        self.sequence = self.sequence or sequence_of("to", self.queue_url, self.group_id)
 
     def handle(self) -> None:
         # Only to a configured queue, or a payload could have signed requests sent to any host.
