@@ -4,9 +4,10 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from queuety_core.app.context import active_apps, running
 from queuety_core.app.declared import Declared
@@ -20,6 +21,7 @@ from queuety_core.base.arguments import (
     storable,
 )
 from queuety_core.base.errors import ConfigError, InvalidArgument
+from queuety_core.config.entry_points import provided_in_process
 from queuety_core.config.files import Sources, find_sources, read_sources
 from queuety_core.jobs import registry
 from queuety_core.jobs.annotations import return_hint
@@ -29,14 +31,16 @@ from queuety_core.jobs.modules import import_modules
 from queuety_core.jobs.preparer import Preparer, plugin_values
 from queuety_core.model.extensions import AmbientTransaction, CallerConnection, Insert
 from queuety_core.model.keys import PAUSED, is_internal_job
-from queuety_core.model.messages import Channel, Opening
+from queuety_core.model.messages import Channel, Opening, Request
+from queuety_core.model.outcomes import Outcome
 from queuety_core.model.options import PushOptions
 from queuety_core.model.records import (
     Change,
     JobRecord,
     JobType,
+    State,
 )
-from queuety_core.model.rows import ENDED, PARKED, Cell, Grouping, JobRow, NewJob, Query
+from queuety_core.model.rows import ENDED, PARKED, Cell, Claim, Grouping, JobRow, NewJob, Query
 from queuety_core.model.stored_value import StoredValue
 from queuety_core.protocols import Driver
 from queuety_core.storage import job_actions, reports
@@ -46,7 +50,8 @@ from queuety_core.storage.transaction import StoreTransaction, options_of
 from queuety_core.storage.unit_of_work import ChangeHook, Keepers, UnitOfWork
 
 if TYPE_CHECKING:
-    from queuety_stubs.names import AsyncQueuety, Streams
+    from queuety_stubs.jobs import Pushing, Returning
+    from queuety_stubs.names import AsyncQueuety, JobId, Streams
 
 T = TypeVar("T")
 
@@ -98,6 +103,17 @@ class Transaction(StoreTransaction):
             if (option := self.app.plugins._options.get(name)) and option.around_push:
                 insert = partial(_around, option.around_push, self, insert)
         return insert(jobs)
+
+    def settle(self, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int, State]:
+        """Apply one outcome per job, with what is attached to it, and return the new states."""
+        states, requests = super().settle(runs), defaultdict[str, list[Request]](list)
+        for claim, outcome in runs:
+            if outcome.attached and claim.id in states and claim.id not in self._unit.were_done:
+                for channel, body in outcome.attached:
+                    requests[channel].append(Request(claim, body, False, states[claim.id]))
+        for channel, batch in requests.items():
+            self.app.channels[channel].handle(self, batch)
+        return states
 
 
 def _around(
@@ -161,7 +177,7 @@ class Queuety(Declared):
     @cached_property
     def codec(self) -> Codec:
         """Turns values into JSON and back. Most programs need only `encode` and `decode`."""
-        codec: Codec = self.plugins.provided("codec")
+        codec: Codec = self.plugins.provided("codec").for_app(self)
         return codec
 
     @cached_property
@@ -200,6 +216,7 @@ class Queuety(Declared):
 
     def close(self) -> None:
         """Release connections. The app reopens on its next use."""
+        self.plugins.hook.queuety_app_closing(app=self)
         self._database.close()
 
     def __enter__(self) -> Self:
@@ -212,24 +229,28 @@ class Queuety(Declared):
 
     # Pushing
 
+    @overload
+    def push(self, job: "Returning[Awaitable[T]]", **options: "Unpack[Pushing]") -> "JobId[T]": ...
+    @overload
+    def push(self, job: "Returning[T]", **options: "Unpack[Pushing]") -> "JobId[T]": ...
+    @overload
     def push(
-        self,
-        job: Any,
-        payload: Mapping[str, Any] | None = None,
-        *,
-        connection: Any = None,
-        **options: Unpack[PushOptions],
-    ) -> int:
+        self, job: Any, payload: Mapping[str, Any] | None = None, **options: "Unpack[Pushing]"
+    ) -> "JobId[Any]": ...
+    def push(
+        self, job: Any, payload: Any = None, *, connection: Any = None, **options: Any
+    ) -> "JobId[Any]":
         """Store a job object, or a class, function or name with a payload, and return its id."""
-        return self._insert([self.prepare(job, payload, **options)], connection)[0]
+        return self._as_id(self._insert([self.prepare(job, payload, **options)], connection)[0])
 
     def push_many(
         self, jobs: Iterable[Any], *, connection: Any = None, **options: Unpack[PushOptions]
-    ) -> list[int]:
+    ) -> "list[JobId[Any]]":
         """Store job objects, all or none, and return their ids in order."""
         if isinstance(jobs, str) or type(jobs) in registry.by_class:
             raise InvalidArgument("push_many takes a list of jobs. For a single job, use push.")
-        return self._insert([*map(self._preparer(options).prepare, jobs)], connection)
+        ids = self._insert([*map(self._preparer(options).prepare, jobs)], connection)
+        return [*map(self._as_id, ids)]
 
     def prepare(
         self, job: Any, payload: Mapping[str, Any] | None = None, **options: Unpack[PushOptions]
@@ -242,6 +263,12 @@ class Queuety(Declared):
             with contextlib.suppress(ConfigError):  # Its class need not be within reach here.
                 self.import_jobs()
         return self._preparer(options).prepare(job, payload)
+
+    def insert(self, jobs: Sequence[NewJob], *, detached: bool = False) -> list[int]:
+        """Store prepared jobs. If `detached`, join no transaction that the caller is inside."""
+        if detached and options_of(jobs):
+            return patiently(partial(self.transact, detached=True), lambda tx: tx.insert(jobs))
+        return (self._insert_plain if detached else self._insert)(list(jobs), None)
 
     def import_jobs(self) -> None:
         """Import the modules in the `imports` setting, which registers their jobs."""
@@ -284,7 +311,7 @@ class Queuety(Declared):
         self.import_jobs()
         if not isinstance(payload, StoredValue):
             payload = StoredValue(payload if isinstance(payload, str) else json.dumps(payload))
-        return registry.registration_named(name).fields.decode(*payload)
+        return registry.registration_named(name).fields.decode(*payload, self.codec)
 
     def encode(
         self, value: Any, what: str = "The value", *, returned_by: Callable[..., Any] | None = None
@@ -519,7 +546,11 @@ class Queuety(Declared):
 
     def _new_preparer(self, options: PushOptions) -> Preparer:
         limit = self.settings.max_payload_bytes
-        return Preparer(options, limit, self._stampers, self.plugins)
+        return Preparer(options, limit, self._stampers, self.plugins, self.codec)
+
+    @cached_property
+    def _as_id(self) -> "Callable[[int], JobId[Any]]":
+        return provided_in_process("JobId").class_for(self)  # type: ignore[no-any-return]
 
     @cached_property
     def _plain_preparer(self) -> Preparer:

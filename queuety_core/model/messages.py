@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from queuety_core.model.records import State
 from queuety_core.model.rows import Claim
 
 
@@ -27,6 +28,8 @@ class Request(NamedTuple):
     body: Any
     is_repeat: bool = False
     """Whether it may be stored already, as when the reply to a commit was lost."""
+    state: State | None = None
+    """For a body that was attached to an outcome, the state in which that has left the job."""
 
 
 class Opening(NamedTuple):

@@ -83,6 +83,10 @@ class Outcome(NamedTuple):
     result_marks: str | None = None
     waits_for: str | None = None
     cost: int | None = None
+    is_retried: bool = False
+    """Whether an error is followed by another attempt even if none is left."""
+    attached: tuple[tuple[str, Any], ...] = ()
+    """Each a channel's name and a body, which is handled in the transaction that stores this."""
 
     def without_result(self, reason: str) -> "Outcome":
         """Return the outcome of a job that is done, though its result could not be written."""
@@ -140,6 +144,7 @@ def _consequences(row: JobRow, outcome: Outcome, now: float) -> dict[str, Any]:
     match outcome.kind:
         case "error" | "failed":
             limit = row.max_attempts or outcome.max_attempts or DEFAULT_MAX_ATTEMPTS
+            limit = max(limit, row.attempts + 2) if outcome.is_retried else limit
             used = {"attempts": row.attempts + 1, "max_attempts": limit, "unfit_since": None}
             if outcome.kind == "failed" or row.attempts + 1 >= limit:
                 return used | {"status": "failed", "waits_for": None}

@@ -7,7 +7,8 @@ import json
 import logging
 import time
 import traceback
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from queuety_core.app.context import active_apps
@@ -37,6 +38,7 @@ from queuety_core.running.deadline import RunDeadline
 from queuety_core.running.host import Host
 from queuety_core.running.middleware_chain import MiddlewareChain
 from queuety_core.running.run import Run, active_run
+from queuety_core.running.run_texts import RunTexts
 from queuety_core.running.stopper import Stopper
 
 T = TypeVar("T")
@@ -90,6 +92,48 @@ class Pipeline:
         except (Exception, Defer, Wait, Skip, Cancel, SystemExit):
             return None  # The job meets the same trouble when it runs, and reports it then.
 
+    def admit(self, claims: Sequence[Claim], host: Host) -> list[Any]:
+        """Build each job, and pass its options' middleware. None for one that `run` must judge."""
+        jobs = (self._admitted(claim, host) for claim in claims)
+        return contextvars.copy_context().run(self._scoped, list, jobs)
+
+    def run_together(
+        self, claims: Sequence[Claim], job: Any, host: Host, stopper: Stopper
+    ) -> Outcome | list[Outcome]:
+        """Run one job for admitted claims. Its `handle` returns each one's value or exception.
+
+        Returns their outcomes; or, if no list came, that of the run, which is charged to nobody.
+        """
+        arguments = self._run_together, claims, job, host, stopper
+        return contextvars.copy_context().run(self._scoped, *arguments)
+
+    def _admitted(self, claim: Claim, host: Host) -> Any:
+        run, kind, passed = self._enter(claim, host, Stopper()), by_name[claim.name], []
+        with contextlib.suppress(Exception, Defer, Wait, Skip, Cancel, SystemExit):
+            job = kind.fields.decode(claim.payload, claim.payload_marks, run.app.codec)
+            if not claim.options_json:
+                return job
+            if not missing_plugin(options_in(claim), run.plugins.loaded):
+                last = SimpleNamespace(handle=lambda job, next: passed.append(job))
+                layers = (*self._option_layers(run.options), last)
+                MiddlewareChain(run, run.stopper).through(layers, job)
+        return passed[0] if passed else None
+
+    def _run_together(self, claims: Sequence[Claim], job: Any, host: Host, stopper: Stopper) -> Any:
+        shared, kind = self._enter(claims[0], host, stopper), by_name[claims[0].name]
+        shared.together, shared.job, outcomes = claims, job, []
+        outcome = self._run(claims[0], host, stopper, shared)
+        has_values = outcome.kind == "done" and shared._values
+        for claim, value in zip(claims, shared._values, strict=True) if has_values else ():
+            run = self._enter(claim, host, stopper)
+            run._parts[RunTexts], chain = shared._texts, MiddlewareChain(run, stopper)
+            chain.begun, chain.result = True, value
+            if isinstance(value, BaseException):
+                outcomes.append(self._raised(kind, run, chain, stopper, value))
+            else:
+                outcomes.append(self._returned(kind, chain, stopper))
+        return outcomes or outcome
+
     def _scoped(self, work: Callable[..., T], *arguments: Any) -> T:
         with contextlib.ExitStack() as stack:
             for scope in self._scopes:
@@ -107,8 +151,8 @@ class Pipeline:
         run = self._enter(claim, host, Stopper())
         return self._charge(kind, run, crash, None) if kind else crash
 
-    def _run(self, claim: Claim, host: Host, stopper: Stopper) -> Outcome:
-        run = self._enter(claim, host, stopper)
+    def _run(self, claim: Claim, host: Host, stopper: Stopper, run: Run | None = None) -> Outcome:
+        run = run or self._enter(claim, host, stopper)
         kind = by_name.get(claim.name.removesuffix(FAILED_HOOK))
         if claim.options_json and (name := missing_plugin(options_in(claim), run.plugins.loaded)):
             note = f'It needs a worker that has the plugin "{name}".'
@@ -138,7 +182,8 @@ class Pipeline:
         # A job that did all its work is done, or a retry would do that work again.
         if stopper.cancelled and (outcome or not stopper.has_finished):
             return Outcome("cancelled", stopper.started, time.monotonic(), begun=chain.begun)
-        return outcome or self._returned(kind, chain, stopper)
+        outcome = outcome or self._returned(kind, chain, stopper)
+        return outcome._replace(attached=run._attached) if run._attached else outcome
 
     def _perform(
         self, kind: Registration, claim: Claim, run: Run, chain: MiddlewareChain
@@ -146,8 +191,12 @@ class Pipeline:
         if claim.name != kind.name:
             _call_failed_hook(kind, claim, run, chain)
             return None
+        if run.together:
+            run.middleware = self._layers_of(kind, claim, run.job)
+            run._values, chain.result = chain.through(run.middleware, run.job) or (), None
+            return None
         try:
-            job = kind.fields.decode(claim.payload, claim.payload_marks)
+            job = kind.fields.decode(claim.payload, claim.payload_marks, self._app.codec)
         except PayloadError as error:
             failure = Failure.of(error, run.filtered)
             note = f"Its payload does not fit, so it waits for newer code. {failure.message}"
@@ -166,7 +215,7 @@ class Pipeline:
 
     def _preview(self, claim: Claim, host: Host, look: Callable[[Run, Any], T]) -> T:
         run, kind = self._enter(claim, host, Stopper()), by_name[claim.name]
-        job = kind.fields.decode(claim.payload, claim.payload_marks)
+        job = kind.fields.decode(claim.payload, claim.payload_marks, self._app.codec)
         run.middleware = self._layers_of(kind, claim, job)
         return look(run, job)
 
@@ -227,7 +276,7 @@ class Pipeline:
             failure=Failure.of(error, run.filtered),
             waits_for=error.waits_for if isinstance(error, Blocked) else None,
         )
-        return self._charge(kind, run, failed, error)
+        return failed if run.together else self._charge(kind, run, failed, error)
 
     def _charge(
         self, kind: Registration, run: Run, outcome: Outcome, error: BaseException | None
@@ -244,7 +293,7 @@ class Pipeline:
             delay=backoff_seconds(kind.defaults.backoff, run.attempt),
             max_attempts=kind.defaults.max_attempts,
             has_failed_hook=kind.has_failed_hook,
-        )
+        )._replace(**run._sequel or {})
 
 
 def _roll_back_if_open(transaction: OpenTransaction) -> bool:
@@ -289,16 +338,17 @@ def _call_failed_hook(kind: Registration, claim: Claim, run: Run, chain: Middlew
     origin = run.meta
     id, meta = origin["id"], json.loads(origin["meta"] or "{}")
     with run.acting_for(id, kind.name, meta=meta, group=origin["group"], attempt=origin["attempt"]):
+        job = _best_instance(kind, claim, run)  # It may raise `Defer`, to be tried again.
         try:
-            chain.awaited(_best_instance(kind, claim).failed(JobFailed(*origin["error"])))
+            chain.awaited(job.failed(JobFailed(*origin["error"])))
         except (Exception, Skip, Cancel, Defer):
             log.exception("failed() of job %d, %s, raised.", id, kind.name)
 
 
-def _best_instance(kind: Registration, claim: Claim) -> Any:
+def _best_instance(kind: Registration, claim: Claim, run: Run) -> Any:
     """Build the job; or, if not fitting is why it failed, one that has the fields as stored."""
     with contextlib.suppress(PayloadError):
-        return kind.fields.decode(claim.payload, claim.payload_marks)
+        return kind.fields.decode(claim.payload, claim.payload_marks, run.app.codec)
     job: object = object.__new__(kind.cls)
     vars(job).update(json.loads(claim.payload))
     return job

@@ -56,8 +56,14 @@ class Run:
     """The layers around this run, the outermost first."""
     job: Any = None
     """The object that the outermost layer was given."""
+    together: Sequence[Claim] = ()
+    """If this run does the work of several jobs, their claims. The first is `claim`."""
     _before_handle: tuple[Callable[[], None], ...] = ()
+    _values: Sequence[Any] = ()
     _has_sent = False
+    _attached: tuple[tuple[str, Any], ...] = ()
+    _sequel: dict[str, Any] | None = None
+    """What `next_attempt` changes in the outcome of a failure."""
     _completion: OpenTransaction | None = None
     """The caller's transaction that `complete` wrote to."""
 
@@ -122,6 +128,7 @@ class Run:
 
         Raises `ClaimLost`, which should roll that transaction back, if the job is no longer ours.
         """
+        self.refuse_together("complete()")
         connection = self.app._adapted(connection)
         limit, kind = self.app.settings.max_payload_bytes, by_name.get(self.name)
         annotation = kind.return_type if kind else lambda: Any
@@ -132,6 +139,11 @@ class Run:
             unsent = self.host.unsent(self.claim) if self._has_sent else ()
             self._database.complete(connection, stored, functools.partial(self._store, unsent))
             self._completion = connection.open_transaction()
+
+    def refuse_together(self, what: str) -> None:
+        """Raise if this run does the work of several jobs, since `what` would concern only one."""
+        if self.together:
+            raise InvalidState(f"{what} is for one job, and this call does the work of several.")
 
     @property
     def now(self) -> float:
@@ -171,6 +183,18 @@ class Run:
         with self.stopper.shield():
             self._has_sent = True
             self.host.send(self._message(channel, body)._replace(linger=linger))
+
+    def attach(self, channel: str, body: Any) -> None:
+        """Give a `Channel` something to store with the run's outcome, and only if that is."""
+        self._attached += ((self._message(channel, body).channel, body),)
+
+    def next_attempt(self, after: Duration | None) -> None:
+        """Say what follows if this run fails: an attempt after that long, or with None, no other.
+
+        It beats `max_attempts` and the backoff. The first call counts.
+        """
+        again = {"is_retried": True, "delay": as_seconds(after or 0, "after")}
+        self._sequel = self._sequel or ({"kind": "failed"} if after is None else again)
 
     def ask(self, channel: str, body: Any) -> Any:
         """Return a `Channel`'s answer, once that is committed with all that was sent to it."""
@@ -264,7 +288,7 @@ class Run:
 
     @property
     def _texts(self) -> RunTexts:
-        return self._part(RunTexts, self.claim, self.app._text_filters)
+        return self._part(RunTexts, self.together or [self.claim], self.app._text_filters)
 
     def _part(self, kind: Callable[..., T], *arguments: object) -> T:
         # Several of a job's threads may come here first, and `setdefault` gives all the same one.
@@ -288,8 +312,8 @@ class Run:
         """Do what must happen just before `handle`."""
         for call in self._before_handle:
             call()
-        if self.claim.unique_until_started:
-            self._database.free_unique_key()
+        if self.together or self.claim.unique_until_started:
+            self._database.free_unique_keys(self.together or [self.claim])
         self.stopper.in_handle, self.stopper.has_finished = True, False
         self.stopper.deliver()
 

@@ -43,6 +43,7 @@ class Stopper:
     importing the package again gives one with parts missing."""
     _cause: object = None
     _pending = False
+    _thrown: BaseException | None = None
     _shields = 0
 
     def __init__(self) -> None:
@@ -58,6 +59,12 @@ class Stopper:
             self.stack = _job_stack(sys._current_frames().get(self.thread))
             if self.SIGNAL and self.thread == threading.main_thread().ident:
                 signal.pthread_kill(self.thread, self.SIGNAL)
+
+    def throw(self, error: BaseException | None) -> None:
+        """From any thread, have the job's code meet this error once. None takes that back."""
+        self._thrown = error
+        if error is not None and self.SIGNAL and self.thread == threading.main_thread().ident:
+            signal.pthread_kill(self.thread, self.SIGNAL)
 
     def on_signal(self) -> None:
         """Stop the run from a signal handler. During a long regex, no other thread can `poke`."""
@@ -92,6 +99,9 @@ class Stopper:
 
     def deliver(self) -> None:
         """Raise on the job's thread if a stop is waiting, and this is a safe place for it."""
+        if self._thrown is not None and self.armed and not self._shields:
+            error, self._thrown = self._thrown, None
+            raise error
         if not (self._pending and self.armed) or self._shields:
             return
         if self._must_stop() and not is_about_to_exit():

@@ -62,7 +62,8 @@ def settle(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int,
     rows = store.select(Query(ids=list(others), order="id"), lock="wait")
     rows = [row for row in rows if row.token == others[row.id][0].token]
     # A job may be done already: it called `complete`, or an earlier commit's reply was lost.
-    states |= {row.id: State.DONE for row in rows if row.status == "done"}
+    unit.were_done |= {row.id for row in rows if row.status == "done"}
+    states |= dict.fromkeys(unit.were_done & others.keys(), State.DONE)
     running = [(row, others[row.id][1]) for row in rows if row.status == "processing"]
     return states | {row.id: state_of(row.status) for row in _apply(unit, _ours(unit, running))}
 

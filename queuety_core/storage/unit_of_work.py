@@ -66,6 +66,8 @@ class UnitOfWork:
         self.parts: dict[object, Any] = {}
         self.stands: dict[ClaimKey, bool] = {}
         """Whether each claim stood when the transaction's opening locked its row."""
+        self.were_done: set[int] = set()
+        """The jobs whose outcome was not stored, because they were done already."""
         self._call_hook = call_hook
         self._keepers = keepers
         self._hook_calls: deque[_HookCall] = deque()

@@ -1,0 +1,177 @@
+"""The result backend for `queuety://`. Results, groups and chords are cells."""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from celery import exceptions, states
+from celery.backends.base import KeyValueStoreBackend
+from kombu.exceptions import EncodeError
+from kombu.utils.encoding import bytes_to_str
+
+from queuety_celery import chords, sending
+from queuety_celery.keys import key
+from queuety_celery.messages import packed, refuse_too_large, unpacked
+from queuety_celery.writes import Writes
+from queuety_core import InvalidState, PayloadError, ambient_app
+
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.001, 0.1
+_INTERVAL = 0.5
+_KEYS_AT_ONCE = 5000
+
+
+class Backend(KeyValueStoreBackend):  # type: ignore[misc]
+    key_t = staticmethod(bytes_to_str)
+    task_keyprefix, group_keyprefix, chord_keyprefix = "task:", "group:", "chord:"
+    supports_native_join = supports_autoexpire = True
+    supports_result_compression = supports_failure_expires = True
+
+    def _add_global_keyprefix(self) -> None:
+        """The queue's database is the application's own, and workers find results by id."""
+
+    def __reduce__(self, args: Any = (), kwargs: Any = None) -> Any:
+        return super().__reduce__(args, {**(kwargs or {}), "url": self.url})
+
+    # Cells
+
+    def get(self, name: str) -> Any:
+        return self.mget([name])[0]
+
+    def mget(self, names: Sequence[str]) -> list[Any]:
+        keys, app, found = [key("result", name) for name in names], ambient_app(), {}
+        for start in range(0, len(keys), _KEYS_AT_ONCE):
+            found |= app.read_many(keys[start : start + _KEYS_AT_ONCE])
+        if waiting := sending.held():
+            found |= {name: text and json.loads(text) for name, text, *_ in waiting.cells}
+        return [unpacked(cell) if (cell := found.get(each)) else None for each in keys]
+
+    def set(self, name: str, value: str | bytes) -> None:
+        self._write(key("result", name), json.dumps(packed(value)), self.expires, False)
+
+    def delete(self, name: str) -> None:
+        self._write(key("result", name), None, None, False)
+
+    def _write(self, *cell: Any) -> None:
+        with sending.writing(ambient_app()) as writes:
+            writes.cells.append(cell)
+
+    def _store_result(
+        self, task_id: str, result: Any, state: str, traceback: Any = None, request: Any = None
+    ) -> Any:
+        meta = self._get_result_meta(result, state, traceback, request)
+        meta["task_id"] = task_id = str(bytes_to_str(task_id))
+        text = self.as_cell(meta, state, status=state)
+        seconds = self.expires
+        if state == states.FAILURE and (own := self.app.conf.get("result_failure_expires")):
+            seconds = self.prepare_expires(own)
+        name = key("result", self.get_key_for_task(task_id))
+        self._write(name, text, seconds, state != states.SUCCESS)
+        return result
+
+    def as_cell(self, value: Any, state: str, /, **beside: Any) -> str:
+        """Encode a task's result. If that raises, Celery stores a failure in its place."""
+        try:
+            text = json.dumps(beside | packed(self.encode(value)))
+            if state not in states.EXCEPTION_STATES:
+                refuse_too_large(ambient_app(), text, "The task's result")
+        except (EncodeError, PayloadError) as error:
+            found = sending.hold.get()
+            if found and state == states.SUCCESS and not found.depth:
+                found.writes = Writes()  # Its callbacks were sent first, and must not run.
+            raise EncodeError(str(error)) if isinstance(error, PayloadError) else error from None
+        return text
+
+    # Waiting
+
+    def wait_for_pending(
+        self,
+        result: Any,
+        timeout: float | None = None,
+        interval: float | None = _INTERVAL,
+        on_message: Any = None,
+        on_interval: Any = None,
+        callback: Any = None,
+        propagate: bool = True,
+        **_: Any,
+    ) -> Any:
+        for _id, meta in self.get_many(
+            [result.id], timeout, interval, True, on_message, on_interval
+        ):
+            if on_interval and meta["status"] in states.PROPAGATE_STATES:
+                on_interval()  # It raises a parent's own exception, which is the true cause.
+            result._maybe_set_cache(meta)
+        return result.maybe_throw(propagate=propagate, callback=callback)
+
+    def get_many(
+        self,
+        task_ids: Iterable[str],
+        timeout: float | None = None,
+        interval: float | None = _INTERVAL,
+        no_ack: bool = True,
+        on_message: Callable[[Any], object] | None = None,
+        on_interval: Callable[[], object] | None = None,
+        max_iterations: int | None = None,
+        READY_STATES: Any = states.READY_STATES,
+    ) -> Iterator[tuple[str, Any]]:
+        """Yield results as they come. It looks often at first, and less as the wait goes on."""
+        self._ensure_not_eager()
+        last_seen: dict[str, Any] = dict.fromkeys(task_ids)
+        interval = interval or _INTERVAL
+        began = called_at = time.monotonic()
+        while True:
+            ids, asked_at = list(last_seen), time.monotonic()
+            values = self.mget([self.get_key_for_task(id) for id in ids])
+            took = time.monotonic() - asked_at
+            for id, value in zip(ids, values, strict=True):
+                if value is not None and value != last_seen[id]:
+                    last_seen[id], meta = value, self.decode_result(value)
+                    if on_message:
+                        on_message(meta)
+                    if meta["status"] in READY_STATES:
+                        del last_seen[id]
+                        yield id, meta
+            waited = (now := time.monotonic()) - began
+            if not last_seen or (max_iterations and waited >= (max_iterations - 1) * interval):
+                return
+            _refuse_endless_wait(last_seen)
+            is_over = timeout is not None and waited >= timeout
+            if on_interval and (is_over or now - called_at >= interval):
+                on_interval()
+                called_at = time.monotonic()
+            if is_over:
+                raise exceptions.TimeoutError("The operation timed out.")
+            pause = min(max(waited / 20, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+            time.sleep(min(max(pause, 2 * took), interval, (timeout or waited + interval) - waited))
+
+    # Chords
+
+    def apply_chord(self, header_result_args: Any, body: Any, **options: Any) -> None:
+        if not sending.is_our_broker(self.app):  # Then no worker would run the job that joins.
+            super().apply_chord(header_result_args, body, **options)
+        else:
+            chords.keep_shape(self, *header_result_args)
+
+    def set_chord_size(self, group_id: str, chord_size: int | None) -> None:
+        if sending.is_our_broker(self.app):
+            with sending.writing(ambient_app()) as writes:
+                writes.sizes.append((group_id, chord_size))
+
+    def add_to_chord(self, chord_id: str, result: Any) -> None:
+        self.set_chord_size(chord_id, None)
+
+    def on_chord_part_return(self, request: Any, state: str, result: Any, **_: Any) -> None:
+        if request.group and request.id and (sending.held() or sending.is_our_broker(self.app)):
+            part = chords.part_of(self, request, state, result)
+            with sending.writing(ambient_app()) as writes:
+                writes.parts.append(part)
+
+
+def _refuse_endless_wait(task_ids: Iterable[str]) -> None:
+    app = ambient_app()
+    for id in task_ids:
+        if sending.is_uncommitted(app, key("id", id)):
+            raise InvalidState(
+                f"Task {id} was sent in a transaction that is still open, so it cannot start. "
+                "Wait for its result after the atomic() block."
+            )
