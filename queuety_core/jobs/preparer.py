@@ -8,13 +8,8 @@ from queuety_core.base.arguments import as_name, as_seconds, as_timestamp
 from queuety_core.base.errors import InvalidArgument, PayloadError, suggestion
 from queuety_core.config.plugins import Plugins
 from queuety_core.jobs.codec import Codec
-from queuety_core.jobs.registry import Registration, by_name, kind_of, registration_of
-from queuety_core.model.options import (
-    Defaults,
-    JobOptions,
-    PushOptions,
-    as_group,
-)
+from queuety_core.jobs.registry import Registration, by_class, by_name, kind_of, registration_of
+from queuety_core.model.options import Defaults, JobOptions, PushOptions, WithOptions, as_group
 from queuety_core.model.rows import NewJob
 
 _OVERRIDES = ("queue", "priority", "max_attempts")
@@ -42,6 +37,7 @@ class Preparer:
         limit: int,
         stampers: Sequence[Callable[[str, str], Any]],
         plugins: Plugins,
+        codec: Codec,
     ) -> None:
         ours = PushOptions.__annotations__
         for option in options:
@@ -51,12 +47,18 @@ class Preparer:
         self._limit = limit
         self._stampers = stampers
         self._plugins = plugins
-        self._codec: Codec = plugins.provided("codec")
+        self._codec = codec
         self._templates: dict[Registration | str, _Template] = {}
 
     def prepare(self, job: Any, payload: Mapping[str, Any] | None = None) -> NewJob:
-        kind: Registration | None
-        if isinstance(job, _NAME_OR_CLASS) or hasattr(job, "_job_class"):
+        kind = by_class.get(type(job))
+        if kind in self._templates and payload is None:
+            pass  # A job of this type has passed the checks below.
+        elif isinstance(job, WithOptions):
+            options: Any = {**self._options, **job._options}
+            own = Preparer(options, self._limit, self._stampers, self._plugins, self._codec)
+            return own.prepare(job._job, payload)
+        elif isinstance(job, _NAME_OR_CLASS) or hasattr(job, "_job_class"):
             kind = by_name.get(as_name(job, "name")) if isinstance(job, str) else kind_of(job)
             if not isinstance(payload := {} if payload is None else payload, Mapping):
                 raise PayloadError(f"A payload is a mapping, not a {type(payload).__name__}.")
@@ -68,10 +70,11 @@ class Preparer:
             kind = registration_of(type(job))
         if kind:
             name, values = kind.name, kind.fields.values_of(job)
-            text, marks = kind.fields.encode(job, values, self._limit)
+            text, marks = kind.fields.encode(job, values, self._limit, self._codec)
         else:
-            name, values, marks = as_name(job, "name"), dict(payload or {}), None
-            text = self._codec.encode_plain(values, f"The payload of {name}", self._limit)
+            name, values = as_name(job, "name"), dict(payload or {})
+            what = f"The payload of {name}"
+            text, marks = self._codec.encode_undeclared(values, what, self._limit)
         template = self._templates.get(kind or name) or self._template(name, kind)
         row = tuple.__new__(NewJob, (text, *template.rest, marks))  # Twice as quick as `_make`.
         return row if template.is_complete else _completed(row, template, values, self._codec)
@@ -144,6 +147,8 @@ def _no_such_option(option: str, ours: Mapping[str, Any], plugins: Plugins) -> s
 
 def _completed(job: NewJob, template: _Template, values: Mapping[str, Any], codec: Codec) -> NewJob:
     """Add what depends on the payload's values."""
+    if job.payload_marks:
+        values = codec.comparable_values(values, job.payload_marks)
     for complete in template.completers:
         job = complete(job, values)
     if field := template.group_by:

@@ -15,6 +15,7 @@ from queuety_core import (
     UnknownJob,
     suggestion,
 )
+from queuety_encryption import encrypted_places
 
 _MOST_LISTED = 20
 
@@ -38,11 +39,14 @@ class Pattern:
 
     def _field_matches(self, app: Queuety, job: JobRecord, field: str) -> bool:
         wanted = self.fields[field]
-        if wanted == job.payload[field]:
+        is_encrypted = any(at[0] == field for at in encrypted_places(job.stored_payload))
+        if wanted == job.payload[field] and not is_encrypted:
             return True
         # Equal values may be written differently, as the members of a set are.
         typed = wanted if self.example is None else getattr(self.example, field)
-        return bool(typed == _typed(app, job, field))
+        found = _typed(app, job, field)
+        is_secret = is_encrypted and hasattr(found, "get_secret_value")
+        return bool(typed == found or (is_secret and typed == found.get_secret_value()))
 
     def __str__(self) -> str:
         fields = f" with {dict(self.fields)!r}" if self.fields else ""
@@ -89,5 +93,7 @@ def _typed(app: Queuety, job: JobRecord, field: str) -> Any:
     """Return a field as the job's `handle` would see it, if its class is at hand."""
     try:
         return getattr(app.build(job.name, job.stored_payload), field)
-    except (UnknownJob, PayloadError):
+    except UnknownJob:
+        return app.decode(job.stored_payload)[field]
+    except PayloadError:
         return job.payload[field]

@@ -14,10 +14,14 @@ from queuety_codec.comparing import all_parts, difference, is_same, unstorable_k
 from queuety_codec.marks import Marks
 from queuety_codec.places import SMALL_BITS, Record
 from queuety_codec.reader import Reader
-from queuety_codec.refusals import Refusal, TooLarge, UnknownKey
+from queuety_codec.refusals import Refusal, TooLarge, UnknownKey, secret_refused
+from queuety_codec.secret_places import Hidden, SecretPlaces, filled, shown
+from queuety_codec.secret_values import secrets_in, texts_of
 from queuety_codec.shapes import Shape, Trial
 from queuety_codec.stand_ins import writable_for
 from queuety_codec.survey import MAX_DEPTH, Survey
+from queuety_codec.vault import NO_VAULT, Vault
+from queuety_masking import mask_in_this_run, masked
 
 UNUSABLE = (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation)
 UNWRITABLE = (pydantic_core.PydanticSerializationError, ValueError, RecursionError)
@@ -30,6 +34,8 @@ _WRITING: Any = {"ser_json_inf_nan": "strings", "ser_json_bytes": "base64"}
 _CONFIG: Any = {"val_json_bytes": "base64", **_WRITING}
 
 Rebuild = Callable[[dict[str, Any]], Mapping[str, Any]]
+Encoded = tuple[str, dict[str, Marks], list[Hidden] | None]
+"""With secrets, even none that was written, the marks must go through `Vault.sealed`."""
 
 
 class _Form(NamedTuple):
@@ -88,28 +94,36 @@ class Codec:
         return data.decode() if len(data) <= limit else None
 
     def encode(
-        self, values: dict[str, Any], limit: int, rebuild: Rebuild | None = None
-    ) -> tuple[str, dict[str, Marks]]:
-        """Return the JSON, and each field's marks. Raises `Refusal` or `TooLarge`.
+        self,
+        values: dict[str, Any],
+        limit: int,
+        rebuild: Rebuild | None = None,
+        vault: Vault = NO_VAULT,
+    ) -> Encoded:
+        """Return the JSON, each field's marks and any secrets. Raises `Refusal` or `TooLarge`.
 
         `rebuild` gives the values that the reader's own code makes from those that were read.
         """
-        survey = Survey(limit)
+        survey = Survey(limit, vault)
         marks = survey.of_fields(values, self.fields, MAX_DEPTH)
         text = self._write(values, _USUAL, limit)
         survey.is_doubtful |= REPLACEMENT in text
         trial = Trial.COMPARISON if survey.is_doubtful or rebuild else self.shape.trial
         if not trial or (trial is Trial.READING and self._reader.accepts(text)):
-            return text, marks
+            return text, marks, None
+        encrypts = survey.has_secrets and vault.keyring is not None
         refusals = []
         for form in _FORMS if self.shape.records else _FORMS[:1]:
             text = text if form is _USUAL else self._write(values, form, limit)
             try:
-                self._try(values, text, {"in": marks} if marks else {}, survey, rebuild)
-                return text, marks
+                whole, text, hidden = (
+                    self._split(values, text, form, limit) if encrypts else (text, text, None)
+                )
+                self._try(values, whole, {"in": marks} if marks else {}, survey, rebuild)
+                return text, marks, hidden
             except Refusal as refusal:
                 refusals.append(refusal)
-        raise refusals[0]
+        raise _about_secrets(refusals[0], values, encrypts) if survey.has_secrets else refusals[0]
 
     def decode(self, text: str | bytes, marks: Marks) -> dict[str, Any]:
         """Return the values, or raise one of `UNREADABLE`."""
@@ -134,6 +148,20 @@ class Codec:
         if len(data) > limit:
             raise TooLarge(len(data))
         return (self._without_defaults(values, data, form) if form.omit_defaults else data).decode()
+
+    def _split(
+        self, values: dict[str, Any], text: str, form: _Form, limit: int
+    ) -> tuple[str, str, list[Hidden]]:
+        """Return the JSON with its secrets, the JSON without them, and the secrets."""
+        mask_in_this_run(texts_of(secrets_in(values)))
+        try:
+            stored = pydantic_core.from_json(text)
+            hidden = SecretPlaces(self.shape.records, form.by_name).in_fields(values, stored)
+        except UNWRITABLE as error:  # Its message may quote the secret.
+            raise Refusal(f"cannot be written as JSON ({type(error).__name__})") from None
+        if len(whole := pydantic_core.to_json(filled(stored, hidden))) > limit:
+            raise TooLarge(len(whole))
+        return whole.decode(), shown(stored, hidden), hidden
 
     def _without_defaults(self, values: dict[str, Any], data: bytes, form: _Form) -> bytes:
         with contextlib.suppress(ValueError):  # The trial names what cannot be read.
@@ -187,6 +215,14 @@ class Codec:
         where = f' at "{".".join(path):.200}"' if path else ""
         limit = _limit_of_json(values.get(field), first)
         return Refusal(limit or f"does not fit its annotation{where}: {first['msg']}", field)
+
+
+def _about_secrets(refusal: Refusal, values: dict[str, Any], encrypts: bool) -> Refusal:
+    """Name the missing keys if they are the cause, and keep a validator from quoting a secret."""
+    for name, value in () if encrypts else values.items():
+        for secret in secrets_in(value) if refusal.field in (name, "") else ():
+            return Refusal(secret_refused(secret), name)
+    return Refusal(masked(refusal.problem, texts_of(secrets_in(values))), refusal.field)
 
 
 def _limit_of_json(value: Any, error: pydantic_core.ErrorDetails) -> str | None:

@@ -13,6 +13,7 @@ from uuid import UUID
 import pydantic
 
 from queuety_codec.marks import Marks, json_form_of
+from queuety_codec.places import SECRETS
 from queuety_codec.stand_ins import builtin_for
 
 _SIMPLE = {str, int, bool, type(None)}
@@ -27,10 +28,14 @@ def difference(sent: Any, back: Any, stand_ins: Mapping[int, Any]) -> str | None
     if type(sent) is not type(back):
         sent = stand_ins.get(id(sent), sent)
     if (kind := type(sent)) is not type(back):
-        return None if kind is int and type(back) is float and sent == back else _changed(sent)
+        # The class of a job's id equals `int`.
+        is_number = kind == int and type(back) in (int, float)  # noqa: E721
+        return None if is_number and sent == back else _changed(sent)
     if kind in (datetime, time):
         return _time_difference(sent, back)
     if kind is Decimal or (ours := parts_of(sent)) is None:
+        if kind not in _WHOLE and isinstance(sent, SECRETS):
+            return difference(sent.get_secret_value(), back.get_secret_value(), stand_ins)
         return None if _are_equal(sent, back) else _changed(sent)
     if len(ours) != len(theirs := parts_of(back)):
         return unstorable_key(sent) or _changed(sent)
@@ -48,9 +53,16 @@ def is_same(one: Any, other: Any) -> bool:
 
 def fingerprint(name: str, values: Any, marks: Marks | None = None) -> str:
     """Return a key that is the same for equal payloads, whatever the order of dicts and sets."""
+    if marks and "encrypted" in marks:  # No two boxes are equal, and the values have digests.
+        marks = {key: part for key, part in marks.items() if key != "encrypted"}
     whole = [name, _canonical(values), *[marks] * bool(marks)]
     text = json.dumps(whole, check_circular=False, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def fingerprint_of_secrets(value: Any) -> str:
+    """Return a text that is the same for equal values. It quotes secrets, so is not stored."""
+    return json.dumps(_canonical(value, opens_secrets=True))
 
 
 def parts_of(value: Any) -> Any:
@@ -178,18 +190,25 @@ def _has_same_default(sent: defaultdict[Any, Any], back: defaultdict[Any, Any]) 
         return False  # The factory is there to raise, which the other would not do.
 
 
-def _canonical(value: Any) -> Any:
+def _canonical(value: Any, opens_secrets: bool = False) -> Any:
     if type(value) in _SIMPLE:
         return value
     if type(value) is float:
         return int(value) if value.is_integer() else value  # A float field may be given 1.
+    inner = _opened if opens_secrets else _canonical
     if (parts := parts_of(value)) is None:
+        if opens_secrets and isinstance(value, SECRETS):
+            return inner(value.get_secret_value())
         value = builtin_for(value)
         return _canonical(value) if type(value) is float else json_form_of(value)
     if type(parts) is list or not isinstance(parts, (dict, Mapping)):
-        items = [*map(_canonical, parts)]
+        items = [*map(inner, parts)]
         return sorted(items, key=repr) if isinstance(parts, (set, frozenset)) else items
     if {*map(type, parts)} == {str}:  # The keys alone give the same order, far more quickly.
-        return {"pairs": [[key, _canonical(parts[key])] for key in sorted(parts, key=repr)]}
-    pairs = [[_canonical(key), _canonical(item)] for key, item in parts.items()]
+        return {"pairs": [[key, inner(parts[key])] for key in sorted(parts, key=repr)]}
+    pairs = [[inner(key), inner(item)] for key, item in parts.items()]
     return {"pairs": sorted(pairs, key=repr)}
+
+
+def _opened(value: Any) -> Any:
+    return _canonical(value, opens_secrets=True)

@@ -25,6 +25,8 @@ class JobFields:
     """Whether the class runs code of its own on the values that it is built from."""
 
     def __init__(self, cls: Any, name: str, fields: list[Field]) -> None:
+        unstored = getattr(cls, "__queuety_unstored__", ())
+        fields = [field for field in fields if field.name not in unstored]
         self.codec = PayloadCodec(name, fields)
         self._cls = cls
         self._name = name
@@ -33,19 +35,24 @@ class JobFields:
     def values_of(self, job: Any) -> dict[str, Any]:
         return {name: getattr(job, name) for name in self._names}
 
-    def encode(self, job: Any, values: dict[str, Any], limit: int) -> StoredValue:
+    def encode(self, job: Any, values: dict[str, Any], limit: int, codec: Any) -> StoredValue:
         """Write a job, given what `values_of` took from it."""
         rebuild = self._rebuilt if self._may_change_values else None
-        return self.codec.encode(values, limit, self._marks_of(job), rebuild)
+        return self.codec.encode(values, limit, self._marks_of(job), rebuild, codec.vault)
 
-    def decode(self, text: str | bytes, marks: str | None) -> Any:
+    def decode(self, text: str | bytes, marks: str | None, codec: Any) -> Any:
         """Make the job that was written."""
         parsed = pydantic_core.from_json(marks) if marks else _NO_MARKS
+        if "encrypted" in parsed:
+            return codec.vault.read(text, parsed, self.codec.decode, self.build)
         return self.build(self.codec.decode(text, parsed), parsed)
 
     def from_mapping(self, payload: Mapping[str, Any]) -> Any:
         """Make a job from loosely typed values, such as text for a date."""
-        return self.build(self.codec.coerce(payload))
+        try:
+            return self.build(self.codec.coerce(payload))
+        except PayloadError as error:
+            raise self.codec.discreet(error, payload)  # noqa: B904 - It sets its own cause.
 
     def schema(self) -> dict[str, Any]:
         return self.codec.schema()

@@ -13,13 +13,12 @@ import pydantic_core
 from queuety_codec.codec import REPLACEMENT, UNWRITABLE
 from queuety_codec.comparing import all_parts, parts_of
 from queuety_codec.marks import json_key
-from queuety_codec.places import OPEN
-from queuety_codec.refusals import Refusal, TooLarge
+from queuety_codec.places import OPEN, SECRETS
+from queuety_codec.refusals import Refusal, TooLarge, secret_refused
 from queuety_codec.stand_ins import writable_for
 from queuety_codec.survey import MAX_DEPTH, NotPlain, Survey, room_after
 from queuety_core import PayloadError, StoredValue, one_line
 
-_SECRETS = (pydantic.SecretStr, pydantic.SecretBytes, pydantic.Secret)
 _MASK = str(pydantic.SecretStr("any"))
 
 
@@ -81,11 +80,8 @@ def _written(value: Any, limit: int) -> str:
 
 def _loss_of(part: Any, text: str) -> str | None:
     """A model may write a secret or a time in a form of its own, so look for each in the text."""
-    if isinstance(part, _SECRETS) and _mask_of(part) and _mask_of(part) in text:
-        return (
-            f"holds a {type(part).__name__}, which would be stored as its mask. Keep an id "
-            "instead, or call get_secret_value() to store it as readable text"
-        )
+    if isinstance(part, SECRETS) and _mask_of(part) and _mask_of(part) in text:
+        return secret_refused(part)
     if isinstance(part, Iterator) and _MASK in text:  # It is used up, so cannot be looked into.
         return "holds an iterator that may have given a secret. Make a list of it"
     if isinstance(part, dict) and len({*map(json_key, part)}) < len(part):

@@ -9,6 +9,8 @@ They are a tree that follows the value's JSON wherever there is something to say
 | `is` | The type of a value that has no annotation |
 | `zone`, `fold` | A time's named zone, and that it is the second of two that read alike |
 | `unset` | The fields of a model, or the parameters of a call, that were not given |
+| `secret` | The marks of what a secret holds, or its exact `bytes` |
+| `encrypted` | Where the secrets are, and their ciphertext: see `vault.py` |
 """
 
 import base64
@@ -24,7 +26,7 @@ from zoneinfo import ZoneInfo
 import pydantic
 import pydantic_core
 
-from queuety_codec.places import OPEN, Model, Record
+from queuety_codec.places import OPEN, SECRET_TYPES, SECRETS, Model, Record
 from queuety_codec.stand_ins import writable_for
 
 Marks: TypeAlias = dict[str, Any]
@@ -72,6 +74,8 @@ class Restorer:
 
     def restored(self, value: Any, marks: Marks) -> Any:
         """Return the value with its marks. What can be changed in place is."""
+        if "secret" in marks:
+            return self._secret(value, marks)
         if type(record := self._records.get(type(value))) is Model and record.written:
             return self._model(value, record, marks)
         if isinstance(value, pydantic.RootModel):
@@ -82,6 +86,13 @@ class Restorer:
         if (name := marks.get("is")) and type(value) is (list if name in _CONTAINERS else str):
             value = _TYPES[name][1](value)
         return _in_its_zone(value, marks) if isinstance(value, datetime | time) else value
+
+    def _secret(self, value: Any, marks: Marks) -> Any:
+        kind, inner = SECRET_TYPES.get(marks.get("is", "")), marks["secret"]
+        if isinstance(value, SECRETS):
+            kind, value = type(value), value.get_secret_value()
+        content = bytes.fromhex(inner["bytes"]) if "bytes" in inner else self.restored(value, inner)
+        return kind(content) if kind else content
 
     def _model(self, model: Any, record: Record, marks: Marks) -> Any:
         given = model.__pydantic_fields_set__

@@ -12,6 +12,9 @@ import pydantic_core
 from queuety_codec.codec import UNREADABLE, UNUSABLE, Codec, Rebuild, adapter_for
 from queuety_codec.marks import Marks
 from queuety_codec.refusals import Refusal, TooLarge, UnknownKey
+from queuety_codec.secret_values import without_secrets
+from queuety_codec.shapes import Shape
+from queuety_codec.vault import NO_VAULT, Vault
 from queuety_core import ForeignPayload, PayloadError, StoredValue, one_line, suggestion
 
 
@@ -72,18 +75,25 @@ class PayloadCodec:
                 raise self._error_for(error) from None
 
     def encode(
-        self, values: dict[str, Any], limit: int, call: Marks, rebuild: Rebuild | None = None
+        self,
+        values: dict[str, Any],
+        limit: int,
+        call: Marks,
+        rebuild: Rebuild | None = None,
+        vault: Vault = NO_VAULT,
     ) -> StoredValue:
         """Write the values. `call` holds the marks that say how they were given."""
         if not (call or rebuild) and (text := self._codec.write_if_simple(values, limit)):
             return tuple.__new__(StoredValue, (text, None))
         try:
-            text, found = self._codec.encode(values, limit, rebuild)
+            text, found, hidden = self._codec.encode(values, limit, rebuild, vault)
         except TooLarge as error:
             raise error.error(f"The payload of {self._job_name}", limit) from None
         except Refusal as refusal:
             raise self._error_for(refusal) from None
         marks = {**call, "in": found} if found else call
+        if hidden is not None:
+            marks = vault.sealed(hidden, marks)
         stored = text, pydantic_core.to_json(marks).decode() if marks else None
         return tuple.__new__(StoredValue, stored)  # Twice as quick as calling the class.
 
@@ -92,6 +102,20 @@ class PayloadCodec:
             return self._codec.decode(text, marks)
         except UNREADABLE as error:
             raise self._error_for(error) from None
+
+    def discreet(self, error: PayloadError, payload: Mapping[str, Any]) -> PayloadError:
+        """Return the error, or a copy that quotes nothing given for a field that has secrets."""
+        if not self._codec.shape.has_secrets:
+            return error
+        given = [value for name, value in payload.items() if name in self._secret_fields]
+        discreet = without_secrets(error, given)
+        discreet.__suppress_context__ = True
+        return discreet
+
+    @functools.cached_property
+    def _secret_fields(self) -> set[str]:
+        schemas = {n: adapter_for({n: hint}).core_schema for n, hint in self._annotations.items()}
+        return {name for name, schema in schemas.items() if Shape(schema).has_secrets}
 
     def field_error(self, name: str, problem: str) -> PayloadError:
         message = one_line(f'{self._job_name}: field "{name}" {problem}.')

@@ -9,7 +9,16 @@ from types import NoneType
 from typing import Any
 from uuid import UUID
 
+import pydantic
 import pydantic_core
+
+SECRET_TYPES: dict[str, type] = {
+    "secret-str": pydantic.SecretStr,
+    "secret-bytes": pydantic.SecretBytes,
+    "secret": pydantic.Secret,
+}
+"""By the names that marks have for them."""
+SECRETS = (pydantic.SecretStr, pydantic.SecretBytes, pydantic.Secret)
 
 
 @dataclasses.dataclass(eq=False)

@@ -13,7 +13,7 @@ import pydantic
 import pydantic_core
 
 from queuety_codec.marks import Marks, Restorer, json_form_of
-from queuety_codec.places import Record
+from queuety_codec.places import SECRETS, Record
 from queuety_codec.refusals import Refusal, UnknownKey
 from queuety_codec.shapes import Shape
 
@@ -84,6 +84,8 @@ class Reader:
         parts: list[tuple[Any, Any]] = []
         if isinstance(value, pydantic.RootModel):
             yield from self.walk(value.root, stored, by_name, path)
+        elif isinstance(value, SECRETS):
+            yield from self.walk(value.get_secret_value(), stored, by_name, path)
         elif type(stored) is list:
             if isinstance(value, Set) and 0 < len(value) <= len(stored):
                 items = _in_stored_order(value, stored, by_name)

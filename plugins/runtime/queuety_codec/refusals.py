@@ -15,6 +15,14 @@ class Refusal(Exception):
         return cls(f"cannot be read back ({type(error).__name__}: {error})", field)
 
 
+def secret_refused(secret: object) -> str:
+    """Say why a secret cannot be stored where it stands."""
+    return (
+        f"holds a {type(secret).__name__}, which is stored only encrypted, in a payload, a result, "
+        "a step's value or a signal. That needs [encryption] keys: make one with queuety keys --new"
+    )
+
+
 class UnknownKey(Exception):
     """The JSON has a key, at the path given, that no field takes."""
 

@@ -14,6 +14,7 @@ from queuety_codec.places import (
     JSON_LEAVES,
     LEAF_TESTS,
     OPEN,
+    SECRETS,
     UNTYPED,
     UNTYPED_KEY,
     Entries,
@@ -81,7 +82,7 @@ class Shape:
         self.records: dict[type, Record] = {}
         """Of each model and dataclass."""
         self.typed_dicts: list[Record] = []
-        self.has_sets = self.keeps_other_keys = False
+        self.has_sets = self.has_secrets = self.keeps_other_keys = False
         self._definitions = {item["ref"]: item for item in schema.get("definitions", ())}
         self._holders: dict[tuple[int, bool], Any] = {}
         self._node_types: set[str] = set()
@@ -114,6 +115,7 @@ class Shape:
         self._note_settings(node)
         name, rewritten = node["type"], rewritten or _is_users_validator(node)
         self._node_types.add(name)
+        self.has_secrets |= _is_secret(node)
         if name in _WRAPPERS:
             place.takes_sequences |= _is_any_sequence(node)
             self._add(place, node[_WRAPPERS[name]], rewritten)
@@ -246,6 +248,15 @@ class Shape:
             is_path = not isinstance(field.get("validation_alias", ""), str)
             is_unread = record.read.get(record.written[name]) != name
             self._need(Trial.COMPARISON, is_path or is_unread or field.get("init") is False)
+
+
+def _is_secret(node: Node) -> bool:
+    """`SecretStr` and `SecretBytes` are their own validators, and `Secret` defines one."""
+    function = node.get("python_schema", node).get("function")
+    function = function.get("function") if isinstance(function, dict) else None
+    if isinstance(function, type):
+        return issubclass(function, SECRETS)
+    return getattr(function, "__qualname__", "").startswith("Secret.")
 
 
 def _is_any_sequence(node: Node) -> bool:

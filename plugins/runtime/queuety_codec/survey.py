@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from math import isfinite
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -17,6 +17,8 @@ from queuety_codec.columns import FEWEST_ROWS, size_of_rows
 from queuety_codec.marks import TYPE_NAMES, Marks, json_key
 from queuety_codec.places import (
     OPEN,
+    SECRET_TYPES,
+    SECRETS,
     SMALL_BITS,
     UNTYPED,
     Entries,
@@ -27,6 +29,9 @@ from queuety_codec.places import (
 )
 from queuety_codec.refusals import Refusal, TooLarge
 from queuety_codec.stand_ins import stood_for
+
+if TYPE_CHECKING:
+    from queuety_codec.vault import Vault
 
 MAX_DEPTH = 100
 _MOST_BITS = 14_000
@@ -42,9 +47,11 @@ _WRITTEN_WHOLE = {int, Decimal, UUID, date}
 class Survey:
     """One walk. It raises `TooLarge` early, since writing a huge value could end the process."""
 
-    __slots__ = ("_room", "is_doubtful", "stand_ins")
+    __slots__ = ("_room", "_vault", "has_secrets", "is_doubtful", "stand_ins")
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, vault: "Vault | None" = None) -> None:
+        self._vault = vault
+        self.has_secrets = False
         self._room = _SLACK * limit
         self.is_doubtful = False
         """Whether the value has a part of which only a comparison can tell if it comes back."""
@@ -155,6 +162,8 @@ class Survey:
         if kind in (datetime, time):
             marks = self._of_moment(value, place)
         elif not (place.is_untyped and kind in _WRITTEN_WHOLE):
+            if isinstance(value, SECRETS):
+                return self._of_secret(value, place, depth - 1)
             if isinstance(value, Sequence) and len(value) > self._room:  # As a `range` may be.
                 raise TooLarge
             if (other := stood_for(value, place)) is not value:
@@ -165,6 +174,22 @@ class Survey:
                 raise Refusal(f"{problem}. Annotate its type, or convert it to a standard one")
             marks = self._of_stranger(value, place, depth - 1)
         return {"is": TYPE_NAMES[kind], **(marks or {})} if place.is_untyped else marks
+
+    def _of_secret(self, secret: Any, place: Place, depth: int) -> Marks | None:
+        """Its place is also that of what it holds."""
+        self.has_secrets = self.is_doubtful = True
+        if not (self._vault and self._vault.keyring):
+            return None  # These marks may quote the secret, so only a box can hold them.
+        inner: Marks | None
+        if type(content := secret.get_secret_value()) is bytes:
+            self._spend(len(content))
+            inner = {"bytes": content.hex()}
+        else:
+            inner = self.of_whole(content, place, depth)
+        if not place.is_untyped:
+            return {"secret": inner} if inner else None
+        name = next(name for name, kind in SECRET_TYPES.items() if isinstance(secret, kind))
+        return {"is": name, "secret": inner or {}}
 
     def _of_moment(self, moment: datetime | time, place: Place) -> Marks:
         marks: Marks = {"fold": 1} if moment.fold else {}

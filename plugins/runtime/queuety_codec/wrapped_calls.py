@@ -5,6 +5,7 @@ A plain function cannot tell how it was given its arguments, but a decorator can
 """
 
 import dataclasses
+import functools
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -46,12 +47,19 @@ def arguments_of(
         and not (name in shape.left_out and _is_default(value, parameter.default))
     }
     keywords, positional = dict(given), []
-    for name, parameter in signature.parameters.items():
+    for name, parameter in _own_parameters(function).items():
+        if name not in signature.parameters:
+            break  # A plugin gives it by keyword, and so what follows must be.
         if name in shape.positional and parameter.kind is not parameter.KEYWORD_ONLY:
             positional.append(keywords.pop(name))
         elif positional or name in given or parameter.default is not parameter.empty:
             break  # Only what a decorator must supply can come before the first of them.
     return (positional, keywords) if _accepts(function, positional, keywords) else ([], given)
+
+
+@functools.cache
+def _own_parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    return signature_of(function).parameters
 
 
 def _is_default(value: Any, default: Any) -> bool:

@@ -8,15 +8,20 @@ from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
     from queuety_core import Settings
+    from queuety_masking.known import mask_in_this_run, masked
     from queuety_masking.masker import Masker
     from queuety_masking.settings import MaskingSettings
 
-__all__ = ["MASK", "MaskingSettings", "masker_for"]
+__all__ = ["ENCRYPTED", "MASK", "MaskingSettings", "mask_in_this_run", "masked", "masker_for"]
 
 if not TYPE_CHECKING:
-    __getattr__ = lazy_names(__name__, {".settings": ["MaskingSettings"]})
+    __getattr__ = lazy_names(
+        __name__, {".known": ["mask_in_this_run", "masked"], ".settings": ["MaskingSettings"]}
+    )
 
 MASK = "••••••"
+ENCRYPTED = "<encrypted>"
+"""What stored JSON has in the place of a secret."""
 
 
 def masker_for(settings: "Settings | None") -> "Masker":
@@ -36,7 +41,7 @@ def queuety_settings() -> dict[str, type]:
 
 @hookimpl
 def queuety_text_filter(app: Queuety) -> Callable[[Claim], Callable[[str], str]]:
-    return masker_for(app.settings).for_job
+    return masker_for(app.settings).for_run
 
 
 @hookimpl
@@ -48,6 +53,11 @@ def queuety_runner_started(app: Queuety) -> None:
 
 @hookimpl
 def queuety_worker_started(app: Queuety) -> None:
+    queuety_runner_started(app)
+
+
+@hookimpl(optionalhook=True)
+def queuety_companion_started(app: Queuety) -> None:
     queuety_runner_started(app)
 
 

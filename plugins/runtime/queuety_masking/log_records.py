@@ -6,6 +6,7 @@ from typing import Any
 
 from queuety_core import InvalidState, current
 from queuety_masking.exceptions import masked_exception
+from queuety_masking.known import without_any
 from queuety_masking.masker import Masker
 
 _ALREADY_MASKED = "queuety.jobs"
@@ -23,11 +24,14 @@ class _MaskingFactory:
             self._mask(record)
         return record
 
+    def _outside_runs(self, text: str) -> str:
+        return self._masker.text(without_any(text))
+
     def _mask(self, record: logging.LogRecord) -> None:
         try:
             clean = current().filtered
         except InvalidState:
-            clean = self._masker.text
+            clean = self._outside_runs
         # A call to log never raises. A handler reports what cannot be formatted.
         with contextlib.suppress(Exception):
             if (masked := clean(message := record.getMessage())) != message:

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from queuety_core import Claim, JobRow
-from queuety_masking import MASK
+from queuety_masking import ENCRYPTED, MASK
 from queuety_masking.keys import SecretKeys
+from queuety_masking.known import without_those_of
 from queuety_masking.patterns import Span, labelled_secrets
-from queuety_masking.repeats import Repeats
+from queuety_masking.repeats import Repeats, without
 
 Cleaner = Callable[[str], str]
 
@@ -51,7 +52,12 @@ class Masker:
         repeats = Repeats(secret for value in values for secret in self._secrets(value, False))
         if not repeats.forms:
             return self.text
-        return lambda text: _without([*repeats.find(text), *self._labelled(text)], text)
+        return lambda text: without([*repeats.find(text), *self._labelled(text)], text)
+
+    def for_run(self, claim: Claim) -> Cleaner:
+        """As `for_job`, but it also masks the secrets that the run learns as it goes."""
+        clean = self.for_job(claim)
+        return lambda text: clean(without_those_of(claim, text))
 
     def for_job(self, job: Claim | JobRow) -> Cleaner:
         """As `for_values`, for what a stored job was given."""
@@ -65,7 +71,7 @@ class Masker:
             return self.for_values(*(f"JSON {text}" for text in texts))  # Searched as any text is.
 
     def _text(self, text: str) -> str:
-        return _without(self._labelled(text), text)
+        return without(self._labelled(text), text)
 
     def _may_label(self, text: str) -> bool:
         """Rule out most texts quickly, since each progress message and limit comes this way."""
@@ -115,7 +121,11 @@ shared_masker = functools.lru_cache(16)(Masker)
 
 
 def _can_hide(value: Any) -> bool:
-    return not (value is None or isinstance(value, bool))
+    return not (value is None or isinstance(value, bool) or _is_placeholder(value))
+
+
+def _is_placeholder(value: Any) -> bool:
+    return type(value) is str and value == ENCRYPTED
 
 
 def _json_in(text: str) -> Any:
@@ -132,13 +142,3 @@ def _json_in(text: str) -> Any:
         groups = [item.values() if isinstance(item, dict) else item for item in level]
         level = [x for group in groups for x in group if isinstance(x, dict | list)]
     return None if level else value
-
-
-def _without(spans: Iterable[Span], text: str) -> str:
-    """Replace stretches of a text. Those that overlap get one mask together."""
-    pieces, position = list[str](), 0
-    for start, end in sorted(spans):
-        if start >= position:
-            pieces += [text[position:start], MASK]
-        position = max(position, end)
-    return "".join([*pieces, text[position:]])

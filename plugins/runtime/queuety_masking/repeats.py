@@ -5,11 +5,13 @@ import json
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus, unquote
 
+from queuety_masking import MASK
 from queuety_masking.patterns import Span
 
 _SHORTEST = 3
 _SHORTEST_WITHIN_A_WORD = 6
 """A shorter secret would blot out parts of ordinary words and numbers."""
+_SHORTEST_CERTAIN_WITHIN_A_WORD = 4
 
 _FEW = 100
 _MOST_COMPARISONS = 200_000_000
@@ -18,8 +20,16 @@ _MOST_COMPARISONS = 200_000_000
 class Repeats:
     """A set of secrets to look for."""
 
-    def __init__(self, secrets: Iterable[str]) -> None:
-        self.forms = {form for one in set(secrets) for form in _forms(one) if form[_SHORTEST - 1 :]}
+    def __init__(self, secrets: Iterable[str], *, are_certain: bool = False) -> None:
+        """Secrets `are_certain` if their type says so, and not only their key."""
+        self._shortest = 1 if are_certain else _SHORTEST
+        self._within = _SHORTEST_CERTAIN_WITHIN_A_WORD if are_certain else _SHORTEST_WITHIN_A_WORD
+        self.forms: set[str] = set()
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        forms = {form for one in set(secrets) for form in _forms(one) if form[self._shortest - 1 :]}
+        self.forms = self.forms | forms  # A new set, since another thread may be searching.
 
     def find(self, text: str) -> Iterator[Span]:
         if len(self.forms) > _FEW and len(self.forms) * len(text) > _MOST_COMPARISONS:
@@ -29,8 +39,18 @@ class Repeats:
             end = 0
             while (start := text.find(form, end)) >= 0:
                 end = start + len(form)
-                if len(form) >= _SHORTEST_WITHIN_A_WORD or _stands_alone(text, start, end):
+                if len(form) >= self._within or _stands_alone(text, start, end):
                     yield start, end
+
+
+def without(spans: Iterable[Span], text: str) -> str:
+    """Replace stretches of a text. Those that overlap get one mask together."""
+    pieces, position = list[str](), 0
+    for start, end in sorted(spans):
+        if start >= position:
+            pieces += [text[position:start], MASK]
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
@@ -44,6 +64,8 @@ def _forms(secret: str) -> list[str]:
     return [
         secret,
         secret.strip(),
+        # A traceback or a log may indent each line of a key.
+        *(line for line in secret.splitlines() if len(line) >= _SHORTEST_WITHIN_A_WORD),
         unquote(secret),
         quote(data),
         quote(data, safe=""),

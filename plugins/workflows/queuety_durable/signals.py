@@ -70,7 +70,7 @@ def _send(tx: Transaction, job_id: int, name: str, value: StoredValue) -> None:
         raise JobNotFound(f"There is no job {job_id}.")
     tx.set(key, value)
     if key in cells:
-        if _canonical(tx.get(key)) != _canonical(cells[key]):
+        if _canonical(tx, tx.get(key)) != _canonical(tx, cells[key]):
             raise InvalidState(f'Job {job_id} already has the signal "{name}", with another value.')
         return
     if jobs[0].state.ended:
@@ -82,5 +82,6 @@ def _send(tx: Transaction, job_id: int, name: str, value: StoredValue) -> None:
     tx.wake([key])
 
 
-def _canonical(value: object) -> str:
-    return json.dumps(value, sort_keys=True)
+def _canonical(tx: Transaction, cell: Mapping[str, Any]) -> str:
+    marks = tx.app.codec.comparable_marks(StoredValue.from_cell(cell))
+    return json.dumps([cell["json"], marks], sort_keys=True)

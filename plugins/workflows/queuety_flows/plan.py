@@ -16,6 +16,7 @@ from queuety_core import (
     NewJob,
     PayloadError,
     Queuety,
+    StoredValue,
     Transaction,
     as_name,
     suggestion,
@@ -167,7 +168,10 @@ class Plan:
     def _prepare(self, member: Any, options: Mapping[str, Any]) -> NewJob:
         if isinstance(member, NewJob):
             job = member.in_group(self._group) if self._group and not member.group else member
-            self._add_to_digest(job.name, job.payload, *filter(None, [job.payload_marks]))
+            if self._digest:
+                stored = StoredValue(job.payload, job.payload_marks)
+                marks = self._app.codec.comparable_marks(stored)
+                self._add_to_digest(job.name, job.payload, *filter(None, [marks]))
         elif isinstance(member, list | tuple | Iterator) or member is None:
             raise InvalidArgument(
                 f"A flow's member is a job or a flow, not a {type(member).__name__}. "

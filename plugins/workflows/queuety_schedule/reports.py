@@ -14,6 +14,7 @@ from queuety_core import (
     as_integer,
     as_name,
 )
+from queuety_encryption import shown_payload
 from queuety_schedule.entry import Entry, entries_of
 from queuety_schedule.schedule import Schedule
 from queuety_schedule.state import STATE, ScheduleState
@@ -74,7 +75,7 @@ def schedules(
         entries = entries[in_file.index(after) + 1 :]
     elif after is not None:
         entries, last_key = [], DEFINITION + as_name(after, "after")
-    found = [_of_entry(entry) for entry in entries if entry.name.startswith(prefix)]
+    found = [_of_entry(app, entry) for entry in entries if entry.name.startswith(prefix)]
     while len(found) < most:
         size = int(min(most - len(found), _PAGE))
         page = app.scan(DEFINITION + prefix, after=last_key, limit=size)
@@ -86,9 +87,9 @@ def schedules(
     return _describe(app, found[:limit])
 
 
-def _of_entry(entry: Entry) -> _Definition:
+def _of_entry(app: Queuety, entry: Entry) -> _Definition:
     payload = entry.model_dump(mode="json", include={"payload"})["payload"]
-    return _Definition(entry.schedule, entry.job, payload, stored=False)
+    return _Definition(entry.schedule, entry.job, shown_payload(app, entry.job, payload), False)
 
 
 def _of_stored(name: str, value: Any) -> _Definition:
