@@ -172,6 +172,11 @@ def queuety_explain_wait(app: Queuety, row: JobRow) -> str | None:
 
 
 @hookspec(firstresult=True)
+def queuety_show_payload(name: str, payload: Any, meta: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Give what people should see in place of a payload that is in this plugin's own form."""
+
+
+@hookspec(firstresult=True)
 def queuety_prepare(
     app: Queuety, name: str, payload: Mapping[str, Any] | None, options: PushOptions
 ) -> NewJob | None:
@@ -232,6 +237,11 @@ def queuety_runner_started(app: Queuety) -> None:
 @hookspec
 def queuety_runner_stopped(app: Queuety) -> None:
     """Called in each runner process that exits in good order."""
+
+
+@hookspec
+def queuety_app_closing(app: Queuety) -> None:
+    """Called by `close()`, after which the app may be used again."""
 
 
 @hookspec(firstresult=True)

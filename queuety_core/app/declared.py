@@ -5,15 +5,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
 
 from queuety_core.base.arguments import Duration
 from queuety_core.base.provided import provided
 from queuety_core.model.records import JobRecord, LimitInfo
 
 if TYPE_CHECKING:
-    from queuety_stubs.names import Filters, GroupInfo, QueueInfo, Stats, WorkerInfo
+    from queuety_stubs.names import Filters, GroupInfo, JobId, QueueInfo, Stats, WorkerInfo
 
+T = TypeVar("T")
 OnProgress = Callable[[int, int], None]
 
 
@@ -23,6 +24,14 @@ class Declared:
     @provided("Queuety.process_next")
     def process_next(self, queue: str = "default") -> JobRecord | None:
         """Run one due job in this process, and return it as it is afterwards."""
+
+    @overload
+    def result(self, id: JobId[T], timeout: Duration | None = None) -> T: ...
+    @overload
+    def result(self, id: int, timeout: Duration | None = None) -> Any: ...
+    @provided("Queuety.result")
+    def result(self, id: int, timeout: Duration | None = None) -> Any:
+        """Wait for a job, and return what it returned. Raises `JobNotDone` for another ending."""
 
     @provided("Queuety.limits")
     def limits(self, limit: int = 100) -> list[LimitInfo]:

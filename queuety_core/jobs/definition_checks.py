@@ -10,7 +10,7 @@ from queuety_core.jobs.annotations import own_annotations
 from queuety_core.model.options import JobOptions
 from queuety_core.protocols import Middleware
 
-_METHODS = ("handle", "middleware", "failed", "dispatch")
+_METHODS = ("handle", "middleware", "failed", "dispatch", "dispatch_async")
 
 
 def check_subclass(cls: type) -> None:
@@ -64,7 +64,7 @@ def check_middleware(middleware: Any) -> None:
     ):
         raise InvalidArgument(
             "middleware must be a list of objects that have handle(job, next), such as "
-            f"[Timeout(seconds=30)], not {middleware!r}."
+            f"[Timeout(seconds=30)], or a function that returns one, not {middleware!r}."
         )
 
 

@@ -45,6 +45,14 @@ class PushOptions(PluginOptions, total=False):
 
 
 @dataclass(frozen=True)
+class WithOptions:
+    """A job object with options of its own, which beat those of the push that it is part of."""
+
+    _job: Any
+    _options: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Defaults:
     """A job's checked options."""
 

@@ -353,7 +353,7 @@ def test_a_function_is_pushed_with_a_payload_as_a_class_is(memory):
 
 
 def test_a_push_option_among_a_functions_arguments_is_shown_its_place(memory):
-    with pytest.raises(TypeError, match=r"Write resize.job\(...\).dispatch\(delay=...\)"):
+    with pytest.raises(TypeError, match=r"Write resize.options\(delay=...\).dispatch\(...\)"):
         resize.dispatch("a.png", delay=5)
 
 

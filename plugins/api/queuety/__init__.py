@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
+    from queuety_chunks import ChunkedFunction, chunk_of, chunked
     from queuety_core import (
         AsyncQueuety,
         Attempt,
@@ -108,6 +109,7 @@ __all__ = [
     "Cancel",
     "Chain",
     "ChildFailed",
+    "ChunkedFunction",
     "ClaimLost",
     "CommitUnknown",
     "ConfigError",
@@ -165,6 +167,8 @@ __all__ = [
     "ambient_app",
     "cancel_flow",
     "child",
+    "chunk_of",
+    "chunked",
     "current",
     "emit",
     "events_of",
@@ -197,6 +201,7 @@ __all__ = [
 ]
 
 _OF_PLUGINS = {
+    "queuety_chunks": ["ChunkedFunction", "chunk_of", "chunked"],
     "queuety_durable": [
         "ChildFailed",
         "SignalTimeout",

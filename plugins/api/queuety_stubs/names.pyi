@@ -1,6 +1,8 @@
 """The names of `queuety_core` that the bundled plugins supply through `queuety_provides`."""
 
 from queuety_aio.methods import AsyncQueuety as AsyncQueuety
+from queuety_calls.ids import JobId as JobId
+from queuety_calls.results import JobNotDone as JobNotDone
 from queuety_operations.option_types import NON_EMPTY as NON_EMPTY
 from queuety_operations.option_types import QUEUE_NAME as QUEUE_NAME
 from queuety_operations.option_types import SECONDS as SECONDS

@@ -5,11 +5,12 @@ import functools
 import os
 import threading
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import queuety_injection
 from queuety_core import Duration, InvalidArgument, JobRecord, Queuety, as_integer, as_seconds
 from queuety_pytest.matching import listing, pattern_for
 from queuety_pytest.own_loop import with_jobs_on_this_loop
@@ -46,6 +47,10 @@ class QueuetyFixture:
         if self.app.settings.file is None and root != Path.cwd():
             with contextlib.chdir(root):
                 self.app = build()
+
+    def override(self, provider: Callable[..., Any], replacement: Callable[..., Any]) -> None:
+        """Have this test's jobs get from `replacement` what they ask of `provider`."""
+        queuety_injection.override(self.app, provider, replacement)
 
     # What was pushed
 

@@ -8,9 +8,19 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Concatenate, Literal, ParamSpec, TypeAlias, TypeVar
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Literal,
+    ParamSpec,
+    TypeAlias,
+    TypeVar,
+    Unpack,
+    overload,
+)
 
 from queuety_core import (
     Duration,
@@ -21,6 +31,10 @@ from queuety_core import (
     as_seconds,
     current,
 )
+
+if TYPE_CHECKING:
+    from queuety_core import JobId
+    from queuety_stubs.jobs import Pushing, Returning
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -74,13 +88,38 @@ class AsyncQueuety:
         """End the running job inside the caller's transaction, as `current().complete` does."""
         await self.call(current().complete, connection=connection, result=result)
 
+    @overload
+    async def push(
+        self, job: "Returning[Awaitable[R]]", **options: "Unpack[Pushing]"
+    ) -> "JobId[R]": ...
+    @overload
+    async def push(self, job: "Returning[R]", **options: "Unpack[Pushing]") -> "JobId[R]": ...
+    @overload
+    async def push(
+        self, job: Any, payload: Mapping[str, Any] | None = None, **options: "Unpack[Pushing]"
+    ) -> "JobId[Any]": ...
+    async def push(self, *args: Any, **kwargs: Any) -> Any:
+        """Store a job, and return its id, as `Queuety.push` does."""
+        return await self._run("write", self._app.push, *args, **kwargs)
+
+    @overload
+    async def result(self, id: "JobId[R]", timeout: Duration | None = None) -> R: ...
+    @overload
+    async def result(self, id: int, timeout: Duration | None = None) -> Any: ...
+    async def result(self, id: int, timeout: Duration | None = None) -> Any:
+        """Return what a job returned, as `Queuety.result` does. Holds no thread meanwhile."""
+        return await self._poll(self._app.result, id, timeout)
+
     async def wait(self, id: int, timeout: Duration | None = None) -> JobRecord:
         """Return a job once it has ended, or raise `TimeoutError`. Holds no thread meanwhile."""
+        return await self._poll(self._app.wait, id, timeout)
+
+    async def _poll(self, wait: Callable[[int, float], R], id: int, timeout: Duration | None) -> R:
         seconds = math.inf if timeout is None else as_seconds(timeout, "timeout")
         deadline, pause = time.monotonic() + seconds, 0.002
         while True:
             try:
-                return await self._run("read", self._app.wait, id, 0)
+                return await self._run("read", wait, id, 0)
             except TimeoutError as error:
                 if (left := deadline - time.monotonic()) <= 0:
                     raise type(error)(f"Job {id} did not end within {seconds:g} s.") from None
@@ -107,7 +146,6 @@ class AsyncQueuety:
         _check_work(work)
         return await self.call(self._app.transact_or_defer, work, connection=connection)
 
-    push = _async_version(Queuety.push, "write")
     push_many = _async_version(Queuety.push_many, "write")
     process_next = _async_version(Queuety.process_next, "unbounded")
     get = _async_version(Queuety.get, "read")

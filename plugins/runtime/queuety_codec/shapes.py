@@ -150,7 +150,8 @@ class Shape:
         else:
             place.plain.add(kind)
         if kind is float:  # Type checkers accept an int wherever a float is wanted.
-            place.tests.setdefault(int, _EXACT_FLOATS.__contains__)
+            # A range would search itself for a subclass of int, such as a job's id.
+            place.tests.setdefault(int, lambda number: int(number) in _EXACT_FLOATS)
         self._need(Trial.COMPARISON, kind is timedelta)
 
     def _add_choices(self, place: Place, node: Node, rewritten: bool) -> None:

@@ -3,19 +3,31 @@
 import asyncio
 import contextlib
 import inspect
-from collections.abc import AsyncIterator, Callable
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from queuety_core import Defer, Duration, Wait
+from queuety_core import Defer, Duration, NewJob, Wait
 from queuety_durable.async_calls import call, run_undos, write_despite_cancel
 from queuety_durable.current_journal import check_functions, journal_for
 from queuety_durable.errors import Stop
 from queuety_durable.journal import Journal
 from queuety_durable.replay import Replay, UndoFunction
 
+if TYPE_CHECKING:
+    from queuety_flows import Flow
+    from queuety_stubs.jobs import Returning
+
+T = TypeVar("T")
+
 __all__ = ["child", "sleep", "step", "wait_for"]
 
 
+@overload
+async def step(
+    name: str, function: Callable[[], Awaitable[T]], *, undo: UndoFunction | None = None
+) -> T: ...
+@overload
+async def step(name: str, function: Callable[[], T], *, undo: UndoFunction | None = None) -> T: ...
 async def step(
     name: str, function: Callable[[], object], *, undo: UndoFunction | None = None
 ) -> Any:
@@ -66,6 +78,21 @@ async def wait_for(name: str, timeout: Duration | None = None) -> Any:
             return await asyncio.to_thread(journal.wait_for, name, timeout)
 
 
+@overload
+async def child(
+    name: str, job_or_flow: "Returning[Awaitable[T]]", *, timeout: Duration | None = None
+) -> T: ...
+@overload
+async def child(
+    name: str, job_or_flow: "Returning[T]", *, timeout: Duration | None = None
+) -> T: ...
+@overload
+async def child(
+    name: str,
+    job_or_flow: "Flow | NewJob | str | Callable[..., Any]",
+    *,
+    timeout: Duration | None = None,
+) -> Any: ...
 async def child(name: str, job_or_flow: object, *, timeout: Duration | None = None) -> Any:
     """As `queuety_durable.child`. Children that are awaited side by side are all pushed."""
     journal = journal_for("child", name)

@@ -1,19 +1,25 @@
 """Steps, sleeps, waits and children for a synchronous job."""
 
 import inspect
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
-from queuety_core import Defer, Duration, Fail, Wait
+from queuety_core import Defer, Duration, Fail, NewJob, Wait
 from queuety_durable.current_journal import check_functions, journal_for
 from queuety_durable.errors import Stop
 from queuety_durable.journal import Journal
 from queuety_durable.replay import Replay, UndoFunction
 
+if TYPE_CHECKING:
+    from queuety_flows import Flow
+    from queuety_stubs.jobs import Returning
+
+T = TypeVar("T")
+
 _USE_AIO = "Import step from queuety_durable.aio, and await it in an async job."
 
 
-def step(name: str, function: Callable[[], object], *, undo: UndoFunction | None = None) -> Any:
+def step(name: str, function: Callable[[], T], *, undo: UndoFunction | None = None) -> T:
     """Call `function` unless an earlier run stored its value, and return that value.
 
     The function's return annotation, if it has one, says how the value is stored and read.
@@ -28,16 +34,16 @@ def step(name: str, function: Callable[[], object], *, undo: UndoFunction | None
         if journal.has_found_all:
             _run_undos(journal)
             raise Stop
-        return journal.value_of(name, function)
+        return cast(T, journal.value_of(name, function))
     if journal.has_step(name):
-        return journal.value_of(name, function)
+        return cast(T, journal.value_of(name, function))
     try:
         with journal.performing(name):
             value = _not_awaitable(function(), f'The step "{name}"')
     except (Exception, Defer, Wait):
         journal.note_tried(name)
         raise
-    return journal.store(name, value, function, undo is not None)
+    return cast(T, journal.store(name, value, function, undo is not None))
 
 
 def sleep(name: str, seconds: Duration) -> None:
@@ -60,6 +66,19 @@ def wait_for(name: str, timeout: Duration | None = None) -> Any:
         return journal.wait_for(name, timeout)
 
 
+@overload
+def child(
+    name: str, job_or_flow: "Returning[Awaitable[T]]", *, timeout: Duration | None = None
+) -> T: ...
+@overload
+def child(name: str, job_or_flow: "Returning[T]", *, timeout: Duration | None = None) -> T: ...
+@overload
+def child(
+    name: str,
+    job_or_flow: "Flow | NewJob | str | Callable[..., Any]",
+    *,
+    timeout: Duration | None = None,
+) -> Any: ...
 def child(name: str, job_or_flow: object, *, timeout: Duration | None = None) -> Any:
     """Push a job or a flow once, give up the worker until it has ended, and return its result.
 
