@@ -101,10 +101,11 @@ class WorkerSettings(Section):
 
 
 class QueueSettings(Section):
-    """One `[queue.NAME]` table: how many of the queue's jobs may run at once, over all workers."""
+    """One `[queue.NAME]` table: how many of the queue's jobs may run at once."""
 
     concurrency: Annotated[Count, Field(le=MAX_INT)] | None = None
     group_concurrency: Annotated[Count, Field(le=MAX_INT)] | None = None
+    local_concurrency: Annotated[Count, Field(le=MAX_INT)] | None = None
 
 
 class MiddlewareEntry(Section):

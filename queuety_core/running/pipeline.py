@@ -92,47 +92,38 @@ class Pipeline:
         except (Exception, Defer, Wait, Skip, Cancel, SystemExit):
             return None  # The job meets the same trouble when it runs, and reports it then.
 
-    def admit(self, claims: Sequence[Claim], host: Host) -> list[Any]:
-        """Build each job, and pass its options' middleware. None for one that `run` must judge."""
-        jobs = (self._admitted(claim, host) for claim in claims)
-        return contextvars.copy_context().run(self._scoped, list, jobs)
+    def admit(self, run: Run, job: Any) -> Any:
+        """A `look` for `preview`: return the job if its options' middleware lets it run now."""
+        passed: list[Any] = []
+        last = SimpleNamespace(handle=lambda job, next: passed.append(job))
+        if not missing_plugin(options_in(run.claim), run.plugins.loaded):
+            layers = (*self._option_layers(run.options), last)
+            MiddlewareChain(run, run.stopper).through(layers, job)
+        return passed[0] if passed else None
 
     def run_together(
         self, claims: Sequence[Claim], job: Any, host: Host, stopper: Stopper
     ) -> Outcome | list[Outcome]:
-        """Run one job for admitted claims. Its `handle` returns each one's value or exception.
+        """Return each claim's outcome, from the value or exception that `handle` lists for it.
 
-        Returns their outcomes; or, if no list came, that of the run, which is charged to nobody.
+        If the run gives no list, return its own outcome, which is charged to nobody.
         """
-        arguments = self._run_together, claims, job, host, stopper
-        return contextvars.copy_context().run(self._scoped, *arguments)
 
-    def _admitted(self, claim: Claim, host: Host) -> Any:
-        run, kind, passed = self._enter(claim, host, Stopper()), by_name[claim.name], []
-        with contextlib.suppress(Exception, Defer, Wait, Skip, Cancel, SystemExit):
-            job = kind.fields.decode(claim.payload, claim.payload_marks, run.app.codec)
-            if not claim.options_json:
-                return job
-            if not missing_plugin(options_in(claim), run.plugins.loaded):
-                last = SimpleNamespace(handle=lambda job, next: passed.append(job))
-                layers = (*self._option_layers(run.options), last)
-                MiddlewareChain(run, run.stopper).through(layers, job)
-        return passed[0] if passed else None
+        def work() -> Outcome | list[Outcome]:
+            shared, kind = self._enter(claims[0], host, stopper), by_name[claims[0].name]
+            shared.together, shared.job, outcomes = claims, job, []
+            if (outcome := self._run(claims[0], host, stopper, shared)).kind != "done":
+                return outcome
+            for claim, value in zip(claims, shared._values, strict=False):
+                chain = MiddlewareChain(run := self._enter(claim, host, stopper), stopper)
+                run._parts[RunTexts], chain.begun, chain.result = shared._texts, True, value
+                if isinstance(value, BaseException):
+                    outcomes.append(self._raised(kind, run, chain, stopper, value))
+                else:
+                    outcomes.append(self._returned(kind, chain, stopper))
+            return outcomes or outcome
 
-    def _run_together(self, claims: Sequence[Claim], job: Any, host: Host, stopper: Stopper) -> Any:
-        shared, kind = self._enter(claims[0], host, stopper), by_name[claims[0].name]
-        shared.together, shared.job, outcomes = claims, job, []
-        outcome = self._run(claims[0], host, stopper, shared)
-        has_values = outcome.kind == "done" and shared._values
-        for claim, value in zip(claims, shared._values, strict=True) if has_values else ():
-            run = self._enter(claim, host, stopper)
-            run._parts[RunTexts], chain = shared._texts, MiddlewareChain(run, stopper)
-            chain.begun, chain.result = True, value
-            if isinstance(value, BaseException):
-                outcomes.append(self._raised(kind, run, chain, stopper, value))
-            else:
-                outcomes.append(self._returned(kind, chain, stopper))
-        return outcomes or outcome
+        return contextvars.copy_context().run(lambda: self._scoped(work))
 
     def _scoped(self, work: Callable[..., T], *arguments: Any) -> T:
         with contextlib.ExitStack() as stack:

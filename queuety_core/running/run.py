@@ -128,7 +128,8 @@ class Run:
 
         Raises `ClaimLost`, which should roll that transaction back, if the job is no longer ours.
         """
-        self.refuse_together("complete()")
+        if self.together:
+            raise InvalidState("complete() is for one job, and this call does the work of several.")
         connection = self.app._adapted(connection)
         limit, kind = self.app.settings.max_payload_bytes, by_name.get(self.name)
         annotation = kind.return_type if kind else lambda: Any
@@ -139,11 +140,6 @@ class Run:
             unsent = self.host.unsent(self.claim) if self._has_sent else ()
             self._database.complete(connection, stored, functools.partial(self._store, unsent))
             self._completion = connection.open_transaction()
-
-    def refuse_together(self, what: str) -> None:
-        """Raise if this run does the work of several jobs, since `what` would concern only one."""
-        if self.together:
-            raise InvalidState(f"{what} is for one job, and this call does the work of several.")
 
     @property
     def now(self) -> float:

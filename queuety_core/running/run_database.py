@@ -131,9 +131,10 @@ class RunDatabase:
 
         self._database.transact(work, connection=connection)
 
-    def free_unique_key(self) -> None:
+    def free_unique_keys(self, claims: Sequence[Claim]) -> None:
         freed = {"unique_key": None, "unique_until_started": False}
-        self.read(lambda: self._database.driver.amend([], [self._key], freed))
+        if keys := [ClaimKey.of(claim) for claim in claims if claim.unique_until_started]:
+            self.read(lambda: self._database.driver.amend([], keys, freed))
 
     def note_wait(self, what: str) -> None:
         now = time.monotonic()

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from queuety_core.model.rows import Claim
 
 TextFilter = Callable[[str], str]
+_Maker = Callable[[Claim], TextFilter]
 
 
 class RunTexts:
-    """Each filter is made for the run's own job."""
+    """Each filter is made for the run's own jobs."""
 
-    def __init__(self, claim: Claim, makers: Sequence[Callable[[Claim], TextFilter]]) -> None:
-        self._claim = claim
+    def __init__(self, jobs: Sequence[Claim], makers: Sequence[_Maker]) -> None:
+        self._jobs = jobs
         self._makers = makers
         self._filters: list[TextFilter] | None = None
 
@@ -20,7 +21,7 @@ class RunTexts:
             return text
         try:
             if self._filters is None:
-                self._filters = [make(self._claim) for make in self._makers]
+                self._filters = [make(job) for job in self._jobs for make in self._makers]
             for rewrite in self._filters:
                 text = rewrite(text)
         except Exception as error:

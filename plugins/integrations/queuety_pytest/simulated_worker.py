@@ -55,7 +55,7 @@ class SimulatedWorker:
         self.now = float(math.floor(time.time()))
         self._chores: list[Chore] | None = None
         self._due: dict[int, _NextRun] = {}
-        self._error: BaseException | None = None
+        self._errors: dict[int, BaseException | None] = {}
 
     @hookimpl
     def queuety_drivers(self) -> dict[str, Callable[[str, Settings], Driver]]:
@@ -63,8 +63,8 @@ class SimulatedWorker:
 
     @hookimpl
     def queuety_attempt_failed(self, error: JobFailed, exception: BaseException | None) -> None:
-        self._error = exception
         run = current()
+        self._errors[run.id] = exception
         # pytest shows this beside a failed test, whose cause would otherwise lie in the queue.
         log.warning(
             "Job %d, %s, failed on attempt %d.", run.id, run.name, run.attempt, exc_info=exception
@@ -105,16 +105,18 @@ class SimulatedWorker:
                 self._due[index] = _NextRun(self.now + pause, may_slip=asked is None)
 
     def _run_jobs(self, app: Queuety, queues: Sequence[str]) -> Iterator[FinishedRun]:
-        busy, self._error = True, None
+        busy, self._errors = True, {}
+        process_task = app.plugins.provided("process_task")
         while busy:
             busy = False
             # With no queue to look at, nothing would clear the timers that have run.
             for queue in queues or _queues_in_use(app) or ["default"]:
-                while job := app.process_next(queue):
-                    error, self._error, busy = self._error, None, True
-                    if error and _ends_the_test(error):
-                        raise error
-                    yield FinishedRun(job, error)
+                while jobs := process_task(app, queue):
+                    errors, self._errors, busy = self._errors, {}, True
+                    for error in errors.values():
+                        if error and _ends_the_test(error):
+                            raise error
+                    yield from (FinishedRun(job, errors.get(job.id)) for job in jobs)
 
 
 def _ends_the_test(error: BaseException) -> bool:

@@ -58,6 +58,8 @@ class WorkerInfo:
     seen_at: datetime
     version: str
     """Of Queuety."""
+    local_concurrency: dict[str, int] = field(default_factory=dict)
+    """By queue, the most that this worker runs at once."""
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,7 @@ def workers(app: Queuety) -> list[WorkerInfo]:
             datetime.fromtimestamp(beat["started_at"], UTC),
             datetime.fromtimestamp(beat["seen_at"], UTC),
             beat["version"],
+            beat.get("local_caps", {}),
         )
         for key, beat in app.scan(WORKER).items()
     ]

@@ -52,6 +52,8 @@ class Engine:
         caps = {queue: Caps(table.concurrency, table.group_concurrency) for queue, table in tables}
         self.caps = {queue: found for queue, found in caps.items() if any(found)}
         """The caps of each queue that has any. A claim never passes them."""
+        self.local_caps = {q: it.local_concurrency for q, it in tables if it.local_concurrency}
+        """The caps within one worker. Whoever starts the jobs must keep to them."""
         self.outage = Outage()
         self.app = app
         self._lease = app.settings.worker.lease
@@ -90,7 +92,7 @@ class Engine:
             return
         own = {"host": socket.gethostname(), "pid": os.getpid(), "started_at": self.app.now()}
         caps = {queue: found._asdict() for queue, found in self.caps.items()}
-        self._heartbeat.profile = own | {"caps": caps} | profile
+        self._heartbeat.profile = own | {"caps": caps, "local_caps": self.local_caps} | profile
         self._heartbeat.beat()
 
     @property
@@ -117,6 +119,11 @@ class Engine:
     def may_claim(self) -> bool:
         """False while it cannot renew leases or store outcomes, and should leave jobs to others."""
         return self._heartbeat.is_renewing and not self._settler.is_behind
+
+    @property
+    def safe_until(self) -> float:
+        """Until when the leases of all the claims that it holds last, on the monotonic clock."""
+        return self._heartbeat.safe_until
 
     def claim(self, queue: str, limit: int) -> list[Claim]:
         """Claim up to `limit` ready jobs. Each is held until it is settled or handed back."""

@@ -67,6 +67,10 @@ class Heartbeat(Loop):
         """Whether the last beat is recent enough to trust that a new claim would be renewed."""
         return time.monotonic() < self._beat_at + self._interval + self._lease / 2
 
+    @property
+    def safe_until(self) -> float:
+        return self._beat_at + self._lease
+
     def start(self) -> None:
         if not self.profile:
             self._beat_at = time.monotonic()  # No lease needs renewing yet.

@@ -3,17 +3,25 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from queuety_core import NewJob, PushOptions, Queuety, hookimpl
+from queuety_core import Channel, NewJob, PushOptions, Queuety, hookimpl
 from queuety_lazy import lazy_names
+from queuety_worker import hookspecs
+from queuety_worker.bundles import Bundling
 from queuety_worker.delegation import Delegation
+from queuety_worker.hookspecs import Companion
 
 if TYPE_CHECKING:
     from queuety_worker.job_thread import RunnerHost
 
-__all__ = ["RunnerHost"]
+__all__ = ["Bundling", "Companion", "RunnerHost"]
 
 if not TYPE_CHECKING:
     __getattr__ = lazy_names(__name__, {".job_thread": ["RunnerHost"]})
+
+
+@hookimpl
+def queuety_hookspecs() -> list[object]:
+    return [hookspecs]
 
 
 @hookimpl
@@ -25,9 +33,17 @@ def queuety_prepare(
 
 
 @hookimpl
+def queuety_channels() -> dict[str, Channel]:
+    from queuety_worker.recall import CHANNEL, wake_company
+
+    return {CHANNEL: Channel(wake_company)}
+
+
+@hookimpl
 def queuety_provides() -> dict[str, str]:
     return {
         "Queuety.process_next": "queuety_worker.inline:process_next",
+        "process_task": "queuety_worker.inline:process_task",
         "Worker": "queuety_worker.supervisor:Worker",
         "rehearse_worker": "queuety_worker.rehearsal:rehearse",
     }

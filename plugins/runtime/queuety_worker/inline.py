@@ -1,4 +1,4 @@
-"""`process_next`: claims, runs and settles one job in the calling process."""
+"""`process_next`: claims, runs and settles one task in the calling process."""
 
 import threading
 import time
@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from queuety_core import (
     Claim,
     ClaimKey,
-    JobNotFound,
     JobRecord,
     Outcome,
     Pipeline,
+    Query,
     Queuety,
     State,
     Stopper,
@@ -20,14 +20,23 @@ from queuety_core import (
 )
 from queuety_engine import Engine
 from queuety_worker import signals
+from queuety_worker.bundles import Bundle, Bundling, bundlings_of, run_bundle
+from queuety_worker.recall import recall
+
+_MOST_PASSED_OVER = 256
 
 
 def process_next(app: Queuety, queue: str = "default") -> JobRecord | None:
     """Run one job that this process knows, and the `failed()` calls that are due."""
+    return next(iter(process_task(app, queue)), None)
+
+
+def process_task(app: Queuety, queue: str) -> list[JobRecord]:
+    """As `process_next`, but return the other jobs of its bundle too."""
     queue, host = as_name(queue, "queue"), _InlineHost(app, app.part(_pipeline))
     host.catch_up()
     try:
-        return _next_record(app, host, queue)
+        return _next_records(app, host, queue)
     finally:
         host.engine.stop()
 
@@ -37,35 +46,52 @@ def _pipeline(app: Queuety) -> Pipeline:
     return Pipeline(app, passes=(KeyboardInterrupt,))
 
 
-def _next_record(app: Queuety, host: "_InlineHost", queue: str) -> JobRecord | None:
+def _next_records(app: Queuety, host: "_InlineHost", queue: str) -> list[JobRecord]:
     engine = host.engine
     while claims := engine.claim(queue, 1):
-        outcome = host.run(claim := claims[0])
+        name = claims[0].name
+        bundling = None if claims[0].alone else bundlings_of(app).get(name)
+        bundle = _gather(engine, claims[0], bundling.size) if bundling else Bundle(claims)
+        outcomes = host.run(bundle, bundling)
         if queue in engine.caps:
             app.driver.announce()
-        if is_failed_hook(claim.name) or claim.name not in host.pipeline.names:
+        if is_failed_hook(name) or name not in host.pipeline.names:
             continue
-        try:
-            record = app.get(claim.id)
-        except JobNotFound:
-            return None
-        if record.state is State.FAILED and outcome.has_failed_hook:
-            _call_failed_hook(host, engine.claim(queue, 1))
-        return record
-    return None
+        records = app.records(Query(ids=[*outcomes], order="id"))
+        for record in records:
+            if record.state is State.FAILED and outcomes[record.id].has_failed_hook:
+                _call_failed_hook(host, engine.claim(queue, 1))
+        return sorted(records, key=lambda record: record.id != claims[0].id)
+    return []
+
+
+def _gather(engine: Engine, first: Claim, size: int) -> Bundle:
+    """Add the jobs of that name that are ready and near the head of the queue. It does not wait."""
+    bundle, others = Bundle([first]), list[Claim]()
+    if engine.app.is_kept(first.wait_key):
+        engine.ask_now([recall(first, size - 1)])
+    while (room := size - len(bundle.claims)) and len(others) < _MOST_PASSED_OVER:
+        if not (claims := engine.claim(first.queue, room)):
+            break
+        for claim in claims:
+            (bundle.add if claim.name == first.name and not claim.alone else others.append)(claim)
+    if others:
+        engine.hand_back(others)
+        engine.flush()
+    return bundle
 
 
 def _call_failed_hook(host: "_InlineHost", claims: Sequence[Claim]) -> None:
     """Run the job that calls `failed()`. It heads its queue, unless a worker was quicker."""
     if claims and is_failed_hook(claims[0].name):
-        host.run(claims[0])
+        host.run(Bundle([*claims]))
     else:
         host.engine.hand_back(claims)
         host.engine.flush()
 
 
 class _InlineHost:
-    """Does for one job at a time what a supervisor would. It can interrupt, but not kill."""
+    """Does for one task at a time what a supervisor would. It can interrupt, but not kill."""
 
     def __init__(self, app: Queuety, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
@@ -84,20 +110,29 @@ class _InlineHost:
         if due is not None and due <= 0 and (run_timers := self.engine.expire()):
             run_timers()
 
-    def run(self, claim: Claim) -> Outcome:
-        self._running = {ClaimKey.of(claim): (stopper := Stopper())}
-        outcome = Outcome("returned", stopper.started, note="It was interrupted.", begun=True)
-        try:
-            if not self._has_started:  # Threads cost more than a look at an empty queue does.
-                self._has_started = True
-                self.engine.start()
-            with signals.on_interrupt(stopper.deliver):
-                outcome = self.pipeline.run(claim, self, stopper)
-        finally:
-            self.set_deadline(claim, None)
-            self._running = {}
-            self.engine.flush([(claim, outcome)])
-        return outcome
+    def run(self, bundle: Bundle, bundling: Bundling | None = None) -> dict[int, Outcome]:
+        """Run the bundle and its sequels, and return the outcomes by job."""
+        settled: dict[int, Outcome] = {}
+        task: Bundle | None = bundle
+        while task:
+            claims, stopper = task.claims, Stopper()
+            self._running = dict.fromkeys(ClaimKey.of_all(claims), stopper)
+            cut_short = Outcome("returned", stopper.started, note="It was interrupted.", begun=True)
+            runs = [(claim, cut_short) for claim in claims + task.rest]
+            try:
+                if not self._has_started:  # Threads cost more than a look at an empty queue does.
+                    self._has_started = True
+                    self.engine.start()
+                with signals.on_interrupt(stopper.deliver):
+                    outcomes = run_bundle(bundling, self.pipeline, claims, self, stopper)
+                task.stopped = set(claims if stopper.cancelled else ())
+                runs, task = task.after(outcomes)
+            finally:
+                self.set_deadline(claims[0], None)
+                self._running = {}
+                self.engine.flush(runs)
+            settled |= {claim.id: outcome for claim, outcome in runs}
+        return settled
 
     def set_deadline(self, claim: Claim, deadline: TimeLimit | None) -> None:
         if not (stopper := self._running.get(ClaimKey.of(claim))):
@@ -111,6 +146,8 @@ class _InlineHost:
             alarm.start()
 
     def _stop(self, claims: Collection[ClaimKey]) -> None:
-        for stopper in filter(None, map(self._running.get, claims)):
+        running = self._running
+        if running and all(key in claims for key in running):
+            stopper = next(iter(running.values()))
             stopper.cancelled = True
             stopper.poke()

@@ -35,6 +35,8 @@ class RunnerHost:
     serial = 0
     claim: Claim | None = None
     stopper: Stopper | None = None
+    bundled: Collection[tuple[int, int]] = ()
+    """While the thread runs a bundle, the keys of its claims."""
 
     def __init__(self, runner: Process) -> None:
         self._runner = runner
@@ -110,7 +112,7 @@ class RunnerHost:
         """Not if the caller has outlived its job, or is a fork, which would garble the pipe."""
         claim = self.claim
         return (
-            key is None or (claim is not None and key == claim[:2])
+            key is None or (claim is not None and key == claim[:2]) or key in self.bundled
         ) and not self._runner.is_forked
 
     def _serial_of(self, claim: Claim) -> int | None:

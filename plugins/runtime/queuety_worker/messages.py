@@ -10,7 +10,7 @@ import os
 import pickle
 import struct
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from queuety_core import Claim, Outcome
@@ -21,9 +21,9 @@ runner starts the job, and the supervisor takes it back."""
 
 # From a runner. REFUSED must stay 1: a supervisor of any version has to understand it.
 READY, REFUSED, OUTCOME, PROGRESS, DEADLINE, ACKNOWLEDGED, RETIRE, PREPARED = range(8)
-SEND, ASK, UNSENT, LOOKING_AHEAD = range(8, 12)
+SEND, ASK, UNSENT, LOOKING_AHEAD, OUTCOMES = range(8, 13)
 # To a runner's control thread.
-ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(12, 17)
+ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(13, 18)
 
 PIPE_BYTES = 512 * 1024
 """Through the usual 64 KiB, large payloads and results would wait for every turn of the loop."""
@@ -45,6 +45,8 @@ class Startup(NamedTuple):
     """Whether to preview jobs. That calls the `middleware()` of jobs that have not started."""
     has_single_writer: bool = False
     """Whether the driver is a `single_writer`."""
+    defaults: dict[str, Any] | None = None
+    """What plugins gave for the `[worker]` settings that the user left out."""
 
 
 class Ready(NamedTuple):
@@ -55,6 +57,8 @@ class Ready(NamedTuple):
     queues: Sequence[str] = ()
     listed: Sequence[str] = ()
     """The names without those of plugins' own jobs."""
+    bundles: Mapping[str, tuple[int, float]] = {}
+    """The `size` and `wait` of each `Bundling`."""
 
 
 class RunJob(NamedTuple):
@@ -64,6 +68,14 @@ class RunJob(NamedTuple):
     claim: tuple[Any, ...]
     start_by: float
     """When the claim's lease may run out, on the monotonic clock."""
+
+
+class RunBundle(NamedTuple):
+    """Asks a runner to run several claims as one task, and report `OUTCOMES`."""
+
+    serial: int
+    claims: list[tuple[Any, ...]]
+    start_by: float
 
 
 class RecordCrash(NamedTuple):

@@ -18,6 +18,8 @@ from typing import Any
 
 from queuety_core import Claim, Failure, Outcome, Pipeline, Queuety, QueuetyError, Stopper
 from queuety_worker import messages, signals
+from queuety_worker.bundles import Bundling, bundlings_of, run_bundle
+from queuety_worker.companion.defaults import apply_defaults
 from queuety_worker.damage_control import DamageControl
 from queuety_worker.gevent_guard import import_jobs_for_worker
 from queuety_worker.heap import keep_freed_memory
@@ -39,6 +41,7 @@ class Runner:
 
     _app: Queuety
     pipeline: Pipeline
+    _bundlings: dict[str, Bundling]
     _context: ImportContext
     _state: ProcessState
     _damage_control: DamageControl
@@ -92,9 +95,9 @@ class Runner:
             while (written := os.write(self._reports, data)) < len(data):
                 data = data[written:]
 
-    def upcoming(self) -> list[messages.RunJob]:
+    def upcoming(self) -> list[Any]:
         """Return the jobs that were fed and have not started. Some may yet be taken back."""
-        return [each for each in list(self._fed) if not isinstance(each, messages.RecordCrash)]
+        return [each for each in list(self._fed) if type(each) is tuple]
 
     def running(self) -> Collection[int]:
         return self._running
@@ -106,6 +109,7 @@ class Runner:
         sys.path[:] = startup.sys_path
         self._app = app = pickle.loads(startup.app)
         app.set_default()
+        apply_defaults(app, startup.defaults)
         import_jobs_for_worker(app)
         log_to_stdout(app.settings.worker.log_format, startup.log_level)
         if not startup.runs_jobs:
@@ -120,8 +124,9 @@ class Runner:
             warnings = app.warnings(in_worker=True)
         except Exception as error:
             warnings = [f"A plugin's queuety_warnings hook raised {Failure.of(error)}"]
-        pipeline = self.pipeline
-        return messages.Ready(sorted(pipeline.names), warnings, pipeline.queues, app.job_names())
+        names, self._bundlings = sorted(self.pipeline.names), bundlings_of(app)
+        bundles = {name: (each.size, each.wait) for name, each in self._bundlings.items()}
+        return messages.Ready(names, warnings, self.pipeline.queues, app.job_names(), bundles)
 
     def _check_own_lock(self, waited: float) -> None:
         """Opening the driver is slow, so it is left until a job has had to wait."""
@@ -129,16 +134,42 @@ class Runner:
 
     def _serve(self, thread: RunnerHost) -> None:
         while message := self._next_message(thread):
-            if type(message) is messages.RecordCrash:
+            if type(message) is tuple:
+                outcome = self._run_job(self.pipeline.run, thread, *message)
+            elif type(message) is messages.RunBundle:
+                self._run_bundle(thread, message)
+                continue
+            else:
                 thread.claim, thread.serial = message.claim, message.serial
                 outcome = self.pipeline.record_crash(message.claim, thread, message.outcome)
                 del self._running[message.serial]
-            else:
-                outcome = self._run_job(thread, *message)
             self.report((messages.OUTCOME, message[0], outcome[:]))
 
+    def _run_bundle(self, thread: RunnerHost, message: messages.RunBundle) -> None:
+        claims, began = [*map(_as_claim, message.claims)], time.monotonic()
+        outcomes: list[Outcome | None] = [None] * len(claims)
+
+        def run(first: Claim, host: RunnerHost, stopper: Stopper) -> Outcome:
+            """Return the outcome that damage to the process could explain, if there is one."""
+            bundling = self._bundlings.get(first.name)
+            outcomes[:] = run_bundle(bundling, self.pipeline, claims, host, stopper)
+            return next((it for it in outcomes if it and it.kind == "error"), Outcome("done"))
+
+        thread.bundled = {claim[:2] for claim in claims}
+        verdict = self._run_job(run, thread, message.serial, claims[0], message.start_by)
+        thread.bundled = ()
+        if verdict.kind in ("returned", "suspect"):
+            outcomes = [it if it and it.kind != "error" else verdict for it in outcomes]
+        plain = [each and each[:] for each in outcomes]
+        self.report((messages.OUTCOMES, message.serial, plain, time.monotonic() - began))
+
     def _run_job(
-        self, thread: RunnerHost, serial: int, fields: tuple[Any, ...], start_by: float
+        self,
+        run: Callable[[Claim, RunnerHost, Stopper], Outcome],
+        thread: RunnerHost,
+        serial: int,
+        fields: tuple[Any, ...],
+        start_by: float,
     ) -> Outcome:
         """The last three arguments are those of `RunJob`."""
         claim = _as_claim(fields)
@@ -154,7 +185,7 @@ class Runner:
         thread.serial = serial
         if serial in self._cancelled:
             stopper.cancelled = True
-        outcome = self.pipeline.run(claim, thread, stopper)
+        outcome = run(claim, thread, stopper)
         if self.is_forked:
             os._exit(0)  # The job forked, and this is its child.
         with self._running_lock:

@@ -25,6 +25,8 @@ from queuety_core import (
 )
 from queuety_engine import Engine, Loop
 from queuety_worker import messages, signals
+from queuety_worker.companion.defaults import apply_defaults
+from queuety_worker.companion.watch import CompanionWatch
 from queuety_worker.cpus import usable_cpus
 from queuety_worker.delegation import Delegation
 from queuety_worker.heap import keep_freed_memory
@@ -32,7 +34,7 @@ from queuety_worker.orphans import Orphans
 from queuety_worker.pool.prefetch import MOST_AHEAD
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_pool import Pool
-from queuety_worker.pulse import Pulse
+from queuety_worker.pulse import Pulse, ready_pulse
 from queuety_worker.remote_preparer import RemotePreparer
 from queuety_worker.reporter import Reporter
 from queuety_worker.served_queues import ServedQueues
@@ -52,6 +54,7 @@ log = logging.getLogger("queuety")
 _LAST_WRITE_SECONDS = 5.0
 _STREAM_PAUSE = 0.002
 _QUEUE_SECONDS = 2.0
+_ENDLESS_GRACE = 365 * 86400
 _ALLOCATIONS_PER_COLLECTION = 50_000
 
 
@@ -71,6 +74,13 @@ class Worker:
             )
         self._app = app
         self._burst = burst
+        startup = messages.Startup(sys.path, pickle.dumps(app), log.getEffectiveLevel())
+        startup = startup._replace(has_single_writer=app.driver.single_writer)
+        self._companion: CompanionWatch | None = None
+        if app.plugins.hook.queuety_companion(app=app):
+            self._companion = CompanionWatch(startup, burst=burst)
+            startup = startup._replace(defaults=self._companion.defaults)
+            apply_defaults(app, startup.defaults)
         self._settings = settings = app.settings.worker
         self._processes = settings.processes or usable_cpus()
         self._received = 0
@@ -79,18 +89,17 @@ class Worker:
         self._has_logged_start = False
         self._queues = ServedQueues(app, self._on_more_queues)
         self._is_listed = False
+        self._ready_pulse = ready_pulse(app.driver.location)
 
         self._reactor = reactor = Reactor()
         self._engine = engine = Engine(app, self._stop_jobs, self._on_settled)
         engine.on_released = self._wake
         self._reporter = Reporter(app.plugins.hook.queuety_run_observer(app=app), app.is_kept)
         deliver = functools.partial(reactor.post, self._on_claimed)
-        capped = CappedClaims(engine.caps, self._processes * settings.threads)
+        self._capped = capped = CappedClaims(engine.caps, self._processes * settings.threads)
         self._claimer = Claimer(engine, app.driver, settings, capped, deliver, self._on_timers)
         self._claimer.is_burst = burst
         self._idle_watch = IdleWatch(app.driver, engine.outage, self._queues, settings.lease)
-        startup = messages.Startup(sys.path, pickle.dumps(app), log.getEffectiveLevel())
-        startup = startup._replace(has_single_writer=app.driver.single_writer)
         self._preparer = RemotePreparer(startup)
         self._pool = Pool(
             settings,
@@ -116,7 +125,8 @@ class Worker:
         keep_freed_memory(CLAIM_BYTES // 2)
         app, pulse = self._app, Pulse(self._app.driver.location)
         services: list[Loop] = [*self._engine.loops, self._claimer, self._chores, self._idle_watch]
-        with signals.on_shutdown(self.stop), _collecting_seldom(), self._preparing_in_runners():
+        on_signal = functools.partial(self._reactor.post, self._on_stop)
+        with signals.on_shutdown(on_signal), _collecting_seldom(), self._preparing_in_runners():
             try:
                 self._pool.turn()  # Runners start up while we reach the database.
                 if app.settings.migrate:
@@ -136,8 +146,11 @@ class Worker:
                 )
                 self._turn_until_stopped(pulse, Watchdog(services, self._settings.lease))
             finally:
+                self._ready_pulse.stop()
                 self._preparer.ask_pool = None
                 self._close(services)
+                if self._companion:
+                    self._companion.close()
                 pulse.stop()
                 self._plugin_services.pulse.stop()
             app.plugins.hook.queuety_worker_stopped(app=app)
@@ -153,6 +166,8 @@ class Worker:
     def reload(self) -> None:
         """Replace the runners, to load changed code. Running jobs finish in the old ones."""
         self._reactor.post(self._pool.renew_runners)
+        if self._companion:
+            self._companion.reload()
 
     @contextlib.contextmanager
     def _preparing_in_runners(self) -> Iterator[None]:
@@ -180,6 +195,7 @@ class Worker:
         while time.monotonic() < self._give_up_at:
             watchdog.check()
             pulse.beat(watchdog.stuck)
+            self._ready_pulse.beat_while(pool.is_ready and self._engine.may_claim)
             self._plugin_services.beat()
             timeout = min(pool.turn(), self._settings.lease / 10)
             orphans.reap()
@@ -202,9 +218,10 @@ class Worker:
         is_clogged = self._engine.held >= most or self._engine.is_full
         self._watch_for_idling(is_clogged)
         if not is_clogged and self._engine.may_claim:
-            self._claimer.allow(received + feeder.wanted(), received + feeder.needed())
+            quotas = feeder.quotas()
+            self._claimer.allow(received + feeder.wanted(), received + feeder.needed(), quotas)
         else:
-            self._claimer.allow(received, received)
+            self._claimer.allow(received, received, {})
 
     def _watch_for_idling(self, is_clogged: bool) -> None:
         """Threads stand idle for want of a runner, or behind outcomes that cannot be stored."""
@@ -233,25 +250,28 @@ class Worker:
             service.join(max(deadline - time.monotonic(), 0.1))
         self._reactor.close()
 
-    def _on_stop(self) -> None:
+    def _on_stop(self, signal: str | None = None) -> None:
         if self._give_up_at < math.inf:
             log.warning("Stopping now. Running jobs are handed back.")
             self._give_up_at = 0
         else:
             grace = self._settings.shutdown_grace
-            log.info("Stopping. Running jobs have %g s; signal again to hand them back.", grace)
-            self._begin_stopping()
+            allowed = "may finish" if grace >= _ENDLESS_GRACE else f"have {grace:g} s"
+            log.info("Stopping. Running jobs %s; signal again to hand them back.", allowed)
+            self._begin_stopping(signal)
 
     def _stop_unless_stopping(self) -> None:
         """Like `stop`, but it never counts as the second call."""
         self._reactor.post(lambda: self._begin_stopping() if self._give_up_at == math.inf else None)
 
-    def _begin_stopping(self) -> None:
+    def _begin_stopping(self, signal: str | None = None) -> None:
         self._give_up_at = time.monotonic() + self._settings.shutdown_grace
         self._claimer.stop()
         for service in (self._chores, *self._plugin_services):
             service.stop()
         self._pool.drain()
+        if self._companion:
+            self._companion.stopping(signal)
 
     def _stop_jobs(self, claims: Collection[ClaimKey]) -> None:
         self._reactor.post(self._pool.stop_jobs, claims)
@@ -262,6 +282,8 @@ class Worker:
     def _on_claimed(self, claimed: Claimed) -> None:
         self._received += len(claimed.claims)
         self._pool.feeder.accept(claimed)
+        if self._burst and not claimed.claims:
+            self._pool.feeder.lobby.hurry()
 
     def _on_settled(self, runs: Sequence[tuple[Claim, Outcome]], states: dict[int, State]) -> None:
         """Called on the settler's thread."""
@@ -278,7 +300,7 @@ class Worker:
 
     def _on_runner_ready(self, ready: messages.Ready) -> None:
         self._queues.add(ready.queues)
-        self._claimer.known_names = ready.names
+        self._claimer.known_names, self._capped.bundled = ready.names, ready.bundles
         if self._has_logged_start:
             return
         self._has_logged_start = True
@@ -295,6 +317,8 @@ class Worker:
             log.warning("%s", one_line(warning))
         for service in (self._chores, *self._plugin_services):
             service.start()
+        if self._companion:
+            self._companion.ready(self._engine.id)
 
     def _on_more_queues(self, queues: list[str]) -> None:
         self._claimer.serve(queues)

@@ -112,7 +112,7 @@ def test_a_write_refused_just_after_a_claim_holds_up_rescues_too(scene, monkeypa
     claimer = Claimer(
         engine, app.driver, app.settings.worker, CappedClaims({}, 0), delivered.append, print
     )
-    claimer.allow(1, 1)
+    claimer.allow(1, 1, {})
     with monkeypatch.context() as patch:
         patch.setattr(app.driver, "amend", refuse)
         claimer.step()

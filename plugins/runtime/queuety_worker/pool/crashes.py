@@ -4,11 +4,11 @@ import time
 
 from queuety_core import Failure, Outcome, storable
 from queuety_worker import signals
-from queuety_worker.pool.runner_process import RunnerProcess, RunnerState
+from queuety_worker.pool.runner_process import RunnerProcess, RunnerState, claims_of
 
 
 def outcome_after_death(runner: RunnerProcess, serial: int) -> Outcome:
-    """Return the outcome of a job that had started in the runner, and did not report."""
+    """Return the outcome for each job of a task that had started there, and did not report."""
     now = time.monotonic()
     ended = Outcome("returned", finished=now, begun=True)
     limit = runner.deadlines.get(serial)
@@ -20,11 +20,14 @@ def outcome_after_death(runner: RunnerProcess, serial: int) -> Outcome:
     if serial in runner.unacknowledged and len(runner.tasks) > 1:
         note = "It ran past its limit while some job kept the GIL or the event loop to itself."
         return ended._replace(kind="suspect", note=note)
+    is_shared = len(claims_of(runner.tasks[serial])) > 1
     if limit and limit.at <= now:
+        if is_shared:
+            return ended._replace(kind="suspect", note="A call that it shared ran past its limit.")
         failure = Failure("JobTimeout", f"{limit.message} Its process was killed.")
     elif runner.state is RunnerState.KILLING:
         return ended._replace(note="Its process was stopped, through no fault of this job.")
-    elif len(runner.tasks) > 1:
+    elif is_shared or len(runner.tasks) > 1:
         return ended._replace(kind="suspect", note=f"{death} while it ran beside other jobs.")
     else:
         failure = Failure("RunnerCrashed", f"{death}.")

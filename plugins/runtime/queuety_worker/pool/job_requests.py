@@ -9,7 +9,7 @@ from queuety_core import Message
 from queuety_engine import Engine
 from queuety_worker import messages
 from queuety_worker.pool.reactor import Reactor
-from queuety_worker.pool.runner_process import LookAhead, RunnerProcess, claim_of
+from queuety_worker.pool.runner_process import LookAhead, RunnerProcess, claims_of
 
 _SHARED_PATIENCE = 0.4
 """How long a question for many jobs may take before its runner counts as stalled."""
@@ -32,13 +32,14 @@ class JobRequests:
             self._ask(runner, subject, *details)
         elif kind == messages.UNSENT:
             task = runner.tasks.get(details[0])
-            self._answer(runner, subject, task and self._engine.unsent(claim_of(task)))
+            self._answer(runner, subject, task and self._engine.unsent(claims_of(task)[0]))
         elif subject in runner.tasks:  # If not, it comes from a thread that has outlived its job.
             self._about_job(runner, kind, subject, *details)
 
     def _about_job(self, runner: RunnerProcess, kind: int, serial: int, *details: Any) -> None:
         if kind == messages.PROGRESS:
-            self._engine.set_progress(claim_of(runner.tasks[serial]), *details)
+            for claim in claims_of(runner.tasks[serial]):
+                self._engine.set_progress(claim, *details)
         elif kind == messages.LOOKING_AHEAD:
             runner.looking_ahead = LookAhead(serial, time.monotonic())
         elif kind == messages.ACKNOWLEDGED:

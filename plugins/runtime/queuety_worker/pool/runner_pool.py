@@ -7,16 +7,17 @@ import time
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
-from queuety_core import ClaimKey, ConfigError, Outcome
+from queuety_core import Claim, ClaimKey, ConfigError, Outcome
 from queuety_engine import Engine
 from queuety_worker import messages
+from queuety_worker.bundles import Bundle
 from queuety_worker.pool.capacity import Capacity
 from queuety_worker.pool.crashes import outcome_after_death
 from queuety_worker.pool.feeder import Feeder
 from queuety_worker.pool.job_requests import JobRequests
 from queuety_worker.pool.prefetch import MOST_AHEAD, STALL_SECONDS
 from queuety_worker.pool.reactor import Reactor
-from queuety_worker.pool.runner_process import Crash, RunnerProcess, RunnerState, claim_of
+from queuety_worker.pool.runner_process import Crash, RunnerProcess, RunnerState, claims_of
 from queuety_worker.signals import describe_exit
 
 if TYPE_CHECKING:
@@ -88,12 +89,13 @@ class Pool:
     def stop_jobs(self, claims: Collection[ClaimKey]) -> None:
         """Stop or hand back these claims' jobs: they were cancelled, or are no longer ours."""
         for runner in self._runners:
-            for serial in [
-                n for n, task in runner.tasks.items() if ClaimKey.of(claim_of(task)) in claims
-            ]:
-                self.feeder.hand_back(runner.take_back())
-                if serial in runner.tasks:
-                    runner.cancel(serial)
+            for serial, task in list(runner.tasks.items()):
+                if isinstance(task, Bundle):
+                    self._stop_in_bundle(runner, serial, task, claims)
+                elif ClaimKey.of(claims_of(task)[0]) in claims:
+                    self.feeder.hand_back(runner.take_back())
+                    if serial in runner.tasks:
+                        runner.cancel(serial)
         self.feeder.withdraw(claims)
 
     def ask_to_prepare(self, number: int, request: bytes) -> None:
@@ -141,7 +143,19 @@ class Pool:
             at - now for each in self._runners for at, _ in each.deadlines.values() if at > now
         ]
         quiet = self.is_idle and not any(runner.is_leaving for runner in self._runners)
+        deadlines += [each.due - now for each in self.feeder.lobby.waiting if each.due > now]
         return min([0.5 if quiet else _CHECK_SECONDS, *deadlines])
+
+    def _stop_in_bundle(
+        self, runner: RunnerProcess, serial: int, bundle: Bundle, keys: Collection[ClaimKey]
+    ) -> None:
+        """A task that has started goes on for as long as any of its jobs is wanted."""
+        named = {claim for claim in bundle.claims + bundle.rest if ClaimKey.of(claim) in keys}
+        if named - bundle.stopped:
+            bundle.stopped |= named
+            self.feeder.hand_back(runner.take_back())
+            if serial in runner.tasks and bundle.stopped.issuperset(bundle.claims):
+                runner.cancel(serial)
 
     def _is_short(self) -> bool:
         suspects, capacity = self.feeder.suspects, self._capacity
@@ -230,6 +244,8 @@ class Pool:
     def _has_too_many(self, runner: RunnerProcess, now: float) -> bool:
         """Whether the jobs fed ahead would wait too long, or add to results that have piled up."""
         waiting = len(runner.tasks) - self._settings.threads
+        if waiting == 1 and runner.ending_bundle(now):
+            return self._engine.is_full
         return waiting > 0 and (
             now - runner.active_at > STALL_SECONDS
             or self.feeder.prefetch.is_too_many(waiting)
@@ -247,8 +263,8 @@ class Pool:
         for message in received:
             if message[0] == messages.OUTCOME:
                 task, outcome = runner.finish(message[1]), _as_outcome(message[2])
-                if isinstance(task, Crash):
-                    runs.append((task.claim, outcome))
+                if not isinstance(task, Claim):
+                    runs.append((claims_of(task)[0], outcome))
                     continue
                 runs.append((task, outcome))
                 if outcome.started and outcome.finished:
@@ -258,13 +274,25 @@ class Pool:
             else:
                 self._on_message(runner, *message)
         if runs:
-            self.feeder.prefetch.observe(len(runs), seconds)
-            runner.active_at = time.monotonic()
-            runner.served += len(runs)
             self._engine.settle(runs, more_soon=len(runner.tasks) >= self._settings.threads)
-            most = self._settings.max_memory_mb
-            if most and _megabytes(runner) > most:
-                self._retire(runner)
+            self._after_tasks(runner, len(runs), seconds)
+
+    def _on_outcomes(
+        self, runner: RunnerProcess, serial: int, fields: list[Any], seconds: float
+    ) -> None:
+        bundle = runner.finish(serial)
+        assert isinstance(bundle, Bundle)
+        runner.shared_waits.pop(serial, None)
+        self.feeder.on_bundle_ended(bundle, [it and _as_outcome(it) for it in fields], seconds)
+        self._after_tasks(runner, 1, seconds)
+
+    def _after_tasks(self, runner: RunnerProcess, count: int, seconds: float) -> None:
+        self.feeder.prefetch.observe(count, seconds)
+        runner.active_at = time.monotonic()
+        runner.served += count
+        most = self._settings.max_memory_mb
+        if most and _megabytes(runner) > most:
+            self._retire(runner)
 
     def _on_message(
         self, runner: RunnerProcess, kind: int, subject: Any = None, *details: Any
@@ -273,7 +301,10 @@ class Pool:
             self._has_started, self._short_since = True, math.inf
             if runner.state is RunnerState.STARTING:
                 runner.state = RunnerState.READY
+            self.feeder.lobby.rules = subject.bundles
             self._on_ready(subject)
+        elif kind == messages.OUTCOMES:
+            self._on_outcomes(runner, subject, *details)
         elif kind == messages.REFUSED:
             runner.dismiss(patience=0)
             self._failed_to_start(subject)
@@ -324,9 +355,11 @@ class Pool:
                 if isinstance(task, Crash):
                     self._engine.settle([task])  # Recording it may be what ended this runner.
                 elif (outcome := outcome_after_death(runner, serial)).kind == "error":
-                    self.feeder.add_crash(Crash(task, outcome))
+                    self.feeder.add_crash(Crash(claims_of(task)[0], outcome))
                 else:
-                    self._engine.settle([(task, outcome)])
+                    self._engine.settle([(claim, outcome) for claim in claims_of(task)])
+                if isinstance(task, Bundle):
+                    self._engine.hand_back(task.rest)
             if runner.state is RunnerState.STARTING:
                 self._failed_to_start(f"A runner {describe_exit(runner.process.returncode or 0)}.")
         finally:

@@ -16,6 +16,8 @@ from typing import Any, NamedTuple, TypeAlias
 from queuety_core import Claim, Outcome, TimeLimit
 from queuety_engine import payload_size
 from queuety_worker import messages, signals
+from queuety_worker.bundles import Bundle
+from queuety_worker.pool.prefetch import STALL_SECONDS
 
 log = logging.getLogger("queuety")
 
@@ -40,12 +42,14 @@ class Crash(NamedTuple):
     outcome: Outcome
 
 
-Task: TypeAlias = Claim | Crash
-"""What a runner can be given: a job to run, or a crash to record."""
+Task: TypeAlias = Claim | Bundle | Crash
+"""What a runner can be given: a job or a bundle to run, or a crash to record."""
 
 
-def claim_of(task: Task) -> Claim:
-    return task.claim if isinstance(task, Crash) else task
+def claims_of(task: Task) -> Sequence[Claim]:
+    if isinstance(task, Bundle):
+        return task.claims
+    return [task.claim if isinstance(task, Crash) else task]
 
 
 class LookAhead(NamedTuple):
@@ -104,6 +108,8 @@ class RunnerProcess:
 
         self.tasks: dict[int, Task] = {}
         """What was fed and is neither reported nor taken back, by serial number."""
+        self.singles: dict[int, Bundle | Claim] = {}
+        """Those of the tasks that were given one by one. Any that a local cap counts is here."""
         self.deadlines: dict[int, TimeLimit] = {}
         self.cancelled_at: dict[int, float] = {}
         self.unacknowledged: set[int] = set()
@@ -136,6 +142,22 @@ class RunnerProcess:
         self._send_tickets(serials)
         rows = [(n, c[:], start_by) for n, c in zip(serials, claims, strict=True)]
         self.feed.send_rows(rows, payload_size(claims))
+
+    def give_one(self, task: Bundle | Claim, start_by: float) -> None:
+        if isinstance(task, Bundle):
+            (serial,) = self._number([task])
+            self._send_tickets([serial])
+            self.feed.send([messages.RunBundle(serial, [c[:] for c in task.claims], start_by)])
+        else:
+            self.give([task], start_by)
+        self.singles[self._serial] = task
+
+    def ending_bundle(self, now: float) -> Bundle | None:
+        """Return the running bundle if, to judge by the last of its name, it is about to end."""
+        first = next(iter(self.singles.values()), None)
+        if not isinstance(first, Bundle):
+            return None
+        return first if abs(self.active_at + first.expected_seconds - now) < STALL_SECONDS else None
 
     def give_crash(self, crash: Crash) -> None:
         (serial,) = self._number([crash])
@@ -176,8 +198,8 @@ class RunnerProcess:
         return now - self._first_since
 
     def finish(self, serial: int) -> Task:
-        if self.deadlines or self.cancelled_at or self._told_overdue:
-            for by_serial in (self.deadlines, self.cancelled_at, self._told_overdue):
+        if self.deadlines or self.cancelled_at or self._told_overdue or self.singles:
+            for by_serial in (self.deadlines, self.cancelled_at, self._told_overdue, self.singles):
                 by_serial.pop(serial, None)
             self.unacknowledged.discard(serial)
         return self.tasks.pop(serial)

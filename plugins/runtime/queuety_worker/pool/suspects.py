@@ -47,6 +47,10 @@ class Suspects:
         return not (self.waiting or self._starting)
 
     @property
+    def unstarted(self) -> list[Claim]:
+        return [*self.waiting, *self._starting]
+
+    @property
     def have_the_worker(self) -> bool:
         if self._isolated_in and (
             self._isolated_in.state is RunnerState.READY or self._isolated_in not in self._runners
@@ -78,8 +82,7 @@ class Suspects:
 
     def remove(self, keys: Collection[ClaimKey] | None = None) -> list[Claim]:
         """Give up these claims, or all, and return those of them that were waiting here."""
-        claims = [*self.waiting, *self._starting]
-        removed = [claim for claim in claims if keys is None or ClaimKey.of(claim) in keys]
+        removed = [claim for claim in self.unstarted if keys is None or ClaimKey.of(claim) in keys]
         self.waiting = deque(claim for claim in self.waiting if claim not in removed)
         self._starting.difference_update(removed)
         return removed
@@ -134,6 +137,6 @@ class Suspects:
             return
         self._starting.remove(claim)
         if runner.state is RunnerState.RESERVED and runner in self._runners:
-            runner.give([claim], start_by)
+            runner.give_one(claim, start_by)
         else:
             self._engine.hand_back([claim])

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from queuety_core import Caps, Claim
 
@@ -20,7 +20,9 @@ class CappedClaims:
     def __init__(self, caps: Mapping[str, Caps], threads: int) -> None:
         self.caps = caps
         self._threads = threads
-        self._held = 0
+        self._held: set[tuple[int, int]] = set()
+        self.bundled: Collection[str] = ()
+        """The names of the jobs that run in bundles, and so need no thread each."""
         self._freed: Counter[str] = Counter()
         self._lock = threading.Lock()
         self._full_until = -math.inf
@@ -31,21 +33,21 @@ class CappedClaims:
         A thread is idle before its last outcome is stored. Under a full cap, a claim for it would
         get nothing, and would only delay the commit that frees the slot.
         """
-        room = self._threads - self._held
+        room = self._threads - len(self._held)
         return room if time.monotonic() < self._full_until else max(room, idle_threads)
 
-    def add(self, queue: str, count: int, *, asked: int) -> None:
-        if count < asked:
+    def add(self, queue: str, claims: Sequence[Claim], *, asked: int) -> None:
+        if len(claims) < asked:
             self._full_until = time.monotonic() + _FULL_SECONDS
         with self._lock:
-            self._held += count
-            self._freed -= Counter({queue: count})
+            self._held.update(claim[:2] for claim in claims if claim.name not in self.bundled)
+            self._freed -= Counter({queue: len(claims)})
 
     def remove(self, claims: Iterable[Claim]) -> None:
-        ended = Counter(claim.queue for claim in claims if claim.queue in self.caps)
+        ended = [claim for claim in claims if claim.queue in self.caps]
         with self._lock:
-            self._held -= ended.total()
-            self._freed += ended
+            self._held.difference_update(claim[:2] for claim in ended)
+            self._freed.update(claim.queue for claim in ended)
 
     def take_freed(self, exhausted: Collection[str] = ()) -> bool:
         """Return whether slots came free since the last call that another worker could fill."""

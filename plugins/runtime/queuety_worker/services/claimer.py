@@ -19,6 +19,7 @@ from queuety_core import (
 )
 from queuety_engine import Engine, Loop, payload_size
 from queuety_worker.services.capped_claims import CappedClaims
+from queuety_worker.services.quota import Quota
 
 if TYPE_CHECKING:
     from queuety_core import WorkerSettings
@@ -77,6 +78,8 @@ class Claimer(Loop):
         """The queues that had nothing to claim, since the last news."""
         self._has_found_queues = False
         self._claimed = self._allowed = self._needed = 0
+        self._claimed_from_each = Counter[str]()
+        self._quotas: Mapping[str, Quota] = {}
         self._most = sys.maxsize
         """The most to claim at once, after large payloads or a timeout."""
         self._has_news = True
@@ -89,7 +92,7 @@ class Claimer(Loop):
         self.exhausted_at = -math.inf
         """When a search last began that found nothing to run."""
 
-    def allow(self, total: int, needed: int) -> None:
+    def allow(self, total: int, needed: int, quotas: Mapping[str, Quota]) -> None:
         """Set how many jobs may be claimed in all, since the worker started.
 
         A request for "n more" could cross with a claim under way, and be served twice.
@@ -98,7 +101,9 @@ class Claimer(Loop):
         more = total > max(self._allowed, self._claimed) or needed > max(
             self._needed, self._claimed
         )
+        more |= quotas != self._quotas
         self._allowed, self._needed = total, needed
+        self._quotas = quotas  # Last, so that whoever reads it first finds totals at least as new.
         if more and len(self._empty) < len(self._queues):
             self.wake()
 
@@ -177,14 +182,8 @@ class Claimer(Loop):
     def _claim(self) -> None:
         """Serve the queues in turn with equal shares, or in strict order."""
         settings = self._settings
-        while (wanted := self._wanted()) > 0 and not self._stopped.is_set():
-            capped_room = self._capped.room_for(idle_threads=self._needed - self._claimed)
-            if not (live := self._live_queues(with_capped=capped_room > 0)):
-                return
-            queue = live[0]
-            limit = wanted if settings.strict_order else math.ceil(wanted / len(live))
-            if queue in self._capped.caps:
-                limit = min(limit, capped_room)
+        while not self._stopped.is_set() and (choice := self._next_claim()):
+            queue, limit = choice
             limit, lapses_at = min(limit, self._most), time.monotonic() + settings.lease
             claims = self._claim_from(queue, limit)
             size = payload_size(claims)
@@ -196,18 +195,36 @@ class Claimer(Loop):
             if claims:
                 self._most = max(1, min(2 * self._most, _BATCH_BYTES * len(claims) // (size + 1)))
                 self._claimed += len(claims)
+                self._claimed_from_each[claims[0].queue] += len(claims)
                 self._deliver(self._examine(Claimed(claims, lapses_at)))
                 if self._has_news or time.monotonic() >= min(self._poll_at, self._timers_at):
                     self.wake()  # A busy queue must not hide news of the others, or timers.
                     return
 
-    def _live_queues(self, *, with_capped: bool) -> list[str]:
+    def _next_claim(self) -> tuple[str, int] | None:
+        """Return the queue to claim from now, and how many jobs."""
+        quotas = self._quotas
+        if any(each.received != self._claimed_from_each[queue] for queue, each in quotas.items()):
+            return None  # Only the main thread can tell how many tasks the last claim has made.
+        if (wanted := self._wanted()) <= 0 and not any(each.top_up for each in quotas.values()):
+            return None
+        capped_room = self._capped.room_for(idle_threads=self._needed - self._claimed)
+
+        def jobs_for(queue: str, tasks: int) -> int:
+            tasks = min(tasks, capped_room) if queue in self._capped.caps else tasks
+            return quotas[queue].jobs_for(tasks) if queue in quotas else tasks
+
+        if not (live := [queue for queue in self._live_queues() if jobs_for(queue, wanted) > 0]):
+            return None
+        share = wanted if self._settings.strict_order else math.ceil(wanted / len(live))
+        return live[0], jobs_for(live[0], share)
+
+    def _live_queues(self) -> list[str]:
         """Return the queues that may have a job to claim, in the order in which to try them."""
         if not self._has_found_queues and len(self._queues) > _FEW_QUEUES:
             self._empty = set(self._queues).difference(self._driver.ready_queues())
             self._has_found_queues = True
-        live = [queue for queue in self._queues if queue not in self._empty]
-        return live if with_capped else [queue for queue in live if queue not in self._capped.caps]
+        return [queue for queue in self._queues if queue not in self._empty]
 
     def _wanted(self) -> int:
         is_full = self._engine.held_bytes > _MOST_HELD_BYTES
@@ -222,7 +239,7 @@ class Claimer(Loop):
             self._poll_at = 0  # It may have been stored all the same.
             raise
         if queue in self._capped.caps:
-            self._capped.add(queue, len(claims), asked=limit)
+            self._capped.add(queue, claims, asked=limit)
         return claims
 
     def _examine(self, claimed: Claimed) -> Claimed:
