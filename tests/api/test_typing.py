@@ -16,12 +16,17 @@ pytestmark = pytest.mark.timeout(600)
 ROOT = Path(__file__).parents[2]
 
 PROGRAM = """\
+import functools
+import sqlite3
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any, assert_type
+from pathlib import Path
+from typing import Annotated, Any, assert_type
 
 from queuety import Chain, Dispatchable, Job, JobFailed, JobRecord, Middleware, Queuety, RateLimited
-from queuety import Timeout, Worker, aio, current, job, step
+from queuety import Inject, JobId, Timeout, Worker, aio, child, current, job, step
+from queuety import chunked
 from queuety import Timeot as Timeot  # wrong
 from queuety.testing import QueuetyFixture
 
@@ -60,18 +65,18 @@ class Plain:
 
 
 app = Queuety("memory://")
-assert_type(Send(to="a").dispatch(delay=30), int)
+assert_type(Send(to="a").dispatch(delay=30), JobId[str])
 assert_type(resize("a.png"), str)
-assert_type(resize.dispatch("a.png", width=1), int)
-assert_type(app.push_many([Plain(1), resize.job("a.png")], priority=1), list[int])
+assert_type(resize.dispatch("a.png", width=1), JobId[str])
+assert_type(app.push_many([Plain(1), resize.job("a.png")], priority=1), list[JobId[Any]])
 assert_type(app.jobs(state="failed"), list[JobRecord])
 assert_type(Chain(Plain(1), Plain(2)), Chain)
 assert_type(Worker(app), Worker)
-step("count", lambda: 3)
+assert_type(step("count", lambda: len("a")), int)
 
 
 async def main() -> None:
-    assert_type(await app.aio.push(Send(to="a"), delay=1), int)
+    assert_type(await app.aio.push(Send(to="a"), delay=1), JobId[str])
     assert_type(await app.aio.jobs(limit=1), list[JobRecord])
     await app.aio.push(Send(to="a"), delay="soon")  # wrong
     await aio.sleep("nap", "long")  # wrong
@@ -102,6 +107,147 @@ def index(page: int) -> None: ...
 
 app.push(index.job(1), expires=timedelta(hours=1))
 app.push(index.job(1), expires="soon")  # wrong
+
+
+@dataclass
+class Quote:
+    cents: int
+
+    def close(self) -> None: ...
+
+
+@job(middleware=lambda: [Log()], failed=print)
+def price(cents: int) -> Quote:
+    return Quote(cents)
+
+
+@job
+async def fetch(url: str) -> Quote:
+    return Quote(len(url))
+
+
+assert_type(price.dispatch(950).result(timeout=10), Quote)
+assert_type(fetch.options(delay=5).dispatch("a").result(), Quote)
+assert_type(app.result(app.push(fetch.job("a"))), Quote)
+assert_type(app.result(7), Any)
+assert_type(app.push(Plain(1)), JobId[None])
+assert_type(app.push(price, {"cents": 1}), JobId[Any])
+assert_type(child("a", price.job(1)), Quote)
+assert_type(child("b", fetch.options(queue="q").job("a")), Quote)
+assert_type(child("c", Send(to="a")), str)
+assert_type(child("d", Chain(Plain(1))), Any)
+later: Callable[[int], int] = price.dispatch
+functools.partial(price.dispatch, 1)()
+price.options(delay="soon")  # wrong
+price.options(delay=1).dispatch("dear")  # wrong
+
+
+async def results() -> None:
+    assert_type(await price.options(delay=5).dispatch_async(950), JobId[Quote])
+    assert_type(await app.aio.result(await fetch.dispatch_async("a")), Quote)
+    assert_type(await Send(to="a").dispatch_async(delay=1), JobId[str])
+    assert_type(await aio.step("a", lambda: fetch("a")), Quote)
+    assert_type(await aio.step("b", lambda: price(1)), Quote)
+    assert_type(await aio.child("c", fetch.job("a")), Quote)
+    await fetch.dispatch_async(1)  # wrong
+
+
+class Session:
+    async def __aenter__(self) -> "Session":
+        return self
+
+    async def __aexit__(self, *_: object) -> None: ...
+
+
+async def get_session() -> AsyncIterator[Session]:
+    yield Session()
+
+
+Database = Annotated[sqlite3.Connection, Inject(lambda: sqlite3.connect(""))]
+
+
+@job
+async def search(session: Annotated[Session, Inject(get_session)], page: int) -> str:
+    return ""
+
+
+@job(queue="q")
+def both(session: Annotated[Session, Inject(get_session)], database: Database, page: int) -> int:
+    return page
+
+
+@job
+def as_default(page: int, token: str = Inject(lambda: "t")) -> int:
+    return page
+
+
+class Embed(Dispatchable):
+    session: Session = Inject(get_session)
+    page: int
+
+    def handle(self) -> int:
+        return self.page
+
+
+assert_type(search.dispatch(page=3), JobId[str])
+assert_type(search.options(delay=1).dispatch(3), JobId[str])
+assert_type(both.job(3).dispatch(), JobId[int])
+assert_type(as_default.dispatch(3), JobId[int])
+assert_type(Embed(page=3).dispatch(), JobId[int])
+search.dispatch(page="3")  # wrong
+search.dispatch()  # wrong
+search.dispatch(Session(), 3)  # wrong
+both.dispatch("3")  # wrong
+Inject(get_session, scope="job")  # wrong
+
+
+# None of these first parameters is taken for a resource.
+@job
+def ordinary(path: Path, quote: Quote, extra: dict[str, Any]) -> int:
+    return 1
+
+
+@job
+def closes(quote: Quote, page: int) -> None: ...
+
+
+@job
+def anything(data: Any, page: int) -> None: ...
+
+
+@job
+def second(session: Annotated[Session, Inject(get_session)], data: Any) -> None: ...
+
+
+assert_type(ordinary.dispatch(Path(), Quote(1), {}), JobId[int])
+ordinary.dispatch(Quote(1), {})  # wrong
+closes.dispatch(Quote(1), 1)
+closes.dispatch(1)  # wrong
+anything.dispatch("a", 1).result()
+anything.dispatch(data="a", page=1)
+second.dispatch(data=1)
+
+
+@chunked(size=8, wait=0.1, queue="gpu")
+def embed(pages: list[str], session: Annotated[Session, Inject(get_session)]) -> list[Quote]:
+    return [Quote(1) for _ in pages]
+
+
+@chunked()
+async def rank(
+    session: Annotated[Session, Inject(get_session)], pages: list[str]
+) -> list[Quote | Exception]:
+    return [Quote(1) for _ in pages]
+
+
+@chunked()
+def store(pages: list[str]) -> None: ...
+
+
+assert_type(embed.dispatch("a"), JobId[Quote])
+assert_type(rank.options(delay=1).dispatch("a"), JobId[Quote])
+assert_type(store.dispatch("a"), JobId[None])
+embed.dispatch(["a"])  # wrong
 """
 WRONG = {number for number, line in enumerate(PROGRAM.splitlines(), 1) if "# wrong" in line}
 

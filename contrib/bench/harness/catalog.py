@@ -125,6 +125,7 @@ _OTHERS = (
         peer_cases=_PEER_FEATURES,
     ),
     Workload("unique", QUEUETY),
+    Workload("chunks", QUEUETY, rounds=3),
     Workload("sequences", QUEUETY, cases=("plain", "in-order"), rounds=3),
     Workload("quota", QUEUETY, rounds=1),
     Workload("costs", QUEUETY, rounds=1),
@@ -159,7 +160,18 @@ _OTHERS = (
     Workload("history", QUEUETY, cases=("history-on", "history-off")),
 )
 
-WORKLOADS = {workload.name: workload for workload in (*_BESIDE_PEERS, *_WITH_PAYLOADS, *_OTHERS)}
+# These run only their own workload, so they join after the others have chosen their sides.
+_TASK_SIDES = {
+    "tasks-celery": SideEntry("celery_tasks", "redis", drain_jobs=3_000),
+    "tasks-queuety-postgres": SideEntry("celery_tasks", "postgres", drain_jobs=15_000),
+    "tasks-queuety-sqlite": SideEntry("celery_tasks", "sqlite", drain_jobs=15_000),
+    "tasks-queuety-redis": SideEntry("celery_tasks", "redis", drain_jobs=15_000),
+}
+SIDES |= _TASK_SIDES
+CANVAS_CASES = ("chains", "one-chain", "chords", "one-chord")
+_TASKS = Workload("tasks", tuple(_TASK_SIDES), (*PROCESSES, *CANVAS_CASES), rounds=3)
+
+WORKLOADS = {each.name: each for each in (*_BESIDE_PEERS, *_WITH_PAYLOADS, *_OTHERS, _TASKS)}
 GROUPS = {
     "peers": [workload.name for workload in _BESIDE_PEERS],
     "payloads": [workload.name for workload in _WITH_PAYLOADS],

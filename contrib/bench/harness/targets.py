@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from harness.catalog import (
+    CANVAS_CASES,
     CAP_CASES,
     FOLLOWER_CASES,
     GROWTH_CASES,
@@ -65,6 +66,7 @@ def _on_either_database(side: str) -> Iterator[Target]:
     yield Target("expiry", "longest stall, s", side, "≤", 1)
     yield Target("schedules", "% of a core, idle with all", side, "≤", 1)
     yield Target("schedules", "last push after the tick, s", side, "≤", 5)
+    yield Target("chunks", "% of ideal", side, "≥", 90)
     yield Target("threads", "% of ideal", side, "≥", 90)
     yield Target("straggler", "worst delay, ms", side, "≤", 500)
     for case in GROWTH_CASES[1:]:
@@ -104,6 +106,12 @@ def _on_redis() -> Iterator[Target]:
             yield Target("growth", figure, "queuety-redis", "≤", 2, case, versus_case="empty")
 
 
+def _with_celerys_tasks() -> Iterator[Target]:
+    side = "tasks-queuety-postgres"
+    for case, times in {"1-process": 4, **dict.fromkeys(CANVAS_CASES, 1)}.items():
+        yield Target("tasks", "tasks/s", side, "≥", times, case, "tasks-celery", case)
+
+
 def _on_mysql() -> Iterator[Target]:
     for side in ON_MYSQL:
         yield Target("drain", "jobs/s", side, "≥", 0.25, versus_side=POSTGRES)
@@ -130,6 +138,7 @@ TARGETS = (
     *_on_either_database(SQLITE),
     *_on_mysql(),
     *_on_redis(),
+    *_with_celerys_tasks(),
     Target("features", "jobs/s", POSTGRES, "≥", 3, "steps", "dbos", "steps"),
     Target("trips", "round trips, a lock", POSTGRES, "≤", 2),
     Target("trips", "round trips, a first step", POSTGRES, "≤", 2),

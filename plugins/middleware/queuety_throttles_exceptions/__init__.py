@@ -88,7 +88,8 @@ class ThrottlesExceptions:
         cell = f"{_PREFIX}#{hashlib.blake2b(name.encode(), digest_size=16).hexdigest()}"
         self._refuse_if_open(run, cell)
         outside = _counted_outside.get()
-        if _Counting(run, cell) in outside:
+        # The failure of a call for several jobs is nobody's yet, and smaller calls will repeat it.
+        if run.together or _Counting(run, cell) in outside:
             return next(job)
         token = _counted_outside.set((*outside, _Counting(run, cell)))
         try:

@@ -28,6 +28,8 @@ def journal_for(kind: str, name: str) -> Journal | Replay:
         ) from None
     if PLUGIN not in run.app.plugins.loaded:
         raise Fail('Steps need the plugin "durable". Take it out of disable_plugins.')
+    if run.together:
+        raise InvalidState(f"A {kind} is for one job, and this call does the work of several.")
     refuse_nesting()
     journal = _journal_of(run)
     journal.use(kind, as_name(name, f"A {kind}'s name"))

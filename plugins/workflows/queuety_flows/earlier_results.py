@@ -29,6 +29,8 @@ def results(*, indirect: bool = False) -> list[Any]:
     cannot be given as it was returned, this raises `Fail`.
     """
     run = current()
+    if run.together:
+        raise InvalidState("results() is for one job, and this call does the work of several.")
 
     def earlier(store: PartStore) -> list[Part]:
         if not (part := store.part_of(run.id, run.meta)):
