@@ -7,9 +7,11 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 
-from queuety import Batch, Dispatchable, InvalidState, Timeout, aio, current, job
+from queuety import Batch, Dispatchable, Inject, InvalidState, Timeout, aio, current, job
+from support.waiting import until
 
 shared = {}
+closed = []
 
 
 @pytest.fixture(autouse=True)
@@ -76,7 +78,45 @@ class Hangs(Dispatchable, max_attempts=1):
         await shared["finish"].wait()
 
 
+async def open_client():
+    shared["opened"] = shared.get("opened", 0) + 1
+    yield await loop_id()
+    closed.append(await loop_id())
+
+
+@job
+def takes_both(
+    each: int = Inject(loop_id), once: int = Inject(open_client, scope="process")
+) -> list[int]:
+    return [each, once]
+
+
+async def use_providers(queuety):
+    shared["loop"] = await loop_id()
+    for _ in range(2):
+        takes_both.dispatch()
+        [done] = await queuety.drain_async(raise_errors=True)
+        assert done.result == [shared["loop"]] * 2
+    assert (shared["opened"], closed) == (1, [])
+
+
+@pytest.fixture
+def closes_its_client():
+    """It comes before the other fixtures, and so looks after they have ended."""
+    closed.clear()
+    yield
+    until(lambda: closed == [shared["loop"]])
+
+
+@pytest.fixture
+async def outlives_the_queue():
+    yield
+
+
 class OnTheTestsLoop:
+    async def test_providers_are_opened_and_closed_on_it(self, closes_its_client, queuety):
+        await use_providers(queuety)
+
     async def test_steps_children_flows_and_middleware_run_on_it(self, queuety):
         family, blocking = parent.dispatch(), Blocking().dispatch()
         await queuety.drain_async(raise_errors=True)
@@ -139,9 +179,17 @@ class TestWithPytestAsyncio(OnTheTestsLoop):
     pass
 
 
+@pytest.mark.asyncio(loop_scope="module")
+async def test_a_provider_is_closed_though_the_loop_serves_later_tests(closes_its_client, queuety):
+    await use_providers(queuety)
+
+
 @pytest.mark.anyio
 class TestWithAnyio(OnTheTestsLoop):
-    pass
+    async def test_a_provider_is_closed_though_the_loop_outlives_the_queue(
+        self, closes_its_client, outlives_the_queue, queuety
+    ):
+        await use_providers(queuety)
 
 
 def test_a_loop_of_another_kind_is_told_what_to_do(queuety):

@@ -6,8 +6,9 @@ from decimal import Decimal
 from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy.ext.asyncio import AsyncSession
 
-from queuety import Batch, Dispatchable, Fail, results
+from queuety import Batch, Dispatchable, Fail, Inject, results
 from shop.db import Product, transaction
 from shop.mail import to_staff
 
@@ -24,13 +25,14 @@ class ImportRows(Dispatchable):
     tenant: str
     first: int
     rows: list[list[str]]
+    session: AsyncSession = Inject(transaction)
 
-    def handle(self) -> int:
-        with transaction() as session:
-            for number, cells in enumerate(self.rows, self.first):
-                row = _parse(number, cells)
-                price = int(row.price * 100)
-                session.merge(Product(tenant=self.tenant, sku=row.sku, name=row.name, price=price))
+    async def handle(self) -> int:
+        for number, cells in enumerate(self.rows, self.first):
+            row = _parse(number, cells)
+            price = int(row.price * 100)
+            product = Product(tenant=self.tenant, sku=row.sku, name=row.name, price=price)
+            await self.session.merge(product)
         return len(self.rows)
 
 

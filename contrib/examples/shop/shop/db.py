@@ -1,13 +1,17 @@
-"""The shop's tables. Money is in cents."""
+"""The shop's tables, and the providers of its sessions. Money is in cents."""
 
-import functools
-from contextlib import AbstractContextManager
+from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
-from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, sessionmaker
+from sqlalchemy.ext.asyncio import AsyncSession, async_sessionmaker, create_async_engine
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from queuety import ambient_app
+from queuety import Inject, ambient_app
+
+Sessions = async_sessionmaker[AsyncSession]
+
+_ASYNC_DRIVERS = {"sqlite": "sqlite+aiosqlite", "postgresql": "postgresql+psycopg"}
 
 
 class Base(DeclarativeBase):
@@ -45,15 +49,34 @@ class Payout(Base):
 
     key: Mapped[str] = mapped_column(primary_key=True)
     amount: Mapped[int]
+    account_ending: Mapped[str]
 
 
-@functools.cache
-def engine() -> sa.Engine:
-    return sa.create_engine(ambient_app().settings.url)
+class Review(Base):
+    __tablename__ = "reviews"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    tenant: Mapped[str]
+    text: Mapped[str]
+    stars: Mapped[int]
 
 
-def transaction() -> AbstractContextManager[Session]:
-    return sessionmaker(engine()).begin()
+async def open_database() -> AsyncIterator[Sessions]:
+    """One engine for each process: the web server's lifespan and the jobs both open this."""
+    url = sa.make_url(ambient_app().settings.url)
+    engine = create_async_engine(url.set(drivername=_ASYNC_DRIVERS[url.get_backend_name()]))
+    try:
+        yield async_sessionmaker(engine)
+    finally:
+        await engine.dispose()
+
+
+async def transaction(
+    sessions: Sessions = Inject(open_database, scope="process"),
+) -> AsyncIterator[AsyncSession]:
+    """A session that commits if the job returns, and otherwise rolls back."""
+    async with sessions.begin() as session:
+        yield session
 
 
 def money(cents: int) -> str:

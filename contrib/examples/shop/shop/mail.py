@@ -4,7 +4,10 @@ import os
 import smtplib
 from email.message import EmailMessage
 
+from sqlalchemy.ext.asyncio import AsyncSession
+
 from queuety import Dispatchable, Fail, Middleware, RateLimited, current
+from shop.db import Order
 
 MAILS_PER_MINUTE = 30
 
@@ -34,6 +37,12 @@ class SendMail(Dispatchable, queue="mail", max_attempts=8):
                 if all(code >= 500 for code, _ in error.recipients.values()):
                     raise Fail(f"{self.to} was refused for good.") from error
                 raise
+
+
+async def tell_buyer(session: AsyncSession, order: Order, subject: str, body: str) -> None:
+    """The sequence keeps news of a refund from overtaking a confirmation that is being retried."""
+    mail = SendMail(tenant=order.tenant, to=order.email, subject=subject, body=body)
+    await mail.dispatch_async(connection=session, sequence=f"order-{order.id}")
 
 
 def to_staff(tenant: str, subject: str, body: str) -> SendMail:

@@ -2,47 +2,56 @@
 
 from datetime import timedelta
 
-from queuety import Dispatchable, idempotency_key, step, wait_for
-from shop.db import Order, Payout, money, transaction
-from shop.mail import SendMail, to_staff
+from pydantic import SecretStr
+
+from queuety import Dispatchable, Inject, idempotency_key
+from queuety.aio import step, wait_for
+from shop.db import Order, Payout, Sessions, money, open_database
+from shop.mail import tell_buyer, to_staff
 
 APPROVAL = "approval"
 
 
 class Refund(Dispatchable):
     order: int
+    account: SecretStr  # Stored encrypted, and masked in errors and logs.
+    sessions: Sessions = Inject(open_database, scope="process")  # Each step commits by itself.
 
-    def handle(self) -> str:
+    async def handle(self) -> str:
         # If the job fails, as when nobody answers, or is cancelled, the order is released.
-        step("ask staff", self.ask_staff, undo=lambda _: self.close("paid", "was not reviewed"))
-        if not wait_for(APPROVAL, timeout=timedelta(days=3)):
-            step("decline", lambda: self.close("paid", "was declined"))
+        await step("ask staff", self.ask_staff, undo=self.release)
+        if not await wait_for(APPROVAL, timeout=timedelta(days=3)):
+            await step("decline", self.decline)
             return "declined"
-        step("pay", self.pay)
+        await step("pay", self.pay)
         return "refunded"
 
-    def ask_staff(self) -> None:
-        with transaction() as session:
-            order = session.get_one(Order, self.order)
+    async def ask_staff(self) -> None:
+        async with self.sessions.begin() as session:
+            order = await session.get_one(Order, self.order)
             order.status = "under review"
             body = f"Please approve or decline a refund of {money(order.total)}."
-            to_staff(order.tenant, f"Refund of order {order.id}", body).dispatch(connection=session)
+            mail = to_staff(order.tenant, f"Refund of order {order.id}", body)
+            await mail.dispatch_async(connection=session)
 
-    def pay(self) -> None:
-        with transaction() as session:
-            amount = session.get_one(Order, self.order).total
-            session.merge(Payout(key=idempotency_key(), amount=amount))
-        self.close("refunded", "has been paid")
+    async def release(self, _: None) -> None:
+        await self.close("paid", "was not reviewed")
 
-    def close(self, status: str, news: str) -> None:
-        with transaction() as session:
-            order = session.get_one(Order, self.order)
+    async def decline(self) -> None:
+        await self.close("paid", "was declined")
+
+    async def pay(self) -> None:
+        async with self.sessions.begin() as session:
+            amount = (await session.get_one(Order, self.order)).total
+            ending = self.account.get_secret_value()[-4:]
+            await session.merge(Payout(key=idempotency_key(), amount=amount, account_ending=ending))
+        await self.close("refunded", "has been paid")
+
+    async def close(self, status: str, news: str) -> None:
+        async with self.sessions.begin() as session:
+            order = await session.get_one(Order, self.order)
             if order.status != "under review":
                 return  # A step runs at least once, and this one has committed before.
             order.status = status
-            SendMail(
-                tenant=order.tenant,
-                to=order.email,
-                subject=f"Your refund {news}",
-                body=f"The refund of {money(order.total)} for order {order.id} {news}.",
-            ).dispatch(connection=session)
+            body = f"The refund of {money(order.total)} for order {order.id} {news}."
+            await tell_buyer(session, order, f"Your refund {news}", body)

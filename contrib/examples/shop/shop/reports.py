@@ -3,14 +3,17 @@
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncSession
 
-from queuety import Dispatchable, current
+from queuety import Dispatchable, Inject, current
 from shop.db import Order, money, transaction
 from shop.mail import to_staff
 
 
 class NightlyReport(Dispatchable):
-    def handle(self) -> None:
+    session: AsyncSession = Inject(transaction)
+
+    async def handle(self) -> None:
         # By its tick, not by the clock, so that a late run still reports on the right day.
         tick = datetime.fromisoformat(current().meta["scheduled_for"])
         end = tick.replace(hour=0, minute=0, second=0, microsecond=0)
@@ -20,9 +23,9 @@ class NightlyReport(Dispatchable):
             .where(Order.placed_at >= start, Order.placed_at < end)
             .group_by(Order.tenant)
         )
-        with transaction() as session:
-            for tenant, orders, total in session.execute(sales).all():
-                body = f"{orders} order(s), {money(total)} in all."
-                to_staff(tenant, f"Sales on {start:%Y-%m-%d}", body).dispatch(connection=session)
-            # The job ends with the commit that pushes its mail, so no crash can send it twice.
-            current().complete(session)
+        for tenant, orders, total in await self.session.execute(sales):
+            body = f"{orders} order(s), {money(total)} in all."
+            mail = to_staff(tenant, f"Sales on {start:%Y-%m-%d}", body)
+            await mail.dispatch_async(connection=self.session)
+        # The job ends with the commit that pushes its mail, so no crash can send it twice.
+        await current().app.aio.complete(self.session)

@@ -1,14 +1,16 @@
 import email
 import email.policy
+import secrets
 import socket
 from pathlib import Path
 
+import httpx
 import pytest
 import sqlalchemy as sa
 from aiosmtpd.controller import Controller
-from fastapi.testclient import TestClient
 from shop import db
 from shop.web import create_app
+from sqlalchemy.ext.asyncio import async_sessionmaker, create_async_engine
 
 CONFIG = Path(__file__).parent.parent / "queuety.toml"
 PASSWORD = "only-for-tests"
@@ -46,38 +48,62 @@ def mailbox(monkeypatch):
 
 
 @pytest.fixture
-def queuety_options():
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def queuety_options(monkeypatch):
+    monkeypatch.setenv("QUEUETY_ENCRYPTION__KEYS", secrets.token_hex(32))
     return {"config": CONFIG}
 
 
-@pytest.fixture
-def database_url(tmp_path, monkeypatch):
-    url = f"sqlite:///{tmp_path}/shop.db"
-    engine = sa.create_engine(url)
-    monkeypatch.setattr(db, "engine", lambda: engine)
-    yield url
-    engine.dispose()
+@pytest.fixture(scope="session")
+def database(tmp_path_factory):
+    """One for all the tests, since each rolls back what it wrote."""
+    path = tmp_path_factory.mktemp("shop") / "shop.db"
+    db.Base.metadata.create_all(sa.create_engine(f"sqlite:///{path}", poolclass=sa.NullPool))
+    return path
 
 
 @pytest.fixture
-def client(queuety, database_url, monkeypatch):
+async def api(queuety, database):
+    """The shop, whose requests and jobs all write within one transaction that never commits."""
+    engine = create_async_engine(f"sqlite+aiosqlite:///{database}", poolclass=sa.NullPool)
+    async with engine.connect() as connection:
+        await connection.exec_driver_sql("BEGIN")  # sqlite3 begins none for a savepoint.
+        api = create_app()
+        sessions = async_sessionmaker(connection, join_transaction_mode="create_savepoint")
+        api.state.sessions = sessions
+        queuety.override(db.open_database, lambda: sessions)
+        yield api
+
+
+@pytest.fixture
+def sessions(api):
+    return api.state.sessions
+
+
+@pytest.fixture
+async def client(api, sessions, monkeypatch):
     """A member of staff, in a shop that sells tea for the tenants `acme` and `globex`."""
     monkeypatch.setenv("SHOP_STAFF_PASSWORD", PASSWORD)
-    client = TestClient(create_app())
-    client.auth = ("staff", PASSWORD)
-    with db.transaction() as session:
+    async with sessions.begin() as session:
         for tenant in ("acme", "globex"):
             session.add(db.Product(tenant=tenant, sku="tea", name="Tea", price=450))
-    return client
+    async with httpx.AsyncClient(
+        transport=httpx.ASGITransport(api), base_url="http://shop", auth=("staff", PASSWORD)
+    ) as client:
+        yield client
 
 
 @pytest.fixture
 def buy(client):
     """Place an order, and return its address."""
 
-    def buy(tenant="acme", **changes):
+    async def buy(tenant="acme", **changes):
         order = {"email": "buyer@example.com", "sku": "tea"} | changes
-        response = client.post(f"/shops/{tenant}/orders", json=order).raise_for_status()
-        return f"/shops/{tenant}/orders/{response.json()['id']}"
+        response = await client.post(f"/shops/{tenant}/orders", json=order)
+        return f"/shops/{tenant}/orders/{response.raise_for_status().json()['id']}"
 
     return buy

@@ -5,17 +5,25 @@ import sys
 
 import pytest
 import sqlalchemy as sa
-from shop import db
+from shop.web import create_app, lifespan
 
 from queuety import Queuety
 
+pytestmark = pytest.mark.anyio
+
 
 @pytest.fixture
-def queuety(database_url):
-    """Takes the place of the in-memory fixture, for the fixtures that build the shop."""
+def database_url(tmp_path):
+    return f"sqlite:///{tmp_path}/shop.db"
+
+
+@pytest.fixture
+async def api(database_url, queuety_options):
+    """Takes the place of the shop whose jobs are in memory, and whose writes roll back."""
     with Queuety(database_url) as app:
         restore_default = app.set_default()
-        yield app
+        async with lifespan(api := create_app()):
+            yield api
         restore_default()
 
 
@@ -26,21 +34,25 @@ def work(database_url, queuety_options):
     return lambda: subprocess.run(command, check=True, timeout=100)
 
 
-def test_an_order_and_its_mail_commit_together(client, buy, queuety, work, mailbox):
+async def test_an_order_and_its_mail_commit_together(client, buy, sessions, work, mailbox):
     def fail_to_commit(connection):
         assert connection.scalar(sa.text("SELECT count(*) FROM queuety_jobs")) == 2
         raise OSError("The disk is full.")
 
-    kept = buy()
-    sa.event.listen(db.engine(), "commit", fail_to_commit, once=True)
+    kept = await buy()
+    sa.event.listen(sessions.kw["bind"].sync_engine, "commit", fail_to_commit, once=True)
     with pytest.raises(OSError, match="disk is full"):
-        buy(email="unlucky@example.com")
-    assert client.get("/shops/acme/orders/2").status_code == 404
+        await buy(email="unlucky@example.com")
+    assert (await client.get("/shops/acme/orders/2")).status_code == 404
 
-    client.post(f"{kept}/refund").raise_for_status()
-    client.post(f"{kept}/refund/verdict", json={"approved": True}).raise_for_status()
+    (
+        await client.post(f"{kept}/refund", json={"account": "DE02120300000000202051"})
+    ).raise_for_status()
+    (await client.post(f"{kept}/refund/verdict", json={"approved": True})).raise_for_status()
+    await client.post("/shops/acme/reviews", json={"text": "Great tea"})
     work()
-    assert client.get(kept).json()["status"] == "refunded"
+    assert (await client.get("/shops/acme/reviews")).json() == [{"text": "Great tea", "stars": 5}]
+    assert (await client.get(kept)).json()["status"] == "refunded"
     assert mailbox.to("unlucky@example.com") == []
     subjects = {subject for subject, _ in mailbox.to("buyer@example.com")}
     assert subjects == {"Order 1 is confirmed", "Your refund has been paid"}
