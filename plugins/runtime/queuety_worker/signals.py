@@ -16,10 +16,10 @@ _SHUTDOWN = (signal.SIGTERM, signal.SIGINT)
 
 
 @contextlib.contextmanager
-def _handling(numbers: list[Any], handler: Callable[[], None]) -> Iterator[None]:
+def _handling(numbers: list[Any], handler: Callable[..., None]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         numbers = []
-    previous = {number: signal.signal(number, lambda *_: handler()) for number in numbers if number}
+    previous = {number: signal.signal(number, handler) for number in numbers if number}
     try:
         yield
     finally:
@@ -27,12 +27,13 @@ def _handling(numbers: list[Any], handler: Callable[[], None]) -> Iterator[None]
             signal.signal(number, signal.SIG_DFL if old is None else old)
 
 
-def on_shutdown(handler: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
-    return _handling(list(_SHUTDOWN), handler)
+def on_shutdown(handler: Callable[[str], None]) -> contextlib.AbstractContextManager[None]:
+    """The handler is given the signal's name."""
+    return _handling(list(_SHUTDOWN), lambda number, _: handler(signal.Signals(number).name))
 
 
 def on_interrupt(handler: Callable[[], None]) -> contextlib.AbstractContextManager[None]:
-    return _handling([_INTERRUPT], handler)
+    return _handling([_INTERRUPT], lambda *_: handler())
 
 
 def exit_on_terminate() -> None:
