@@ -25,6 +25,7 @@ class Masker:
     def __init__(self, app: Queuety) -> None:
         self._rules = masker_for(app.settings)
         self.is_secret = self._rules.is_secret
+        self._show = app.plugins.hook.queuety_show_payload
 
     def value(self, value: Any, clean: Cleaner | None = None) -> Any:
         """Mask a JSON value. `clean` comes from `cleaner`, and also hides a job's secrets."""
@@ -38,24 +39,29 @@ class Masker:
 
     def job(self, job: JobRecord) -> JobRecord:
         clean, names = self.cleaner(job), ("payload", "meta", "options", "result")
+        job = dataclasses.replace(job, payload=self._seen(job.name, job.payload, job.meta))
         shown = {name: self.value(getattr(job, name), clean) for name in names}
         return dataclasses.replace(job, **shown, stored_payload=_HIDDEN, stored_result=_HIDDEN)
 
     def summary(self, job: JobRecord) -> JobRecord:
         """Mask only as much of a job as a row of a list shows, since masking takes time."""
         brief = dataclasses.replace(job, payload={}, meta={}, result=None, history=())
-        payload = self.value(_start_of(job.payload), self.cleaner(job))
+        seen = self._seen(job.name, job.payload, job.meta)
+        payload = self.value(_start_of(seen), self.cleaner(job))
         return dataclasses.replace(self.job(brief), payload=payload)
 
     def row(self, row: JobRow) -> JobRow:
         """Mask the columns of a stored job that filters look into."""
         payload, meta = json.loads(row.payload), json.loads(row.meta or "{}")
         clean = self._rules.for_values(payload, meta, json.loads(row.result or "null"), row.options)
-        shown = self.value(payload, clean)
+        shown = self.value(self._seen(row.name, payload, meta), clean)
         return row._replace(
             payload=row.payload if shown == payload else json.dumps(shown),
             meta=json.dumps(self.value(meta, clean)),
         )
+
+    def _seen(self, name: str, payload: Any, meta: Any) -> Any:
+        return self._show(name=name, payload=payload, meta=meta) or payload
 
 
 def _start_of(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Commands that report on jobs."""
 
+import dataclasses
 import json
 from typing import Any
 
@@ -58,6 +59,10 @@ def jobs(app: Queuety, limit: int, before: int | None, as_json: bool, **filters:
 def show(app: Queuety, id: int, as_json: bool) -> None:
     """Show a job, with each of its attempts."""
     job = app.get(id)
+    if seen := app.plugins.hook.queuety_show_payload(
+        name=job.name, payload=job.payload, meta=job.meta
+    ):
+        job = dataclasses.replace(job, payload=seen)
     if as_json:
         print_json(job)
         return
