@@ -19,7 +19,10 @@ _WINDOWS_A_SECOND = 10
 def time_limits(request: Any) -> tuple[float | None, float | None]:
     """Return the hard and the soft limit: the call's, or the task's, or the application's."""
     (hard, soft), task = request.time_limits, request.task
-    return hard or task.time_limit, soft or task.soft_time_limit
+    hard = hard or task.time_limit
+    if hard and current().app.settings.worker.timeout and hard == task.app.conf.task_time_limit:
+        hard = None  # `[worker] timeout` takes the place of the application's limit.
+    return hard, soft or task.soft_time_limit
 
 
 @contextlib.contextmanager

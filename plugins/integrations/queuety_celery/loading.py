@@ -31,6 +31,7 @@ def _load(app: Queuety) -> Any:
             found.set_default()
             found.loader.init_worker()
             found.finalize()
+            _bind_time_limits(found)
             return found
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
@@ -43,3 +44,10 @@ def _load(app: Queuety) -> Any:
         f'[celery] app: "{name}" is a {type(found).__name__}, and not a Celery application. '
         'Name one as "module:attribute".'
     )
+
+
+def _bind_time_limits(celery: Any) -> None:
+    """Celery 5.6 leaves the application's limits to its worker's pool."""
+    for task in celery.tasks.values():
+        task.time_limit = task.time_limit or celery.conf.task_time_limit
+        task.soft_time_limit = task.soft_time_limit or celery.conf.task_soft_time_limit

@@ -10,6 +10,8 @@ from queuety_core import Section
 class CelerySettings(Section):
     app: str | None = None
     """As for `celery -A`. Without it, a worker runs no task."""
+    node: str = "celery@%h"
+    """As for `celery worker -n`."""
     beat: bool = False
     priority: Literal["high-first", "low-first"] = "high-first"
     redeliver: bool = False
