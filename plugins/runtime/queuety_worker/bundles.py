@@ -51,7 +51,7 @@ class Bundle:
         runs += [(claim, Outcome("returned")) for claim in left if claim in self.stopped]
         if not (left := [claim for claim in left if claim not in self.stopped]):
             return runs, None
-        went_well = all(outcomes) and any(it.kind in ("done", "deferred") for _, it in runs)
+        went_well = any(it.kind in ("done", "deferred") for _, it in runs)
         size = 2 * len(pairs) if went_well else max(1, len(pairs) // 2)
         return runs, Bundle(left[:size], left[size:], is_sequel=True)
 
