@@ -32,8 +32,8 @@ from queuety_core.jobs.preparer import Preparer, plugin_values
 from queuety_core.model.extensions import AmbientTransaction, CallerConnection, Insert
 from queuety_core.model.keys import PAUSED, is_internal_job
 from queuety_core.model.messages import Channel, Opening, Request
-from queuety_core.model.outcomes import Outcome
 from queuety_core.model.options import PushOptions
+from queuety_core.model.outcomes import Outcome
 from queuety_core.model.records import (
     Change,
     JobRecord,

@@ -98,9 +98,13 @@ class AsyncQueuety:
     async def push(
         self, job: Any, payload: Mapping[str, Any] | None = None, **options: "Unpack[Pushing]"
     ) -> "JobId[Any]": ...
-    async def push(self, *args: Any, **kwargs: Any) -> Any:
+    async def push(
+        self, job: Any, payload: Any = None, *, connection: Any = None, **options: Any
+    ) -> Any:
         """Store a job, and return its id, as `Queuety.push` does."""
-        return await self._run("write", self._app.push, *args, **kwargs)
+        return await self._run(
+            "write", self._app.push, job, payload, connection=connection, **options
+        )
 
     @overload
     async def result(self, id: "JobId[R]", timeout: Duration | None = None) -> R: ...
@@ -147,6 +151,7 @@ class AsyncQueuety:
         return await self.call(self._app.transact_or_defer, work, connection=connection)
 
     push_many = _async_version(Queuety.push_many, "write")
+    insert = _async_version(Queuety.insert, "write")
     process_next = _async_version(Queuety.process_next, "unbounded")
     get = _async_version(Queuety.get, "read")
     jobs = _async_version(Queuety.jobs, "read")

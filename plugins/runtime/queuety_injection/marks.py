@@ -9,7 +9,7 @@ from collections import ChainMap
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, NoReturn, TypeAlias
 
-from queuety_core import ConfigError, PayloadError
+from queuety_core import ConfigError, InvalidArgument, PayloadError
 
 Scope: TypeAlias = Literal["attempt", "process"]
 Names: TypeAlias = Mapping[str, Any]
@@ -118,6 +118,8 @@ def name_of(provider: Any) -> str:
 def _evaluated(text: str, names: Any) -> Any:
     try:
         found = eval(text, {**names} if "lambda" in text else {}, _Lenient(names))
-    except (NameError, AttributeError, TypeError, SyntaxError):
+    except InvalidArgument:
+        raise  # `Inject` has refused its arguments.
+    except Exception:
         return None  # It is a stored field's then, and the codec says what is wrong with it.
     return _evaluated(found, names) if isinstance(found, str) and found != text else found
