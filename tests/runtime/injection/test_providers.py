@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import pydantic
 import pytest
-from fastapi import Depends
 
 from queuety import (
     Dispatchable,
@@ -148,6 +147,8 @@ def test_each_kind_of_provider_serves_both_kinds_of_job_and_shares_their_context
 
 
 def test_a_fastapi_dependency_is_used_as_it_is(queuety):
+    Depends = pytest.importorskip("fastapi").Depends
+
     async def get_user(name: Annotated[str, Depends(plain)], db=Depends(session), limit=5):  # noqa: B008
         yield name, db, limit
 
