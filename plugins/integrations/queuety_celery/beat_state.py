@@ -60,8 +60,14 @@ class BeatState:
 
     def forget_all_but(self, names: Iterable[str]) -> None:
         """An entry that was removed must start afresh if it comes back, and not seem overdue."""
-        if gone := self._app.scan(f"{self._key}:").keys() - set(map(self._entry_key, names)):
-            self._app.transact(lambda tx: [tx.remove(key) for key in sorted(gone)], detached=True)
+        gone = self._app.scan(f"{self._key}:").keys() - set(map(self._entry_key, names))
+
+        def forget(tx: Transaction) -> None:
+            for key in sorted(gone):
+                tx.remove(key)
+
+        if gone:
+            self._app.transact(forget, detached=True)
 
     def commit(
         self, sent: Writes, kept: Mapping[str, LastRun], unsaved: Mapping[str, LastRun]

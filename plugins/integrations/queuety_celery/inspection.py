@@ -41,7 +41,8 @@ class Inspection:
 
     def conf(self, node: Node, with_defaults: bool = False, **_: Any) -> Any:
         """The caller's own, since a worker's settings may hold secrets, and are not stored."""
-        return celerys.conf(types.SimpleNamespace(app=celery.current_app), with_defaults)
+        table = celerys.conf(types.SimpleNamespace(app=celery.current_app), with_defaults)
+        return {"include": list(celery.current_app.conf.include), **table}  # As a worker adds.
 
     def report(self, node: Node, **_: Any) -> dict[str, str]:
         return {"ok": celery.current_app.bugreport()}

@@ -43,3 +43,10 @@ def test_a_leader_that_stalls_stores_nothing_and_its_successor_knows_the_last_ru
         second.close()
         assert [turn(first, 59), turn(first, 2)] == [2, 3]
         first.close()
+
+        schedule, celery.conf.beat_schedule = celery.conf.beat_schedule, {}
+        with contextlib.closing(run_beat(app, celery)) as without_the_entry:
+            turn(without_the_entry)
+        celery.conf.beat_schedule = schedule
+        with contextlib.closing(run_beat(app, celery)) as with_it_again:
+            assert turn(with_it_again, 600) == 3
