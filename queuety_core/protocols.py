@@ -46,7 +46,7 @@ class Store(Protocol):
 
     @abstractmethod
     def insert(self, jobs: Sequence[NewJob]) -> list[int]:
-        """Store jobs and return their ids, in order. Ids rise and are never used again.
+        """Store pending jobs and return their ids, in order. Ids rise and are never used again.
 
         A job whose `unique_key` a live job holds is not stored, and gets the holder's id. That
         is a `HolderId`, unless this very call stored the holder.
@@ -89,7 +89,7 @@ class Store(Protocol):
 
     @abstractmethod
     def wake(self, query: Query) -> int:
-        """Make the matching jobs `ready`, available no later than now, without their `note`.
+        """Make the matching parked jobs `ready`, available no later than now, without their `note`.
 
         Returns how many there were.
         """
@@ -226,6 +226,10 @@ class Driver(Store, Protocol):
         """
         if target is not None:
             raise DatabaseError(f"The driver of {self.location} cannot mark it as moved.")
+
+    def recount(self) -> None:
+        """Correct any counts that are kept beside the jobs, which a user's own SQL passes by."""
+        return
 
     def risks(self) -> list[str]:
         """Return a sentence for each of the server's settings that could lose or leak a job."""

@@ -45,6 +45,9 @@ def fill(
             f" (SELECT 1 UNION ALL SELECT n + 1 FROM series WHERE n < {rows})"
             f" SELECT {literals} FROM series"
         )
+    if status in ("done", "failed"):
+        difference = f"'{queue}', '{status}', {count}"
+        database.execute(f"INSERT INTO queuety_counts (queue, status, jobs) VALUES ({difference})")
 
 
 def newest_id(database: Database) -> int:

@@ -148,6 +148,7 @@ _OTHERS = (
         rounds=1,
         limit_seconds=600,
     ),
+    Workload("counts", (*QUEUETY, *ON_MYSQL), rounds=1, limit_seconds=600),
     Workload("backlog", QUEUETY, cases=("1x", "10x"), rounds=1),
     Workload("flows", QUEUETY, cases=("1x", "10x"), rounds=1),
     Workload("copy", QUEUETY, cases=("1x", "10x"), rounds=1, limit_seconds=1200),

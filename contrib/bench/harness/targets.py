@@ -79,6 +79,8 @@ def _on_either_database(side: str) -> Iterator[Target]:
     yield Target("prune", "longest stall, s", side, "≤", 5)
     yield Target("idle", "% of a core", side, "≤", 1)
     yield Target("idle", "PSS, MiB", side, "≤", 100)
+    yield Target("counts", "queues, ratio", side, "≤", 2)
+    yield Target("counts", "stats, ratio", side, "≤", 2)
     yield Target("dashboard", "slowest page, ms", side, "≤", 1000)
     yield Target("dashboard", "retry, s", side, "≤", 10)
     yield Target("search", "matches or progress, s", side, "≤", 2)

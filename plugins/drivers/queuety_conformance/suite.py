@@ -5,6 +5,7 @@ from queuety_conformance.changing import ChangeChecks
 from queuety_conformance.claiming import ClaimChecks
 from queuety_conformance.concurrency import ConcurrencyChecks
 from queuety_conformance.copies import CopyChecks
+from queuety_conformance.counting import CountChecks
 from queuety_conformance.endings import EndingChecks
 from queuety_conformance.groups import GroupChecks
 from queuety_conformance.hosts import HostChecks
@@ -21,6 +22,7 @@ class DriverSuite(
     InsertChecks,
     ClaimChecks,
     QueryChecks,
+    CountChecks,
     ChangeChecks,
     CellChecks,
     TransactionChecks,

@@ -24,7 +24,6 @@ from queuety_core import (
     Listener,
     NewJob,
     Settings,
-    Store,
 )
 from queuety_dbapi import DbapiConnection
 from queuety_mysql import errors, inserts, risks
@@ -134,6 +133,9 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
         self._schema.migrate()
         return VERSION
 
+    def recount(self) -> None:
+        self._atomically(MysqlStore.recount_within, self.begin_independent)
+
     def schema_sql(self, since: int) -> list[str]:
         return statements_since(since)
 
@@ -176,6 +178,15 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
 
     def store_on(self, execute: Execute) -> MysqlStore:
         return MysqlStore(execute)
+
+    def own_store_on(self, execute: Execute) -> MysqlStore:
+        return self.store_on(execute).keeping_counts_back()
+
+    def commit_store(self, cursor: Any, store: MysqlStore) -> None:
+        if write := store.last_write():
+            self._commit(cursor, f"{write[0]}; {_COMMIT}", write[1])
+        else:
+            super().commit_store(cursor, store)
 
     def check_schema(self) -> None:
         self._schema.check()
@@ -235,5 +246,5 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
         self.check_schema()
         return self._execute_unchecked(text, params)
 
-    def _transaction_unchecked(self) -> contextlib.AbstractContextManager[Store]:
+    def _transaction_unchecked(self) -> contextlib.AbstractContextManager[MysqlStore]:
         return self._own_transaction(lambda cursor: self.begin(cursor, False))

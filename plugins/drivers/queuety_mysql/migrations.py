@@ -10,6 +10,7 @@ statements name: columns, the indexes that it forces, and the row that its trans
 from typing import NamedTuple
 
 from queuety_mysql.sql import Execute
+from queuety_mysql.tables import COUNTS
 from queuety_upgrade import UNFINISHED
 
 
@@ -72,6 +73,7 @@ ALTERATIONS = (
 )
 
 LAST_STEPS = (
+    COUNTS,  # It is filled before the data is converted.
     # The lock keeps a slow process from asking again for a conversion that another has finished.
     f"INSERT IGNORE INTO queuety_cells (cell_key, content) SELECT '{UNFINISHED}', '{{}}' "
     "FROM queuety_schema WHERE version = 1 FOR UPDATE",

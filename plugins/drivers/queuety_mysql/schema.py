@@ -15,12 +15,12 @@ from queuety_core import (
     QueueMoved,
     SchemaError,
     Settings,
-    Store,
     UnfinishedCopy,
 )
 from queuety_mysql import moving, risks
 from queuety_mysql.migrations import ALTERATIONS, LAST_STEPS, Alteration
 from queuety_mysql.sql import NOW, Execute
+from queuety_mysql.store import MysqlStore
 from queuety_mysql.tables import DURING_COPY, FIRST_ROW, TABLES, VERSION
 from queuety_upgrade import UNFINISHED, WORKERS
 
@@ -48,7 +48,7 @@ class Schema:
     def __init__(
         self,
         execute: Execute,
-        transaction: Callable[[], AbstractContextManager[Store]],
+        transaction: Callable[[], AbstractContextManager[MysqlStore]],
         location: str,
         settings: Settings,
     ) -> None:
@@ -125,6 +125,8 @@ class Schema:
         if may_migrate and self._is_unfinished():
             from queuety_upgrade import convert_data
 
+            with self._transaction() as store:
+                store.recount_within()
             convert_data(self._transaction, self._location, self._settings)
         self._is_usable = True
 

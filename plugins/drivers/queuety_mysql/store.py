@@ -1,6 +1,7 @@
 """The `Store` protocol, on any way to execute a statement."""
 
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
@@ -16,6 +17,7 @@ from queuety_core import (
     NewJob,
     Query,
 )
+from queuety_mysql import counts
 from queuety_mysql.inserts import insert_jobs
 from queuety_mysql.ready_jobs import GROUPED, UNGROUPED
 from queuety_mysql.searches import BY_ID, LOCKS, Search, search_for
@@ -34,7 +36,7 @@ _CELL = ("cell_key", "content", "expires_at")
 _CELLS = f"SELECT {', '.join(_CELL)} FROM queuety_cells"
 
 
-class MysqlStore:
+class MysqlStore(counts.MysqlCounts):
     """Turns each `Store` call into statements. Those that write need a transaction."""
 
     def __init__(self, execute: Execute, read_outside: Execute | None = None) -> None:
@@ -71,17 +73,24 @@ class MysqlStore:
         if not rows:
             return {}
         running = self.execute(
-            "SELECT id, claim_token, holds FROM queuety_jobs FORCE INDEX (PRIMARY) "
+            "SELECT id, claim_token, holds, queue FROM queuety_jobs FORCE INDEX (PRIMARY) "
             f"WHERE id IN {numbers(row[0] for row in rows)} AND status = 'processing'"
             + LOCKS["skip" if skip_locked else "wait"],
             (),
         )
-        claims = {(job, token) for job, token, _ in running}
+        claims = {(job, token) for job, token, _, _ in running}
         changes = [(row[0], *row[2:]) for row in rows if (row[0], row[1]) in claims]
         update_jobs(self.execute, columns, changes, shared)
+        if "status" in (*columns, *shared):
+            queues = {job: queue for job, _, _, queue in running}
+            place = columns.index("status") + 1 if "status" in columns else 0
+            new = [
+                (queues[each[0]], each[place] if place else shared["status"]) for each in changes
+            ]
+            self.note_change(rows[0][0], reached=new)
         if "holds" in columns:
             return {change[0]: change[columns.index("holds") + 1] for change in changes}
-        stored = {job: keys for job, _, keys in running}
+        stored = {job: keys for job, _, keys, _ in running}
         return {change[0]: shared.get("holds", stored[change[0]]) for change in changes}
 
     def select(self, query: Query, *, lock: Lock = "no", bodies: bool = True) -> list[JobRow]:
@@ -109,10 +118,21 @@ class MysqlStore:
             return self._count_ready(query.queue, by) | self.count(
                 replace(query, statuses=others), by
             )
+        if counted := self.counted_statuses(query, by):
+            query = self.of_live_jobs(query)
         search, keys = search_for(query), [_GROUPINGS[name] for name in by]
-        text = search.unordered(", ".join([*keys, "COUNT(*)"]))
-        rows = self.execute(text + f" GROUP BY {', '.join(keys)}" * bool(keys), search.params)
-        return {tuple(key): count for *key, count in rows if count}
+        text, params = search.unordered(", ".join([*keys, "COUNT(*)"])), search.params
+        text += f" GROUP BY {', '.join(keys)}" * bool(keys)
+        if counted:  # In the same statement, so that a job that ends meanwhile is seen once.
+            sums, of_sums = counts.sums(counted, keys, query.queue)
+            text, params = f"{text} UNION ALL {sums}", params + of_sums
+        found: Counter[tuple[Any, ...]] = Counter()
+        for *key, count in self.execute(text, params):
+            found[tuple(key)] += int(count or 0)
+        return dict(+found)
+
+    def recount_within(self) -> None:
+        self.correct_counts(lambda: self.execute(counts.LOCK_RECOUNT, ()))
 
     def update(
         self,
@@ -120,7 +140,8 @@ class MysqlStore:
         rows: Sequence[Sequence[Any]],
         attempts: Sequence[AttemptRow] = (),
     ) -> None:
-        update_jobs(self.execute, columns, rows, {})
+        with self.noting_update(columns, rows):
+            update_jobs(self.execute, columns, rows, {})
         if "status" in columns:
             place = columns.index("status") + 1
             self.has_news |= any(row[place] in ("ready", "delayed") for row in rows)
@@ -132,7 +153,8 @@ class MysqlStore:
     def wake(self, query: Query) -> int:
         # A due job that is locked can be skipped, since the next timer finds it. A key is woken
         # only once, so wait for its locked jobs.
-        found = self._find(search_for(query), "id", "skip" if query.wait_keys is None else "wait")
+        search = search_for(self.of_live_jobs(query))
+        found = self._find(search, "id", "skip" if query.wait_keys is None else "wait")
         if found:
             self.has_news = True
             self.execute(
@@ -144,12 +166,13 @@ class MysqlStore:
         return len(found)
 
     def delete(self, ids: Sequence[int]) -> None:
-        targets = [("jobs", "PRIMARY", "id"), ("attempts", "queuety_attempts_job", "job_id")]
-        for table, index, column in targets if ids else ():
-            self._delete(f"queuety_{table}", index, f"{column} IN {numbers(ids)}")
+        if ids:
+            places = self.places_of(ids)
+            self._delete("queuety_jobs", "PRIMARY", f"id IN {numbers(ids)}")
+            self.note_change(ids[0], left=places.values())
+            self.clear_history(ids)
 
     def clear_history(self, ids: Sequence[int]) -> None:
-        """For a migration that rewrites it."""
         self._delete("queuety_attempts", "queuety_attempts_job", f"job_id IN {numbers(ids)}")
 
     def history(self, ids: Sequence[int]) -> list[AttemptRow]:
@@ -200,6 +223,7 @@ class MysqlStore:
     def insert_copies(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow]) -> None:
         for part in parts(rows):
             insert(self.execute, "queuety_jobs", _COLUMNS, part)
+            self.note_change(part[0].id, reached=((row.queue, row.status) for row in part))
         self.update([], [], attempts)
 
     def _count_ready(self, queue: str | None, by: Sequence[Grouping]) -> dict[tuple[Any, ...], int]:

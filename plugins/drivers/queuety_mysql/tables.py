@@ -106,6 +106,13 @@ _CELLS = f"""CREATE TABLE IF NOT EXISTS queuety_cells (
     INDEX queuety_expiring (expires_at)
 ) {_OPTIONS}"""
 
+COUNTS = f"""CREATE TABLE IF NOT EXISTS queuety_counts (
+    id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+    queue VARCHAR(255) NOT NULL,
+    status VARCHAR(10) NOT NULL,
+    jobs BIGINT NOT NULL
+) {_OPTIONS}"""
+
 # A row for each capped queue, which its claims lock.
 _LOCKS = f"""CREATE TABLE IF NOT EXISTS queuety_locks (
     queue VARCHAR(255) NOT NULL PRIMARY KEY
@@ -122,6 +129,6 @@ _SCHEMA = f"""CREATE TABLE IF NOT EXISTS queuety_schema (
     version INT NOT NULL
 ) {_OPTIONS}"""
 
-TABLES = (_JOBS, _ATTEMPTS, _CELLS, _LOCKS, _NEWS, _SCHEMA)
+TABLES = (_JOBS, _ATTEMPTS, _CELLS, COUNTS, _LOCKS, _NEWS, _SCHEMA)
 FIRST_ROW = f"INSERT IGNORE INTO queuety_schema VALUES (1, {VERSION})"
 """Each statement commits by itself. So each can be repeated, and the version is written last."""

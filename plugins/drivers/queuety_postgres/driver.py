@@ -120,6 +120,11 @@ class PostgresDriver(SqlDriver):
         cursor.execute(text, params, prepare=None if params else False, binary=bool(params))
         return list(cursor.fetchall()) if cursor.pgresult.nfields else []
 
+    def send_with_commit(
+        self, cursor: Any, statement: sa.Executable, params: dict[str, Any]
+    ) -> None:
+        cursor.connection.unsent += self._with_values(cursor, statement, params)
+
     def transaction(
         self, *, connection: Any = None, exclusive: bool = False
     ) -> contextlib.AbstractContextManager[Store]:
@@ -136,8 +141,7 @@ class PostgresDriver(SqlDriver):
         cursors: list[Any] = []
 
         def text_of(statement: sa.Executable, params: Mapping[str, Any]) -> str:
-            text, defaults = self._compile(statement)
-            return round_trips.with_values(cursors[-1], text, {**defaults, **params})
+            return self._with_values(cursors[-1], statement, params)
 
         def begin(cursor: Any) -> float:
             cursors.append(cursor)
@@ -247,6 +251,10 @@ class PostgresDriver(SqlDriver):
         cursor.connection.unsent += "SET LOCAL synchronous_commit = on;"
         super()._commit(cursor, "COMMIT")
         return rows
+
+    def _with_values(self, cursor: Any, statement: sa.Executable, params: Mapping[str, Any]) -> str:
+        text, defaults = self._compile(statement)
+        return round_trips.with_values(cursor, text, {**defaults, **params})
 
     def _jobs_table(self) -> str:
         return self.engine.dialect.identifier_preparer.format_table(self.sql.tables.jobs)

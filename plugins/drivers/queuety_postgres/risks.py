@@ -25,5 +25,5 @@ def risks(execute: Execute, jobs_table: str) -> Iterator[str]:
     for (role,) in execute(_VISITORS, {"jobs": jobs_table}):
         yield (
             f"An API's visitors, in the role {role}, can read or push jobs. For this table and "
-            f'the queue\'s three others, run: REVOKE ALL ON {jobs_table} FROM "{role}"'
+            f'the queue\'s four others, run: REVOKE ALL ON {jobs_table} FROM "{role}"'
         )

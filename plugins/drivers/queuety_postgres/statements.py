@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
 from queuety_postgres import api_roles
+from queuety_postgres.adopting import adopting
 from queuety_postgres.connections import BYTES_TYPE
 from queuety_sql import Statements
 
@@ -94,6 +95,10 @@ class PostgresStatements(Statements):
     def closing(self) -> Sequence[sa.Executable]:
         names = [self._qualified(table.name) for table in self.tables.metadata.sorted_tables]
         return [sa.text(api_roles.closing(names))]
+
+    def adopting(self, table: sa.Table) -> Sequence[sa.Executable]:
+        new, old = self._qualified(table.name), self._qualified(self.tables.jobs.name)
+        return [sa.text(adopting(new, old))]
 
     def replica_identity(self, table: sa.Table) -> Sequence[sa.Executable]:
         return [sa.text(_alter(table, "REPLICA IDENTITY FULL"))]

@@ -3,6 +3,7 @@
 from queuety_sql.base_claim import BaseClaim, QueueState
 from queuety_sql.base_driver import BaseSqlDriver
 from queuety_sql.batches import Layout
+from queuety_sql.counts import CountingStore
 from queuety_sql.driver import SqlDriver, parse_url
 from queuety_sql.errors import NotAllowed
 from queuety_sql.fitting import rows_within
@@ -16,6 +17,7 @@ __all__ = [
     "SCHEMA_VERSION",
     "BaseClaim",
     "BaseSqlDriver",
+    "CountingStore",
     "Execute",
     "Layout",
     "NotAllowed",

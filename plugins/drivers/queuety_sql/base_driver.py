@@ -107,6 +107,14 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
         """Make the caller's transaction ready for our writes, and return whether there is one."""
         return connection.in_transaction()
 
+    def own_store_on(self, execute: Callable[[Any, Any], list[Any]]) -> S:
+        """Return the store of a transaction that `commit_store` will end."""
+        return self.store_on(execute)
+
+    def commit_store(self, cursor: Any, store: S) -> None:
+        """Commit a transaction of the driver's own."""
+        self._commit(cursor, "COMMIT")
+
     def announce_on_commit(self, connection: DbapiConnection) -> None:
         """Tell listeners when the caller's transaction commits, if the database can."""
 
@@ -202,12 +210,12 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
             has_begun = False
             try:
                 with self.writing() as cursor:
-                    store = self.store_on(functools.partial(self._execute_on, cursor))
+                    store = self.own_store_on(functools.partial(self._execute_on, cursor))
                     if now := self._guarded(begin, cursor):
                         store.set_clock(now)
                     has_begun = True
                     yield store
-                    self._commit(cursor, "COMMIT")
+                    self.commit_store(cursor, store)
                 break
             except DatabaseUnavailable as error:
                 if has_begun or not (may_repeat and self._was_disconnected(error)):

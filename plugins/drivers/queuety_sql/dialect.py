@@ -76,6 +76,10 @@ class Dialect(abc.ABC):
         """Statements that keep the tables from those whom the database lets in by default."""
         return []
 
+    def adopting(self, table: sa.Table) -> Sequence[sa.Executable]:
+        """Statements that let all who may use the jobs' table use one that an upgrade adds."""
+        return []
+
     def size(self, text: Element) -> Element:
         """The size of a text, in bytes if the database can tell."""
         return sa.func.length(text, type_=sa.Integer)

@@ -79,6 +79,12 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore, Driver):
     def before_migrating(self, execute: Execute) -> None:
         """Keep other migrations out until this transaction ends."""
 
+    def send_with_commit(
+        self, cursor: Any, statement: sa.Executable, params: dict[str, Any]
+    ) -> None:
+        """Execute a transaction's last write, now or in the round trip of its `COMMIT`."""
+        self._execute_on(cursor, statement, params)
+
     # The protocol.
 
     def now(self) -> float:
@@ -113,6 +119,9 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore, Driver):
         self._schema.migrate()
         return SCHEMA_VERSION
 
+    def recount(self) -> None:
+        self._atomically(self._schema.recount, self.begin_independent)
+
     def schema_sql(self, since: int) -> list[str]:
         columns = self.column_names(self._execute_unchecked) if since else set()
         return [self._compile(step)[0].strip() for step in script(self.sql, since, columns)]
@@ -127,6 +136,7 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore, Driver):
         def insert(store: SqlStore) -> None:
             if rows:
                 store.run_batch(self.sql.for_insert_copies, Batch.of(JobRow._fields, rows))
+                store.note_change(rows[0].id, reached=((row.queue, row.status) for row in rows))
             store.update([], [], attempts)
 
         self._atomically(insert)
@@ -149,6 +159,14 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore, Driver):
 
     def store_on(self, execute: Execute) -> SqlStore:
         return SqlStore(self.sql, execute, row_locks=self._row_locks)
+
+    def own_store_on(self, execute: Execute) -> SqlStore:
+        return self.store_on(execute).keeping_counts_back()
+
+    def commit_store(self, cursor: Any, store: SqlStore) -> None:
+        if write := store.last_write():
+            self.send_with_commit(cursor, *write)
+        super().commit_store(cursor, store)
 
     @contextlib.contextmanager
     def borrowed_store(self, execute: Execute) -> Iterator[SqlStore]:

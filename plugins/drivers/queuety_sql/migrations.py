@@ -67,7 +67,8 @@ def refuse_old_workers(store: SqlStore, location: str) -> None:
 
 
 def _creation(sql: Statements) -> list[sa.Executable]:
-    version, tables = sql.tables.version, [sql.tables.jobs, sql.tables.attempts, sql.tables.cells]
+    version = sql.tables.version
+    tables = [sql.tables.jobs, sql.tables.attempts, sql.tables.cells, sql.tables.counts]
     indexes = sorted((i for table in tables for i in table.indexes), key=lambda i: str(i.name))
     return [
         sa.schema.CreateTable(version, if_not_exists=True),  # A driver may need it for a lock.
@@ -107,6 +108,8 @@ def _second(sql: Statements, columns: Collection[str]) -> list[sa.Executable]:
         # A concurrent build that was cut short leaves an index that cannot be used.
         *[sa.schema.DropIndex(grouped, if_exists=True)] * bool(sql.build_concurrently(grouped)),
         sa.schema.CreateIndex(grouped, if_not_exists=True),
+        sa.schema.CreateTable(sql.tables.counts),  # It is filled before the data is converted.
+        *sql.adopting(sql.tables.counts),
         *sql.tuning(),
         *sql.closing(),
         *sql.replica_identity(version),

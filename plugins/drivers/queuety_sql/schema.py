@@ -136,6 +136,9 @@ class Schema:
         if self._execute(self._sql.turns.for_any_group(), {})[0][0]:
             self.ungrouped_index.build()
 
+    def recount(self, store: SqlStore) -> None:
+        store.correct_counts(lambda: self._database.before_migrating(store.execute))
+
     def recheck(self) -> None:
         if self._is_usable:
             self._version(self._execute)
@@ -168,6 +171,8 @@ class Schema:
         elif state == "old":
             state = self._upgrade_tables(transaction)
         if state != "usable":
+            with transaction() as store:
+                self.recount(store)
             queuety_upgrade.convert_data(transaction, self._database.location, self._settings)
 
     def _upgrade_tables(self, transaction: Transaction) -> State:

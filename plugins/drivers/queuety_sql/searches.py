@@ -77,13 +77,13 @@ class Searches:
             where.insert(0, self._dialect.common_status(shape.statuses))
         return self.matching(sa.select(c.id).where(*where), shape._replace(statuses=None), "no")
 
-    def count(self, shape: Shape, by: tuple[str, ...]) -> sa.Executable:
-        """Count each status through its own index, all in one snapshot."""
+    def count(self, shape: Shape, by: tuple[str, ...]) -> list[sa.Select[Any]]:
+        """Count each status through its own index."""
         c = self._jobs.c
         minute = self._dialect.floor(c.finished_at / sa.literal_column("60.0", sa.Double))
         keys = [minute if name == "minute" else c[name] for name in by]
         parts = []
-        for status in shape.statuses or [None]:
+        for status in [None] if shape.statuses is None else shape.statuses:
             # Grouping by a status that is fixed anyway would cost a sort.
             known = [quoted(status) if status and key is c.status else key for key in keys]
             parts.append(
@@ -92,7 +92,7 @@ class Searches:
                 .where(*self._where(shape._replace(statuses=(status,) if status else None)))
                 .group_by(*(key for key in keys if not (status and key is c.status)))
             )
-        return sa.union_all(*parts)
+        return parts
 
     def matching(self, select: sa.Select[Any], shape: Shape, lock: str) -> sa.Select[Any]:
         c = self._jobs.c

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 
 from queuety_core import CLAIM_BYTES, AttemptRow, Claim
+from queuety_sql import count_statements
 from queuety_sql.batches import Layout
 from queuety_sql.dialect import Dialect, Element, param, quoted
 from queuety_sql.searches import Searches, Shape
@@ -122,6 +123,7 @@ class Statements(Dialect):
         return sa.select(name).where(name.is_not(None), paused.scalar_subquery().is_(None))
 
     def for_amend(self, layout: Layout) -> sa.Executable:
+        """Returns each id with its `holds`. If the status is written, the queue and that too."""
         c = self._jobs.c
         listed, changes = self._changes(layout)
         token = changes.pop("token")
@@ -132,7 +134,7 @@ class Statements(Dialect):
             sa.update(self._jobs)
             .where(listed, c.token == token, running)
             .values(changes or {"token": token})
-            .returning(c.id, c.holds)
+            .returning(c.id, c.holds, *[c.queue, c.status] * ("status" in changes))
         )
 
     def for_lock_ids(self) -> sa.Executable:
@@ -152,8 +154,28 @@ class Statements(Dialect):
     def for_ids_containing(self, shape: Shape, column: str, texts: int) -> sa.Executable:
         return self._searches.containing(shape, column, texts)
 
-    def for_count(self, shape: Shape, by: tuple[str, ...]) -> sa.Executable:
-        return self._searches.count(shape, by)
+    def for_count(
+        self, shape: Shape, by: tuple[str, ...], counted: tuple[str, ...]
+    ) -> sa.Executable:
+        """Count the rows of `shape`, and sum the statuses in `counted`, all in one snapshot."""
+        parts = self._searches.count(shape, by)
+        if counted:
+            in_queue = "queue" in shape.conditions
+            parts.append(count_statements.sums(self.tables, counted, by, in_queue=in_queue))
+        return sa.union_all(*parts)
+
+    def for_places(self) -> sa.Executable:
+        c = self._jobs.c
+        return sa.select(c.id, c.queue, c.status).where(self.listed(c.id, "ids")).with_for_update()
+
+    def for_add_differences(self) -> sa.Executable:
+        return count_statements.addition(self.tables, self)
+
+    def for_take_differences(self) -> sa.Executable:
+        return count_statements.removal(self.tables, self)
+
+    def for_miscounts(self) -> sa.Executable:
+        return count_statements.miscounts(self.tables)
 
     def for_wake(self, shape: Shape) -> sa.Executable:
         c = self._jobs.c
@@ -172,7 +194,8 @@ class Statements(Dialect):
         )
 
     def for_delete(self) -> sa.Executable:
-        return sa.delete(self._jobs).where(self.listed(self._jobs.c.id, "ids"))
+        c = self._jobs.c
+        return sa.delete(self._jobs).where(self.listed(c.id, "ids")).returning(c.queue, c.status)
 
     def for_add_history(self, layout: Layout) -> sa.Executable:
         table = self.tables.attempts

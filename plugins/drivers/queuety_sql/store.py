@@ -1,6 +1,7 @@
 """The `Store` protocol, on any way to execute a statement."""
 
 import itertools
+import operator
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -23,15 +24,17 @@ from queuety_core import (
     Query,
 )
 from queuety_sql.batches import Batch, Layout, as_json
+from queuety_sql.counts import CountingStore, Difference, Place, Write
 from queuety_sql.fitting import rows_within
 from queuety_sql.searches import Shape
 from queuety_sql.statements import Execute, Statements
 
 _ALL = (*LIVE, *ENDED)
 _PARAMS = tuple(f"p_{name}" for name in NewJob._fields)
+_ID_AND_HOLDS, _PLACE = operator.itemgetter(0, 1), operator.itemgetter(2, 3)
 
 
-class SqlStore:
+class SqlStore(CountingStore):
     """Turns each `Store` call into statements, and hands them to `execute`."""
 
     def __init__(self, sql: Statements, execute: Execute, *, row_locks: bool) -> None:
@@ -81,7 +84,10 @@ class SqlStore:
             singly = [self.amend(columns, [row], shared) for row in rows]
             return {job: holds for changed in singly for job, holds in changed.items()}
         batch.shared = {**shared, **batch.shared}
-        return dict(self.run_batch(self.sql.for_amend, batch))
+        changed = self.run_batch(self.sql.for_amend, batch)
+        if "status" in (*columns, *shared):
+            self.note_change(rows[0][0], reached=map(_PLACE, changed))
+        return dict(map(_ID_AND_HOLDS, changed))
 
     def select(self, query: Query, *, lock: Lock = "no", bodies: bool = True) -> list[JobRow]:
         shape, params = _shape(query)
@@ -104,8 +110,10 @@ class SqlStore:
             return {}
         if shape.statuses is None and set(shape.conditions) <= {"queue"}:
             shape = shape._replace(statuses=_ALL)
+        if counted := self.counted_statuses(query, by):
+            shape = shape._replace(statuses=tuple(s for s in shape.statuses or () if s in LIVE))
         counts: Counter[tuple[Any, ...]] = Counter()
-        for *key, count in self.run(self.sql.for_count(shape, tuple(by)), **params):
+        for *key, count in self.run(self.sql.for_count(shape, tuple(by), counted), **params):
             counts[tuple(key)] += count
         return dict(+counts)
 
@@ -117,7 +125,8 @@ class SqlStore:
     ) -> None:
         if rows and columns:
             batch = Batch.by_id(columns, rows)
-            self.run_batch(self.sql.for_update, batch)
+            with self.noting_update(columns, rows):
+                self.run_batch(self.sql.for_update, batch)
             if "status" in columns:
                 self.has_news |= not {"ready", "delayed"}.isdisjoint(batch.values_of("status"))
             else:
@@ -126,17 +135,18 @@ class SqlStore:
             self.run_batch(self.sql.for_add_history, Batch.of(AttemptRow._fields, attempts))
 
     def wake(self, query: Query) -> int:
-        shape, params = _shape(query)
+        shape, params = _shape(self.of_live_jobs(query))
         woken = len(self.run(self.sql.for_wake(shape), **params))
         self.has_news |= woken > 0
         return woken
 
     def delete(self, ids: Sequence[int]) -> None:
-        for statement in (self.sql.for_delete(), self.sql.for_delete_history()) if ids else ():
-            self.run(statement, ids=as_json(ids))
+        if ids:
+            removed = self.run(self.sql.for_delete(), ids=as_json(ids))
+            self.note_change(ids[0], left=((queue, status) for queue, status in removed))
+            self.clear_history(ids)
 
     def clear_history(self, ids: Sequence[int]) -> None:
-        """For a migration that rewrites it."""
         self.run(self.sql.for_delete_history(), ids=as_json(ids))
 
     def history(self, ids: Sequence[int]) -> list[AttemptRow]:
@@ -170,6 +180,19 @@ class SqlStore:
         if removed := [cell.key for cell in cells if cell.value is None]:
             self.send_cells(self.sql.for_remove_cells(), {"p_keys": as_json(removed)})
             self.has_news |= any(key.startswith(PAUSED) for key in removed)
+
+    def places_of(self, ids: Sequence[int]) -> dict[int, Place]:
+        found = self.run(self.sql.for_places(), ids=as_json(ids))
+        return {job: (queue, status) for job, queue, status in found}
+
+    def adding(self, differences: Sequence[Difference]) -> Write:
+        return self.sql.for_add_differences(), {"p_rows": as_json(differences)}
+
+    def take_differences(self) -> list[Difference]:
+        return self.run(self.sql.for_take_differences())
+
+    def miscounts(self) -> list[Difference]:
+        return self.run(self.sql.for_miscounts())
 
     def run_batch(self, statement: Callable[[Layout], sa.Executable], batch: Batch) -> list[Any]:
         rows = []

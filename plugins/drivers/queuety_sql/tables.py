@@ -82,6 +82,14 @@ class Tables:
             sa.Column("content", sa.Text, key="value"),
             sqlite_with_rowid=False,
         )
+        self.counts = sa.Table(
+            "queuety_counts",
+            metadata,
+            sa.Column("id", _ID, sa.Identity(), primary_key=True),
+            _required("queue", _KEY),
+            _required("status", sa.Text),
+            _required("jobs", sa.BigInteger),
+        )
         # Each index holds few states, so that jobs in one state do not slow the work on another.
         c = jobs.c
         _partial("ready", status_in("ready"), c.queue, c.priority.desc(), c.id)

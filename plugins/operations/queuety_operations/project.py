@@ -64,6 +64,7 @@ def migrate(app: Queuety, sql: bool, since: int, as_json: bool) -> None:
         raise click.UsageError("--since needs --sql.")
     else:
         version = app.driver.migrate()
+        app.driver.recount()
         report = {"version": version}
         text = one_line(f"{app.driver.location} has schema version {version}.")
     if as_json:

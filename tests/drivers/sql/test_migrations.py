@@ -73,6 +73,13 @@ def test_every_form_of_version_1_gets_the_layout_of_a_new_database(
         assert sql(sql_url, COMPRESSED) == sql(second_url, COMPRESSED) == expected
 
 
+def test_the_jobs_that_had_ended_are_counted(sql_url):
+    make_version_1(sql_url)
+    run_script(sql_url, f"{OLD_PUSH};UPDATE queuety_jobs SET status = 'done';{OLD_PUSH}")
+    with Queuety(sql_url) as app:
+        assert (app.stats().done, app.stats().pending) == (2, 1)
+
+
 def test_with_migrate_off_each_half_of_the_upgrade_is_left_to_the_command(sql_url):
     make_version_1(sql_url)
     with Queuety(sql_url, settings={"migrate": False}) as app:
@@ -212,6 +219,8 @@ def test_a_role_that_cannot_upgrade_is_told_who_can(own_server):
             app.push("job")
         run_script(url, ";".join(app.driver.schema_sql(1)))
         assert app.get(1).group == "a"
+        app.cancel(1)  # Its rights have passed to the table that the upgrade added.
+        assert app.stats().cancelled == 1
 
 
 def test_an_upgrade_works_through_a_pooler_and_in_a_named_schema(postgres_url):
