@@ -45,6 +45,6 @@ class RunMetrics:
             alike[_Labels(run.queue, run.name, run.outcome, run.state.value)].append(run.seconds)
         for labels, lengths in alike.items():
             durations = self._durations.labels(labels.queue, labels.name)
-            for seconds in filter(None, lengths):  # A run whose process died was not timed.
+            for seconds in filter(None, lengths):  # A job that never started was not timed.
                 durations.observe(seconds)
             self._runs.labels(*labels).inc(len(lengths))

@@ -77,8 +77,9 @@ def _tallies(
 
 
 def _has_failed(outcome: Outcome) -> bool:
-    """A middleware may defer a job whose `handle` has raised."""
-    return bool(outcome.failure) and outcome.kind in ("error", "failed", "deferred")
+    """A middleware may defer a job whose `handle` has raised. An unknown job never started."""
+    has_raised = bool(outcome.failure and outcome.started)
+    return has_raised and outcome.kind in ("error", "failed", "deferred")
 
 
 def _is_news(claim: Claim, outcome: Outcome, is_kept: IsKept) -> bool:

@@ -9,10 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from queuety_core import CommitUnknown, Conflict, DatabaseUnavailable, Queuety, RunTally
+from queuety_core import CommitUnknown, Conflict, DatabaseUnavailable, NewJob, Queuety, RunTally
 from queuety_history import cells
 from queuety_history.recorder import Recorder
+from queuety_history.report import report
 from queuety_history.summary import Histogram, Summary
+from support.clocked import ClockedDatabase
 from support.dashboard import client_for, text
 from support.waiting import until
 
@@ -35,6 +37,20 @@ def flaky():
 @job
 def asleep():
     raise Defer(3600)
+"""
+ENDED_BY_FORCE = """
+import os, signal, time
+from queuety import Timeout, job
+
+@job(max_attempts=1, middleware=[Timeout(0.2)])
+def hangs():
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    time.sleep(600)
+
+@job(max_attempts=1)
+def crashes():
+    time.sleep(0.2)
+    os._exit(1)
 """
 DAY = 86400
 
@@ -99,6 +115,42 @@ def test_a_running_worker_stores_runs_that_are_pruned_at_once_unless_disabled(sq
     project.work()
     assert until(lambda: figures(project.app))["jobs.quick"]["runs"] == 1
     until(lambda: not project.app.jobs())
+
+
+def test_a_killed_or_crashed_run_has_its_length_and_an_unknown_job_is_no_run(sqlite_project):
+    project = sqlite_project
+    project.define(ENDED_BY_FORCE)
+    hangs, _ = project.push("hangs"), project.push("crashes")
+    project.app.driver.insert([NewJob("{}", "jobs.unknown")])
+    project.burst()
+    found = figures(project.app)
+    assert {name: job["failed"] for name, job in found.items()} == {
+        "jobs.hangs": 1,
+        "jobs.crashes": 1,
+    }
+    (attempt,) = project.app.get(hangs).history
+    assert "killed" in attempt.message
+    assert found["jobs.hangs"]["run_median"] == pytest.approx(attempt.seconds, rel=0.06)
+    assert min(job["run_median"] for job in found.values()) > 0.18
+
+
+@pytest.mark.parametrize("period", cells.PERIODS.values(), ids=cells.PERIODS)
+def test_a_run_stays_for_its_whole_period_and_at_most_one_stretch_more(period):
+    clock, recorder, ran_at = ClockedDatabase(), Recorder(), []
+    with clock.open() as app:
+        for _ in range(60):
+            recorder.add({"mail": RunTally([0], [0.1])})
+            recorder.store(app)
+            ran_at.append(clock.now)
+            clock.now += period.length / 23
+            found = report(app, period.name, "runs")
+            since = found["since"].timestamp()
+            assert 0 <= clock.now - period.length - since < period.stretch
+            assert found["jobs"][0].runs == sum(moment >= since for moment in ran_at)
+        clock.now = ran_at[-1] + period.length
+        assert figures(app, period=period.name)["mail"]["runs"] >= 1
+        clock.now += period.stretch
+        assert (figures(app, period=period.name), app.scan(period.prefix)) == ({}, {})
 
 
 def test_each_period_has_only_its_own_runs(memory):

@@ -72,7 +72,7 @@ def test_a_workers_port_gives_outcomes_durations_and_depth(sqlite_project):
     assert metric("runs_total", name="jobs.crash", outcome="error", state="failed") == 1
     assert metric("run_duration_seconds_bucket", name="jobs.nap", le="0.1") == 0
     assert metric("run_duration_seconds_count", name="jobs.nap") == 2
-    assert metric("run_duration_seconds_count", name="jobs.crash") == 0
+    assert metric("run_duration_seconds_count", name="jobs.crash") == 1
     assert metric("jobs", queue="default", state="failed") == 2
     assert [metric("queue_depth", queue=queue) for queue in ("default", "unserved")] == [0, 1]
     assert [metric("queue_workers", queue=queue) for queue in ("default", "unserved")] == [1, 0]

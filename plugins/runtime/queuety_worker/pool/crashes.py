@@ -10,7 +10,7 @@ from queuety_worker.pool.runner_process import RunnerProcess, RunnerState, claim
 def outcome_after_death(runner: RunnerProcess, serial: int) -> Outcome:
     """Return the outcome for each job of a task that had started there, and did not report."""
     now = time.monotonic()
-    ended = Outcome("returned", finished=now, begun=True)
+    ended = Outcome("returned", runner.given_at[serial], now, begun=True)
     limit = runner.deadlines.get(serial)
     death = f"Its process {signals.describe_exit(runner.process.returncode or 0)}"
     if serial in runner.cancelled_at:

@@ -24,6 +24,9 @@ log = logging.getLogger("queuety")
 STOP_GRACE = 0.9
 """How long a job has to stop by itself, before its runner is killed."""
 
+_SHARED_PATIENCE = 0.5
+"""How long a question for many jobs may take before its runner counts as stalled."""
+
 _KILL_SECONDS = 5.0
 _STACK_BYTES = 64 * 1024
 _RECORD_CRASH_SECONDS = 30.0
@@ -108,6 +111,8 @@ class RunnerProcess:
 
         self.tasks: dict[int, Task] = {}
         """What was fed and is neither reported nor taken back, by serial number."""
+        self.given_at: dict[int, float] = {}
+        """When each task was fed. One that does not start within a moment is taken back."""
         self.singles: dict[int, Bundle | Claim] = {}
         """Those of the tasks that were given one by one. Any that a local cap counts is here."""
         self.deadlines: dict[int, TimeLimit] = {}
@@ -123,6 +128,8 @@ class RunnerProcess:
         self.retired_at = math.inf
         self.active_at = time.monotonic()
         self.looking_ahead: LookAhead | None = None
+        self.shared_asks: dict[int, float] = {}
+        """When each unanswered question for many jobs was asked, by its number."""
         self.shared_waits: defaultdict[int, float] = defaultdict(float)
         """Per serial number, the seconds that a job waited for an answer on behalf of a batch."""
         self.stuck_since: float | None = None
@@ -135,6 +142,12 @@ class RunnerProcess:
     @property
     def is_leaving(self) -> bool:
         return self.state in (RunnerState.RETIRING, RunnerState.EXITING, RunnerState.KILLING)
+
+    def is_stalled(self, now: float) -> bool:
+        """Whether it has finished nothing of late, and is not about to hear from the database."""
+        if now - self.active_at <= STALL_SECONDS:
+            return False
+        return all(now - at > _SHARED_PATIENCE for at in self.shared_asks.values())
 
     def give(self, claims: Sequence[Claim], start_by: float = math.inf) -> None:
         """Send jobs to run. The runner hands back those that it comes to after `start_by`."""
@@ -172,6 +185,7 @@ class RunnerProcess:
         serials = range(self._serial + 1, self._serial + 1 + len(tasks))
         self._serial = serials[-1]
         self.tasks.update(zip(serials, tasks, strict=True))
+        self.given_at.update(dict.fromkeys(serials, time.monotonic()))
         return serials
 
     def _send_tickets(self, serials: Sequence[int]) -> None:
@@ -202,6 +216,7 @@ class RunnerProcess:
             for by_serial in (self.deadlines, self.cancelled_at, self._told_overdue, self.singles):
                 by_serial.pop(serial, None)
             self.unacknowledged.discard(serial)
+        del self.given_at[serial]
         return self.tasks.pop(serial)
 
     def cancel(self, serial: int) -> None:
