@@ -161,11 +161,6 @@ def queuety_run_observer(app: Queuety) -> Callable[[Sequence[RunReport]], None] 
     """
 
 
-@hookspec
-def queuety_overdue_jobs(app: Queuety) -> Mapping[str, int]:
-    """Count, by queue, the waiting jobs that this plugin would wake now if a worker were alive."""
-
-
 @hookspec(firstresult=True)
 def queuety_explain_wait(app: Queuety, row: JobRow) -> str | None:
     """Say in a sentence, for `why`, what a job waits for, if its `wait_key` is this plugin's."""

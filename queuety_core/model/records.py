@@ -38,6 +38,10 @@ class Attempt:
     message: str | None
     traceback: str | None
 
+    @property
+    def seconds(self) -> float:
+        return (self.finished_at - self.started_at).total_seconds()
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -105,6 +109,12 @@ class LimitInfo:
     waiting: int
     closed_until: datetime | None = None
     """When a limit that admits no job at all will do so again."""
+    needed: int = 1
+    """The room that its next job needs."""
+
+    @property
+    def has_room(self) -> bool:
+        return self.used + self.needed <= self.capacity and not self.closed_until
 
 
 class Change(NamedTuple):

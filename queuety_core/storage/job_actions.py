@@ -45,4 +45,4 @@ def retry_refusal(store: Store, id: int) -> InvalidState:
 
 
 def refusal(row: JobRow, advice: str) -> InvalidState:
-    return InvalidState(f"Job {row.id} is {settling.state_of(row.status)}. {advice}")
+    return InvalidState(f"Job {row.id} is {row.state}. {advice}")

@@ -14,7 +14,6 @@ from queuety_core.model.records import (
 from queuety_core.model.rows import AttemptRow, JobRow, Query
 from queuety_core.model.stored_value import StoredValue
 from queuety_core.protocols import Store
-from queuety_core.storage.settling import state_of
 
 
 def records_of(store: Store, query: Query) -> list[JobRecord]:
@@ -43,7 +42,7 @@ def _record(row: JobRow, earlier: list[AttemptRow]) -> JobRecord:
         options=without_needs(row.options),
         stored_payload=StoredValue(row.payload, row.payload_marks),
         stored_result=result,
-        state=state_of(row.status),
+        state=row.state,
         priority=row.priority,
         attempts=row.attempts,
         max_attempts=row.max_attempts,

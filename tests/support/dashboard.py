@@ -5,6 +5,7 @@ import datetime
 import decimal
 import enum
 import html
+import json
 import re
 import shutil
 import socket
@@ -20,7 +21,7 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 from starlette.testclient import TestClient
 
-from queuety_core import Dispatchable, Fail
+from queuety_core import WORKER, Cell, Dispatchable, Fail
 from queuety_dashboard import create_app
 from support.postgres import free_port, missing
 from support.waiting import until
@@ -83,6 +84,14 @@ def fail(app, **fields):
     return job
 
 
+def add_worker(app, id, queues, **profile):
+    """Store the entry of a live worker that claims nothing."""
+    now = app.now()
+    beat = {"host": id, "pid": 1, "processes": 1, "threads": 1, "version": "1", "queues": queues}
+    beat |= {"started_at": now, "seen_at": now} | profile
+    app.driver.write_cells([Cell(WORKER + id, json.dumps(beat), now + 600)])
+
+
 def mounted(app, prefix="", authorize=lambda request: True, **options):
     return Starlette(routes=[Mount(prefix, create_app(app, authorize=authorize, **options))])
 
@@ -141,28 +150,37 @@ def serving(asgi):
 
 
 @contextlib.contextmanager
-def proxied(url):
+def proxied(url, *, tls=False):
     """Put nginx in front of a server, set up as the docs say, and yield nginx's address."""
     if not (nginx := shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")):
         missing("No nginx on PATH: install it (apt install nginx-light).")
     port = free_port()
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    secure = "ssl; ssl_certificate site.pem; ssl_certificate_key site.key"
     config = f"""
         daemon off; master_process off; pid nginx.pid; events {{}}
         http {{
             access_log off;
             {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
             server {{
-                listen 127.0.0.1:{port};
-                location / {{ proxy_pass {url}; proxy_set_header Host $http_host; }}
+                listen 127.0.0.1:{port} {secure if tls else ""};
+                location / {{
+                    proxy_pass {url};
+                    proxy_set_header Host $http_host;
+                    proxy_set_header X-Forwarded-Proto $scheme;
+                }}
             }}
         }}
     """
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "nginx.conf").write_text(config)
+        if tls:
+            request = "req -x509 -nodes -newkey rsa:2048 -subj /CN=127.0.0.1"
+            command = ["openssl", *request.split(), "-keyout", "site.key", "-out", "site.pem"]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
         with subprocess.Popen([nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as proxy:
             try:
                 until(Path(folder, "nginx.pid").exists, what="nginx")  # Written once it listens.
-                yield f"http://127.0.0.1:{port}"
+                yield f"{'https' if tls else 'http'}://127.0.0.1:{port}"
             finally:
                 proxy.terminate()

@@ -2,11 +2,19 @@
 
 import functools
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from queuety_core import Channel, Chore, JobRow, Keeper, Queuety, Transaction, hookimpl
+from queuety_lazy import lazy_names
 from queuety_limits.keys import CHANNEL, LIMIT
 
-__all__: list[str] = []
+if TYPE_CHECKING:
+    from queuety_limits.reports import most_pressing
+
+__all__ = ["most_pressing"]
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_names(__name__, {".reports": ["most_pressing"]})
 
 
 @hookimpl
@@ -38,8 +46,8 @@ def queuety_chores(app: Queuety) -> list[Chore]:
     return [Chore("limits", 5, ClockWatch(app).run)]
 
 
-@hookimpl
-def queuety_overdue_jobs(app: Queuety) -> dict[str, int]:
+@hookimpl(optionalhook=True)
+def queuety_overdue_jobs(app: Queuety) -> list[JobRow]:
     from queuety_limits.reports import overdue
 
     return overdue(app)
@@ -53,5 +61,5 @@ def queuety_explain_wait(app: Queuety, row: JobRow) -> str | None:
 
 
 @hookimpl(optionalhook=True)
-def queuety_dashboard_waits() -> dict[str, str | None]:
+def queuety_waits() -> dict[str, str | None]:
     return {"limit": "Waiting for a rate limit or a lock"}

@@ -1,9 +1,10 @@
 """Describes the limits that are in use."""
 
-from collections import Counter
-from dataclasses import replace
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
-from queuety_core import Cells, LimitInfo, Query, Queuety, as_integer, moment
+from queuety_core import Cells, JobRow, LimitInfo, Query, Queuety, as_integer, moment
 from queuety_limits.keys import LIMIT, limits_of
 from queuety_limits.state import MOST_WOKEN, LimitState
 from queuety_limits.stored import StoredLimit
@@ -11,27 +12,31 @@ from queuety_limits.turns import waiters
 
 _MOST_OVERDUE = 10_000
 _MOST_LINES_COUNTED = 100
+_PAGE = 1000
 
 
 def limits(app: Queuety, limit: int = 100) -> list[LimitInfo]:
-    """Start with those that the most jobs wait for."""
     most, waiting = as_integer(limit, "limit"), Counter[str]()
     for (line,), jobs in app.count(Query(statuses=["waiting"]), ["wait_key"]).items():
         waiting.update(dict.fromkeys(limits_of(line), jobs))
-    keys = [key for key, _ in waiting.most_common(most)]
-    keys += [cell.key for cell in app.driver.scan_cells(LIMIT, limit=most)]
-    found = [
-        replace(_describe(state), waiting=waiting[key])
-        for key in [*dict.fromkeys(keys)][:most]
-        if (state := _read(app, key)).state.label
-    ]
-    found.sort(key=lambda info: (-info.waiting, info.key))
-    return [info for info in found if info.used or info.waiting or info.closed_until]
+    for row in overdue(app):  # These count as ready.
+        waiting.subtract(key for key in limits_of(row.wait_key) if waiting[key])
+    found = (_describe(each, waiting[each.key]) for each in _every_limit(app) if each.state.label)
+    return most_pressing((it for it in found if it.used or it.waiting or it.closed_until), most)
 
 
-def overdue(app: Queuety) -> dict[str, int]:
-    """Count, by queue, the waiting jobs that would be woken now if a worker saw to the timers."""
-    counts, looked_at = Counter[str](), 0
+def most_pressing(limits: Iterable[LimitInfo], most: int) -> list[LimitInfo]:
+    """Start with those that the most jobs wait for, then the held or closed, then the full."""
+    return heapq.nsmallest(
+        most,
+        limits,
+        lambda it: (-it.waiting, not (it.holders or it.closed_until), it.has_room, it.key),
+    )
+
+
+def overdue(app: Queuety) -> list[JobRow]:
+    """Return the waiting jobs that would be woken now if a worker saw to the timers."""
+    by_queue, looked_at = defaultdict[str, list[JobRow]](list), 0
     for cell in app.driver.scan_cells(LIMIT, limit=_MOST_OVERDUE, expired_by=app.now()):
         stored = StoredLimit.parse(cell.value)
         if not (stored.lines or stored.crowded):
@@ -41,7 +46,7 @@ def overdue(app: Queuety) -> dict[str, int]:
         woken = Counter[str]()
         # Each queue is offered all the room, since any of them may be the one to get a worker.
         for line in limit.lines.front():
-            if (looked_at := looked_at + 1) > _MOST_LINES_COUNTED and counts[line.queue]:
+            if (looked_at := looked_at + 1) > _MOST_LINES_COUNTED and by_queue[line.queue]:
                 continue
             first, *rest = [limit if k == cell.key else _read(app, k) for k in limits_of(line.key)]
             room = min(each.free() for each in (first, *rest)) - woken[line.queue]
@@ -49,8 +54,8 @@ def overdue(app: Queuety) -> dict[str, int]:
                 woken[line.queue] += first.cost_of(row)
                 if woken[line.queue] > first.free():
                     break
-                counts[row.queue] += 1
-    return dict(+counts)
+                by_queue[row.queue].append(row._replace(available_at=cell.expires_at or 0))
+    return [row for rows in by_queue.values() for row in rows]
 
 
 def explain(app: Queuety, line_key: str) -> str | None:
@@ -75,7 +80,16 @@ def _read(app: Queuety, key: str) -> LimitState:
     return LimitState(app.driver, Cells(app.driver, locking=False), key, app.now())
 
 
-def _describe(limit: LimitState) -> LimitInfo:
+def _every_limit(app: Queuety) -> Iterator[LimitState]:
+    """Their keys are digests, so the one that matters may be anywhere among them."""
+    after = ""
+    while page := app.driver.scan_cells(LIMIT, after=after, limit=_PAGE):
+        cells, now, after = Cells(app.driver, locking=False), app.now(), page[-1].key
+        cells.note_locked([cell.key for cell in page], page)
+        yield from (LimitState(app.driver, cells, cell.key, now) for cell in page)
+
+
+def _describe(limit: LimitState, waiting: int = 0) -> LimitInfo:
     state = limit.state
     room = limit.room(state.capacity)
     return LimitInfo(
@@ -85,6 +99,7 @@ def _describe(limit: LimitState) -> LimitInfo:
         # Jobs that share a lock in turn are all among its holders.
         used=state.capacity - max(room, 0) if state.holders else state.capacity - room,
         holders=tuple(map(int, state.holders)),
-        waiting=0,
+        waiting=waiting,
         closed_until=moment(limit.closed_until) if limit.closed_until else None,
+        needed=max(state.costs.next_cost if state.costs and waiting else 1, 1),
     )

@@ -184,5 +184,5 @@ def queuety_dashboard_limits(app: Queuety) -> list[LimitInfo]:
 
 
 @hookimpl(optionalhook=True)
-def queuety_dashboard_waits() -> dict[str, str | None]:
+def queuety_waits() -> dict[str, str | None]:
     return {"circuit": None}

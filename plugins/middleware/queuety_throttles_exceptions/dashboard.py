@@ -1,12 +1,11 @@
 """Describes the circuits for the dashboard's list of limits."""
 
-import itertools
 from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from queuety_core import LimitInfo, Query, Queuety
+from queuety_core import PENDING, LimitInfo, Query, Queuety
 
 
 def describe(app: Queuety, circuits: Mapping[str, Mapping[str, Any]]) -> list[LimitInfo]:
@@ -26,12 +25,12 @@ def describe(app: Queuety, circuits: Mapping[str, Mapping[str, Any]]) -> list[Li
             closed_until=datetime.fromtimestamp(closing[cell], UTC) if is_open else None,
         )
 
-    return sorted(itertools.starmap(info, circuits.items()), key=lambda found: found.key)
+    return [info(cell, circuit) for cell, circuit in circuits.items()]
 
 
 def _waiting(app: Queuety) -> Counter[str]:
-    """Count the jobs that each circuit has turned away, and that will come back, by its cell."""
+    """Count the jobs that each circuit has turned away, and that have not run since, by cell."""
     counts = Counter[str]()
-    for (waits_for,), number in app.count(Query(statuses=["delayed"]), ["waits_for"]).items():
+    for (waits_for,), number in app.count(Query(statuses=PENDING), ["waits_for"]).items():
         counts[(waits_for or "").partition(":")[2]] += number
     return counts

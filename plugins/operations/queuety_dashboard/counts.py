@@ -2,17 +2,17 @@
 
 import dataclasses
 import time
-from collections import Counter
 from collections.abc import Callable, Collection, Hashable
 from typing import Any, TypeVar
 
 from queuety_core import PAUSED, GroupInfo, LimitInfo, Query, QueueInfo, Queuety, Stats
-from queuety_dashboard import pending
 from queuety_dashboard.cached_query import CachedQuery
 from queuety_dashboard.chart import MINUTES, Chart, chart_of
 from queuety_dashboard.failures import FailureCount
 from queuety_dashboard.matches import newest_id
 from queuety_dashboard.searches import BackgroundSearches, NotReady, SearchProgress
+from queuety_limits import most_pressing
+from queuety_search import PendingCounts, count_pending, total_stats
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ BIG = 100_000
 MOST_LIMITS = 100
 MOST_GROUPS = 100
 
-_CONTENT_FILTERS = frozenset(["text", "payload", "meta", "group"])
+_CONTENT_FILTERS = frozenset(["words", "text", "payload", "meta", "group"])
 
 # How many seconds a page waits for a big table.
 _OPTIONAL_WAIT = 0.5  # For counts that it can be shown without.
@@ -41,7 +41,7 @@ class Counts:
         self._failures = CachedQuery(self._read_failures)
         self._limits = CachedQuery(self._read_limits)
         self._groups = CachedQuery(self._read_groups)
-        self._pending = CachedQuery(lambda: pending.count(app))
+        self._pending = CachedQuery(lambda: count_pending(app))
         self._searches = BackgroundSearches()
         self._payload_searches = BackgroundSearches()
 
@@ -70,11 +70,11 @@ class Counts:
     def failures_by(self, deadline: float) -> list[FailureCount] | None:
         return self._by(deadline, self._failures)
 
-    def pending(self) -> dict[str, Counter[str]]:
+    def pending(self) -> PendingCounts:
         """Count each queue's pending jobs by what they wait for."""
         return self._waited_for(self._pending)
 
-    def pending_by(self, deadline: float) -> dict[str, Counter[str]] | None:
+    def pending_by(self, deadline: float) -> PendingCounts | None:
         return self._by(deadline, self._pending)
 
     def limits(self) -> list[LimitInfo]:
@@ -118,7 +118,7 @@ class Counts:
 
     def _read_queues(self) -> list[QueueInfo]:
         queues = self._app.queues()
-        self._size = job_count(total(queues))
+        self._size = job_count(total_stats(queues))
         return queues
 
     def _read_chart(self) -> Chart:
@@ -137,15 +137,7 @@ class Counts:
     def _read_limits(self) -> list[LimitInfo]:
         others = self._app.plugins.hook.queuety_dashboard_limits(app=self._app)
         limits = [*self._app.limits(MOST_LIMITS + 1), *(info for found in others for info in found)]
-        return sorted(limits, key=lambda limit: (-limit.waiting, _has_room(limit)))
-
-
-def _has_room(limit: LimitInfo) -> bool:
-    return limit.used < limit.capacity and not limit.closed_until
-
-
-def total(queues: list[QueueInfo]) -> Stats:
-    return Stats(**{name: sum(getattr(q.stats, name) for q in queues) for name in vars(Stats())})
+        return most_pressing(limits, MOST_LIMITS + 1)
 
 
 def job_count(stats: Stats) -> int:

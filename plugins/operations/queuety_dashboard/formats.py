@@ -1,14 +1,19 @@
 """How values are written for people."""
 
 import json
-import time
 from collections import Counter
+from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
 from markupsafe import Markup
 
-_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+from queuety_search import span
+
+clock: ContextVar[Callable[[], float]] = ContextVar("clock")
+"""Gives the database's time, which stored moments are on. This host's may differ."""
+
 _MOST_JSON = 200_000
 _QUEUES_NAMED = 5
 
@@ -34,9 +39,7 @@ def duration(seconds: float | None) -> str:
         return "<1ms"
     if seconds < 0.9995:
         return f"{seconds * 1000:.0f}ms"
-    if seconds < 9.95:
-        return f"{seconds:.1f}s"
-    return " ".join(part for part in _parts(round(seconds))[:2] if not part.startswith("0"))
+    return f"{seconds:.1f}s" if seconds < 9.95 else span(seconds)
 
 
 def ago(moment: datetime | float | None) -> Markup:
@@ -44,9 +47,8 @@ def ago(moment: datetime | float | None) -> Markup:
         return Markup("—")
     if not isinstance(moment, datetime):
         moment = datetime.fromtimestamp(moment, UTC)
-    seconds = round(time.time() - moment.timestamp())
-    words = "now" if not seconds else _parts(abs(seconds))[0]
-    words = f"{words} ago" if seconds > 0 else f"in {words}" if seconds else words
+    seconds = round(clock.get()() - moment.timestamp())
+    words = f"{span(seconds)} ago" if seconds > 0 else f"in {span(-seconds)}" if seconds else "now"
     exact = f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
     return Markup('<time datetime="{}" title="{}">{}</time>').format(
         moment.isoformat(), exact, words
@@ -59,7 +61,7 @@ def indented(value: Any) -> str:
     for piece in json.JSONEncoder(indent=2, ensure_ascii=False, default=str).iterencode(value):
         text += piece
         if len(text) > _MOST_JSON:
-            return f"{text[:_MOST_JSON]}\n… cut after {_MOST_JSON:,} characters."
+            return f"{text[:_MOST_JSON]}\n… cut after {_MOST_JSON:,} characters. The API has all."
     return text
 
 
@@ -78,12 +80,3 @@ def elided(name: str, most: int) -> str:
     """Shorten a name in its middle, since names that are alike often differ at the end."""
     tail = (most - 1) // 2
     return name if len(name) <= most else f"{name[: most - 1 - tail]}…{name[-tail:]}"
-
-
-def _parts(seconds: int) -> list[str]:
-    parts: list[str] = []
-    for unit, size in _UNITS:
-        count, seconds = divmod(seconds, size)
-        if count or parts:
-            parts.append(f"{count}{unit}")
-    return parts

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from queuety_core import hookspec
@@ -27,14 +27,6 @@ def queuety_dashboard_job_panel(app: Queuety, job: JobRecord) -> Page | None:
 @hookspec
 def queuety_dashboard_limits(app: Queuety) -> Iterable[LimitInfo]:
     """Describe limits that `app.limits()` cannot see, such as open circuits."""
-
-
-@hookspec
-def queuety_dashboard_waits() -> Mapping[str, str | None]:
-    """Explain each word that the plugin gives as `waits_for`, which makes it a kind of pending job.
-
-    None is for a wait that is only for a time. Such jobs count as scheduled.
-    """
 
 
 @hookspec

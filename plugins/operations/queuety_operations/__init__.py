@@ -17,10 +17,10 @@ def queuety_commands() -> list["click.Command"]:
     from queuety_operations.job_reports import jobs, show, why
     from queuety_operations.project import check, init, migrate
     from queuety_operations.pushing import push
-    from queuety_operations.queues import groups, pause, resume, stats, workers
+    from queuety_operations.queues import groups, pause, pending, resume, stats, workers
 
     changes = [cancel, delete, pause, push, resume, retry, run_now]
-    return [*changes, check, init, migrate, groups, jobs, show, stats, why, workers]
+    return [*changes, check, init, migrate, groups, jobs, pending, show, stats, why, workers]
 
 
 @hookimpl

@@ -60,6 +60,7 @@ def filter_options(command: F) -> F:
         _filter("--name", metavar="NAME", help="The job's full name."),
         _filter("--group", metavar="NAME", help="The job's group."),
         _filter("--queue", metavar="QUEUE", help="The job's queue."),
+        _filter("--pending", metavar="KIND", help='What it waits for: see "queuety pending".'),
         _filter("--state", type=states, metavar="STATE", help=f"{', '.join(State)}."),
         click.argument(
             "ids", metavar="[ID]...", nargs=-1, type=int, callback=lambda _, __, ids: ids or None

@@ -19,8 +19,8 @@ from queuety_core import (
     print_table,
 )
 from queuety_operations.filters import filter_options
-from queuety_operations.formats import span
 from queuety_operations.progress import progress_bar
+from queuety_search import job_detail, percent, span
 
 _MAX_ID = 2**63 - 1
 
@@ -115,7 +115,7 @@ def _newest(
 
 def _summary(job: JobRecord, now: float) -> tuple[object, ...]:
     age, wait = now - job.created_at.timestamp(), job.available_at.timestamp() - now
-    details = [job.reason or (None if job.state is State.DONE else job.error)]
+    details = [job_detail(job)]
     if job.state is State.PENDING and wait > 0:
         details.insert(0, f"Due in {span(wait)}.")
     if job.state is State.PROCESSING:
@@ -126,7 +126,7 @@ def _summary(job: JobRecord, now: float) -> tuple[object, ...]:
 
 
 def _progress(job: JobRecord) -> str | None:
-    return f"{job.progress.fraction:.0%} {job.progress.message}" if job.progress else None
+    return f"{percent(job.progress.fraction)} {job.progress.message}" if job.progress else None
 
 
 def _as_text(value: object) -> str | None:
@@ -134,8 +134,8 @@ def _as_text(value: object) -> str | None:
 
 
 def _print_attempt(attempt: Attempt) -> None:
-    took = (attempt.finished_at - attempt.started_at).total_seconds()
-    title = f"Attempt {attempt.number}: {attempt.outcome} after {took:.3f} s on {attempt.worker}"
+    took = f"{attempt.seconds:.3f} s"
+    title = f"Attempt {attempt.number}: {attempt.outcome} after {took} on {attempt.worker}"
     click.echo(f"\n{one_line(title)}, started {attempt.started_at:%Y-%m-%d %H:%M:%S %Z}")
     error = ": ".join(filter(None, [attempt.error_class, attempt.message]))
     trace = attempt.traceback or ""

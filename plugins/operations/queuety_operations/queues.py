@@ -9,6 +9,7 @@ from queuety_core import (
     QueueInfo,
     Queuety,
     Stats,
+    WorkerInfo,
     as_name,
     json_option,
     one_line,
@@ -17,7 +18,7 @@ from queuety_core import (
     print_table,
     suggestion,
 )
-from queuety_operations.formats import span
+from queuety_search import count_pending, span, total_stats
 
 _USUAL = ("pending", "ready", "processing", "done", "failed")
 _RARE = ("skipped", "cancelled")
@@ -36,7 +37,7 @@ def stats(app: Queuety, queue: str | None, watch: bool, as_json: bool) -> None:
             known = app.queues()
             queues = known if queue is None else [_named(queue, known)]
             if as_json:
-                report = {**vars(_total(queues)), "queues": queues}
+                report = {**vars(total_stats(queues)), "queues": queues}
                 print_json(report, indent=None if watch else 2)
             else:
                 if watch:
@@ -49,6 +50,29 @@ def stats(app: Queuety, queue: str | None, watch: bool, as_json: bool) -> None:
     except KeyboardInterrupt:
         if not watch:
             raise
+
+
+@click.command()
+@click.argument("queue", type=QUEUE_NAME, required=False)
+@json_option
+@pass_app
+def pending(app: Queuety, queue: str | None, as_json: bool) -> None:
+    """Count the pending jobs by what they wait for."""
+    counts = count_pending(app)
+    rows = [
+        (name, kind, number, counts.kinds[kind])
+        for name in counts.by_queue
+        if queue in (None, name)
+        for kind, number in counts.of(name).items()
+        if number
+    ]
+    if as_json:
+        print_json(counts.of(queue))
+    elif rows:
+        print_table(["Queue", "Kind", "Jobs", "Meaning"], rows)
+    else:
+        click.echo("No job is pending.")
+        _note_if_unused(queue, app.queues())
 
 
 @click.command()
@@ -94,7 +118,7 @@ def workers(app: Queuety, as_json: bool) -> None:
             [
                 (
                     worker.id,
-                    ", ".join(worker.queues),
+                    ", ".join(_with_cap(worker, queue) for queue in worker.queues),
                     worker.processes,
                     worker.threads,
                     span(now - worker.started_at.timestamp()),
@@ -135,8 +159,9 @@ def resume(app: Queuety, queue: str, as_json: bool) -> None:
         click.echo(one_line(f'The queue "{queue}" was not paused.{suggestion(queue, paused)}'))
 
 
-def _total(queues: list[QueueInfo]) -> Stats:
-    return Stats(**{name: sum(getattr(q.stats, name) for q in queues) for name in vars(Stats())})
+def _with_cap(worker: WorkerInfo, queue: str) -> str:
+    cap = worker.local_concurrency.get(queue)
+    return f"{queue} ({cap} at once)" if cap else queue
 
 
 def _named(queue: str, known: list[QueueInfo]) -> QueueInfo:
@@ -154,7 +179,7 @@ def _note_if_unused(queue: str | None, known: list[QueueInfo]) -> None:
 
 
 def _print_queues(queues: list[QueueInfo]) -> None:
-    everything = _total(queues)
+    everything = total_stats(queues)
     states = [*_USUAL, *(state for state in _RARE if getattr(everything, state))]
     rows = [
         (

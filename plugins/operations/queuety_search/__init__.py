@@ -1,8 +1,35 @@
 """Finds and counts jobs, and says what they wait for."""
 
-from queuety_core import hookimpl
+from typing import TYPE_CHECKING
 
-__all__: list[str] = []
+from queuety_core import hookimpl
+from queuety_lazy import lazy_names
+from queuety_search import hookspecs
+
+if TYPE_CHECKING:
+    from queuety_search.pending import PendingCounts, count_pending, pending_kinds
+    from queuety_search.reports import total_stats
+    from queuety_search.wording import job_detail, percent, span
+
+__all__ = [
+    "PendingCounts",
+    "count_pending",
+    "job_detail",
+    "pending_kinds",
+    "percent",
+    "span",
+    "total_stats",
+]
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            ".pending": ["PendingCounts", "count_pending", "pending_kinds"],
+            ".reports": ["total_stats"],
+            ".wording": ["job_detail", "percent", "span"],
+        },
+    )
 
 _NAMES_BY_MODULE = {
     "bulk_changes": ["Queuety.cancel_many", "Queuety.delete_many", "Queuety.retry_many"],
@@ -12,6 +39,11 @@ _NAMES_BY_MODULE = {
     "search": ["Queuety.jobs", "Search", "SearchStep"],
     "why": ["Queuety.why"],
 }
+
+
+@hookimpl
+def queuety_hookspecs() -> list[object]:
+    return [hookspecs]
 
 
 @hookimpl

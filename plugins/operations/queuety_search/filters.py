@@ -8,6 +8,7 @@ from typing import Any
 from queuety_core import (
     ENDED,
     LIVE,
+    PARKED,
     PENDING,
     Duration,
     InvalidArgument,
@@ -24,6 +25,7 @@ from queuety_core import (
     suggestion,
 )
 from queuety_search.contents import Contents
+from queuety_search.pending import as_kind
 from queuety_search.records import Filters
 
 _LONGEST_TEXT = 10_000
@@ -42,6 +44,9 @@ def query_for(app: Queuety, filters: Filters) -> Query:
     allowed: Sequence[Status] = (*LIVE, *ENDED)
     if error or error_class:
         allowed = [status for status in allowed if status != "done"]  # Success clears the error.
+    if (kind := filters.get("pending")) is not None:
+        pending = PENDING if as_kind(app, kind) == "ready" else PARKED
+        allowed = [status for status in allowed if status in pending]
     return Query(
         ids=None if ids is None else _as_ids(ids),
         statuses=[status for status in allowed if state is None or status in _statuses(state)],

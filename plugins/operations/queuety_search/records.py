@@ -22,6 +22,7 @@ class Filters(TypedDict, total=False):
     meta: Mapping[str, Any] | None
     text: str | None
     group: str | None
+    pending: str | None
 
 
 @dataclass(frozen=True)

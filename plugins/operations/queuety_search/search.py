@@ -21,6 +21,7 @@ from queuety_core import (
 )
 from queuety_search.contents import Contents
 from queuety_search.filters import contents_for, query_for, refuse_blanks
+from queuety_search.pending import is_of_kind
 from queuety_search.records import Filters
 
 # One statement covers a range of ids. The range grows or shrinks to take about this long.
@@ -46,6 +47,7 @@ class Search:
     """The conditions that the driver applies."""
     _contents: Contents
     _payloads_at_once: int
+    _kind: str | None
     _view: Callable[[JobRow], JobRow] | None = None
 
     @classmethod
@@ -53,7 +55,8 @@ class Search:
         """Check the filters, as `Queuety.jobs` does. Reads no job."""
         limit = app.settings.max_payload_bytes
         at_once = min(max(_MOST_PAYLOAD_BYTES // limit, 1), _MOST_ROWS)
-        return cls(app, query_for(app, filters), contents_for(app, filters), at_once)
+        query, contents = query_for(app, filters), contents_for(app, filters)
+        return cls(app, query, contents, at_once, filters.get("pending"))
 
     @classmethod
     def to_change(cls, app: Queuety, filters: Filters, *, all: bool = False) -> Self:
@@ -65,6 +68,10 @@ class Search:
     @property
     def reads_jobs(self) -> bool:
         """Whether `query` alone selects too much, so that the jobs must be read to be matched."""
+        return self._reads_bodies or self._kind is not None
+
+    @property
+    def _reads_bodies(self) -> bool:
         return bool(self._contents.clues or (self._view and self.query.error))
 
     def where(self, **conditions: Any) -> Self:
@@ -75,6 +82,10 @@ class Search:
         """Return the search narrowed to jobs that have one of these statuses."""
         so_far = (*LIVE, *ENDED) if self.query.statuses is None else self.query.statuses
         return self.where(statuses=[status for status in so_far if status in statuses])
+
+    def mentioning(self, words: str | None) -> Self:
+        """Keep the jobs whose payload has this text, or these fields, as in `order: 4711`."""
+        return replace(self, _contents=replace(self._contents, words=words))
 
     def to_retry(self) -> Self:
         """Keep the failed jobs. Skipped and cancelled ones must be named, by id or by state."""
@@ -107,6 +118,7 @@ class Search:
         oldest = self._app.select(Query(after=self.query.after, order="id", limit=1))
         newest = top = self._id_below(self.query.before)
         width, bottom = _NARROWEST, oldest[0].id if oldest else top + 1
+        is_wanted = is_of_kind(self._app, self._kind) if self._kind else None
         while top >= bottom and self.query.statuses != []:
             after = max(top - width, bottom - 1) if self.query.ids is None else bottom - 1
             window = replace(
@@ -122,8 +134,8 @@ class Search:
             if not is_quick:
                 width = max(width // 2, _NARROWEST)
             progress = (newest - after) / (newest - bottom + 1)
-            for batch in self._matches_among(ids) if self.reads_jobs and ids else [rows]:
-                yield SearchStep(batch, progress)
+            for batch in self._matches_among(ids) if self._reads_bodies and ids else [rows]:
+                yield SearchStep([*filter(is_wanted, batch)], progress)
             top = self._id_below(after + 1)  # Pruning leaves gaps.
 
     def _candidates(self, window: Query) -> tuple[list[int], list[JobRow]]:

@@ -38,6 +38,12 @@ class Keyring(Protocol):
     def digest(self, text: str) -> str: ...
 
 
+class _DigestInDoubt(str):
+    """Of a field that was encrypted only because its class is not at hand. Others see it plain."""
+
+    may_be_plain = True
+
+
 class Vault:
     """The secrets of one app. With no app, it has no keys."""
 
@@ -88,7 +94,8 @@ class Vault:
         if '"encrypted"' not in marks or not (sealed := json.loads(marks).get("encrypted")):
             return values
         fields = {path[0] for path in sealed["at"]}
-        return {**values, **{name: self._digest(values[name]) for name in fields}}
+        kind = str if any(True for _ in secrets_in([*values.values()])) else _DigestInDoubt
+        return {**values, **{name: kind(self._digest(values[name])) for name in fields}}
 
     def comparable_marks(self, stored: StoredValue) -> Marks:
         """Return marks that are equal for equal values, though no two boxes are."""
@@ -129,7 +136,7 @@ def _without_key(cause: str) -> NoReturn:
     except InvalidState:
         raise PayloadError(f"A secret cannot be decrypted, since {cause}.") from None
     reason = f"It needs a worker that can decrypt a secret. On the last, {cause}."
-    raise Defer(_MISSING_KEY_RETRY, reason, waits_for="code") from None
+    raise Defer(_MISSING_KEY_RETRY, reason, waits_for="encryption") from None
 
 
 def _damaged() -> PayloadError:

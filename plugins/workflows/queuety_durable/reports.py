@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, cast
 
-from queuety_core import Queuety, StoredValue
+from queuety_core import Query, Queuety, StoredValue
 from queuety_durable.cells import (
     CellKind,
     ChildEnding,
@@ -66,6 +66,8 @@ def describe(app: Queuety, job_id: int, *, ended: bool, values: bool = True) -> 
     prefixes = [records_prefix(job_id)] if values else [key_of(job_id, kind) for kind in _ENTRIES]
     cells = {key: value for prefix in prefixes for key, value in app.scan(prefix).items()}
     records, now = Records.of(job_id, cells), app.now()
+    for row in app.select(Query(ids=[job_id], statuses=["cancelled"])) if ended else ():
+        now = row.finished_at or now  # A sleep that was cut short is not done when its time comes.
     by_number = {
         **{e.number: _step(name, e, records) for name, e in records.steps.items()},
         **{e.number: _sleep(name, e, now) for name, e in records.sleeps.items()},

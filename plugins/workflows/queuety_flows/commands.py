@@ -3,7 +3,8 @@
 import click
 
 import queuety_flows  # Its names load at first use, so `--help` loads none of them.
-from queuety_core import Queuety, State, json_option, pass_app, print_json, print_table
+from queuety_core import Query, Queuety, State, json_option, pass_app, print_json, print_table
+from queuety_search import job_detail
 
 _limit = click.option("--limit", type=click.IntRange(min=0), default=50, show_default=True)
 _before = click.option("--before", metavar="ID", help="Only flows older than this one.")
@@ -32,7 +33,7 @@ def _list(app: Queuety, limit: int, before: str | None, as_json: bool) -> None:
     else:
         headers = ["ID", "Kind", "Name", "State", "Jobs", "Remaining", "Failed", "Dispatched"]
         rows = [
-            [f.id, f.kind, f.name, f.state, f.total, f.remaining, f.failed, f.created_at]
+            [f.id, f.kind, f.name, _state(f), f.total, f.remaining, f.failed, f.created_at]
             for f in found
         ]
         print_table(headers, rows)
@@ -59,14 +60,14 @@ def show(app: Queuety, id: str, state: str | None, limit: int, as_json: bool) ->
         "Flow": flow.id,
         "Kind": flow.kind,
         "Name": flow.name,
-        "State": flow.state,
+        "State": _state(flow),
         "Jobs": f"{flow.total - flow.remaining} of {flow.total} ended{endings}",
         "Dispatched": flow.created_at,
         "Finished": flow.finished_at,
-        **{r.title(): f"job {job}" if job else "not pushed" for r, job in flow.callbacks.items()},
+        **{r.title(): _callback(app, job) for r, job in flow.callbacks.items()},
     }
     print_table(["", ""], [fact for fact in facts.items() if fact[1] is not None])
-    if rows := [[j.id, j.name, j.state, j.reason or j.error] for j in jobs[:limit]]:
+    if rows := [[j.id, j.name, j.state, job_detail(j)] for j in jobs[:limit]]:
         click.echo()
         print_table(["Job", "Name", "State", "Detail"], rows)
     if len(jobs) > limit:
@@ -79,7 +80,13 @@ def show(app: Queuety, id: str, state: str | None, limit: int, as_json: bool) ->
 @pass_app
 def cancel(app: Queuety, id: str, as_json: bool) -> None:
     """Cancel a flow's jobs that have not ended."""
-    _report("cancelled", queuety_flows.cancel_flow(app, id), as_json)
+    from queuety_flows.flow_actions import cancel_and_count
+
+    if as_json:
+        print_json({"cancelled": queuety_flows.cancel_flow(app, id)})
+    else:
+        count, others = cancel_and_count(app, id)
+        click.echo(f"{count} job{'s' * (count != 1)} cancelled.{others}")
 
 
 @flows.command()
@@ -88,11 +95,19 @@ def cancel(app: Queuety, id: str, as_json: bool) -> None:
 @pass_app
 def retry(app: Queuety, id: str, as_json: bool) -> None:
     """Retry a flow's failed and cancelled jobs."""
-    _report("retried", queuety_flows.retry_flow(app, id), as_json)
-
-
-def _report(verb: str, count: int, as_json: bool) -> None:
+    count = queuety_flows.retry_flow(app, id)
     if as_json:
-        print_json({verb: count})
+        print_json({"retried": count})
     else:
-        click.echo(f"{count} job{'s' * (count != 1)} {verb}.")
+        click.echo(f"{count} job{'s' * (count != 1)} retried.")
+
+
+def _state(flow: "queuety_flows.FlowRecord") -> str:
+    others = flow.other_failures
+    return flow.state + f", {others} other failure{'s' * (others != 1)}" * bool(others)
+
+
+def _callback(app: Queuety, job: int | None) -> str:
+    if not job:
+        return "not pushed"
+    return f"job {job}, {next((row.state for row in app.select(Query(ids=[job]))), 'deleted')}"

@@ -45,6 +45,8 @@ class FlowRecord:
     callbacks: Mapping[str, int | None]
     created_at: datetime
     finished_at: datetime | None
+    other_failures: int = 0
+    """Failed jobs that change neither its state nor its counts, such as its callbacks."""
 
 
 class WaitTimeout(QueuetyError, TimeoutError):
@@ -113,6 +115,19 @@ def cancel_flow(app: Queuety, id: str) -> int:
     return sum(app.transact(step, exclusive=True) for step in steps)
 
 
+def cancel_and_count(app: Queuety, id: str) -> tuple[int, str]:
+    """Cancel a flow, and return how many jobs that ended, with a sentence on any others.
+
+    Those are only asked to stop, and may still succeed.
+    """
+    before = get_flow(app, id)
+    cancel_flow(app, id)
+    after = get_flow(app, id)
+    left = after.remaining
+    asked = f" Asked workers to stop {left:,} job{'s' * (left != 1)} that they had claimed."
+    return after.cancelled - before.cancelled, asked if left else ""
+
+
 def retry_flow(app: Queuety, id: str) -> int:
     """Retry the flow's failed and cancelled jobs, each in its turn, and return how many."""
     return app.transact(lambda tx: retry_in(tx, PartStore.locking(tx), id), exclusive=True)
@@ -152,6 +167,7 @@ def record_of(root: Part) -> FlowRecord:
         callbacks=dict(root.callbacks or {}),
         created_at=datetime.fromtimestamp(root.created_at, UTC),
         finished_at=datetime.fromtimestamp(root.finished_at, UTC) if root.finished_at else None,
+        other_failures=root.other_failures,
     )
 
 

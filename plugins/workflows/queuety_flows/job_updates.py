@@ -9,6 +9,7 @@ from queuety_flows.meta_keys import FLOW, PART
 from queuety_flows.owner_progress import show_on_owners
 from queuety_flows.part_store import PartStore, chunks, large_chunk_size
 from queuety_flows.parts import (
+    SUCCESSFUL,
     UNIQUE,
     UNSUCCESSFUL,
     WAITS_FOR,
@@ -24,7 +25,11 @@ _STILL_BLOCKED = "It waits for a job that did not succeed. Retry that job, or th
 
 def on_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
     store = PartStore.locking(tx)
-    ended = [(p, job.state) for p, job in store.parts_of(jobs) if p.kind == "job" and not p.state]
+    changed = store.parts_of(jobs)
+    ended = [(part, job.state) for part, job in changed if part.kind == "job" and not part.state]
+    for part, job in changed:
+        if job.state is State.FAILED and (part.kind == "callback" or part.state in SUCCESSFUL):
+            _set_failed_aside(store, part, True)
     _keep_results(tx, [part for part, state in ended if part.is_read and state is State.DONE])
     apply(tx, store, Propagation(store).end(Ending(part, state.value) for part, state in ended))
     store.save(tx)
@@ -32,7 +37,10 @@ def on_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
 
 def on_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
     store = PartStore.locking(tx)
-    asked = [part for part, _ in store.parts_of(jobs) if part.state in UNSUCCESSFUL]
+    parts = [part for part, _ in store.parts_of(jobs)]
+    for part in parts:
+        _set_failed_aside(store, part, False)
+    asked = [part for part in parts if part.state in UNSUCCESSFUL]
     apply(tx, store, Propagation(store).retry(asked))
     # A job that waits for an unsuccessful one would wait for ever, and so would its flow.
     tx.cancel([part.job for part in asked if part.state], _STILL_BLOCKED)
@@ -76,6 +84,11 @@ def with_flow_meta(job: NewJob, part: Part) -> NewJob:
 
 def with_meta(job: NewJob, values: Mapping[str, Any]) -> NewJob:
     return job._replace(meta=json.dumps({**json.loads(job.meta or "{}"), **values}))
+
+
+def _set_failed_aside(store: PartStore, part: Part, has_failed: bool) -> None:
+    store.part(part.flow, 0).other_failures += has_failed - part.failed_aside
+    part.failed_aside = has_failed
 
 
 def _keep_results(tx: Transaction, parts: Sequence[Part]) -> None:

@@ -77,6 +77,8 @@ class Part:
     deleted: bool = False
     is_read: bool = False
     """Whether anything comes after it, and so may read its result."""
+    failed_aside: bool = False
+    """Whether it is failed with no effect on the flow: a callback, or a skipped job run again."""
 
     # Groups.
     first: int = 0
@@ -98,6 +100,8 @@ class Part:
     parts: int = 0
     stored: int = 0
     """Jobs and callbacks that have not been deleted, and one more while the flow has an owner."""
+    other_failures: int = 0
+    """How many of its parts have `failed_aside`."""
     failure: int = 0
     """The number of the part that pruning last found to be failed, and not deleted."""
     deleted_failures: int = 0

@@ -80,3 +80,8 @@ def queuety_jobs_deleted(tx: Transaction, jobs: Sequence[Change]) -> None:
         from queuety_unique import lines
 
         lines.forget(tx, jobs)
+
+
+@hookimpl(optionalhook=True)
+def queuety_waits() -> dict[str, str | None]:
+    return {"unique": "Waiting for a job with the same unique key to end"}

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.dashboard import add_worker
+
 
 def found(shell, options):
     return [job["id"] for job in shell.json(f"jobs {options}")]
@@ -50,7 +52,9 @@ def test_a_bad_filter_deletes_nothing(shell, options):
 
 def test_groups_are_listed_with_their_caps(shell):
     assert "No group" in shell("groups")
-    shell.configure("[queue.default]\nconcurrency = 8\ngroup_concurrency = 2\n")
+    caps = {"default": {"concurrency": 8, "group_concurrency": 2}}
+    add_worker(shell.app, "box", ["default"], caps=caps, local_caps={"default": 3})
+    assert shell.rows("workers")[1].startswith("box default (3 at once) 1 1")
     for group in ("large", "large", None):
         shell.app.push("order", group=group)
     assert shell.rows("groups") == [

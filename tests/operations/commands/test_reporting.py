@@ -44,12 +44,29 @@ def test_stats_counts_by_queue_and_points_out_one_with_no_worker(shell):
     assert "Cancelled" in shell("stats")
 
 
+def test_pending_splits_jobs_by_what_they_wait_for_and_each_kind_is_a_filter(shell):
+    assert shell("pending") == "No job is pending.\n"
+    shell.app.push("shop.crash")
+    later = [shell.app.push("shop.send", {"to": to}, delay=500) for to in "ab"]
+    assert shell.rows("pending") == [
+        "Queue Kind Jobs Meaning",
+        "default ready 1 Due, and waiting for a worker",
+        "mail scheduled 2 Waiting for a time",
+    ]
+    assert {kind: n for kind, n in shell.json("pending mail").items() if n} == {"scheduled": 2}
+    assert 'Did you mean "mail"?' in shell("pending mial")
+    assert [job["id"] for job in shell.json("jobs --pending scheduled")] == later[::-1]
+    assert 'Did you mean "scheduled"?' in shell.error("cancel --pending schedule", 2)
+    assert shell("cancel --pending scheduled") == "2 jobs cancelled.\n"
+    assert shell.app.stats().pending == 1
+
+
 def test_jobs_lists_one_line_each_by_filter_and_page(shell):
     shell.crashed("disk full"), shell.crashed("timed out", queue="slow")
     shell.app.push("shop.send", {"to": "a"}, delay=3.5 * 3600)
     assert [re.sub(r" \d+s", "", row) for row in shell.rows("jobs")] == [
         "Id Name Queue State Attempts Age Detail",
-        "3 shop.send mail pending 0 Due in 3h.",
+        "3 shop.send mail pending 0 Due in 3h 30m.",
         "2 shop.crash slow failed 1 ValueError: timed out",
         "1 shop.crash default failed 1 ValueError: disk full",
     ]

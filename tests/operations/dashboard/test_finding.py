@@ -154,6 +154,10 @@ def waiting(app):
         "signal": later._replace(wait_key="b", waits_for="signal"),
         "flow": job.parked("c", "Words.", waits_for="flow"),
         "child": job.parked("d", "Words.", waits_for="child"),
+        "sequence": job.parked("e", "Words.", waits_for="sequence"),
+        "unique": job.parked("f", "Words.", waits_for="unique"),
+        "encryption": later._replace(wait_key="g", waits_for="encryption"),
+        "code": job.parked("h", "Words.", waits_for="code"),
         "other": job.parked("flows:1", "Words."),
     }
     return dict(zip(jobs, app.driver.insert(list(jobs.values())), strict=True))
@@ -163,7 +167,7 @@ def test_pending_jobs_are_split_and_only_those_waiting_for_a_time_can_run_now(ap
     web = client_for(app)
     assert web.get("/api/pending").json() == dict.fromkeys(waiting, 1)
     assert not any(web.get("/api/pending?queue=mail").json().values())
-    assert "Retrying 1 Child 1 Flow 1 Limit 1" in text(web.get("/jobs?state=pending"), "kinds")
+    assert "Retrying 1 Child 1 Encryption 1 Flow" in text(web.get("/jobs?state=pending"), "kinds")
     for kind, job in waiting.items():
         assert api_ids(web, pending=kind) == [job]
         offered = "Run now" in text(web.get(f"/jobs/{job}"))
@@ -203,7 +207,7 @@ def test_a_deferred_job_that_once_failed_is_not_retrying(web, memory, waits_for,
 def test_the_kinds_of_wait_come_from_the_plugins_in_use():
     class Weather:
         @hookimpl(optionalhook=True)
-        def queuety_dashboard_waits(self):
+        def queuety_waits(self):
             return {"weather": "Waiting for sun"}
 
     with Queuety("memory://", plugins=[Weather()], settings={"disable_plugins": ["flows"]}) as app:

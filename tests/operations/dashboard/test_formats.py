@@ -1,9 +1,8 @@
-import time
-
 import pytest
 
 from queuety_dashboard.chart import chart_of
-from queuety_dashboard.formats import ago, duration, indented
+from queuety_dashboard.formats import duration, indented
+from queuety_search import percent, span
 
 
 @pytest.mark.parametrize(
@@ -11,15 +10,20 @@ from queuety_dashboard.formats import ago, duration, indented
     [
         *[(None, "—"), (-1, "<1ms"), (0.25, "250ms"), (0.9999, "1.0s"), (9.99, "10s")],
         *[(59.7, "1m"), (90, "1m 30s"), (3605, "1h"), (86_460, "1d"), (90_000, "1d 1h")],
+        *[(599, "9m 59s"), (7199, "2h"), (86_399, "1d"), (172_795, "2d")],
     ],
 )
 def test_a_duration_has_at_most_two_units(seconds, words):
     assert duration(seconds) == words
 
 
-def test_a_moment_is_told_from_now_in_either_direction():
-    assert ">2h ago<" in ago(time.time() - 9000)
-    assert ">in 2h<" in ago(time.time() + 9000)
+def test_an_exact_span_drops_nothing():
+    assert [span(n, exact=True) for n in (86_461, 630, 0.25)] == ["1d 1m 1s", "10m 30s", "0.25s"]
+
+
+def test_a_share_is_rounded_but_never_to_none_or_all():
+    assert [percent(n / 100) for n in range(101)] == [f"{n}%" for n in range(101)]
+    assert [percent(0.001), percent(0.996), percent(0.9996, 1)] == ["<1%", ">99%", ">99.9%"]
 
 
 def test_a_huge_value_is_cut_and_says_so():

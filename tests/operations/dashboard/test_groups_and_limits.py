@@ -3,7 +3,7 @@
 from queuety_core import Dispatchable, Queuety
 from queuety_dashboard.views import groups
 from queuety_rate_limited import RateLimited, RetryAfter, adjust_cost
-from support.dashboard import Echo, client_for, link, listed, text
+from support.dashboard import Echo, add_worker, client_for, link, listed, text
 
 
 class Ask(Dispatchable, name="web.Ask"):
@@ -23,6 +23,7 @@ def test_each_group_shows_beside_its_cap_and_leads_to_its_jobs(sql_url, monkeypa
     caps = {"queue": {"imports": {"concurrency": 8, "group_concurrency": 2}}}
     with Queuety(sql_url, settings=caps) as app:
         web = client_for(app)
+        add_worker(app, "w", ["imports"], caps=caps["queue"])
         app.push(Echo(), queue="plain")
         assert "No group has work" in text(web.get("/groups"))
 

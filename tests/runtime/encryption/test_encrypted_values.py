@@ -346,6 +346,7 @@ def test_a_job_waits_for_the_key_of_a_value_that_is_not_its_payload(sqlite_url, 
             with app_with(sqlite_url, *keys) as other:
                 drain(other)
             assert "can decrypt a secret" in app.why(id)
+            assert [found.id for found in app.jobs(pending="encryption")] == [id]
             assert (app.get(id).state, app.get(id).attempts) == ("pending", 0)
             app.run_now(id)
         drain(app)

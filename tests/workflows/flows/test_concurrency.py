@@ -135,7 +135,11 @@ def test_a_worker_stops_a_cancelled_flow_and_later_prunes_it(sqlite_project):
     project.work()
     until(lambda: project.events("stuck"))
 
-    assert project.run("flows", "cancel", id).stdout == "2 jobs cancelled.\n"
+    # The worker may have stopped its job by the time that the command counts.
+    assert project.run("flows", "cancel", id).stdout in (
+        "1 job cancelled. Asked workers to stop 1 job that they had claimed.\n",
+        "2 jobs cancelled.\n",
+    )
     until(lambda: not list_flows(app))
     assert (len(project.events("stuck")), len(project.events("member"))) == (1, 1)
     assert app.scan("flows:") == {}

@@ -72,7 +72,38 @@ def test_the_jobs_of_a_large_flow_are_listed_page_by_page(memory, web):
 def test_cancelling_a_flow_counts_running_jobs_apart(memory, web):
     id = Batch(steps("abc")).dispatch()
     memory.driver.claim("default", 1, 1, "somewhere", 60)
-    assert "Cancelled 2 jobs. Asked 1 running job to stop." in text(web.post(f"/flows/{id}/cancel"))
+    notice = text(web.post(f"/flows/{id}/cancel"))
+    assert "Cancelled 2 jobs. Asked workers to stop 1 job that they had claimed." in notice
+
+
+def test_a_failed_callback_shows_wherever_its_flow_does_until_it_is_retried(memory, web):
+    failing.add("then")
+    id = Chain(Batch(steps("a"), then=step("then")), step("b")).dispatch()
+    drain(memory)
+    callback = ids(memory)["then"]
+
+    assert (get_flow(memory, id).state, get_flow(memory, id).other_failures) == ("done", 1)
+    for path in ("/flows", "/jobs/1", f"/flows/{id}"):
+        assert "done 1 other failure" in text(page := web.get(path))
+    assert f"#{callback} flows.Step Fail: It broke." in text(page, "flow-failures")
+    assert listed(follow(web, page, "All 1"), "main") == [callback]
+
+    memory.retry(callback)
+    assert "failure" not in text(web.get(f"/flows/{id}")).lower()
+
+
+def test_a_skipped_member_that_is_run_again_is_drawn_in_its_own_state(memory, web):
+    id = Chain(step("skip"), step("b")).dispatch()
+    drain(memory)
+    memory.retry(1)
+    assert drawn(web.get(f"/flows/{id}"))[0] == ["pending", "done"]
+
+    failing.add("skip")
+    drain(memory)
+    page = web.get(f"/flows/{id}")
+    assert drawn(page)[0] == ["failed", "done"]
+    assert "done 1 other failure" in text(page, "flow")
+    assert listed(follow(web, page, "1 skipped"), "main") == listed(page, "flow-failures") == [1]
 
 
 def test_a_retry_that_cannot_mend_the_flow_asks_first(memory, web):

@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 from queuety_core import InvalidArgument, JobRecord, NewJob, PayloadError, Queuety, UnstoredResult
-from queuety_dashboard import actions, inputs, matches, pending
+from queuety_dashboard import actions, inputs, matches
 from queuety_dashboard.contract import Route, Text, Visit
-from queuety_dashboard.counts import MOST_GROUPS, MOST_LIMITS, Counts, total
+from queuety_dashboard.counts import MOST_GROUPS, MOST_LIMITS, Counts
 from queuety_dashboard.masking import Masker
 from queuety_dashboard.validation import validated
 from queuety_dashboard.views.api_models import (
@@ -20,6 +20,7 @@ from queuety_dashboard.views.api_models import (
     Reset,
     Retry,
 )
+from queuety_search import total_stats
 
 _MOST_BYTES = 4 * 2**20
 _MOST_PAYLOADS = 16
@@ -70,13 +71,12 @@ def _groups(counts: Counts, visit: Visit) -> Text:
 def _stats(counts: Counts, visit: Visit) -> Text:
     chosen = visit.query_as(OfQueue).queue
     queues = [queue for queue in counts.queues() if chosen in (None, queue.name)]
-    return Text.json(vars(total(queues)) | {"queues": queues})
+    return Text.json(vars(total_stats(queues)) | {"queues": queues})
 
 
 def _pending(counts: Counts, visit: Visit) -> Text:
     chosen = visit.query_as(OfQueue).queue
-    parts = [kinds for queue, kinds in counts.pending().items() if chosen in (None, queue)]
-    return Text.json({kind: sum(part[kind] for part in parts) for kind in pending.kinds(visit.app)})
+    return Text.json(counts.pending().of(chosen))
 
 
 def _jobs(masker: Masker, visit: Visit) -> Text:

@@ -15,11 +15,17 @@ def routes(counts: Counts) -> list[Route]:
 def _show(counts: Counts, visit: Visit) -> Page:
     chosen = visit.query.get("queue") or None
     queues, groups = counts.queues(wait=False), counts.groups()
+    workers = visit.app.workers()
+    capped = {name for worker in workers for name in worker.local_concurrency}
     shown = [
         (queue, groups[queue.name])
         for queue in queues
         if chosen in (None, queue.name)
-        and any(group.name or any(group.caps) for group in groups.get(queue.name, ()))
+        and any(
+            it.name or any(it.caps) or queue.name in capped for it in groups.get(queue.name, ())
+        )
     ]
     most = MOST_GROUPS if chosen else _SHOWN_OF_EACH
-    return Page("groups.html", {"queues": shown, "chosen": chosen, "most": most})
+    return Page(
+        "groups.html", {"queues": shown, "workers": workers, "chosen": chosen, "most": most}
+    )

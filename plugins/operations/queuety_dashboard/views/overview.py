@@ -2,16 +2,15 @@
 
 import contextlib
 import heapq
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
 from queuety_core import JobRecord, JobRow, Query, QueueInfo, Queuety
-from queuety_dashboard import pending
 from queuety_dashboard.contract import Page, Route, Visit
-from queuety_dashboard.counts import Counts, total
+from queuety_dashboard.counts import Counts
 from queuety_dashboard.inputs import whole_number
 from queuety_dashboard.views.workers import lost
+from queuety_search import total_stats
 
 _SHOWN = 10
 _ROWS_PER_QUERY = 1000  # About how many rows can be sorted in the time of one more query.
@@ -30,9 +29,8 @@ def _overview(counts: Counts, visit: Visit) -> Page:
         "chosen": visit.query.get("queue", ""),
         "lost": _ids(lost(running, app.now())),
         "queues": queues,
-        "stats": total(queues),
-        "kinds": pending.kinds(app),
-        "kind_counts": sum((counts.pending_by(deadline) or {}).values(), Counter[str]()),
+        "stats": total_stats(queues),
+        "split": counts.pending_by(deadline),
         "ran": _ran(visit),
         "pending": _ids(_next_up(app, queues)),
         "running": _ids(running),
@@ -68,7 +66,7 @@ def _next_up(app: Queuety, queues: list[QueueInfo]) -> list[JobRow]:
 def _last_done(app: Queuety, queues: list[QueueInfo]) -> list[JobRow]:
     """Ask each queue's index in turn, unless the queues are so small that one sort is faster."""
     names: Sequence[str | None] = [queue.name for queue in queues if queue.stats.done]
-    if total(queues).done < _ROWS_PER_QUERY * len(names):
+    if total_stats(queues).done < _ROWS_PER_QUERY * len(names):
         names = [None]
     asked = [Query(statuses=["done"], queue=name, order="ended", limit=_SHOWN) for name in names]
     rows = [row for query in asked for row in app.select(query)]

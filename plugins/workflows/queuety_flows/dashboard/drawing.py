@@ -51,7 +51,7 @@ def draw(app: Queuety, store: PartStore, group: Part, start: int) -> Drawing:
 
     def shape_of(part: Part) -> Shape:
         if part.kind == "job":
-            return _job(part, states.get(part.job, "pending"))
+            return _job(part, states.get(part.job) or part.state or "pending")
         members = opened.get(part, [])
         return _group(store, part, [shape_of(member) for member in members])
 
@@ -70,8 +70,7 @@ def _choose(store: PartStore, top: Part, start: int) -> dict[Part, list[Part]]:
     return opened
 
 
-def _job(part: Part, stored_state: str) -> Shape:
-    state = part.state or stored_state
+def _job(part: Part, state: str) -> Shape:
     shown = "waiting" if state == "pending" and part.unmet else state
     detail = f"#{part.job} · {shown}{', deleted' * part.deleted}"
     return Shape(part, str(part.name).rpartition(".")[2], shown, detail)

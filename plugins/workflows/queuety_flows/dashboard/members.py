@@ -9,10 +9,13 @@ from queuety_flows.parts import Part
 _BATCH = 500
 
 
-def job_parts(store: PartStore, root: Part, most: int | None = None) -> Iterator[Part]:
-    """Yield the parts that are jobs, from among the flow's first `most` parts."""
+def job_parts(
+    store: PartStore, root: Part, most: int | None = None, *, aside: bool = False
+) -> Iterator[Part]:
+    """Yield the jobs among the flow's first `most` parts, and with `aside` its failed callbacks."""
     for numbers in chunks(range(1, root.parts)[:most], _BATCH):
-        yield from (part for part in store.parts(root.flow, numbers) if part.kind == "job")
+        parts = store.parts(root.flow, numbers)
+        yield from (part for part in parts if part.kind == "job" or (aside and part.failed_aside))
 
 
 def stored_rows(app: Queuety, ids: list[int]) -> Iterator[JobRow]:

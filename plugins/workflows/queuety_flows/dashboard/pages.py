@@ -1,15 +1,15 @@
 """The list of flows, one flow, its buttons, and the panel on a member's page."""
 
 import itertools
+from collections.abc import Collection
 
 from queuety_core import InvalidArgument, JobRecord, Queuety
-from queuety_dashboard import Page, Redirect, Route, Visit, counted
+from queuety_dashboard import Page, Redirect, Route, Visit, counted, side_effects
 from queuety_flows.dashboard.drawing import PAGE, draw
 from queuety_flows.dashboard.members import job_parts, stored_rows
-from queuety_flows.dashboard.side_effects import of_retry
-from queuety_flows.flow_actions import cancel_flow, get_flow, list_flows, record_of, retry_flow
+from queuety_flows.flow_actions import cancel_and_count, list_flows, record_of, retry_flow
 from queuety_flows.part_store import FlowNotFound, PartStore
-from queuety_flows.parts import Part
+from queuety_flows.parts import UNSUCCESSFUL, Part
 
 _LISTED = 50
 _MOST_JOBS = 200
@@ -49,6 +49,7 @@ def _show(visit: Visit) -> Page:
     start = min(_number(visit, "start"), max(group.size - 1, 0))
     context = {
         "flow": record_of(root),
+        "parent": root.owner_job,
         "group": group,
         "drawing": draw(visit.app, store, group, start),
         "start": start,
@@ -59,8 +60,9 @@ def _show(visit: Visit) -> Page:
 
 
 def _first_failures(store: PartStore, root: Part) -> list[int]:
-    failed = (part for part in job_parts(store, root, _MOST_SEARCHED) if part.state == "failed")
-    return [part.job for part in itertools.islice(failed, min(root.failed, _FAILURES_SHOWN))]
+    parts = job_parts(store, root, _MOST_SEARCHED, aside=True)
+    failed = (part.job for part in parts if part.state == "failed" or part.failed_aside)
+    return [*itertools.islice(failed, min(root.failed + root.other_failures, _FAILURES_SHOWN))]
 
 
 def _jobs(visit: Visit) -> Page:
@@ -68,29 +70,33 @@ def _jobs(visit: Visit) -> Page:
     id, state = visit.params["id"], visit.query.get("state") or None
     visit.app.jobs(ids=[], state=state)  # Refuses a mistyped state.
     store, start = PartStore.reading(visit.app), _number(visit, "start")
-    rows = stored_rows(visit.app, [part.job for part in job_parts(store, store.root(id))])
-    ids = [row.id for row in rows if state in (None, row.state)]
+    counted_as = {part.job: part.state for part in job_parts(store, store.root(id), aside=True)}
+    rows = stored_rows(visit.app, [*counted_as])
+    ids = [row.id for row in rows if state in (row.state, counted_as[row.id]) or not state]
     context = {"id": id, "state": state, "ids": ids, "start": start, "page": _MOST_JOBS}
     return Page("queuety_flows:jobs.html", context)
 
 
-def _cancel(visit: Visit) -> Redirect:
-    """Count afterwards, since a running job is only asked to stop and may still succeed."""
-    before = get_flow(visit.app, id := visit.params["id"])
-    cancel_flow(visit.app, id)
-    after = get_flow(visit.app, id)
-    notice = f"Cancelled {counted(after.cancelled - before.cancelled)}."
-    if after.remaining:
-        notice += f" Asked {counted(after.remaining, 'running job')} to stop."
-    return Redirect(f"/flows/{id}", notice)
+def _cancel(visit: Visit) -> Page | Redirect:
+    id = visit.params["id"]
+    if question := visit.confirm("Cancel flow", _warnings(visit.app, id, "cancel", [None])):
+        return question
+    count, others = cancel_and_count(visit.app, id)
+    return Redirect(f"/flows/{id}", f"Cancelled {counted(count)}.{others}")
 
 
 def _retry(visit: Visit) -> Page | Redirect:
-    store, id = PartStore.reading(visit.app), visit.params["id"]
-    warnings = of_retry(store, job_parts(store, store.root(id)))
-    if question := visit.confirm("Retry anyway", warnings):
+    id = visit.params["id"]
+    if question := visit.confirm("Retry anyway", _warnings(visit.app, id, "retry", UNSUCCESSFUL)):
         return question
     return Redirect(f"/flows/{id}", f"Retried {counted(retry_flow(visit.app, id))}.")
+
+
+def _warnings(app: Queuety, id: str, action: str, states: Collection[str | None]) -> list[str]:
+    """Warn as for the same change to its jobs, which may have steps, children or a parent."""
+    store = PartStore.reading(app)
+    ids = [part.job for part in job_parts(store, store.root(id)) if part.state in states]
+    return side_effects(app, action, [*stored_rows(app, ids)])
 
 
 def _number(visit: Visit, name: str) -> int:

@@ -1,0 +1,32 @@
+"""Puts figures into words, so that the commands and the pages give the same ones."""
+
+from queuety_core import JobRecord, State
+
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
+
+
+def span(seconds: float, *, exact: bool = False) -> str:
+    """Write a length of time as the options read it. Unless `exact`, round it to two units."""
+    if not exact:
+        step = 3600 if seconds >= 86400 else 60 if seconds >= 600 else 1
+        seconds = round(max(seconds, 0) / step) * step
+    parts = []
+    for unit, length in _UNITS:
+        count, seconds = divmod(seconds, length)
+        parts += [f"{count:.0f}{unit}"] if count else []
+    return " ".join(parts + [f"{round(seconds, 6):g}s"] * bool(seconds)) or "0s"
+
+
+def percent(fraction: float, digits: int = 0) -> str:
+    """Round a share, but never to none or to all unless it is that."""
+    share, least = fraction * 100, 10**-digits
+    if 0 < share < least:
+        return f"<{least:g}%"
+    return f">{100 - least:g}%" if 100 - least < share < 100 else f"{round(share, digits):g}%"
+
+
+def job_detail(job: JobRecord) -> str | None:
+    """Say why a job is in its state. It may keep the error of an attempt that it has got past."""
+    if job.state is State.FAILED:
+        return job.error
+    return job.reason or (job.error if job.state is State.PENDING else None)
