@@ -72,9 +72,12 @@ PROCESSES = {"1-process": 1, "2-processes": 2}
 PAYLOAD_CASES = ("order", "dict-10k", "dict-500k")
 FEATURE_CASES = ("plain", "rate", "circuit", "own-lock", "one-lock", "steps", "many-groups")
 THREADED_CASES = ("rate-threaded", "own-lock-threaded")
+WIDE_CASES = ("rate-2x32", "own-lock-2x32", "steps-2x32", "pushing-2x32")
+PUSHER_CASES = ("coroutines", "threads")
 CAP_CASES = ("queue-cap", "group-cap")
 FOLLOWER_CASES = ("1-follower", "1000-followers")
-FLEET_CASES = ("50-idle", "1-s-jobs", "50-ms-jobs", "plain", "own-lock", "steps")
+_FLEETS = ("1-worker", "20-workers", "100-workers", "100-workers-pgbouncer")
+FLEET_CASES = (*_FLEETS, "1-s-jobs", "50-ms-jobs", "plain", "own-lock", "steps")
 GROWTH_CASES = ("empty", "ended-and-delayed", "paused-queue", "other-queue")
 
 _WITHOUT_BULK = ("huey", "celery", "celery-synced", "dbos")
@@ -121,8 +124,15 @@ _OTHERS = (
     Workload(
         "features",
         (*QUEUETY, *_PEER_FEATURES),
-        cases=(*FEATURE_CASES, *THREADED_CASES),
+        cases=(*FEATURE_CASES, "pushing", *THREADED_CASES, *WIDE_CASES),
         peer_cases=_PEER_FEATURES,
+    ),
+    Workload(
+        "pushers",
+        (*QUEUETY, *ON_MYSQL, "queuety-redis-synced", "pgqueuer"),
+        cases=PUSHER_CASES,
+        rounds=3,
+        peer_cases={"pgqueuer": ("coroutines",)},
     ),
     Workload("unique", QUEUETY),
     Workload("chunks", QUEUETY, rounds=3),

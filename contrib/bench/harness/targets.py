@@ -10,6 +10,7 @@ from harness.catalog import (
     FOLLOWER_CASES,
     GROWTH_CASES,
     ON_MYSQL,
+    PUSHER_CASES,
     QUEUETY,
     THREADED_CASES,
 )
@@ -142,6 +143,12 @@ TARGETS = (
     *_on_redis(),
     *_with_celerys_tasks(),
     Target("features", "jobs/s", POSTGRES, "≥", 3, "steps", "dbos", "steps"),
+    Target("features", "jobs/s", POSTGRES, "≥", 0.06, "steps-2x32", versus_case="plain"),
+    Target("features", "jobs/s", POSTGRES, "≥", 10, "steps-2x32", "dbos", "steps"),
+    *(
+        Target("pushers", "jobs/s", POSTGRES, "≥", 3, case, "pgqueuer", "coroutines")
+        for case in PUSHER_CASES
+    ),
     Target("trips", "round trips, a lock", POSTGRES, "≤", 2),
     Target("trips", "round trips, a first step", POSTGRES, "≤", 2),
     Target("trips", "round trips, a further step", POSTGRES, "≤", 2),

@@ -1,11 +1,14 @@
 """The result backend for `queuety://`. Results, groups and chords are cells."""
 
+import functools
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime, tzinfo
 from typing import Any
 
 from celery import exceptions, states
+from celery.app.task import Context
 from celery.backends.base import KeyValueStoreBackend
 from kombu.exceptions import EncodeError
 from kombu.utils.encoding import bytes_to_str
@@ -13,7 +16,7 @@ from kombu.utils.encoding import bytes_to_str
 from queuety_celery import chords, sending
 from queuety_celery.keys import key
 from queuety_celery.messages import packed, refuse_too_large, unpacked
-from queuety_celery.writes import Writes
+from queuety_celery.writes import Writes, store
 from queuety_core import InvalidState, PayloadError, ambient_app
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.001, 0.1
@@ -59,15 +62,31 @@ class Backend(KeyValueStoreBackend):  # type: ignore[misc]
     def _store_result(
         self, task_id: str, result: Any, state: str, traceback: Any = None, request: Any = None
     ) -> Any:
-        meta = self._get_result_meta(result, state, traceback, request)
+        if (
+            state == states.SUCCESS
+            and isinstance(request, Context)
+            and sending.held()
+            and self._zone
+        ):
+            meta = _plain_success(result, request, self._zone)
+        else:
+            meta = self._get_result_meta(result, state, traceback, request)
         meta["task_id"] = task_id = str(bytes_to_str(task_id))
         text = self.as_cell(meta, state, status=state)
         seconds = self.expires
         if state == states.FAILURE and (own := self.app.conf.get("result_failure_expires")):
             seconds = self.prepare_expires(own)
         name = key("result", self.get_key_for_task(task_id))
-        self._write(name, text, seconds, state != states.SUCCESS)
+        self._write(*(cell := (name, text, seconds, state != states.SUCCESS)))
+        if state == states.FAILURE and getattr(request, "errbacks", None) and sending.held():
+            # Celery calls most errbacks next, in this process, and they may tell others to look.
+            sending.at_once(ambient_app(), lambda tx: store(tx, [Writes([cell])]))
         return result
+
+    @functools.cached_property
+    def _zone(self) -> tzinfo | None:
+        """That of a result's date, unless results are extended and so need Celery's own code."""
+        return None if self.app.conf.result_extended else self.app.timezone
 
     def as_cell(self, value: Any, state: str, /, **beside: Any) -> str:
         """Encode a task's result. If that raises, Celery stores a failure in its place."""
@@ -165,6 +184,18 @@ class Backend(KeyValueStoreBackend):  # type: ignore[misc]
             part = chords.part_of(self, request, state, result)
             with sending.writing(ambient_app()) as writes:
                 writes.parts.append(part)
+
+
+def _plain_success(result: Any, request: Any, zone: tzinfo) -> dict[str, Any]:
+    """Describe a result as Celery does. Its own way reads settings, which is slow."""
+    family = {"group_id": request.group, "parent_id": request.parent_id}
+    return {
+        "status": states.SUCCESS,
+        "result": result,
+        "traceback": None,
+        "children": [child.as_tuple() for child in request.children],
+        "date_done": datetime.now(zone).isoformat(),
+    } | {name: id for name, id in family.items() if id}
 
 
 def _refuse_endless_wait(task_ids: Iterable[str]) -> None:

@@ -26,7 +26,7 @@ def keep_shape(backend: Any, group_id: str, results: Any) -> None:
 
     A header that is a generator is left alone: reading it here would hold back its first tasks.
     """
-    if isinstance(results, list | tuple) and any(isinstance(r, GroupResult) for r in results):
+    if type(results) in (list, tuple) and any(isinstance(r, GroupResult) for r in results):
         backend.app.GroupResult(group_id, results).save(backend=backend)
 
 
@@ -85,10 +85,10 @@ def _results(backend: Any, group: str, parts: list[dict[str, Any]]) -> Any:
             cause = backend.exception_to_python(value)
             raise ChordError(f"Dependency {task_id} raised {cause!r}") from cause
         values.append(value)
-    if header := backend.restore_group(group, cache=False):
-        if any(isinstance(result, GroupResult) for result in header.results):
-            with allow_join_result():
-                return header.join_native(timeout=backend.app.conf.result_chord_join_timeout)
+    header = backend.restore_group(group, cache=False)
+    if header and any(isinstance(result, GroupResult) for result in header.results):
+        with allow_join_result():
+            return header.join_native(timeout=backend.app.conf.result_chord_join_timeout)
     return values
 
 

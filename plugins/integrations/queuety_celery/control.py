@@ -87,7 +87,8 @@ def _carry_out(app: Queuety, method: str, given: dict[str, Any]) -> Callable[[No
         if isinstance(stamps := given["headers"], list):
             stamps = dict(text.split("=", 1) for text in stamps)
         revoking.revoke_stamped(app, stamps, terminate=terminate)
-        return lambda node: {"ok": f"headers {stamps} flagged as revoked"}
+        but = "" if terminate else ", but not terminated"
+        return lambda node: {"ok": f"headers {stamps} flagged as revoked{but}"}
     if method in QUESTIONS:
         ask = getattr(Inspection(app), method)
         return lambda node: ask(node, **given)

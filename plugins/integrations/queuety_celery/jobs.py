@@ -77,11 +77,11 @@ class JoinChord(Dispatchable, name=JOIN_JOB, max_attempts=20):
 
     def handle(self) -> None:
         run = current()
-        celery, hold = celery_app(run.app), sending.Hold()
-        hold.is_closed = True
-        sending.hold.set(hold)
+        celery = celery_app(run.app)
         backend = celery.tasks.get(self.last["task"], celery).backend
-        chords.join(run.app, backend, self.group, self.callback, self.last)
+        with sending.Hold() as hold:
+            hold.is_closed = True
+            chords.join(run.app, backend, self.group, self.callback, self.last)
         run.attach(WRITES, hold.writes.body())
 
 
@@ -114,12 +114,16 @@ class ReportEnding(Dispatchable, name=ENDING_JOB, max_attempts=20):
             message.load(runner.accept)
         except Exception as unreadable:
             error = unreadable
-        hold = runner.hold_for(message)
-        hold.is_closed = hold.task is not None
+        with runner.hold_for(message) as hold:
+            hold.close()
+            # Another backend may have stored its result before its worker was lost.
+            if hold.task or runner.task.backend.get_state(message.headers["id"]) != states.SUCCESS:
+                self._report(runner, message, error)
+        run.attach(WRITES, hold.writes.body())
+
+    def _report(self, runner: TaskRunner, message: Message, error: Exception | None) -> None:
         requeued: list[bool] = []
         request, backend = runner.request(message, requeued), runner.task.backend
-        if hold.task is None and backend.get_state(request.id) == states.SUCCESS:
-            return  # Another backend had stored its result before its worker was lost.
         if self.error_class is None:
             signal = 15 if self.was_started else None
             reason = "terminated" if self.was_started else "revoked"
@@ -134,4 +138,3 @@ class ReportEnding(Dispatchable, name=ENDING_JOB, max_attempts=20):
                 request.on_failure(ExceptionInfo())
                 if any(requeued):  # The worker has given up on it, so Celery must too.
                     backend.mark_as_failure(request.id, raised, request=request._context)
-        run.attach(WRITES, hold.writes.body())

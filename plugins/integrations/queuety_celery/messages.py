@@ -21,8 +21,12 @@ _JSON = "application/json"
 _NO_CANVAS = dict.fromkeys(["callbacks", "errbacks", "chain", "chord"])
 _USUAL_HEADERS: dict[str, Any] = {
     **dict.fromkeys(["shadow", "eta", "expires", "group", "group_index", "parent_id"]),
-    "lang": "py", "retries": 0, "timelimit": [None, None], "replaced_task_nesting": 0,
-    "stamped_headers": None, "stamps": {},
+    "lang": "py",
+    "retries": 0,
+    "timelimit": [None, None],
+    "replaced_task_nesting": 0,
+    "stamped_headers": None,
+    "stamps": {},
 }
 """Left out of the payload where they have these values."""
 
@@ -50,6 +54,21 @@ def job_for(app: Queuety, queue: str, message: dict[str, Any]) -> NewJob:
         due = datetime.fromisoformat(eta)
         return job._replace(status="delayed", at=due.replace(tzinfo=due.tzinfo or UTC).timestamp())
     return job
+
+
+def from_first_protocol(message: dict[str, Any], accept: Any) -> dict[str, Any]:
+    """Return a task of `task_protocol = 1` in the second form, and any other message as it is."""
+    headers, data, kind = dict(message["headers"]), message["body"], message["content-type"]
+    if method := headers.pop("compression", None):
+        data = compression.decompress(data, method)
+    accept = serialization.prepare_accept_content(accept)
+    old = serialization.loads(data, kind, message["content-encoding"], accept)
+    if not (isinstance(old, dict) and {"task", "id"} <= old.keys()):
+        return message
+    canvas = {name: old.pop(name, None) for name in _NO_CANVAS}
+    body = old.pop("args", ()), old.pop("kwargs", {}), canvas
+    data = serialization.dumps(body, serialization.registry.type_to_name[kind])[2]
+    return message | {"body": data, "headers": old | headers}
 
 
 def refuse_too_large(app: Queuety, text: str, what: str) -> None:

@@ -1,4 +1,4 @@
-"""Gets leave to start tasks. A commit for each is slow, so a runner asks for quick ones together."""
+"""Gets leave to start tasks. A commit each is slow, so a runner asks for quick ones together."""
 
 import itertools
 import time

@@ -31,6 +31,18 @@ class Hold:
         self.is_closed = False
         self.depth = 0
 
+    def close(self) -> None:
+        """Hold all further writes, unless the task's results go to another backend."""
+        self.is_closed = self.task is not None
+
+    def __enter__(self) -> "Hold":
+        hold.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Whatever is sent later, as by middleware or a thread that lives on, must go at once."""
+        self.task, self.own_key, self.is_closed = None, None, False
+
 
 hold: ContextVar[Hold | None] = ContextVar("queuety_celery_hold", default=None)
 _joining = ContextVar("queuety_celery_joining", default=False)

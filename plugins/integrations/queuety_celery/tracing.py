@@ -48,10 +48,15 @@ class TaskRunner:
                 raise WorkerLostError("Its worker was lost, and may have started it.")
             message.delivery_info["redelivered"] = True
         message.load(self.accept)
+        with self.hold_for(message) as hold:
+            try:
+                return self._trace(run, message, answer, hold)
+            finally:
+                self._permits.observe(run.name, time.monotonic() - began)
+
+    def _trace(self, run: Run, message: Message, answer: Answer, hold: Hold) -> Any:
         requeued: list[bool] = []
-        request = self.request(message, requeued)
-        hold = self.hold_for(message)
-        tracer = self._tracer
+        request, tracer = self.request(message, requeued), self._tracer
         if _is_revoked(run, request, answer, hold):
             hold.writes.is_revocation = True
             run.attach(WRITES, hold.writes.body())
@@ -60,7 +65,7 @@ class TaskRunner:
             signals.task_received.send(sender=self._hostname, request=request)
         if isinstance(run.host, RunnerHost):
             _state._set_task_join_will_block(True)
-        request.on_accepted(os.getpid(), began)
+        request.on_accepted(os.getpid(), time.monotonic())
         context = request.request_dict | {"is_eager": False} | (message.payload[2] or {})
         arguments = request.id, request.args, request.kwargs, context
         try:
@@ -72,9 +77,8 @@ class TaskRunner:
         except BaseException:
             worker_state.task_ready(request)
             raise
-        hold.is_closed = hold.task is not None
+        hold.close()
         request.on_success((1, value, seconds) if failure else (0, shown, seconds))
-        self._permits.observe(run.name, time.monotonic() - began)
         if failure and failure.state != states.IGNORED:
             _fail(run, hold, failure, _redelivery(run, message) if any(requeued) else None)
         run.attach(WRITES, hold.writes.body())
@@ -91,14 +95,12 @@ class TaskRunner:
         )
 
     def hold_for(self, message: Message) -> Hold:
-        """Start to gather the run's writes.
+        """Return what gathers the run's writes.
 
         Another backend stores a result at once, so what the task sends on must not wait either.
         """
         serializer = serialization.registry.type_to_name.get(message.content_type)
-        hold = Hold(self._held_task, key("id", message.headers["id"]), serializer)
-        sending.hold.set(hold)
-        return hold
+        return Hold(self._held_task, key("id", message.headers["id"]), serializer)
 
     @functools.cached_property
     def accept(self) -> set[str]:
@@ -134,7 +136,7 @@ def _is_revoked(run: Run, request: Any, answer: Answer, hold: Hold) -> bool:
         worker_state.revoked.add(request.id)
     worker_state.revoked_stamps.clear()
     worker_state.revoked_stamps.update(answer.revoked_stamps)
-    hold.is_closed = hold.task is not None
+    hold.close()
     is_revoked = bool(request.revoked())
     worker_state.revoked.discard(request.id)
     hold.is_closed &= is_revoked

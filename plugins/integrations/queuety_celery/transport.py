@@ -29,6 +29,8 @@ class Channel(virtual.Channel):  # type: ignore[misc]
     def basic_publish(
         self, message: dict[str, Any], exchange: str, routing_key: str, **options: Any
     ) -> None:
+        if "task" not in message["headers"] and "correlation_id" in message["properties"]:
+            message = messages.from_first_protocol(message, celery.current_app.conf.accept_content)
         if "task" not in message["headers"]:
             super().basic_publish(message, exchange, routing_key, **options)
             return
@@ -59,8 +61,8 @@ class Channel(virtual.Channel):  # type: ignore[misc]
 
     def _put(self, queue: str, message: dict[str, Any], **_: Any) -> None:
         raise ConfigError(
-            f'Only tasks of protocol 2 can be sent to queuety://, and the message for "{queue}" '
-            "is none. Leave task_protocol unset, and use a result backend other than rpc://."
+            f'Only tasks can be sent to queuety://, and the message for "{queue}" is none. '
+            "Give it another connection. For results, use another backend than rpc://."
         )
 
     def _put_fanout(self, exchange: str, message: Any, routing_key: str, **_: Any) -> None:
@@ -109,3 +111,8 @@ class Transport(virtual.Transport):  # type: ignore[misc]
     implements = virtual.Transport.implements.extend(
         exchange_type=frozenset(["direct", "topic", "fanout"])
     )
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        """Every reply to a command is there as soon as it is sent, so none is waited for."""
+        are_replies = self._callbacks and all(it.endswith(".pidbox") for it in self._callbacks)
+        super().drain_events(connection, 0 if are_replies else timeout)

@@ -33,6 +33,13 @@ def document(value: Document) -> None:
     note_start(value["id"])
 
 
+def work(celery: Celery, *, tuned: bool) -> None:
+    # Under root, as in a container, every trial would repeat this among the results.
+    warnings.filterwarnings("ignore", "You're running the worker", SecurityWarning)
+    name = f"--hostname=bench-{os.getpid()}"
+    celery.worker_main(["worker", name, *QUIET, *(FOR_DRAINING if tuned else ())])
+
+
 class CelerySide(Side):
     def open(self) -> None:
         self.resources.callback(app.close)
@@ -47,10 +54,7 @@ class CelerySide(Side):
             task.delay(json_form(value))
 
     def work(self, *, tuned: bool) -> None:
-        # Under root, as in a container, every trial would repeat this among the results.
-        warnings.filterwarnings("ignore", "You're running the worker", SecurityWarning)
-        name = f"--hostname=bench-{os.getpid()}"
-        app.worker_main(["worker", name, *QUIET, *(FOR_DRAINING if tuned else ())])
+        work(app, tuned=tuned)
 
 
 SIDE = CelerySide

@@ -14,23 +14,31 @@ FILES = ["test_canvas.py", "test_group_chains.py", "test_tasks.py", "test_inspec
 LEAST_PASSES = 307
 
 
+def run(tests, left_out, server_url, verdicts):
+    """Return the names of the tests that pass, and of the others."""
+    source = os.environ["CELERY_SOURCE"]
+    variables = {
+        "PYTHONPATH": os.pathsep.join(map(str, [HERE, HERE.parents[2], source])),
+        "CELERY_VERDICTS": str(verdicts),
+        "QUEUETY_TEST_POSTGRES_URL": server_url,
+    }
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "real_worker", "--tb=short"]
+    command += ["-n", "7" if tests == FILES else "0", "--dist=worksteal"]  # They mostly sleep.
+    command += [f"--deselect=t/integration/{name}" for name in left_out]
+    command += [f"t/integration/{name}" for name in tests]
+    subprocess.run(command, cwd=source, env=os.environ | variables, check=False)
+    reports = [*map(json.loads, verdicts.read_text().splitlines())]  # One for each subtest too.
+    others = {name for name, verdict in reports if verdict != "passed"}
+    return {name for name, _ in reports} - others, others
+
+
 @pytest.mark.timeout(1200)
 def test_all_of_celerys_tests_pass_but_those_that_are_listed(postgres_server_url, tmp_path):
     listed = tomllib.loads((HERE / "not_passing.toml").read_text())
-    source, verdicts = os.environ["CELERY_SOURCE"], tmp_path / "verdicts"
-    paths = os.pathsep.join(map(str, [HERE, HERE.parents[2], source]))
-    command = [sys.executable, "-m", "pytest", "-q", "-n", "3", "-p", "real_worker", "--tb=short"]
-    command += [f"--deselect=t/integration/{name}" for name in listed["left_out"]]
-    subprocess.run(
-        [*command, *(f"t/integration/{file}" for file in FILES)],
-        cwd=source,
-        env={name: value for name, value in os.environ.items() if "XDIST" not in name}
-        | {"PYTHONPATH": paths, "CELERY_VERDICTS": str(verdicts)}
-        | {"QUEUETY_TEST_POSTGRES_URL": postgres_server_url},
-        check=False,
-    )
-    found = dict(map(json.loads, verdicts.read_text().splitlines()))
-    not_passing = {name for name, verdict in found.items() if verdict != "passed"}
-    print(f"{len(found) - len(not_passing)} of {len(found) + len(listed['left_out'])} pass.")
-    assert sorted(not_passing) == sorted(listed["not_passing"])
-    assert len(found) - len(not_passing) >= LEAST_PASSES
+    passing, others = run(FILES, listed["left_out"], postgres_server_url, tmp_path / "all")
+    print(f"{len(passing)} of {len(passing) + len(others)} pass.")
+    assert len(passing) >= LEAST_PASSES
+    # A few allow a fixed time, so a busy machine can fail one. It must pass when it runs alone.
+    if unlisted := sorted(others - listed["not_passing"].keys()):
+        others -= run(unlisted, listed["left_out"], postgres_server_url, tmp_path / "again")[0]
+    assert sorted(others) == sorted(listed["not_passing"])

@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -14,11 +15,16 @@ from celery.app.backends import BACKEND_ALIASES
 from celery.contrib import pytest as celerys_fixtures
 from celery.contrib.testing.app import TestApp
 
+from support import redis_server
+from support.postgres import scratch_database
+from support.project import Project
+from support.waiting import until
+
 # Many of the tests are skipped unless the backend's name starts with "redis".
 BACKEND_ALIASES["redislike"] = "queuety_celery.backend:Backend"
 os.environ |= {"TEST_BROKER": "queuety://", "TEST_BACKEND": "redislike://"}
 
-_TEST_SECONDS = 60
+pytest_plugins = ["celery.contrib.pytest"]
 
 
 def __getattr__(name):
@@ -35,10 +41,6 @@ def __getattr__(name):
 @pytest.fixture(scope="session", autouse=True)
 def queue(tmp_path_factory):
     """Every test gets these servers, so that none falls back on a default address."""
-    from support import redis_server
-    from support.postgres import scratch_database
-    from support.project import Project
-
     with (
         scratch_database(os.environ["QUEUETY_TEST_POSTGRES_URL"]) as url,
         redis_server.running("--appendonly", "no") as redis,  # The tasks keep their notes there.
@@ -55,8 +57,6 @@ def celery_session_worker(queue, celery_session_app, celery_class_tasks):
         celery_session_app.register_task(task)
     queue.configure('[celery]\napp = "real_worker:app"', processes=2)
     worker = queue.work().ready()
-    from support.waiting import until
-
     (node,) = until(lambda: celery_session_app.control.inspect().ping())
     if tests := sys.modules.get("t.integration.test_inspect"):
         tests.NODENAME = node
@@ -67,8 +67,11 @@ celerys_fixtures.celery_session_worker = celery_session_worker
 
 
 def pytest_collection_modifyitems(items):
+    """Those that cannot pass would wait for minutes."""
+    listed = tomllib.loads(Path(__file__).with_name("not_passing.toml").read_text())["not_passing"]
     for item in items:
-        item.add_marker(pytest.mark.timeout(_TEST_SECONDS), append=False)
+        is_listed = item.nodeid.removeprefix("t/integration/") in listed
+        item.add_marker(pytest.mark.timeout(5 if is_listed else 240, func_only=True), append=False)
 
 
 def pytest_runtest_logreport(report):

@@ -1,0 +1,49 @@
+"""Celery's tasks with results: a backlog of them, and chains and chords on a running worker."""
+
+import time
+from typing import Any
+
+from celery import chain, chord
+
+from harness.catalog import PROCESSES
+from harness.sides.base import Side
+from harness.sides.celery_tasks import answer
+from harness.stopwatch import have_started, payload, start_times
+from harness.timing import preload, warm_up
+from harness.trial import Figures
+
+SHAPES = {"chains": (200, 10), "one-chain": (1, 100), "chords": (100, 20), "one-chord": (1, 2000)}
+"""How many there are, and how many tasks each has."""
+
+
+def measure(side: Side) -> Figures:
+    return _drain(side) if side.trial.case in PROCESSES else _canvas(side)
+
+
+def _drain(side: Side) -> Figures:
+    jobs = range(side.trial.scaled(side.entry.drain_jobs))
+    preload(side, jobs[:-1])
+    last = answer.delay(payload(jobs[-1]))
+    with side.workers(PROCESSES[side.trial.case]) as workers:
+        workers.wait_until(lambda: have_started(jobs), "every task to start", seconds=240)
+        last.get(60)
+        return {"tasks/s": len(jobs) / (time.monotonic() - min(start_times(jobs)))}
+
+
+def _canvas(side: Side) -> Figures:
+    """Time from sending the first until the caller has every result."""
+    count, size = SHAPES[side.trial.case]
+    count, size = (1, side.trial.scaled(size)) if count == 1 else (side.trial.scaled(count), size)
+
+    def send(first: int) -> Any:
+        tasks = [answer.si(payload(n)) for n in range(first, first + size)]
+        return chain(tasks)() if "chain" in side.trial.case else chord(tasks[:-1], tasks[-1])()
+
+    with side.workers(1) as workers:
+        warm_up(side, workers)
+        began, firsts = time.monotonic(), range(0, count * size, size)
+        ends = [result.get(120) for result in [*map(send, firsts)]]
+        seconds = time.monotonic() - began
+    if ends != [first + size - 1 for first in firsts] or not have_started(range(count * size)):
+        raise RuntimeError("a task did not run, or gave a wrong result")
+    return {"tasks/s": count * size / seconds}
