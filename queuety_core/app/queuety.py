@@ -267,7 +267,7 @@ class Queuety(Declared):
     def insert(self, jobs: Sequence[NewJob], *, detached: bool = False) -> list[int]:
         """Store prepared jobs. If `detached`, join no transaction that the caller is inside."""
         if detached and options_of(jobs):
-            return patiently(partial(self.transact, detached=True), lambda tx: tx.insert(jobs))
+            return patiently(lambda it: self._transact(lambda tx: tx.insert(it), None), jobs)
         return (self._insert_plain if detached else self._insert)(list(jobs), None)
 
     def import_jobs(self) -> None:
@@ -514,7 +514,8 @@ class Queuety(Declared):
 
     def _insert_plain(self, jobs: list[NewJob], connection: Any) -> list[int]:
         if connection is None:
-            return patiently(self._database.driver.insert, jobs)
+            insert: Insert = self.part(provided_in_process("Pushes")).insert
+            return patiently(insert, jobs)
         with self.driver.transaction(connection=self._adapted(connection)) as store:
             return store.insert(jobs)
 

@@ -42,7 +42,8 @@ class Backend(KeyValueStoreBackend):  # type: ignore[misc]
         return self.mget([name])[0]
 
     def mget(self, names: Sequence[str]) -> list[Any]:
-        keys, app, found = [key("result", name) for name in names], ambient_app(), {}
+        keys, app = [key("result", name) for name in names], ambient_app()
+        found: dict[str, Any] = {}
         for start in range(0, len(keys), _KEYS_AT_ONCE):
             found |= app.read_many(keys[start : start + _KEYS_AT_ONCE])
         if waiting := sending.held():

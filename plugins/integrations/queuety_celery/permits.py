@@ -34,7 +34,8 @@ class Permits:
         """Return once the database has it that this task may start."""
         host = run.host if isinstance(run.host, RunnerHost) else None
         journal = run.app.part(_journal) if host else None
-        answer, until = self._ahead.pop(run.claim[:2], None) or self._ask(run, host, journal)
+        ahead = self._ahead.pop(run.claim[:2], None)
+        answer, until = ahead or self._ask(run, host, journal)
         while True:
             # Noted before the clock is read: a worker that reads the note has seen the lease end.
             if host and journal:

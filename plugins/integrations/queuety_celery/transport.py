@@ -106,7 +106,7 @@ class Transport(virtual.Transport):  # type: ignore[misc]
     Channel = Channel
     driver_type = driver_name = "queuety"
     polling_interval = 0.05
-    default_connection_params: ClassVar = {}
+    default_connection_params: ClassVar[dict[str, Any]] = {}
     connection_errors: ClassVar = (*virtual.Transport.connection_errors, DatabaseUnavailable)
     implements = virtual.Transport.implements.extend(
         exchange_type=frozenset(["direct", "topic", "fanout"])

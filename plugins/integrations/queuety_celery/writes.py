@@ -101,7 +101,7 @@ def _count(
     tx: Transaction, sizes: Sequence[tuple[str, int | None]], parts: Sequence[Part]
 ) -> list[NewJob]:
     """Count each member once, and return a job for each chord that is complete."""
-    groups = {each[0] for each in (*sizes, *parts)}
+    groups = {group for group, _ in sizes} | {part.group for part in parts}
     new = {"size": None, "added": 0, "count": 0, "is_joined": False}
     chords: dict[str, Any] = {group: tx.get(key("chord", group), {**new}) for group in groups}
     for group, size in sizes:
