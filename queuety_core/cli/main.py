@@ -31,24 +31,26 @@ class _Commands(click.Group):
     """Adds the plugins' commands to `plugins`, which works whatever state the plugins are in."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({*self.commands, *_plugins(ctx).offered("queuety_commands")})
+        return sorted({*self.commands, *command_plugins(ctx).offered("queuety_commands")})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in self.commands or cmd_name not in self.list_commands(ctx):
             return self.commands.get(cmd_name)
+        command: click.Command
         try:
-            return _offered_command(ctx, cmd_name)
+            command = command_plugins(ctx).resolve("queuety_commands", "command", cmd_name)
         except ConfigError:
-            return click.Command(cmd_name, help="Offered by two plugins, so it cannot run.")
+            command = click.Command(cmd_name, help="Offered by two plugins, so it cannot run.")
+        return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name = args[0]
         if name in self.commands or ctx.resilient_parsing:
             return super().resolve_command(ctx, args)
         if name not in (names := self.list_commands(ctx)):
-            hint = suggestion(name, names) + _plugins(ctx).absences()
+            hint = suggestion(name, names) + command_plugins(ctx).absences()
             ctx.fail(one_line(f'There is no command "{name}".{hint}'))
-        return name, _offered_command(ctx, name), args[1:]
+        return name, command_plugins(ctx).resolve("queuety_commands", "command", name), args[1:]
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -67,20 +69,11 @@ class _Commands(click.Group):
             ctx.exit(2 if isinstance(error, _BAD_USAGE) else 1)
 
 
-def _offered_command(ctx: click.Context, name: str) -> click.Command:
-    command: click.Command = _plugins(ctx).resolve("queuety_commands", "command", name)
-    return command
-
-
 def command_plugins(ctx: click.Context) -> Plugins:
     """Return the plugins that a command's app will have, while its arguments are being read."""
-    return _plugins(ctx.find_root())
-
-
-def _plugins(ctx: click.Context) -> Plugins:
     if "queuety.plugins" not in ctx.meta:
         try:
-            ctx.meta["queuety.plugins"] = plugins_for(ctx.params.get("config"))
+            ctx.meta["queuety.plugins"] = plugins_for(ctx.find_root().params.get("config"))
         except ConfigError:
             # A broken configuration must not hide the help. The command itself will report it.
             ctx.meta["queuety.plugins"] = Plugins()
@@ -137,5 +130,10 @@ def run_command(arguments: Sequence[str], *, name: str = "queuety") -> NoReturn:
 
 
 def main() -> None:
-    gc.freeze()  # What has been imported is not garbage, and searching it slows every command.
-    run_command(sys.argv[1:])
+    gc.set_threshold(100_000)  # What is imported is not garbage, and searching it is slow.
+    try:
+        run_command(sys.argv[1:])
+    finally:  # Skip the search at exit. A module kept alive is still emptied, and its files closed.
+        kept: list[object] = [*sys.modules.values()]
+        kept.append(kept)
+        gc.freeze()

@@ -63,8 +63,8 @@ def _import(name: str, folder: Path | None) -> ModuleType:
     return module
 
 
-def _is_spec(function: object) -> bool:
-    return hasattr(function, "queuety_spec")  # Where pluggy keeps the mark of `@hookspec`.
+def _is_marked(function: object) -> bool:
+    return hasattr(function, "queuety_spec") or hasattr(function, "queuety_impl")  # pluggy's marks.
 
 
 class Plugins:
@@ -218,9 +218,8 @@ class Plugins:
                     problem = ConfigError(f'There is no hook "{name}".{suggestion(name, known)}')
                     self._leave_out(implementation.plugin_name, problem)
         for key, plugin in self._manager.list_name_plugin():
-            marked = {caller.name for caller in self._manager.get_hookcallers(plugin) or ()}
-            for name in set(dir(plugin)).intersection(known) - marked:
-                if inspect.isroutine(found := getattr(plugin, name)) and not _is_spec(found):
+            for name in set(dir(plugin)).intersection(known):
+                if inspect.isroutine(found := getattr(plugin, name)) and not _is_marked(found):
                     self._leave_out(key, ConfigError(f'"{name}" lacks the decorator @hookimpl.'))
 
     def _check_hook_bodies(self) -> None:

@@ -102,10 +102,9 @@ def _read_variables(sections: Mapping[str, Any]) -> dict[str, Any]:
     from pydantic_settings import BaseSettings, EnvSettingsSource
 
     kinds = _kinds(sections)
-    fields: dict[str, Any] = {
-        name: (dict[str, Any] if _is_model(kind) else str, None) for name, kind in kinds.items()
-    }
-    shape = pydantic.create_model("Variables", __base__=BaseSettings, **fields)
+    fields: Any = {n: (dict[str, Any] if _is_model(k) else str, None) for n, k in kinds.items()}
+    unbuilt = {"defer_build": True}  # It only names the variables, and validates nothing.
+    shape = pydantic.create_model("Names", __base__=BaseSettings, __cls_kwargs__=unbuilt, **fields)
     source = EnvSettingsSource(
         shape, env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True
     )

@@ -36,6 +36,33 @@ def test_only_their_declarations_are_imported(tmp_path, program):
     assert not modules & {"boto3", "pika", "cronsim", "starlette", "queuety_masking.masker"}
 
 
+@pytest.mark.parametrize(
+    ("program", "unused"),
+    [
+        ("import queuety; queuety.Queuety('sqlite:///q.db').push('any')", {"click", "rich"}),
+        (HELP.replace("--help", "stats"), {"rich.console"}),
+    ],
+    ids=["push", "stats"],
+)
+def test_opening_sqlite_imports_no_library_that_it_does_not_use(tmp_path, program, unused):
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
+    command = [sys.executable, "-c", f"{report}\n{program}"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+
+    modules = set(done.stdout.splitlines()[-1].split())
+    assert "sqlalchemy.dialects.sqlite" in modules
+    assert not modules & {"sqlalchemy.dialects.postgresql", *unused}
+
+
+def test_a_commands_quick_exit_still_writes_the_file_that_a_plugin_left_open(tmp_path):
+    (tmp_path / "queuety.toml").write_text('load_plugins = ["notes"]')
+    (tmp_path / "notes.py").write_text("log = open('log', 'w'); log.write('kept')\ndef f(): ...")
+    command = [sys.executable, "-m", "queuety_core", "plugins"]
+    subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+
+    assert (tmp_path / "log").read_text() == "kept"
+
+
 @job
 def plain():
     pass

@@ -32,6 +32,7 @@ class _AsBytes(sa.types.UserDefinedType[bytes]):
 class PostgresStatements(Statements):
     """The statements in PostgreSQL's dialect."""
 
+    name = "postgresql"
     has_column_guards = True
 
     def now(self) -> sa.ColumnElement[float]:
@@ -44,8 +45,10 @@ class PostgresStatements(Statements):
 
     def rows_by_id(self, json: Any, id: Any, types: Sequence[Any]) -> tuple[Any, list[Any]]:
         # A look-up and not a join, which stale statistics can turn into a quadratic loop.
-        keys = sa.func.json_object_keys(sa.cast(json, postgresql.JSON))
-        rows = sa.select(sa.cast(json, postgresql.JSONB)).scalar_subquery()
+        # Without the CTE, the server would parse the whole batch again for each column.
+        parsed = sa.select(sa.cast(json, postgresql.JSONB).label("rows")).cte("queuety_batch")
+        rows = sa.select(parsed.c.rows).scalar_subquery()
+        keys = sa.func.jsonb_object_keys(rows)
         row = rows.op("->")(sa.cast(id, sa.Text))
         return self.among(id, sa.select(sa.cast(keys, sa.BigInteger))), _items(row, types)
 

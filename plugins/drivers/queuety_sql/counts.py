@@ -17,6 +17,7 @@ from queuety_core import ENDED, LIVE, Grouping, Query
 
 Place: TypeAlias = tuple[str, str]
 """A job's queue and status."""
+Places: TypeAlias = Iterable[Place] | Counter[Place]
 Difference: TypeAlias = tuple[str, str, int]
 """A place, and a number of jobs."""
 Write: TypeAlias = tuple[Any, Any]
@@ -76,9 +77,7 @@ class CountingStore(abc.ABC):
         statuses = LIVE if query.statuses is None else query.statuses
         return replace(query, statuses=[status for status in statuses if status in LIVE])
 
-    def note_change(
-        self, some_id: int, *, left: Iterable[Place] = (), reached: Iterable[Place] = ()
-    ) -> None:
+    def note_change(self, some_id: int, *, left: Places = (), reached: Places = ()) -> None:
         """Count jobs out of the places that they have left, and into those they have reached."""
         self._must_fold |= some_id % FOLD_EVERY == 0
         change = Counter(reached)

@@ -23,6 +23,8 @@ def quoted(value: str) -> Element:
 class Dialect(abc.ABC):
     """The pieces of SQL that each database spells in its own way."""
 
+    name: str
+    """SQLAlchemy's name for the dialect."""
     encoding = "utf-8"
     """How the bytes that `text_at` reads must be encoded."""
     has_column_guards = False

@@ -103,7 +103,9 @@ class IndexBuilder:
 class IndexOnDemand:
     """An index that would slow everybody's pushes, so it is built only once it is needed."""
 
-    def __init__(self, index: sa.Index, builder: IndexBuilder, refusal: str | None) -> None:
+    def __init__(
+        self, index: Callable[[], sa.Index], builder: IndexBuilder, refusal: str | None
+    ) -> None:
         """`refusal` is the warning to give instead, if this process may not change the schema."""
         self._index = index
         self._builder = builder
@@ -116,7 +118,7 @@ class IndexOnDemand:
         if self.exists or (now := time.monotonic()) < self._look_at:
             return
         self._look_at = now + _LOOK_SECONDS
-        self.exists = self._builder.exists(self._index)
+        self.exists = self._builder.exists(self._index())
         if self.exists or now < self._build_at:
             return
         self._build_at = math.inf
@@ -129,7 +131,7 @@ class IndexOnDemand:
 
     def build(self) -> None:
         try:
-            self._builder.build(self._index)
+            self._builder.build(self._index())
             self.exists = True
         except DatabaseError as error:
             is_temporary = isinstance(error, DatabaseUnavailable)
@@ -138,5 +140,5 @@ class IndexOnDemand:
                 logging.INFO if is_temporary else logging.WARNING,
                 "%s Until the index %s is built, claims slow down as groups' backlogs grow.",
                 error,
-                self._index.name,
+                self._index().name,
             )

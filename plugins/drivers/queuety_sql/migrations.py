@@ -16,7 +16,6 @@ from queuety_core import Cell, SchemaError
 from queuety_sql.dialect import quoted
 from queuety_sql.statements import Statements
 from queuety_sql.store import SqlStore
-from queuety_sql.tables import ungrouped_index
 
 SCHEMA_VERSION = 2
 _COPYING = 1_000_000
@@ -104,7 +103,7 @@ def _second(sql: Statements, columns: Collection[str]) -> list[sa.Executable]:
         Alter(sql.tables.attempts, "RENAME COLUMN job_id TO job"),
         Alter(cells, "RENAME COLUMN key TO cell_key"),
         Alter(cells, "RENAME COLUMN value TO content"),
-        sa.schema.DropIndex(ungrouped_index(jobs.schema), if_exists=True),
+        sa.schema.DropIndex(sql.tables.ungrouped, if_exists=True),
         # A concurrent build that was cut short leaves an index that cannot be used.
         *[sa.schema.DropIndex(grouped, if_exists=True)] * bool(sql.build_concurrently(grouped)),
         sa.schema.CreateIndex(grouped, if_not_exists=True),

@@ -26,7 +26,6 @@ from queuety_sql.indexes import Database, IndexBuilder, IndexOnDemand
 from queuety_sql.migrations import SCHEMA_VERSION, VERSION_DURING_COPY
 from queuety_sql.statements import Execute
 from queuety_sql.store import SqlStore
-from queuety_sql.tables import ungrouped_index
 
 log = logging.getLogger("queuety")
 
@@ -74,7 +73,7 @@ class Schema:
             f'Run "{command}" to build the index that prevents it.'
         )
         self.ungrouped_index = IndexOnDemand(
-            ungrouped_index(sql.tables.metadata.schema),
+            lambda: sql.tables.ungrouped,
             IndexBuilder(database, store, transaction),
             None if may_change else refusal,
         )

@@ -24,7 +24,7 @@ class Statements(Dialect):
     """A database's subclass gives the expressions of `Dialect`, and may override any `for_*`."""
 
     def __init__(self, schema: str | None = None) -> None:
-        self.tables = Tables(schema)
+        self.tables = Tables(schema, self.name)
         self._jobs, self._cells = self.tables.jobs, self.tables.cells
         self._searches = Searches(self._jobs, self)
         for name in dir(type(self)):
@@ -123,7 +123,7 @@ class Statements(Dialect):
         return sa.select(name).where(name.is_not(None), paused.scalar_subquery().is_(None))
 
     def for_amend(self, layout: Layout) -> sa.Executable:
-        """Returns each id with its `holds`. If the status is written, the queue and that too."""
+        """Returns each id with its `holds`. If the status is written, its queue too."""
         c = self._jobs.c
         listed, changes = self._changes(layout)
         token = changes.pop("token")
@@ -134,7 +134,7 @@ class Statements(Dialect):
             sa.update(self._jobs)
             .where(listed, c.token == token, running)
             .values(changes or {"token": token})
-            .returning(c.id, c.holds, *[c.queue, c.status] * ("status" in changes))
+            .returning(c.id, c.holds, *[c.queue] * ("status" in changes))
         )
 
     def for_lock_ids(self) -> sa.Executable:
@@ -190,7 +190,7 @@ class Statements(Dialect):
             sa.update(self._jobs)
             .where(self.among(c.id, chosen))
             .values(status=quoted("ready"), available_at=soonest, note=sa.null())
-            .returning(c.id)
+            .returning(c.queue)
         )
 
     def for_delete(self) -> sa.Executable:

@@ -31,7 +31,6 @@ from queuety_sql.statements import Execute, Statements
 
 _ALL = (*LIVE, *ENDED)
 _PARAMS = tuple(f"p_{name}" for name in NewJob._fields)
-_ID_AND_HOLDS, _PLACE = operator.itemgetter(0, 1), operator.itemgetter(2, 3)
 
 
 class SqlStore(CountingStore):
@@ -45,8 +44,7 @@ class SqlStore(CountingStore):
         """Runs the statements that write cells. Nobody needs their answer, so they can wait."""
         self._row_locks = row_locks
         self._clock_offset: float | None = None
-        self.has_news = False
-        """Whether a write may have given workers something to do."""
+        self.news: set[str | None] = set()
 
     def run(self, statement: sa.Executable, /, **params: Any) -> list[Any]:
         return self.execute(statement, {f"p_{name}": value for name, value in params.items()})
@@ -85,9 +83,10 @@ class SqlStore(CountingStore):
             return {job: holds for changed in singly for job, holds in changed.items()}
         batch.shared = {**shared, **batch.shared}
         changed = self.run_batch(self.sql.for_amend, batch)
-        if "status" in (*columns, *shared):
-            self.note_change(rows[0][0], reached=map(_PLACE, changed))
-        return dict(map(_ID_AND_HOLDS, changed))
+        if "status" not in (*columns, *shared):
+            return dict(changed)
+        self.note_change(rows[0][0], reached=_reached(batch, changed))
+        return {job: holds for job, holds, _ in changed}
 
     def select(self, query: Query, *, lock: Lock = "no", bodies: bool = True) -> list[JobRow]:
         shape, params = _shape(query)
@@ -128,17 +127,19 @@ class SqlStore(CountingStore):
             with self.noting_update(columns, rows):
                 self.run_batch(self.sql.for_update, batch)
             if "status" in columns:
-                self.has_news |= not {"ready", "delayed"}.isdisjoint(batch.values_of("status"))
+                has_news = not {"ready", "delayed"}.isdisjoint(batch.values_of("status"))
             else:
-                self.has_news |= "available_at" in columns
+                has_news = "available_at" in columns
+            if has_news:
+                self.news.add(None)
         if attempts:
             self.run_batch(self.sql.for_add_history, Batch.of(AttemptRow._fields, attempts))
 
     def wake(self, query: Query) -> int:
         shape, params = _shape(self.of_live_jobs(query))
-        woken = len(self.run(self.sql.for_wake(shape), **params))
-        self.has_news |= woken > 0
-        return woken
+        woken = self.run(self.sql.for_wake(shape), **params)
+        self.news.update(queue for (queue,) in woken)
+        return len(woken)
 
     def delete(self, ids: Sequence[int]) -> None:
         if ids:
@@ -179,7 +180,7 @@ class SqlStore(CountingStore):
                 self.send_cells(self.sql.for_write_cells(layout), params)
         if removed := [cell.key for cell in cells if cell.value is None]:
             self.send_cells(self.sql.for_remove_cells(), {"p_keys": as_json(removed)})
-            self.has_news |= any(key.startswith(PAUSED) for key in removed)
+            self.news.update(key[len(PAUSED) :] for key in removed if key.startswith(PAUSED))
 
     def places_of(self, ids: Sequence[int]) -> dict[int, Place]:
         found = self.run(self.sql.for_places(), ids=as_json(ids))
@@ -202,7 +203,7 @@ class SqlStore(CountingStore):
 
     def _insert_one(self, job: NewJob) -> int:
         """Send only the fields that are set, since the rest have defaults."""
-        self.has_news = True
+        self.news.add(job.queue)
         filled = (*itertools.compress(_PARAMS, job), *["p_at"] * (job.at == 0))
         params = dict(zip(_PARAMS, job, strict=True))
         # The holder of the job's key may end between the two statements.
@@ -216,8 +217,8 @@ class SqlStore(CountingStore):
         return int(rows[0][0])
 
     def _insert_many(self, jobs: Sequence[NewJob]) -> list[int]:
-        self.has_news = True
         batch = Batch.of(NewJob._fields, jobs)
+        self.news.update(batch.values_of("queue"))
         batch.shared = {n: v for n, v in batch.shared.items() if v or (n, v) == ("at", 0)}
         rows = self.run_batch(self.sql.for_insert_many, batch)
         if "unique_key" not in (*batch.shared, *batch.varying):
@@ -239,6 +240,15 @@ class SqlStore(CountingStore):
     def _holders(self, keys: Sequence[str | None]) -> dict[str, int]:
         found = self.run(self.sql.for_key_holders(), keys=as_json(keys))
         return {key: HolderId(job) for key, job in found}
+
+
+def _reached(batch: Batch, changed: list[Any]) -> Counter[Place]:
+    """Count the jobs that `for_amend` returned. Those of a settle all have one status."""
+    if "status" in batch.varying:
+        statuses = dict(zip(batch.ids, batch.varying["status"], strict=True))
+        return Counter((queue, statuses[job]) for job, _, queue in changed)
+    queues = Counter(map(operator.itemgetter(2), changed))
+    return Counter({(queue, batch.shared["status"]): jobs for queue, jobs in queues.items()})
 
 
 def _shape(query: Query) -> tuple[Shape, dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The tables and their indexes. A change here needs a migration that makes it too."""
 
+import functools
 from typing import Any
 
 import sqlalchemy as sa
@@ -31,7 +32,12 @@ READY_WITHOUT_GROUP = sa.and_(sa.column("group_key").is_(None), _IS_READY)
 class Tables:
     """What statements are built from. A column's `key` is the name of its field in a row."""
 
-    def __init__(self, schema: str | None) -> None:
+    def __init__(self, schema: str | None, dialect: str) -> None:
+        # An option that names another dialect would have SQLAlchemy import all of that one.
+        self._dialect = dialect
+        on_sqlite = dialect == "sqlite"
+        rising_ids: dict[str, Any] = {"sqlite_autoincrement": True} if on_sqlite else {}
+        stored_by_key: dict[str, Any] = {"sqlite_with_rowid": False} if on_sqlite else {}
         self.metadata = metadata = sa.MetaData(schema=schema)
         self.version = sa.Table("queuety_schema", metadata, _required("version", sa.Integer))
         self.jobs = jobs = sa.Table(
@@ -60,7 +66,7 @@ class Tables:
             # Last, because SQLite reads through a long value to reach the columns after it.
             _required("payload", sa.Text),
             sa.Column("result", sa.Text),
-            sqlite_autoincrement=True,
+            **rising_ids,
         )
         self.attempts = sa.Table(
             "queuety_attempts",
@@ -80,7 +86,7 @@ class Tables:
             sa.Column("cell_key", _KEY, key="key", primary_key=True),
             sa.Column("expires_at", sa.Double),
             sa.Column("content", sa.Text, key="value"),
-            sqlite_with_rowid=False,
+            **stored_by_key,
         )
         self.counts = sa.Table(
             "queuety_counts",
@@ -92,26 +98,30 @@ class Tables:
         )
         # Each index holds few states, so that jobs in one state do not slow the work on another.
         c = jobs.c
-        _partial("ready", status_in("ready"), c.queue, c.priority.desc(), c.id)
+        self._partial("ready", status_in("ready"), c.queue, c.priority.desc(), c.id)
         in_group = (c.queue, c.priority.desc(), c.group, c.id)
-        self.grouped = _partial("grouped", READY_IN_GROUP, *in_group)
-        _partial("delayed", status_in("delayed"), c.available_at, c.queue)
+        self.grouped = self._partial("grouped", READY_IN_GROUP, *in_group)
+        self._partial("delayed", status_in("delayed"), c.available_at, c.queue)
         parked = sa.and_(HAS_WAIT_KEY, status_in(*PARKED))
-        _partial("parked", parked, c.wait_key, c.priority.desc(), c.id, c.status, c.queue)
-        _partial("processing", status_in("processing"), c.id)
-        _partial("ended", status_in(*ENDED), c.status, c.queue, c.finished_at)
-        _partial("unsuccessful", status_in(*ENDED[1:]), c.status, c.id)
-        _partial("unique", HOLDS_KEY, c.unique_key, unique=True)
-        _partial("expiring", sa.column("expires_at").is_not(None), cells.c.expires_at)
+        self._partial("parked", parked, c.wait_key, c.priority.desc(), c.id, c.status, c.queue)
+        self._partial("processing", status_in("processing"), c.id)
+        self._partial("ended", status_in(*ENDED), c.status, c.queue, c.finished_at)
+        self._partial("unsuccessful", status_in(*ENDED[1:]), c.status, c.id)
+        self._partial("unique", HOLDS_KEY, c.unique_key, unique=True)
+        self._partial("expiring", sa.column("expires_at").is_not(None), cells.c.expires_at)
 
+    @functools.cached_property
+    def ungrouped(self) -> sa.Index:
+        """The index that finds jobs without a group behind a backlog of jobs with one.
 
-def ungrouped_index(schema: str | None) -> sa.Index:
-    """Return the index that finds jobs without a group behind a backlog of jobs with one.
+        It would hold every job of a program that uses no groups, so it is on a copy of the table.
+        """
+        c = Tables(self.metadata.schema, self._dialect).jobs.c
+        return self._partial("ungrouped", READY_WITHOUT_GROUP, c.queue, c.priority.desc(), c.id)
 
-    It would hold every job of a program that uses no groups, so it is no part of `Tables`.
-    """
-    c = Tables(schema).jobs.c
-    return _partial("ungrouped", READY_WITHOUT_GROUP, c.queue, c.priority.desc(), c.id)
+    def _partial(self, name: str, where: Any, *columns: Any, unique: bool = False) -> sa.Index:
+        options = {f"{self._dialect}_where": where}
+        return sa.Index(f"queuety_{name}", *columns, unique=unique, **options)
 
 
 def _required(name: str, kind: Any) -> sa.Column[Any]:
@@ -128,9 +138,3 @@ def _zero(name: str) -> sa.Column[int]:
 
 def _flag(name: str) -> sa.Column[bool]:
     return sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false())
-
-
-def _partial(name: str, where: Any, *columns: Any, unique: bool = False) -> sa.Index:
-    return sa.Index(
-        f"queuety_{name}", *columns, unique=unique, sqlite_where=where, postgresql_where=where
-    )

@@ -13,6 +13,8 @@ from queuety_sql import Statements
 class SqliteStatements(Statements):
     """The statements in SQLite's dialect."""
 
+    name = "sqlite"
+
     def now(self) -> sa.ColumnElement[float]:
         # julianday counts whole milliseconds; rounding removes the error of its float.
         return sa.literal_column("round((julianday('now') - 2440587.5) * 86400, 3)", sa.Double)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -32,10 +32,8 @@ def print_table(
     """
     # rich's own Table breaks ids and names across lines, where they cannot be copied or grepped.
     from rich.cells import cell_len
-    from rich.console import Console
-    from rich.text import Text
 
-    body, console, titled = list(rows), Console(), any(headers)
+    body, titled = list(rows), any(headers)
     lines = [[_cell(value) for value in row] for row in [headers] * titled + body]
     for index in range(len(headers)):
         is_number = titled and any(type(row[index]) is int for row in body)
@@ -44,12 +42,20 @@ def print_table(
             for line in lines:
                 gap = " " * (width - cell_len(line[index]))
                 line[index] = gap + line[index] if is_number else line[index] + gap
-    for number, line in enumerate(lines):
-        text = Text("  ".join(line).rstrip())
-        if clip and console.is_terminal:
+    texts = ["  ".join(line).rstrip() for line in lines]
+    for number, text in enumerate(_clipped(texts) if clip else texts):
+        click.echo(click.style(text, bold=True) if titled and number == 0 else text)
+
+
+def _clipped(lines: list[str]) -> Iterator[str]:
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console()
+    for text in map(Text, lines):
+        if console.is_terminal:
             text.truncate(console.width, overflow="ellipsis")
-        is_bold = titled and number == 0
-        click.echo(click.style(text.plain, bold=True) if is_bold else text.plain)
+        yield text.plain
 
 
 def _cell(value: object) -> str:
