@@ -11,7 +11,6 @@ from queuety_core.model.rows import (
     AttemptRow,
     Cell,
     Claim,
-    ClaimKey,
     Grouping,
     JobRow,
     Lock,
@@ -130,6 +129,11 @@ class Listener(Protocol):
     def wait(self, timeout: float) -> bool:
         """Block until a job may have become pending, and return False if the time ran out."""
 
+    def watch(self, queues: Collection[str], kind: str, calling: int = 1) -> bool | None:
+        """Want only these queues' news. If one listener of each `kind` acts for all, return whether
+        this one does, and wake so many others when it gives that up. Must not block."""
+        return None
+
     def close(self) -> None: ...
 
 
@@ -187,8 +191,8 @@ class Driver(Store, Protocol):
         """Return a listener that hears of every commit from now on that may make a job ready."""
 
     @abstractmethod
-    def announce(self) -> None:
-        """Wake the listeners, since a cap has room again."""
+    def announce(self, queues: Collection[str] = ()) -> None:
+        """Wake the listeners of these queues, or of all, since a cap has room again."""
 
     @abstractmethod
     def migrate(self) -> int:
@@ -267,20 +271,11 @@ class Driver(Store, Protocol):
             claimed = store.amend(["holds", "reserved"], holds, {})
             yield Opened(store, claimed, store.read_cells(keys, lock=True))
 
-    def write_cells_if_claimed(self, id: int, token: int, cells: Sequence[Cell]) -> bool:
-        """Write the cells, none of them a removal, if the job is `processing` with that token.
+    def write_cells_if_claimed(
+        self, writes: Sequence[tuple[Claim, Sequence[Cell], str | None]]
+    ) -> Collection[int] | None:
+        """Write each standing claim's cells and any new options, and return those jobs' ids.
 
-        Returns whether it is. The claim cannot end between the check and the commit.
+        It is a short cut: it may pass over any job, or return None to have a transaction used.
         """
-        with self.transaction() as store:
-            if is_claimed := bool(lock_claims(store, [ClaimKey(id, token)])):
-                store.write_cells(cells)
-            return is_claimed
-
-
-def lock_claims(store: Store, claims: Collection[ClaimKey]) -> set[ClaimKey]:
-    """Lock the jobs, so that no rescue can follow, and return the claims that still stand."""
-    query = Query(ids=[claim.id for claim in claims], order="id")
-    rows = store.select(query, lock="wait", bodies=False) if claims else []
-    running = {ClaimKey(row.id, row.token or 0) for row in rows if row.status == "processing"}
-    return running.intersection(claims)
+        return None

@@ -14,13 +14,14 @@ from queuety_core.app.queuety import Queuety, Transaction
 from queuety_core.base.arguments import Duration, as_key, as_seconds, storable
 from queuety_core.base.errors import ConfigError, InvalidArgument, InvalidState
 from queuety_core.base.provided import provided
+from queuety_core.config.entry_points import provided_in_process
 from queuety_core.jobs.registry import by_name
 from queuety_core.model.control import Defer, Wait
 from queuety_core.model.extensions import OpenTransaction
 from queuety_core.model.limits import Limit, WhenBlocked
 from queuety_core.model.messages import Message, Request
 from queuety_core.model.needs import without_needs
-from queuety_core.model.rows import Cell, Claim, options_in
+from queuety_core.model.rows import Claim, options_in
 from queuety_core.protocols import Middleware
 from queuety_core.running.deadline import Deadline
 from queuety_core.running.host import Host
@@ -161,8 +162,13 @@ class Run:
         """
         limit = self.app.settings.max_payload_bytes
         texts = {as_key(key): self.app.codec.cell_text(v, limit) for key, v in values.items()}
-        self._database.write_cells([Cell(key, text) for key, text in sorted(texts.items())])
+        self.write_texts(texts)
         return {key: json.loads(text) for key, text in texts.items()}
+
+    def write_texts(self, texts: Mapping[str, str], *, needs: Sequence[str] = ()) -> None:
+        """As `write`, given valid keys and JSON. It also records that the job `needs` plugins."""
+        write = self.app.part(provided_in_process("CellWrites")).write
+        self._database.write_cells(lambda: write(self.claim, texts, needs))
 
     def transact(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` in a transaction that commits only while this run holds the job.

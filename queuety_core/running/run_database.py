@@ -1,6 +1,5 @@
 """A running job's use of the queue's database."""
 
-import functools
 import logging
 import math
 import os
@@ -12,9 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 from queuety_core.base.errors import ClaimLost, DatabaseError, DatabaseTimeout, DatabaseUnavailable
 from queuety_core.model.keys import LAST_COMMIT
 from queuety_core.model.outcomes import Outcome
-from queuety_core.model.rows import Cell, Claim, ClaimKey
+from queuety_core.model.rows import Claim, ClaimKey
 from queuety_core.model.stored_value import StoredValue
-from queuety_core.protocols import lock_claims
 from queuety_core.running.stopper import Stopper
 from queuety_core.storage.cells import read_live
 from queuety_core.storage.database import Database
@@ -82,10 +80,9 @@ class RunDatabase:
             _readings[key] = _Reading(token, time.monotonic(), text)
         return text
 
-    def write_cells(self, cells: Sequence[Cell]) -> None:
+    def write_cells(self, write: Callable[[], bool]) -> None:
         """Writing the same cells twice does no harm, so this needs no receipt."""
-        write = functools.partial(self._database.driver.write_cells_if_claimed, *self._key)
-        if cells and not self.until_available(lambda: write(cells)):
+        if not self.until_available(write):
             raise claim_lost(self._claim)
         _readings.clear()
 
@@ -143,7 +140,7 @@ class RunDatabase:
             log.warning(_LONG_WAIT, self._claim.id, what)
 
     def _check_claim(self, unit: UnitOfWork) -> None:
-        if not lock_claims(unit.store, [self._key]):
+        if not unit.claimed([self._key]):
             raise claim_lost(self._claim)
 
     def until_available(

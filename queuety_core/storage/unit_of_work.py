@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from queuety_core.base.errors import ConfigError
 from queuety_core.model.needs import missing_plugin, refuse_missing
 from queuety_core.model.records import Change
-from queuety_core.model.rows import ClaimKey, JobRow
-from queuety_core.protocols import Store, lock_claims
+from queuety_core.model.rows import ClaimKey, JobRow, Query
+from queuety_core.protocols import Store
 from queuety_core.storage.cells import Cells
 
 ChangeHook: TypeAlias = Literal[
@@ -44,11 +44,6 @@ class Keeper:
 Keepers: TypeAlias = Mapping[str, Callable[["UnitOfWork"], Keeper]]
 
 
-class _HookCall(NamedTuple):
-    hook: ChangeHook
-    changes: list[Change]
-
-
 class UnitOfWork:
     """Gathers a transaction's changes to cells, and the hook calls that it owes.
 
@@ -63,6 +58,7 @@ class UnitOfWork:
         self.plugins = plugins
         """The names of those that are loaded."""
         self.cells = Cells(store)
+        self.is_joined = False
         self.parts: dict[object, Any] = {}
         self.stands: dict[ClaimKey, bool] = {}
         """Whether each claim stood when the transaction's opening locked its row."""
@@ -70,12 +66,15 @@ class UnitOfWork:
         """The jobs whose outcome was not stored, because they were done already."""
         self._call_hook = call_hook
         self._keepers = keepers
-        self._hook_calls: deque[_HookCall] = deque()
+        self._hook_calls: deque[tuple[ChangeHook, list[Change]]] = deque()
 
     def claimed(self, claims: Collection[ClaimKey]) -> set[ClaimKey]:
-        """Lock the jobs, and return the claims that still stand."""
+        """Lock the jobs, so that no rescue can follow, and return the claims that still stand."""
         unknown = {claim for claim in claims if claim not in self.stands}
-        return lock_claims(self.store, unknown) | set(filter(self.stands.get, claims))
+        query = Query(ids=[claim.id for claim in unknown], order="id")
+        rows = self.store.select(query, lock="wait", bodies=False) if unknown else []
+        running = {ClaimKey(row.id, row.token or 0) for row in rows if row.status == "processing"}
+        return (running & unknown) | set(filter(self.stands.get, claims))
 
     def is_kept(self, key: str | None) -> bool:
         return key is not None and key.startswith(tuple(self._keepers))
@@ -96,7 +95,7 @@ class UnitOfWork:
         """Note that plugins must hear of these changes before the transaction commits."""
         if changes:
             refuse_missing(changes, self.plugins)
-            self._hook_calls.append(_HookCall(hook, changes))
+            self._hook_calls.append((hook, changes))
 
     def kept(self, changes: list[Change]) -> set[int]:
         """Return the ids of those of the jobs that a plugin keeps, or that need a missing one."""

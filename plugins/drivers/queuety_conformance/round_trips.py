@@ -27,16 +27,29 @@ class RoundTripChecks(Checks):
         assert found in (jobs[:3], jobs[:4])
 
     def test_cells_are_written_only_under_a_live_claim(self, driver: Driver) -> None:
-        job = add(driver)
-        claim(driver)
+        driver.insert([new()] * 4)
+        live, other, stale, ended = claim(driver, 4)
+        change(driver, ended.id, status="done")
+        stale = stale._replace(token=TOKEN - 1)
+        expected: dict[str, Cell] = {}
+        groups = [[live], [stale], [ended], [live, other, stale, ended]]
+        for number, claims in enumerate(groups):
+            cells = {it.id: Cell(f"{AWKWARD}{it.id}", str(number)) for it in claims}
+            written = driver.write_cells_if_claimed([(it, [cells[it.id]], None) for it in claims])
+            assert {*(written or ())} <= {live.id, other.id}
+            expected |= {cells[job].key: cells[job] for job in written or ()}
+            assert {cell.key: cell for cell in driver.scan_cells(AWKWARD, limit=9)} == expected
 
-        def write(token: int, value: str) -> bool:
-            return driver.write_cells_if_claimed(job, token, [Cell(AWKWARD, value)])
-
-        assert [write(TOKEN, "1"), write(TOKEN, "2"), write(TOKEN - 1, "3")] == [True, True, False]
-        change(driver, job, status="done")
-        assert not write(TOKEN, "4")
-        assert driver.read_cells([AWKWARD]) == [Cell(AWKWARD, "2")]
+    def test_options_that_changed_since_a_claim_are_not_replaced(self, driver: Driver) -> None:
+        driver.insert([new()] * 2)
+        same, changed = claims = claim(driver, 2)
+        change(driver, changed.id, options_json='{"a":1}')
+        writes = [(it, [Cell(str(it.id), "1")], '{"b":2}') for it in claims]
+        written = [*(driver.write_cells_if_claimed(writes) or ())]
+        assert written in ([], [same.id])
+        assert row(driver, same.id).options_json == ('{"b":2}' if written else None)
+        assert row(driver, changed.id).options_json == '{"a":1}'
+        assert driver.read_cells([str(changed.id)]) == []
 
     def test_a_transaction_that_opens_with_locks_excludes_others(self, driver: Driver) -> None:
         live, stale = add(driver), add(driver)

@@ -1,18 +1,19 @@
 """PostgreSQL through psycopg 3. Nothing depends on session state, so a pooler may sit between."""
 
 import contextlib
+import functools
 import logging
-import math
 import random
 import time
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from queuety_core import (
     Cell,
+    Claim,
     Conflict,
     DatabaseError,
     DatabaseUnavailable,
@@ -22,13 +23,14 @@ from queuety_core import (
     Store,
 )
 from queuety_dbapi import DbapiConnection
-from queuety_postgres import errors, risks, round_trips
+from queuety_postgres import claimed_cells, errors, risks, round_trips
 from queuety_postgres.connections import Connector
 from queuety_postgres.identity import IDENTITY, Identity
-from queuety_postgres.listener import COALESCE_SECONDS, NotifyListener
+from queuety_postgres.listener import NotifyListener
+from queuety_postgres.news import Announcements, notify
 from queuety_postgres.statements import PostgresStatements
 from queuety_postgres.urls import read_url
-from queuety_sql import Execute, Layout, SqlDriver, silence_seconds
+from queuety_sql import STATEMENT_BYTES, Execute, Layout, SqlDriver, silence_seconds
 
 log = logging.getLogger("queuety")
 
@@ -74,7 +76,7 @@ class PostgresDriver(SqlDriver):
         self._try_migration_lock = sa.text(
             f"SELECT pg_try_advisory_xact_lock({self._lock_key + 2**32})"
         )
-        self._announced_at = -math.inf
+        self._announcements = Announcements(self._channel or "")
         self._exclusive_tries = 0
         self._identity = Identity(
             parsed.options, lambda: self._execute_unchecked(IDENTITY, {})[0][0]
@@ -96,19 +98,17 @@ class PostgresDriver(SqlDriver):
     def listen(self) -> Listener:
         return NotifyListener(self._connector.connect, self._channel, self.translate)
 
-    def announce(self) -> None:
+    def announce(self, queues: Collection[str] = ()) -> None:
         """Notify after the commit, and seldom: a NOTIFY inside it would serialise all commits."""
-        now = time.monotonic()
-        if self._channel and now - self._announced_at >= COALESCE_SECONDS:
-            self._announced_at = now
+        if self._channel and (statement := self._announcements.statement_for(queues)):
             # If this fails, the job is stored all the same, and polling will find it.
             with contextlib.suppress(DatabaseError), self.writing() as cursor:
-                self._guarded(self.send, cursor, f'NOTIFY "{self._channel}"')
+                self._guarded(self.send, cursor, statement)
 
-    def announce_on_commit(self, connection: DbapiConnection) -> None:
+    def announce_on_commit(self, connection: DbapiConnection, queues: Collection[str]) -> None:
         # PostgreSQL cannot prepare a transaction that has notified. Polling finds those jobs.
         if self._channel and not connection.is_two_phase():
-            connection.execute(f'NOTIFY "{self._channel}"')
+            connection.execute(notify(self._channel, queues))
 
     def send(self, cursor: Any, text: str, params: Mapping[str, Any] | None = None) -> list[Any]:
         if unsent := cursor.connection.unsent:
@@ -163,6 +163,23 @@ class PostgresDriver(SqlDriver):
             *_, claimed, cells = results
             found = [Cell._make(row) for row in cells if row[1] is not None]
             yield Opened(store, {row[0] for row in claimed}, found)
+
+    def write_cells_if_claimed(
+        self, writes: Sequence[tuple[Claim, Sequence[Cell], str | None]]
+    ) -> Collection[int] | None:
+        if (written := super().write_cells_if_claimed(writes)) is not None:
+            return written
+        if len((params := claimed_cells.parameters(writes))["rows"]) > STATEMENT_BYTES:
+            return None
+        self.check_schema()
+        try:
+            with self.writing() as cursor:
+                return {job for (job,) in self._commit(cursor, self._write_claimed, params)}
+        except DatabaseUnavailable as error:
+            is_locked = errors.sqlstate(error.__context__) == errors.LOCK_TIMEOUT
+            if is_locked or isinstance(error, Conflict):
+                return ()
+            raise
 
     def begin(self, cursor: Any, exclusive: bool) -> float:
         if not exclusive:
@@ -255,6 +272,11 @@ class PostgresDriver(SqlDriver):
     def _with_values(self, cursor: Any, statement: sa.Executable, params: Mapping[str, Any]) -> str:
         text, defaults = self._compile(statement)
         return round_trips.with_values(cursor, text, {**defaults, **params})
+
+    @functools.cached_property
+    def _write_claimed(self) -> str:
+        cells = self.engine.dialect.identifier_preparer.format_table(self.sql.tables.cells)
+        return claimed_cells.STATEMENT.format(jobs=self._jobs_table(), cells=cells)
 
     def _jobs_table(self) -> str:
         return self.engine.dialect.identifier_preparer.format_table(self.sql.tables.jobs)

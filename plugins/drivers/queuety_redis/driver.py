@@ -3,7 +3,7 @@
 import contextlib
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from queuety_core import (
@@ -24,7 +24,7 @@ from queuety_core import (
     Query,
     Settings,
 )
-from queuety_redis.listener import RedisListener
+from queuety_redis.listener import ANY_QUEUE, RedisListener
 from queuety_redis.reads import Reads
 from queuety_redis.risks import lesser_risks
 from queuety_redis.rows import MAX_ID, as_cells, as_claims, cells_to_send, id_text
@@ -143,9 +143,9 @@ class RedisDriver(Reads, Driver):
 
     # The rest of a `Driver`.
 
-    def announce(self) -> None:
+    def announce(self, queues: Collection[str] = ()) -> None:
         with contextlib.suppress(DatabaseError):  # Workers also poll.
-            self._write("announce")
+            self._write("announce", list(queues) or [ANY_QUEUE])
 
     def ready_queues(self) -> list[str]:
         return list(self._read("ready_queues").value)
@@ -157,9 +157,14 @@ class RedisDriver(Reads, Driver):
         with self.transaction() as store:
             yield Opened(store, *store.amend_and_lock(["holds", "reserved"], holds, {}, list(keys)))
 
-    def write_cells_if_claimed(self, id: int, token: int, cells: Sequence[Cell]) -> bool:
-        reply = self._write("write_cells_if_claimed", id_text(id), str(token), cells_to_send(cells))
-        return bool(reply.value)
+    def write_cells_if_claimed(
+        self, writes: Sequence[tuple[Claim, Sequence[Cell], str | None]]
+    ) -> list[int] | None:
+        (claim, cells, options), *others = writes
+        if others or options:
+            return None
+        arguments = id_text(claim.id), str(claim.token), cells_to_send(cells)
+        return [claim.id] if self._write("write_cells_if_claimed", *arguments).value else []
 
     def last_id(self) -> int:
         return int(self._read("last_id").value)

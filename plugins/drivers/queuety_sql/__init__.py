@@ -2,7 +2,7 @@
 
 from queuety_sql.base_claim import BaseClaim, QueueState
 from queuety_sql.base_driver import BaseSqlDriver
-from queuety_sql.batches import Layout
+from queuety_sql.batches import STATEMENT_BYTES, Layout
 from queuety_sql.counts import CountingStore
 from queuety_sql.driver import SqlDriver, parse_url
 from queuety_sql.errors import NotAllowed
@@ -15,6 +15,7 @@ from queuety_sql.turns import TurnChoice
 
 __all__ = [
     "SCHEMA_VERSION",
+    "STATEMENT_BYTES",
     "BaseClaim",
     "BaseSqlDriver",
     "CountingStore",

@@ -16,6 +16,8 @@ STATEMENT_BYTES = 2**20
 """About the most text that one statement carries. The server holds several copies of it."""
 _LONG = 100
 """The average length from which a column's texts are quicker to send as bytes."""
+_FEW = 256
+"""Up to this many rows, measuring them takes less time than two round trips."""
 _VALUE_BYTES = 8
 """What a value is taken to need in JSON, apart from its text."""
 
@@ -30,6 +32,14 @@ class Layout(NamedTuple):
 
 def as_json(value: Any) -> str:
     return pydantic_core.to_json(value).decode()
+
+
+def fit_one_statement(rows: Sequence[Sequence[Any]]) -> bool:
+    """Whether these are few rows, which `Batch.parts` is sure not to split."""
+    if len(rows) > _FEW:
+        return False
+    texts = [it for it in filter(None, itertools.chain.from_iterable(rows)) if isinstance(it, str)]
+    return sum(map(len, texts)) + _VALUE_BYTES * len(rows) * (len(rows[0]) + 1) <= STATEMENT_BYTES
 
 
 def _columns_of(rows: Sequence[Sequence[Any]], width: int) -> list[list[Any]]:

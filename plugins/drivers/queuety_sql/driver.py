@@ -2,7 +2,7 @@
 
 import abc
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -22,7 +22,7 @@ from queuety_core import (
     Settings,
 )
 from queuety_sql.base_driver import BaseSqlDriver
-from queuety_sql.batches import Batch
+from queuety_sql.batches import Batch, fit_one_statement
 from queuety_sql.claims import Claimer
 from queuety_sql.migrations import SCHEMA_VERSION, VERSION_DURING_COPY, script
 from queuety_sql.schema import Schema
@@ -93,10 +93,10 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore, Driver):
     def insert(self, jobs: Sequence[NewJob]) -> list[int]:
         if not jobs:
             return []
-        if len(jobs) > 1:
+        if len(jobs) > 1 and not self._is_one_insert(jobs):
             return self._atomically(lambda store: store.insert(jobs), self.begin_independent)
         ids = super().insert(jobs)
-        self.announce()
+        self.announce({job.queue for job in jobs})
         return ids
 
     def claim(
@@ -107,13 +107,18 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore, Driver):
     def ready_queues(self) -> list[str]:
         return [name for (name,) in self.run(self.sql.for_ready_queues(), paused=PAUSED)]
 
-    def write_cells_if_claimed(self, id: int, token: int, cells: Sequence[Cell]) -> bool:
-        parts = [*Batch.of(Cell._fields, cells).parts(self.sql.encoding)] if cells else []
-        if len(parts) != 1:
-            return super().write_cells_if_claimed(id, token, cells)
-        layout, params = parts[0]
+    def write_cells_if_claimed(
+        self, writes: Sequence[tuple[Claim, Sequence[Cell], str | None]]
+    ) -> Collection[int] | None:
+        (claim, cells, options), *others = writes
+        if others or options:
+            return None
+        (layout, params), *more = Batch.of(Cell._fields, cells).parts(self.sql.encoding)
+        if more:
+            return None
+        params |= {"p_id": claim.id, "p_token": claim.token}
         statement = self.sql.for_write_cells_if_claimed(layout)
-        return bool(self.execute(statement, params | {"p_id": id, "p_token": token}))
+        return [claim.id] if self.execute(statement, params) else ()
 
     def migrate(self) -> int:
         self._schema.migrate()
@@ -180,6 +185,11 @@ class SqlDriver(BaseSqlDriver[SqlStore], SqlStore, Driver):
         self._schema.recheck()
 
     # Inside.
+
+    def _is_one_insert(self, jobs: Sequence[NewJob]) -> bool:
+        """Such jobs need no transaction, which saves two round trips of three."""
+        returns_ids = self.sql.for_last_id() is None
+        return returns_ids and fit_one_statement(jobs) and all(j.unique_key is None for j in jobs)
 
     def _execute_alone(self, statement: sa.Executable, params: dict[str, Any]) -> list[Any]:
         self._schema.check()

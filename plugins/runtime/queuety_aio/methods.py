@@ -22,6 +22,7 @@ from typing import (
     overload,
 )
 
+from queuety_aio.pushes import Pushes
 from queuety_core import (
     Duration,
     InvalidArgument,
@@ -73,6 +74,7 @@ class AsyncQueuety:
 
     def __init__(self, app: Queuety) -> None:
         self._app = app
+        self._pushes = Pushes(app, functools.partial(self._run, "write"))
 
     async def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Run a synchronous function that uses this app, such as a plugin's.
@@ -102,6 +104,8 @@ class AsyncQueuety:
         self, job: Any, payload: Any = None, *, connection: Any = None, **options: Any
     ) -> Any:
         """Store a job, and return its id, as `Queuety.push` does."""
+        if connection is None:
+            return await self._pushes.push(job, payload, options)
         return await self._run(
             "write", self._app.push, job, payload, connection=connection, **options
         )

@@ -5,7 +5,7 @@ Async jobs take `step`, `sleep`, `wait_for` and `child` from `queuety_durable.ai
 
 from typing import TYPE_CHECKING
 
-from queuety_core import Channel, hookimpl
+from queuety_core import hookimpl
 from queuety_durable.hooks import (  # noqa: F401 - pluggy finds hooks on this module.
     queuety_commands,
     queuety_dashboard_job_panel,
@@ -60,16 +60,8 @@ if not TYPE_CHECKING:
     )
 
 
-@hookimpl
-def queuety_channels() -> dict[str, Channel]:
-    from queuety_durable.cells import PLUGIN
-    from queuety_durable.need import record
-
-    return {PLUGIN: Channel(record)}
-
-
 @hookimpl(optionalhook=True)
-def queuety_dashboard_waits() -> dict[str, str | None]:
+def queuety_waits() -> dict[str, str | None]:
     return {"signal": "Waiting for a signal", "child": "Waiting for a child to end", "sleep": None}
 
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from queuety_core import Defer, Duration, NewJob, Wait
-from queuety_durable.async_calls import call, run_undos, write_despite_cancel
+from queuety_durable.async_calls import call, on_thread, run_undos, write_despite_cancel
 from queuety_durable.current_journal import check_functions, journal_for
 from queuety_durable.errors import Stop
 from queuety_durable.journal import Journal
@@ -46,14 +46,14 @@ async def step(
         return journal.value_of(name, function)
     async with _after_concurrent_steps(journal), _in_flight(journal):
         if not journal.is_ready:
-            await asyncio.to_thread(journal.make_ready)
+            await on_thread(journal.make_ready)
         if journal.has_step(name):
             return journal.value_of(name, function)
         try:
             with journal.performing(name):
                 value = await call(function)
         except (Exception, Defer, Wait):
-            await asyncio.to_thread(journal.note_tried, name)
+            await on_thread(journal.note_tried, name)
             raise
         owes_undo = undo is not None
         return await write_despite_cancel(lambda: journal.store(name, value, function, owes_undo))
@@ -65,7 +65,7 @@ async def sleep(name: str, seconds: Duration) -> None:
     if isinstance(journal, Journal):
         with journal.pausing():
             async with _after_concurrent_steps(journal):
-                await asyncio.to_thread(journal.sleep, name, seconds)
+                await on_thread(journal.sleep, name, seconds)
 
 
 async def wait_for(name: str, timeout: Duration | None = None) -> Any:
@@ -75,7 +75,7 @@ async def wait_for(name: str, timeout: Duration | None = None) -> Any:
         return journal.wait_for(name)
     with journal.pausing():
         async with _after_concurrent_steps(journal):
-            return await asyncio.to_thread(journal.wait_for, name, timeout)
+            return await on_thread(journal.wait_for, name, timeout)
 
 
 @overload

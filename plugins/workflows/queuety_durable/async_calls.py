@@ -1,13 +1,30 @@
 """Calls a job's functions, and writes their records, from the event loop."""
 
 import asyncio
+import contextvars
+import functools
 import inspect
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from queuety_durable.replay import Replay
 
 T = TypeVar("T")
+
+_THREADS = 64
+"""How many steps can wait to share a commit. The loop's own executor may have as few as five."""
+
+
+@functools.cache
+def _executor(pid: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_THREADS, "queuety-steps")
+
+
+def on_thread(function: Callable[..., T], *arguments: object) -> asyncio.Future[T]:
+    bound = functools.partial(contextvars.copy_context().run, function, *arguments)
+    return asyncio.get_running_loop().run_in_executor(_executor(os.getpid()), bound)
 
 
 async def call(function: Callable[..., object], *arguments: object) -> Any:
@@ -17,7 +34,7 @@ async def call(function: Callable[..., object], *arguments: object) -> Any:
 
 async def write_despite_cancel(write: Callable[[], T]) -> T:
     """Run a write in a thread, and see it through if cancelled: its effect has happened."""
-    task = asyncio.ensure_future(asyncio.to_thread(write))
+    task = on_thread(write)
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:

@@ -5,6 +5,7 @@ lock on its header.
 """
 
 import contextlib
+import os
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -82,7 +83,7 @@ class ChildId(NamedTuple):
 class Header:
     """What is known of a job's steps as a whole. Its cell is also the lock on all the others."""
 
-    seed: str = field(default_factory=lambda: uuid.uuid4().hex)
+    seed: str = field(default_factory=lambda: os.urandom(16).hex())
     """Sets this job's idempotency keys apart from those of the same id in another database."""
     entries: int = 0
     """How many steps, waits and children have been numbered."""
@@ -97,6 +98,12 @@ class Header:
     undo_misses: int = 0
     """How many undo jobs in a row middleware has ended with undos still owed."""
     has_children: bool = False
+
+    def after_step(self, owes_undo: bool) -> "Header":
+        """Every step needs this, and `dataclasses.replace` takes several times as long."""
+        new, owed = object.__new__(Header), self.undos_owed + owes_undo
+        vars(new).update(vars(self), entries=self.entries + 1, undos_owed=owed)
+        return new
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ import contextlib
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from queuety_core import Queuety, Transaction, current
-from queuety_durable import need
-from queuety_durable.cells import Header, header_key, lock_header
+from pydantic_core import to_json
+
+from queuety_core import NewJob, Queuety, Run, StoredValue, Transaction, current
+from queuety_durable.cells import PLUGIN, Header, header_key, lock_header
 
 _CLOCK_SECONDS = 10.0
 
@@ -27,8 +28,10 @@ class HeaderWriter:
     def __init__(self, job_id: int) -> None:
         self._job_id = job_id
         self._lock = threading.RLock()
-        self._header: Header | None = None
-        self._is_stored = self._has_announced = False
+        self._header = Header() if _is_new(current(), job_id) else None
+        self._is_stored = False
+        self._needs: Sequence[str] = (PLUGIN,)
+        """The run's first write records that the job needs this plugin."""
         self.stored_seed: str | None = None
 
     def exists(self) -> bool:
@@ -51,16 +54,16 @@ class HeaderWriter:
 
         with self._lock:
             old = self._read()
-            if not self._has_announced:
-                self._has_announced = True
-                need.announce(current())
-            with self.changing():
-                # The exception: an old undo job may be retried or deleted, which changes it.
-                if old.undo_job or old.stopped:
-                    header = current().transact(locking)
-                else:
-                    header, cells = change(old)
-                    current().write({header_key(self._job_id): vars(header), **cells})
+            self._header = None  # If the write raises, it may yet have been stored.
+            # The exception: an old undo job may be retried or deleted, which changes it.
+            if old.undo_job or old.stopped:
+                header = current().transact(locking)
+            else:
+                header, cells = change(old)
+                texts = {key: _text_of(value) for key, value in cells.items()}
+                texts[header_key(self._job_id)] = _text_of(vars(header))
+                current().write_texts(texts, needs=self._needs)
+                self._needs = ()
             self._header, self._is_stored, self.stored_seed = header, True, header.seed
 
     @contextlib.contextmanager
@@ -78,6 +81,20 @@ class HeaderWriter:
             self._header, self._is_stored = Header(**(stored or {})), stored is not None
             self.stored_seed = self._header.seed if stored else None
         return self._header
+
+
+def _text_of(value: object) -> str:
+    """The records are our own plain JSON, so they need none of the codec's checks."""
+    return value.as_cell if isinstance(value, StoredValue) else to_json(value).decode()
+
+
+def _is_new(run: Run, job_id: int) -> bool:
+    """Whether the job can have no header. Whoever creates one records the need of this plugin."""
+    claim = run.claim
+    if claim.id != job_id or claim.begun or claim.attempts:
+        return False
+    job = claim.options_json and NewJob("", "", options_json=claim.options_json)
+    return not job or job.needing(PLUGIN).options != job.options
 
 
 class _ClockReading(NamedTuple):

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from queuety_core import (
@@ -33,7 +32,7 @@ from queuety_durable.cells import (
 )
 from queuety_durable.errors import Stop, timed_out
 from queuety_durable.header_writer import HeaderWriter, approximate_now
-from queuety_durable.step_context import UsedName, inside
+from queuety_durable.step_context import Inside, UsedName
 from queuety_durable.values import StepFunction
 
 if TYPE_CHECKING:
@@ -97,8 +96,10 @@ class Journal:
         return {UsedName(kind, name) for kind in names for name in names[kind]}
 
     def open(self) -> _Snapshot:
-        """Return what was stored when this run first asked. For a new job, that takes one read."""
+        """Return what was stored when this run first asked. For a new job, that takes no read."""
+        return self._snapshot or self._read_snapshot()
 
+    def _read_snapshot(self) -> _Snapshot:
         def read(tx: Transaction) -> _Snapshot:
             header = lock_header(tx, self._job_id)
             return _Snapshot(read_records(tx, self._job_id), tx.now, header.retries)
@@ -114,13 +115,13 @@ class Journal:
             raise self._pause  # Else a `finally` block would run its steps before the wait ends.
         if current().cancelled:
             raise Stop
-        if UsedName(kind, name) in self._used:
+        if (used := UsedName(kind, name)) in self._used:
             raise Fail(
                 f'The {kind} name "{name}" is used twice in one run, so the second would get what '
                 f'was stored for the first. In a loop, number them, as in f"{name}-{{index}}".'
             )
-        self._used.add(UsedName(kind, name))
-        self._reached.add(UsedName(kind, name))
+        self._used.add(used)
+        self._reached.add(used)
 
     @contextlib.contextmanager
     def pausing(self) -> Iterator[None]:
@@ -137,20 +138,15 @@ class Journal:
     def value_of(self, name: str, function: StepFunction) -> Any:
         return values.read(name, self.open().records.values[name], function)
 
-    @contextlib.contextmanager
-    def performing(self, name: str) -> Iterator[None]:
+    def performing(self, name: str) -> Inside:
         """Enclose the call of a step's function."""
         self._has_left_the_record = True
-
-        def key() -> str:
-            return step_key_of(self._header.seed(), name, self._times_undone(name))
-
-        try:
-            with inside(f'the step "{name}"', key):
-                yield
-        except BaseException:
-            self._used.discard(UsedName("step", name))  # Nothing is stored, so it may be retried.
-            raise
+        return Inside(
+            f'the step "{name}"',
+            lambda: step_key_of(self._header.seed(), name, self._times_undone(name)),
+            # Nothing is stored, so it may be retried.
+            on_error=lambda: self._used.discard(UsedName("step", name)),
+        )
 
     def note_tried(self, name: str) -> None:
         """Record that the run came as far as a step that raised, for `is_replaying`."""
@@ -168,7 +164,7 @@ class Journal:
         now, times_undone = approximate_now(), self._times_undone(name)
 
         def change(old: Header) -> tuple[Header, dict[str, Any]]:
-            new = replace(old, entries=old.entries + 1, undos_owed=old.undos_owed + owes_undo)
+            new = old.after_step(owes_undo)
             entry = StepEntry(new.entries, now, owes_undo, times_undone=times_undone)
             return new, {step_key: vars(entry), value_key: stored}
 

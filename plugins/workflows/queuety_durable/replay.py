@@ -13,7 +13,7 @@ from queuety_core import Fail, Skip, StoredValue, current
 from queuety_durable import children, signals, values, writes
 from queuety_durable.cells import ChildId, Header, Records, idempotency_key_of, step_key_of
 from queuety_durable.errors import CutShort, NotStored, Stop, timed_out
-from queuety_durable.step_context import UsedName, inside
+from queuety_durable.step_context import Inside, UsedName
 from queuety_durable.values import StepFunction, UnstoredValue
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class OwedUndo:
         if current().cancelled:
             raise Stop
         try:
-            with inside(f'the undo of "{self.name}"', lambda: self.key):
+            with Inside(f'the undo of "{self.name}"', lambda: self.key):
                 yield
         except Exception as error:
             error.add_note(f'While undoing the step "{self.name}" of job {self.job_id}.')

@@ -1,11 +1,10 @@
 """Tracks which step's function or undo is running, for its idempotency key."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from queuety_core import Fail, InvalidState, Run, current
+from queuety_core import Fail, InvalidState, current
 
 
 class UsedName(NamedTuple):
@@ -15,15 +14,24 @@ class UsedName(NamedTuple):
     name: str
 
 
-class _Call(NamedTuple):
-    """The step or undo whose function is running."""
+class Inside:
+    """Encloses the function of a step or an undo."""
 
-    run: Run
-    label: str
-    key: Callable[[], str]
+    def __init__(
+        self, label: str, key: Callable[[], str], on_error: Callable[[], None] | None = None
+    ) -> None:
+        self.run, self.label, self.key, self._on_error = current(), label, key, on_error
+
+    def __enter__(self) -> None:
+        self._token = _call.set(self)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        _call.reset(self._token)
+        if kind and self._on_error:
+            self._on_error()
 
 
-_call: ContextVar[_Call | None] = ContextVar("queuety_durable_call", default=None)
+_call: ContextVar[Inside | None] = ContextVar("queuety_durable_call", default=None)
 
 
 def idempotency_key() -> str:
@@ -31,15 +39,6 @@ def idempotency_key() -> str:
     if call := _call_here():
         return call.key()
     raise InvalidState("idempotency_key() works only inside a step's function or its undo.")
-
-
-@contextlib.contextmanager
-def inside(label: str, key: Callable[[], str]) -> Iterator[None]:
-    token = _call.set(_Call(current(), label, key))
-    try:
-        yield
-    finally:
-        _call.reset(token)
 
 
 def is_inside() -> bool:
@@ -54,7 +53,7 @@ def refuse_nesting() -> None:
         )
 
 
-def _call_here() -> _Call | None:
+def _call_here() -> Inside | None:
     # A step may run another job with `process_next`, and that job is not inside the step.
     call = _call.get()
     return call if call and call.run is current() else None

@@ -27,7 +27,7 @@ def step(name: str, function: Callable[[], T], *, undo: UndoFunction | None = No
     """
     journal = journal_for("step", name)
     check_functions(name, function, undo)
-    if inspect.iscoroutinefunction(undo):
+    if undo is not None and inspect.iscoroutinefunction(undo):
         raise Fail(f'The undo of "{name}" is async. {_USE_AIO}')
     if isinstance(journal, Replay):
         journal.reach(name, function, undo)
