@@ -1,6 +1,7 @@
 """No-op jobs that each use one feature. Other workloads do not load these plugins."""
 
 import time
+from typing import Any
 
 from harness.jobs import Noop
 from harness.stopwatch import Payload, note_start
@@ -16,6 +17,9 @@ from queuety import (
 
 GROUPS = 10_000
 RETRIED = 47
+LINES = [{"sku": f"sku-{n:05}", "quantity": n, "price": n * 1.25} for n in range(45)]
+"""About 2 KB of JSON."""
+UNSERVED = "unserved"
 
 
 class BehindRateLimit(Noop, name="behind-rate-limit"):
@@ -42,6 +46,26 @@ class ThreeSteps(Noop, name="three-steps"):
     def handle(self) -> None:
         note_start(self.n)
         _take_steps(3)
+
+
+class Pushing(Noop, name="pushing"):
+    """Pushes a job to a queue that nobody serves."""
+
+    def handle(self) -> None:
+        note_start(self.n)
+        Noop(n=self.n, to=self.to, template=self.template).dispatch(queue=UNSERVED)
+
+
+class Failing(Noop, name="failing", max_attempts=1):
+    def handle(self) -> None:
+        note_start(self.n)
+        raise RuntimeError(f"Order {self.n} was refused.")
+
+
+class WithResult(Noop, name="with-result"):
+    def handle(self) -> Any:
+        note_start(self.n)
+        return {"order": self.n, "lines": LINES}
 
 
 class InGroup(Noop, name="in-group", group_by="to"):
@@ -94,8 +118,11 @@ JOB_TYPES = {
     "own-lock": BehindOwnLock,
     "one-lock": BehindOneLock,
     "steps": ThreeSteps,
+    "pushing": Pushing,
     "many-groups": InGroup,
     "unique": Unique,
+    "failing": Failing,
+    "result": WithResult,
 }
 
 

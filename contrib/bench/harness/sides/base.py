@@ -13,6 +13,8 @@ from harness.processes import Family, running
 from harness.stopwatch import Payload
 from harness.trial import Trial
 
+Push = Callable[[Sequence[Sequence[Payload]]], object]
+
 
 class Side(ABC):
     # Finds a row while a started job's ending is not yet stored. None for a queue that forgets
@@ -39,6 +41,10 @@ class Side(ABC):
     def push_batch(self, payloads: Sequence[Payload]) -> None:
         """Push no-op jobs in one call, if the queue has one for that."""
         self.push_each(payloads)
+
+    def pushers(self, count: int) -> AbstractContextManager[Push]:
+        """Lend a function that gives each list of payloads to a pusher of its own, all at once."""
+        raise NotImplementedError
 
     def push_with(self, feature: str, payloads: Sequence[Payload]) -> None:
         """Push no-op jobs that use a feature, such as a lock. The catalog lists each side's."""

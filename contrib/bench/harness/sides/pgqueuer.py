@@ -2,17 +2,19 @@
 
 import asyncio
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import asyncpg
 import uvloop
 from pgqueuer import AsyncpgDriver, AsyncpgPoolDriver, Job, Queries, QueueManager
 
 from harness.payloads import Order, Value, shape_of
-from harness.sides.base import Side
+from harness.sides.base import Push, Side
 from harness.stopwatch import Payload, note_start
 
 DRAIN_BATCH = 1000
+POOL = 16
 
 
 async def noop(job: Job) -> None:
@@ -52,6 +54,25 @@ class PgQueuerSide(Side):
     def push_batch(self, payloads: Sequence[Payload]) -> None:
         bodies = [json.dumps(payload).encode() for payload in payloads]
         self._run(self._queries.enqueue(["noop"] * len(bodies), bodies, [0] * len(bodies)))
+
+    @contextmanager
+    def pushers(self, count: int) -> Iterator[Push]:
+        async def connect() -> asyncpg.Pool:
+            return await asyncpg.create_pool(self.trial.url, min_size=POOL, max_size=POOL)
+
+        async def push(payloads: Sequence[Payload]) -> None:
+            for payload in payloads:
+                await queries.enqueue("noop", json.dumps(payload).encode())
+
+        async def push_all(lists: Sequence[Sequence[Payload]]) -> None:
+            await asyncio.gather(*map(push, lists))
+
+        pool = self._run(connect())
+        queries = Queries(AsyncpgPoolDriver(pool))
+        try:
+            yield lambda lists: self._run(push_all(lists))
+        finally:
+            self._run(pool.close())
 
     def send_each(self, values: Iterable[Value]) -> None:
         name = shape_of(self.trial).kind

@@ -3,14 +3,15 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 
 from harness import big_tables, feature_jobs, payload_jobs
 from harness.jobs import Noop
 from harness.payloads import Value
 from harness.processes import Family, running
-from harness.sides.base import Side
+from harness.sides.base import Push, Side
 from harness.stopwatch import Payload
 from queuety_core import Queuety, Status
 
@@ -32,6 +33,25 @@ class QueuetySide(Side):
     def push_batch(self, payloads: Sequence[Payload]) -> None:
         self.app.push_many([Noop(**payload) for payload in payloads])
 
+    @contextmanager
+    def pushers(self, count: int) -> Iterator[Push]:
+        import asyncio
+
+        import uvloop  # As PgQueuer's side has.
+
+        async def push(payloads: Sequence[Payload]) -> None:
+            for payload in payloads:
+                await self.app.aio.push(Noop(**payload))
+
+        async def push_all(lists: Sequence[Sequence[Payload]]) -> None:
+            await asyncio.gather(*map(push, lists))
+
+        if self.trial.case == "threads":
+            with ThreadPoolExecutor(count) as threads:
+                yield lambda lists: [*threads.map(self.push_each, lists)]
+        else:
+            yield lambda lists: uvloop.run(push_all(lists))
+
     def push_with(self, feature: str, payloads: Sequence[Payload]) -> None:
         self.imports = feature_jobs.__name__
         self.app.push_many([feature_jobs.job_with(feature, payload) for payload in payloads])
@@ -47,7 +67,8 @@ class QueuetySide(Side):
 
     def check_all_done(self) -> None:
         """Jobs that failed or were skipped would pass for quick ones."""
-        if status := self.database.value("SELECT status FROM queuety_jobs WHERE status <> 'done'"):
+        others = f"status <> 'done' AND queue <> '{feature_jobs.UNSERVED}'"
+        if status := self.database.value(f"SELECT status FROM queuety_jobs WHERE {others}"):
             raise RuntimeError(f"a job was left {status}")
 
     def fill(self, count: int, status: Status, queue: str = "default") -> None:

@@ -17,19 +17,23 @@ JOBS = {
     "own-lock": 10_000,
     "one-lock": 4_000,
     "steps": 1_200,
+    "pushing": 5_000,
     "many-groups": 30_000,
 }
 PEER_JOBS = {"rate": 1_000, "own-lock": 700, "steps": 300}
-THREADS = 16
+WIDE_JOBS = JOBS | {"steps": 5_000, "pushing": 12_000}
+# A case's name may end in one of these, which gives its runners and the threads of each.
+SIZES = {"-threaded": (1, 16), "-2x32": (2, 32), "": (2, 1)}
 
 
 def measure(side: Side) -> Figures:
-    feature = side.trial.case.removesuffix("-threaded")
+    ending = next(filter(side.trial.case.endswith, SIZES))
+    feature, (runners, threads) = side.trial.case.removesuffix(ending), SIZES[ending]
     if not isinstance(side, QueuetySide):
         return _drain(side, feature, PEER_JOBS[feature], side.workers(2))
     side.imports = feature_jobs.__name__
-    workers = side.workers(2) if feature == side.trial.case else side.workers(1, threads=THREADS)
-    figures = _drain(side, feature, JOBS[feature], workers)
+    count = (WIDE_JOBS if ending == "-2x32" else JOBS)[feature]
+    figures = _drain(side, feature, count, side.workers(runners, threads=threads))
     side.check_all_done()
     return figures
 
