@@ -29,7 +29,7 @@ def server() -> Iterator[str]:
         login = ["--username=bench", "--pwfile=password", "--auth=scram-sha-256"]
         _run(folder, "initdb", *login, "--encoding=UTF8", "--no-locale", "--no-sync")
         settings = f"-h {HOST} -p {port} -c unix_socket_directories= -c fsync=on"
-        settings += " -c max_connections=300"  # The default of 100 is too few for 50 workers.
+        settings += " -c max_connections=600"  # Each of 100 workers may hold five.
         try:
             _run(folder, "pg_ctl", "start", "--wait", "--log=log", f"--options={settings}")
             yield f"postgresql://bench:{password}@{HOST}:{port}"

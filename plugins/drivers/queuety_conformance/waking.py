@@ -55,6 +55,45 @@ class WakeChecks(Checks):
                 assert listener.wait(self.patience), f"The listener did not hear of {what}."
                 self.quieten(listener)
 
+    def test_a_listener_that_watches_a_queue_hears_all_its_news(self, driver: Driver) -> None:
+        add(driver, queue="mail", status="waiting", wait_key="key")
+        retried = add(driver, queue="mail")
+        claim(driver, queue="mail")
+        driver.write_cells([Cell(PAUSED + "mail", "true")])
+        news: dict[str, Callable[[], object]] = {
+            "a push": lambda: add(driver, queue="mail"),
+            "a mixed batch": lambda: driver.insert([new(), new(queue="mail")]),
+            "a push after others": lambda: [add(driver, queue=q) for q in (*"aab", "mail")],
+            "a job to retry": lambda: change(driver, retried, status="delayed"),
+            "a woken job": lambda: driver.wake(Query(statuses=PARKED, wait_keys=["key"])),
+            "a resumed queue": lambda: driver.write_cells([Cell(PAUSED + "mail", None)]),
+            "room in the queue": lambda: driver.announce(["mail"]),
+            "room in any queue": driver.announce,
+        }
+        with self.listening(driver) as listener:
+            listener.watch({"mail", "other"}, "kind")
+            for what, act in news.items():
+                self.quieten(listener)
+                act()
+                assert listener.wait(self.patience), f"The listener did not hear of {what}."
+
+    def test_a_listener_that_stands_by_takes_over_from_one_that_leaves(
+        self, driver: Driver
+    ) -> None:
+        with self.listening(driver) as first, self.listening(driver) as second:
+            for listener in (first, second):
+                listener.watch({"default"}, "kind")
+                self.quieten(listener)
+            add(driver)
+            assert first.wait(self.patience)
+            first.watch((), "kind")
+            first.wait(0)
+            assert second.wait(self.patience), "Nobody was left to claim the job."
+            self.quieten(second)
+            assert second.watch({"default"}, "kind") is not False
+            add(driver)
+            assert second.wait(self.patience)
+
     def test_a_push_in_a_transaction_is_heard_after_the_commit(self, driver: Driver) -> None:
         with self.listening(driver) as listener:
             with driver.transaction() as store:

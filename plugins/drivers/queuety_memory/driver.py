@@ -6,7 +6,7 @@ import operator
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from queuety_core import (
@@ -75,7 +75,7 @@ class MemoryDriver(Driver):
                 self._undo.clear()
                 self.announce()
 
-    def announce(self) -> None:
+    def announce(self, queues: Collection[str] = ()) -> None:
         for event in list(self._listeners):
             event.set()
 
@@ -258,7 +258,7 @@ class MemoryDriver(Driver):
         _assign(table, key, value)
 
 
-class _Listener:
+class _Listener(Listener):
     """An event that every commit sets."""
 
     def __init__(self, listeners: set[threading.Event]) -> None:

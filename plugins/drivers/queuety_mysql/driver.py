@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import pymysql
@@ -121,7 +121,7 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
     def listen(self) -> Listener:
         return PollingListener(self._read, self._listen_interval)
 
-    def announce(self) -> None:
+    def announce(self, queues: Collection[str] = ()) -> None:
         """Count up after the commit, and seldom: inside it, all commits would queue for the row."""
         if (now := time.monotonic()) - self._announced_at >= COALESCE_SECONDS:
             self._announced_at = now

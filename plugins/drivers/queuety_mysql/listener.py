@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from queuety_core import Listener
+
 COALESCE_SECONDS = 0.015
 """A process that has announced stays silent for this long, so listeners look once more after it."""
 
@@ -20,7 +22,7 @@ ANNOUNCE = (
 )
 
 
-class PollingListener:
+class PollingListener(Listener):
     """Reads a fingerprint of the queue every `interval` seconds."""
 
     def __init__(self, execute: Callable[[str, tuple[()]], list[Any]], interval: float) -> None:

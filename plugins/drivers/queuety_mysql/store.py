@@ -48,8 +48,8 @@ class MysqlStore(counts.MysqlCounts):
         self._read_outside = read_outside
         self._read_lock = " LOCK IN SHARE MODE" if read_outside else ""
         self._clock_offset: float | None = None
-        self.has_news = False
-        """Whether a write must be announced. Listeners see a new job by themselves."""
+        self.news: set[str | None] = set()
+        """Not empty if a write must be announced. Listeners see a new job by themselves."""
 
     def now(self) -> float:
         if self._clock_offset is None:
@@ -144,9 +144,10 @@ class MysqlStore(counts.MysqlCounts):
             update_jobs(self.execute, columns, rows, {})
         if "status" in columns:
             place = columns.index("status") + 1
-            self.has_news |= any(row[place] in ("ready", "delayed") for row in rows)
+            if any(row[place] in ("ready", "delayed") for row in rows):
+                self.news.add(None)
         elif rows and not {"available_at", "group"}.isdisjoint(columns):
-            self.has_news = True
+            self.news.add(None)
         for part in parts(attempts):
             insert(self.execute, "queuety_attempts", AttemptRow._fields, part)
 
@@ -156,7 +157,7 @@ class MysqlStore(counts.MysqlCounts):
         search = search_for(self.of_live_jobs(query))
         found = self._find(search, "id", "skip" if query.wait_keys is None else "wait")
         if found:
-            self.has_news = True
+            self.news.add(None)
             self.execute(
                 "UPDATE queuety_jobs FORCE INDEX (PRIMARY) SET status = 'ready', note = NULL, "
                 f"available_at = LEAST(available_at, {NOW}) "
@@ -218,7 +219,7 @@ class MysqlStore(counts.MysqlCounts):
         for removed in parts([cell for cell in cells if cell.value is None]):
             keys = [cell.key for cell in removed]
             self._delete("queuety_cells", "PRIMARY", f"cell_key IN {marks(len(keys))}", *keys)
-            self.has_news |= any(key.startswith(PAUSED) for key in keys)
+            self.news.update(key[len(PAUSED) :] for key in keys if key.startswith(PAUSED))
 
     def insert_copies(self, rows: Sequence[JobRow], attempts: Sequence[AttemptRow]) -> None:
         for part in parts(rows):

@@ -33,6 +33,10 @@ _DEFAULTS = {
 }
 _PLAN_SECONDS = 1.0
 """How long a prepared plan is kept. One made for an empty table is very slow on a full one."""
+_IDLE_PLAN_SECONDS = 10.0
+_IDLE_WORK_SECONDS = 0.02
+"""Until its statements have taken this long in all, planning would be most of a connection's cost,
+and its plans are kept for longer."""
 _GIVE_UP_SECONDS = 20.0
 """How long a silence may last when the server cannot be asked about it."""
 _ASK_SECONDS = 3.0
@@ -90,13 +94,25 @@ class WatchedConnection(psycopg.Connection[Any]):
     unsent = ""
     """Statements whose results nobody needs, kept back to go with the commit."""
     opened_at = plans_since = 0.0
+    worked = 0.0
+    """How many seconds its statements have taken, since `plans_since`."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.adapters.register_loader(BYTES_TYPE, ByteaBinaryLoader)
 
     def wait(self, gen: Any, *args: Any, **options: Any) -> Any:
-        return super().wait(self._watch(gen), *args, **options)
+        began = time.monotonic()
+        try:
+            return super().wait(self._watch(gen), *args, **options)
+        finally:
+            self.worked += time.monotonic() - began
+
+    def discard_old_plans(self) -> None:
+        kept = _IDLE_PLAN_SECONDS if self.worked < _IDLE_WORK_SECONDS else _PLAN_SECONDS
+        if (now := time.monotonic()) - self.plans_since > kept:
+            self.execute("DISCARD PLANS", prepare=False)
+            self.plans_since, self.worked = now, 0
 
     def _watch(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
         """Pass psycopg's steps through. It resumes them ten times a second while nothing comes."""
@@ -212,9 +228,8 @@ class Connector:
             connection.pgconn.consume_input()
             if not connection.is_direct:
                 connection.backend = None
-            elif (now := time.monotonic()) - connection.plans_since > _PLAN_SECONDS:
-                connection.execute("DISCARD PLANS", prepare=False)
-                connection.plans_since = now
+            else:
+                connection.discard_old_plans()
         except psycopg.OperationalError:
             raise sa.exc.DisconnectionError from None
 

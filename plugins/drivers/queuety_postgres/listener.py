@@ -1,23 +1,42 @@
-"""Hears `NOTIFY`. It only gives speed: workers poll as well."""
+"""Hears `NOTIFY`, and acts on it if it has the watch. It only gives speed: workers poll as well."""
 
+import contextlib
+import math
+import selectors
+import socket
 import time
-from collections.abc import Callable
+import zlib
+from collections import deque
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 import psycopg
 
-from queuety_core import DatabaseError
+from queuety_core import DatabaseError, Listener
 from queuety_postgres.connections import WatchedConnection
-
-COALESCE_SECONDS = 0.005
-"""A process that has notified stays silent for this long, so listeners look once more after it."""
-
+from queuety_postgres.news import COALESCE_SECONDS, MORE, marks_of
+from queuety_postgres.seats import CALL, SEATS, Seat, expire_when_silent
 
 _PING_SECONDS = 10
 """A stalled connection looks like a quiet one, so it is tested this often."""
+_MOVE_SECONDS = 2
+"""A worker that is killed calls nobody, so the others try for its seat this often."""
+
+# The server wakes a process for each listener at each NOTIFY, whatever its channel. So once those
+# have come without a lull for a while, the listeners behind the front seats rest, and only poll.
+_FRONT_SEATS = 16
+_LULL_SECONDS = 0.25
+_NOISE_SECONDS = 1
+_REST_SECONDS = 10
 
 
-class NotifyListener:
-    """One connection that listens, and is opened again after any error."""
+class _Kind(NamedTuple):
+    key: int
+    marks: frozenset[str]
+
+
+class NotifyListener(Listener):
+    """One connection, which is opened again after any error. Only `wait` and `close` use it."""
 
     def __init__(
         self,
@@ -29,34 +48,138 @@ class NotifyListener:
         self._channel = channel
         self._translate = translate
         self._connection: WatchedConnection | None = None
-        self._must_look_again = False
-        self._ping_at = 0.0
+        self._bell, self._bell_pull = socket.socketpair()
+        self._bell_pull.setblocking(False)
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._bell, selectors.EVENT_READ)
+        self._socket = -1
+        self._asked: tuple[Collection[str], str] | None = None
+        self._requests: deque[tuple[_Kind | None, int]] = deque()
+        """Each kind to join, and how many listeners to call on leaving the one before."""
+        self._kind: _Kind | None = None
+        self._seat: Seat | None = None
+        self._hears_all = True
+        """Until it is asked to watch, and behind a pooler, which would lose a seat's lock."""
+        self._is_listening = self._was_called = False
+        self._ping_at = self._move_at = self._rests_until = 0.0
+        self._heard_at = self._noisy_since = -math.inf
+        self._look_again_at = math.inf
+
+    def watch(self, queues: Collection[str], kind: str, calling: int = 1) -> bool | None:
+        if self._channel is None or ((connection := self._connection) and not connection.is_direct):
+            return None
+        if self._asked != (queues, kind):
+            self._asked, marks = (queues, kind), marks_of(queues)
+            key = zlib.crc32(repr((self._channel, kind, sorted(marks))).encode()) >> 1
+            self._requests.append((_Kind(key, marks) if marks else None, calling))
+            with contextlib.suppress(OSError):  # It is closed, or has been rung enough.
+                self._bell_pull.send(b"!")
+        return not self._requests and self._has_watch
 
     def wait(self, timeout: float) -> bool:
         if self._channel is None:
             time.sleep(timeout)
             return False
+        deadline = time.monotonic() + timeout
         try:
             if self._connection is None:
-                self._connection = self._connect()
-                self._listen(self._connection)
+                self._open()
                 return True  # Anything may have happened while nobody listened.
-            if self._connection.is_direct and time.monotonic() > self._ping_at:
-                self._listen(self._connection)
-            look_again = self._must_look_again
-            seconds = 1.5 * COALESCE_SECONDS if look_again else timeout
-            heard = bool(list(self._connection.notifies(timeout=seconds, stop_after=1)))
+            while not (self._take_place(self._connection) | self._hear(self._connection)):
+                if (now := time.monotonic()) >= deadline:
+                    return False
+                for key, _ in self._selector.select(min(deadline, self._look_again_at) - now):
+                    if key.fileobj is self._bell:
+                        self._bell.recv(4096)
         except psycopg.Error as error:
-            self.close()
+            self._disconnect()
             raise self._translate(error) from None
-        self._must_look_again = heard
-        return heard or look_again
-
-    def _listen(self, connection: WatchedConnection) -> None:
-        connection.execute(f'LISTEN "{self._channel}"'.encode(), prepare=False)
-        self._ping_at = time.monotonic() + _PING_SECONDS
+        return True
 
     def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-            self._connection = None
+        with contextlib.suppress(psycopg.Error):
+            if self._seat:
+                self._seat.leave(1)
+        self._disconnect()
+        for each in (self._selector, self._bell, self._bell_pull):
+            each.close()
+
+    @property
+    def _has_watch(self) -> bool:
+        return self._hears_all or ((seat := self._seat) is not None and seat.number == 0)
+
+    def _open(self) -> None:
+        self._connection = connection = self._connect()
+        self._socket = connection.fileno()
+        self._selector.register(self._socket, selectors.EVENT_READ)
+        self._hears_all = not (connection.is_direct and self._kind)
+        if connection.is_direct:
+            expire_when_silent(connection)
+        self._listen(connection, True)
+        self._move_at = self._rests_until = 0
+
+    def _disconnect(self) -> None:
+        if connection := self._connection:
+            self._connection = self._seat = None
+            self._selector.unregister(self._socket)
+            connection.close()
+
+    def _listen(self, connection: WatchedConnection, is_wanted: bool) -> None:
+        verb = "LISTEN" if is_wanted else "UNLISTEN"
+        connection.execute(f'{verb} "{self._channel}"'.encode(), prepare=False)
+        self._is_listening, self._ping_at = is_wanted, time.monotonic() + _PING_SECONDS
+
+    def _take_place(self, connection: WatchedConnection) -> bool:
+        """Take or leave a seat, and return whether it has come to a watch that nobody kept."""
+        if not connection.is_direct:
+            return False
+        while self._requests:
+            (self._kind, calling), self._hears_all = self._requests.popleft(), False
+            if self._seat:
+                self._seat.leave(calling)
+            self._seat, self._move_at, self._was_called = None, 0, False
+        now, has_come = time.monotonic(), False
+        if self._kind and (self._was_called or now >= self._move_at):
+            had_looked = self._has_watch or self._was_called
+            self._move_up(connection, self._kind)
+            has_come = self._has_watch and not had_looked
+        is_wanted = self._hears_all or (self._seat is not None and self._seat.number is not None)
+        if is_wanted != self._is_listening or now > self._ping_at:
+            self._listen(connection, is_wanted)
+        return has_come
+
+    def _move_up(self, connection: WatchedConnection, kind: _Kind) -> None:
+        seat = self._seat = self._seat or Seat(connection, str(self._channel), kind.key)
+        seat.move_up(_FRONT_SEATS if time.monotonic() < self._rests_until else SEATS)
+        if seat.number is not None and not self._is_listening:
+            self._listen(connection, True)
+            # It has not heard who is silent just now, nor a call that came before the LISTEN.
+            self._look_again_at = time.monotonic() + 1.5 * COALESCE_SECONDS
+            seat.move_up(1)
+        self._move_at, self._was_called = time.monotonic() + _MOVE_SECONDS, False
+
+    def _hear(self, connection: WatchedConnection) -> bool:
+        """Read what has come, and return whether the worker should look."""
+        heard = [each.payload.split() or [""] for each in connection.notifies(timeout=0)]
+        now, kind, seat = time.monotonic(), self._kind, self._seat
+        if has_news := now >= self._look_again_at:
+            self._look_again_at = math.inf
+        for word, *about in heard:
+            if word == CALL:
+                if seat and seat.number is not None and about[:1] == [str(seat.key)]:
+                    self._was_called |= seat.number <= int(about[-1])
+            elif not (kind and about and kind.marks.isdisjoint(about)):
+                has_news = True
+                if word == MORE:
+                    self._look_again_at = now + 1.5 * COALESCE_SECONDS
+        if heard and seat and not self._was_called:
+            self._rest_if_noisy(seat, now)
+        return self._was_called or (has_news and self._has_watch)
+
+    def _rest_if_noisy(self, seat: Seat, now: float) -> None:
+        if now - self._heard_at > _LULL_SECONDS:
+            self._noisy_since = now
+        self._heard_at = now
+        if now - self._noisy_since > _NOISE_SECONDS and (seat.number or 0) >= _FRONT_SEATS:
+            self._rests_until = now + _REST_SECONDS
+            seat.leave(1)

@@ -1,21 +1,26 @@
 """Hears of new jobs through a subscription, which every commit with news publishes to."""
 
+import json
 import logging
 import time
+from collections.abc import Collection
 from typing import Any
 
 import redis
 
+from queuety_core import Listener
 from queuety_redis.connections import Connections
 from queuety_redis.errors import is_denial
 
 log = logging.getLogger("queuety")
 
+ANY_QUEUE = ""
+
 _MOST_AT_ONCE = 1000
 _DENIED_SECONDS = 30
 
 
-class RedisListener:
+class RedisListener(Listener):
     """A connection of its own, which subscribes again after it is lost or the primary moves.
 
     While the server denies it the channel it hears nothing, and workers find jobs as they poll.
@@ -28,7 +33,11 @@ class RedisListener:
         self._subscribed_after: int | None = None
         """How many moves there had been when it subscribed."""
         self._denied_until = 0.0
+        self._queues: frozenset[str] | None = None
         self.wait(0)
+
+    def watch(self, queues: Collection[str], kind: str, calling: int = 1) -> None:
+        self._queues = frozenset(queues)
 
     def wait(self, timeout: float) -> bool:
         if (left := self._denied_until - time.monotonic()) > 0:
@@ -73,11 +82,22 @@ class RedisListener:
         self._denied_until = time.monotonic() + _DENIED_SECONDS
 
     def _hear(self, timeout: float) -> bool:
-        heard = 0
-        try:
-            while heard < _MOST_AT_ONCE and self._connection.can_read(0 if heard else timeout):
-                self._connection.read_response()
-                heard += 1
-        except redis.ConnectionError:
-            return self._subscribe()
-        return heard > 0
+        deadline = time.monotonic() + timeout
+        while True:
+            try:
+                named = self._read(max(deadline - time.monotonic(), 0))
+            except redis.ConnectionError:
+                return self._subscribe()
+            if named and (self._queues is None or ANY_QUEUE in named or named & self._queues):
+                return True
+            if time.monotonic() >= deadline:
+                return False
+
+    def _read(self, timeout: float) -> set[str]:
+        """Return the queues that the next messages name."""
+        named: set[str] = set()
+        for count in range(_MOST_AT_ONCE):
+            if not self._connection.can_read(0 if count else timeout):
+                break
+            named.update(json.loads(self._connection.read_response()[-1]))
+        return named

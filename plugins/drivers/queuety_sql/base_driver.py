@@ -7,8 +7,8 @@ import os
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Generic, Protocol, TypeVar
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import sqlalchemy as sa
 
@@ -37,13 +37,27 @@ _ERRORS = (sa.exc.DBAPIError, sa.exc.TimeoutError, ConnectionError)
 class JoinedStore(Store, Protocol):
     """A store in one transaction."""
 
-    has_news: bool
-    """Whether a write may have given workers something to do."""
+    news: set[str | None]
+    """The queues in which a write may have given workers something to do. None stands for any."""
 
     def set_clock(self, now: float) -> None: ...
 
 
 S = TypeVar("S", bound=JoinedStore)
+
+
+class _Announcement(NamedTuple):
+    """A callback that equals its like, so that a caller's many pushes need only one."""
+
+    announce: Callable[[Collection[str]], None]
+    queues: frozenset[str]
+
+    def __call__(self) -> None:
+        self.announce(self.queues)
+
+
+def _queues_in(news: set[str | None]) -> frozenset[str]:
+    return frozenset() if None in news else frozenset(filter(None, news))
 
 
 class BaseSqlDriver(abc.ABC, Generic[S]):
@@ -78,8 +92,8 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
     def listen(self) -> Listener: ...
 
     @abc.abstractmethod
-    def announce(self) -> None:
-        """Tell listeners, after a commit, that jobs may be pending."""
+    def announce(self, queues: Collection[str] = ()) -> None:
+        """Tell listeners, after a commit, that jobs may be pending in these queues, or in any."""
 
     @abc.abstractmethod
     def begin(self, cursor: Any, exclusive: bool) -> float | None:
@@ -115,7 +129,7 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
         """Commit a transaction of the driver's own."""
         self._commit(cursor, "COMMIT")
 
-    def announce_on_commit(self, connection: DbapiConnection) -> None:
+    def announce_on_commit(self, connection: DbapiConnection, queues: Collection[str]) -> None:
         """Tell listeners when the caller's transaction commits, if the database can."""
 
     @contextlib.contextmanager
@@ -220,8 +234,8 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
             except DatabaseUnavailable as error:
                 if has_begun or not (may_repeat and self._was_disconnected(error)):
                     raise
-        if store.has_news:
-            self.announce()
+        if store.news:
+            self.announce(_queues_in(store.news))
 
     @contextlib.contextmanager
     def _borrow(self, connection: DbapiConnection) -> Iterator[Store]:
@@ -256,8 +270,9 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
             )
         with self.borrowed_store(execute) as store:
             yield store
-        if store.has_news and not connection.on_commit(self.announce):
-            guarded(self.announce_on_commit, connection)
+        queues = _queues_in(store.news)
+        if store.news and not connection.on_commit(_Announcement(self.announce, queues)):
+            guarded(self.announce_on_commit, connection, queues)
 
     def _execute_unchecked(self, statement: sa.Executable | str, params: Any) -> list[Any]:
         """Read without checking the schema. If the connection is lost, read again on a new one."""

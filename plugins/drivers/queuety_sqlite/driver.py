@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +103,7 @@ class SqliteDriver(SqlDriver):
     def listen(self) -> Listener:
         return PipeListener(self._path, lambda: self._guarded(self._connect))
 
-    def announce(self) -> None:
+    def announce(self, queues: Collection[str] = ()) -> None:
         wake_listeners(self._path)
 
     def begin(self, cursor: Any, exclusive: bool) -> float:

@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from queuety_core import Listener
 from queuety_sqlite.files import modes_beside
 
 _POLL_SECONDS = 0.05
@@ -39,7 +40,7 @@ def wake_listeners(database: Path) -> None:
                     os.unlink(pipe)
 
 
-class PipeListener:
+class PipeListener(Listener):
     """One worker's named pipe, and its connection for polling."""
 
     def __init__(self, database: Path, connect: Callable[[], sqlite3.Connection]) -> None:

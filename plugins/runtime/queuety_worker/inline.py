@@ -54,7 +54,7 @@ def _next_records(app: Queuety, host: "_InlineHost", queue: str) -> list[JobReco
         bundle = _gather(engine, claims[0], bundling.size) if bundling else Bundle(claims)
         outcomes = host.run(bundle, bundling)
         if queue in engine.caps:
-            app.driver.announce()
+            app.driver.announce([queue])
         if is_failed_hook(name) or name not in host.pipeline.names:
             continue
         records = app.records(Query(ids=[*outcomes], order="id"))

@@ -1,21 +1,27 @@
-"""What workers cost the PostgreSQL server: fifty with little to do, and one that is busy."""
+"""What workers cost the PostgreSQL server: many with little to do, and one that is busy."""
 
+import random
+import statistics
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
-from harness.jobs import Sleep
+from harness.jobs import Noop, Sleep
 from harness.processes import Family, cpu_seconds_of
-from harness.proxy import proxy_to
+from harness.scratch_pgbouncer import pooled
 from harness.sides.queuety import QueuetySide
-from harness.timing import drain_seconds, pickup_ms, preload
+from harness.stopwatch import have_started, payload, reset, start_times
+from harness.timing import drain_seconds, preload
 from harness.trial import Figures
+from queuety_core import Queuety
 
-WORKERS = 50
-IDLE_SECONDS = 20
-SINGLE_PUSHES = 200
+PHASE_SECONDS = 8
+PUSH_RATES = {"lone": 25, "steady": 500}
+BURST_JOB_SECONDS = 1.5
 # Threads, and the seconds that each job takes.
 SLEEPING = {"1-s-jobs": (20, 1.0), "50-ms-jobs": (100, 0.05)}
 BUSY_SECONDS = 10
@@ -27,39 +33,101 @@ _OTHER_CLIENTS = (
 
 
 def measure(side: QueuetySide) -> Figures:
-    return _idle(side) if side.trial.case == "50-idle" else _busy(side)
-
-
-def _idle(side: QueuetySide) -> Figures:
-    seconds = max(1, IDLE_SECONDS * side.trial.scale)
-    jobs = range(side.trial.scaled(SINGLE_PUSHES))
-    with proxy_to(side.trial.url, 0) as proxy, _many_workers(side, proxy.url) as workers:
-        cpu, statements = _server_cpu(side), proxy.statements
-        time.sleep(seconds)
-        figures = {
-            "server, % of a core": 100 * (_server_cpu(side) - cpu) / seconds,
-            "statements/s": (proxy.statements - statements) / seconds,
-            "connections": side.database.value(_OTHER_CLIENTS),
-        }
-        # A push wakes the idle workers of its queue, though only one can have the job.
-        cpu = _server_cpu(side)
-        pickup_ms(side, workers, jobs)
-        return figures | {"server ms per job": 1000 * (_server_cpu(side) - cpu) / len(jobs)}
-
-
-@contextmanager
-def _many_workers(side: QueuetySide, url: str) -> Iterator[Family]:
+    count, _, rest = side.trial.case.partition("-worker")
+    if not count.isdigit():
+        return _busy(side)
     with ExitStack() as stack:
+        url = side.trial.url
+        if rest.endswith("pgbouncer"):
+            url = stack.enter_context(pooled(url))
         workers = Family()
-        for count in range(1, min(WORKERS, side.trial.scaled(WORKERS)) + 1):
+        for started in range(1, min(int(count), side.trial.scaled(int(count))) + 1):
             workers.parents += stack.enter_context(side.workers(1, url=url)).parents
-            _wait_for_workers(side, workers, count)
-        time.sleep(3)
-        yield workers
+            _wait_for_workers(side, workers, started)
+        pusher = stack.enter_context(Queuety(url))
+        pusher.now()
+        time.sleep(3)  # Until the last worker's runner is ready.
+        return _fleet(side, workers, pusher)
 
 
 def _wait_for_workers(side: QueuetySide, workers: Family, count: int) -> None:
     workers.wait_until(lambda: len(side.app.workers()) == count, "a worker to start", every=0.1)
+
+
+def _fleet(side: QueuetySide, workers: Family, pusher: Queuety) -> Figures:
+    """The same workers stand idle, and then get a burst, lone pushes and a steady stream."""
+    seconds = max(1, PHASE_SECONDS * side.trial.scale)
+    with _server_load(side) as idle:
+        time.sleep(seconds)
+    figures = {
+        "idle: server, % of a core": 100 * idle.cores,
+        "idle: connections": side.database.value(_OTHER_CLIENTS),
+        "burst: ms until all start": _burst_ms(pusher, workers),
+    }
+    for name, rate in PUSH_RATES.items():
+        jobs = range(round(rate * seconds))
+        with _server_load(side) as load:
+            delays = _pickup_ms(pusher, workers, jobs, rate)
+        figures |= {
+            f"{name}: server, % of a core": 100 * load.cores,
+            f"{name}: server ms per job": 1000 * load.cores * load.seconds / len(jobs),
+            f"{name}: of that, above idle": 1000
+            * (load.cores - idle.cores)
+            * (load.seconds / len(jobs)),
+            f"{name}: ms to start, median": statistics.median(delays),
+            f"{name}: ms to start, p99": statistics.quantiles(delays, n=100)[-1],
+            f"{name}: jobs/s": len(jobs) / load.seconds,
+        }
+    return figures | {"connections": side.database.value(_OTHER_CLIENTS)}
+
+
+def _burst_ms(pusher: Queuety, workers: Family) -> float:
+    """Push a slow job for each worker at once."""
+    jobs = range(len(workers.parents))
+    reset(jobs)
+    began = time.monotonic()
+    pusher.push_many([Sleep(n=n, seconds=BURST_JOB_SECONDS) for n in jobs])
+    workers.wait_until(lambda: have_started(jobs), "every job to start")
+    time.sleep(BURST_JOB_SECONDS + 2)  # Until they have ended, and the workers are quiet again.
+    return 1000 * (max(start_times(jobs)) - began)
+
+
+def _pickup_ms(pusher: Queuety, workers: Family, jobs: range, rate: float) -> list[float]:
+    """Push single jobs at uneven intervals; for each, the time from its push until it starts."""
+    reset(jobs)
+    gaps, due, pushed = random.Random(0), time.monotonic(), []
+    for n in jobs:
+        due += gaps.uniform(0.5, 1.5) / rate
+        time.sleep(max(due - time.monotonic(), 0))
+        pushed.append(time.monotonic())
+        pusher.push(Noop(**payload(n)))
+    workers.wait_until(lambda: have_started(jobs), "every job to start")
+    return [1000 * (start - push) for start, push in zip(start_times(jobs), pushed, strict=True)]
+
+
+@dataclass
+class _Load:
+    seconds: float = 0
+    cores: float = 0
+
+
+@contextmanager
+def _server_load(side: QueuetySide) -> Iterator[_Load]:
+    """Yield what holds the server's load during the block, once that has ended."""
+    load, before, began = _Load(), _server_nanoseconds(side), time.monotonic()
+    yield load
+    load.seconds = time.monotonic() - began
+    used = sum(now - before.get(pid, 0) for pid, now in _server_nanoseconds(side).items())
+    load.cores = used / 1e9 / load.seconds
+
+
+def _server_nanoseconds(side: QueuetySide) -> dict[int, int]:
+    """Return each process's CPU time. Ticks of 10 ms are too coarse for hundreds of quiet ones."""
+    found = {}
+    for process in _server_processes(side):
+        with suppress(OSError):
+            found[process.pid] = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
+    return found
 
 
 def _busy(side: QueuetySide) -> Figures:
@@ -88,6 +156,10 @@ def _busy(side: QueuetySide) -> Figures:
 
 
 def _server_cpu(side: QueuetySide) -> float:
+    return cpu_seconds_of(_server_processes(side))
+
+
+def _server_processes(side: QueuetySide) -> list[psutil.Process]:
     backend = psutil.Process(side.database.value("SELECT pg_backend_pid()"))
     server = psutil.Process(backend.ppid())
-    return cpu_seconds_of([server, *server.children()])
+    return [server, *server.children()]

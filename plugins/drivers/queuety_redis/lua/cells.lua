@@ -33,7 +33,7 @@ local function store_cells(cells)
       keys[#keys + 1], keys[#keys + 2] = '0', key
     else
       removed[#removed + 1] = key
-      has_news = has_news or starts_with(key, request.paused)
+      if starts_with(key, request.paused) then news[key:sub(#request.paused + 1)] = true end
     end
     if value and expiry then
       expiries[#expiries + 1], expiries[#expiries + 2] = expiry, key

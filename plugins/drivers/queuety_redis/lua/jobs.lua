@@ -156,7 +156,7 @@ local function store_indexes(unique_fields)
   for indexes, has_grown in pairs(used_indexes) do
     if has_grown then
       redis.call('SADD', QUEUES .. indexes.status, indexes.queue)
-      has_news = has_news or indexes.status == 'ready' or indexes.status == 'delayed'
+      if indexes.status == 'ready' or indexes.status == 'delayed' then news[indexes.queue] = true end
     elseif redis.call('EXISTS', indexes.ids) == 0 then
       redis.call('SREM', QUEUES .. indexes.status, indexes.queue)
     end

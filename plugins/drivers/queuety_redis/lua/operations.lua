@@ -23,8 +23,8 @@ end
 
 function operations.now() end
 
-function operations.announce()
-  has_news = true
+function operations.announce(queues)
+  for _, queue in ipairs(queues) do news[queue] = true end
 end
 
 -- Answers with an id for each job, which is negated if it is that of the holder of the job's key.
@@ -138,7 +138,7 @@ if own then
   save_own_record()
 end
 -- A user who may not publish has still stored the change, and workers find it when they poll.
-if has_news then redis.pcall('PUBLISH', request.channel, '') end
+if next(news) then redis.pcall('PUBLISH', request.channel, cjson.encode(news)) end
 
 -- Rows are packed already, so they follow the rest of the reply as a MessagePack array.
 packed_rows = has_run and packed_rows or {}

@@ -13,7 +13,7 @@ local now = clock[1] + clock[2] / 1e6
 
 local operations = {}
 local refusal -- Why the operation stopped, if it did.
-local has_news = false -- Whether workers may have something new to do.
+local news = {} -- The queues in which workers may have something new to do. '' stands for any.
 
 local function refuse(reason)
   refusal = reason

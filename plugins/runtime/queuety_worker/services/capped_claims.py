@@ -19,7 +19,7 @@ class CappedClaims:
 
     def __init__(self, caps: Mapping[str, Caps], threads: int) -> None:
         self.caps = caps
-        self._threads = threads
+        self.threads = threads
         self._held: set[tuple[int, int]] = set()
         self.bundled: Collection[str] = ()
         """The names of the jobs that run in bundles, and so need no thread each."""
@@ -33,7 +33,7 @@ class CappedClaims:
         A thread is idle before its last outcome is stored. Under a full cap, a claim for it would
         get nothing, and would only delay the commit that frees the slot.
         """
-        room = self._threads - len(self._held)
+        room = self.threads - len(self._held)
         return room if time.monotonic() < self._full_until else max(room, idle_threads)
 
     def add(self, queue: str, claims: Sequence[Claim], *, asked: int) -> None:
@@ -49,8 +49,8 @@ class CappedClaims:
             self._held.difference_update(claim[:2] for claim in ended)
             self._freed.update(claim.queue for claim in ended)
 
-    def take_freed(self, exhausted: Collection[str] = ()) -> bool:
-        """Return whether slots came free since the last call that another worker could fill."""
+    def take_freed(self, exhausted: Collection[str] = ()) -> list[str]:
+        """Return the queues with slots that came free since the last call, for others to fill."""
         with self._lock:
             freed, self._freed = self._freed, Counter()
-        return any(queue not in exhausted for queue in freed)
+        return [queue for queue in freed if queue not in exhausted]

@@ -1,6 +1,7 @@
 """Claims as many jobs as the runners want, as soon as there are any."""
 
 import math
+import random
 import sys
 import time
 from collections import Counter, deque
@@ -20,6 +21,7 @@ from queuety_core import (
 from queuety_engine import Engine, Loop, payload_size
 from queuety_worker.services.capped_claims import CappedClaims
 from queuety_worker.services.quota import Quota
+from queuety_worker.services.watch import Watch
 
 if TYPE_CHECKING:
     from queuety_core import WorkerSettings
@@ -28,6 +30,8 @@ _LOOK_AHEAD_SECONDS = 0.02
 _HEAD_START_SECONDS = 0.005
 """A job just claimed gets this long to reach its runner before the look ahead takes the CPU."""
 _LEAST_TIMER_SECONDS = 0.005
+_BRIEFLY_BUSY_SECONDS = 0.01
+"""Among quick jobs, a worker whose threads have been busy for less than this still has room."""
 _FEW_QUEUES = 4
 """With more than these, asking which have jobs is cheaper than trying each."""
 _ALONE_AFTER_LOSSES = 2
@@ -87,6 +91,10 @@ class Claimer(Loop):
         self._look_at = math.inf
         """When to ask what falls due next; never, while the last answer holds."""
         self._is_behind = False
+        self.watch = Watch(engine, driver, capped.threads)
+        self._idle_at = self._told_at = -math.inf
+        self._claimed_when_heard = 0
+        self._expects_nothing = False
         self.known_names: Collection[str] = ()
         self.is_burst = False
         self.exhausted_at = -math.inf
@@ -104,7 +112,7 @@ class Claimer(Loop):
         more |= quotas != self._quotas
         self._allowed, self._needed = total, needed
         self._quotas = quotas  # Last, so that whoever reads it first finds totals at least as new.
-        if more and len(self._empty) < len(self._queues):
+        if more and (len(self._empty) < len(self._queues) or not self.watch.queues):
             self.wake()
 
     def serve(self, queues: Sequence[str]) -> None:
@@ -117,6 +125,12 @@ class Claimer(Loop):
         self._has_news = True
         self.wake()
 
+    def hear(self) -> None:
+        """Say that the listener has news. Some listeners cannot tell whose it is."""
+        self._expects_nothing = self.watch.is_unshared and self._claimed == self._claimed_when_heard
+        self._claimed_when_heard = self._claimed
+        self.tell()
+
     def on_settled(self, claims: Iterable[Claim]) -> None:
         """Say that jobs have ended, which may have made room under a cap."""
         if self._capped.caps:
@@ -126,6 +140,7 @@ class Claimer(Loop):
             self.finish()
 
     def finish(self) -> None:
+        self.watch.leave()
         self._announce_room()
 
     def step(self) -> float:
@@ -133,6 +148,8 @@ class Claimer(Loop):
         if not self.known_names and not self._allowed:
             return _LOOK_AHEAD_SECONDS  # No runner is ready yet.
         polling, timers_due = began >= self._poll_at, began >= self._timers_at
+        if self._has_news:
+            self._told_at = began
         if self._has_news or polling or timers_due:
             self._has_news, self._searched_at = False, began
             if len(self._served) > len(self._queues):
@@ -143,12 +160,17 @@ class Claimer(Loop):
             self._look_at = min(self._look_at, soonest)
         if polling:
             self._engine.poll(self.known_names)
-            self._poll_at = began + self._settings.poll_interval
+            self._poll_at = began + self._settings.poll_interval * random.uniform(0.9, 1)
         if timers_due:
             if run_timers := self._engine.expire():
                 self._on_timers(run_timers)
             self._timers_at = math.inf
-        self._claim()
+        # A job that it took ahead of time would wait, though the worker that it has called is idle.
+        if not self.watch.pass_on(free := self._free_queues(), self._empty) or free:
+            self._claim()
+        self.watch.pass_on(free := self._free_queues(), self._empty)
+        if self.watch.join(free, self._empty, self.known_names):
+            self.tell()
         if not self._has_news:
             self._announce_room(self._empty)
         if began >= self._look_at:
@@ -160,8 +182,16 @@ class Claimer(Loop):
         return min(self._poll_at, self._timers_at, self._look_at) - time.monotonic()
 
     def _announce_room(self, exhausted: Collection[str] = ()) -> None:
-        if self._capped.caps and self._capped.take_freed(exhausted):
-            self._driver.announce()
+        if self._capped.caps and (freed := self._capped.take_freed(exhausted)):
+            self._driver.announce(freed)
+
+    def _free_queues(self) -> set[str]:
+        """Return the queues from which a job would start at once."""
+        now, idle = time.monotonic(), min(self._needed, self._allowed) - self._claimed
+        if idle > 0:
+            self._idle_at = now
+        tasks = self._wanted() if now - self._idle_at < _BRIEFLY_BUSY_SECONDS else 0
+        return {queue for queue in self._queues if self._jobs_for(queue, tasks) > 0}
 
     def _is_held_back(self) -> bool:
         """Whether ready jobs wait only for room under a cap. A burst stays for them."""
@@ -177,6 +207,10 @@ class Claimer(Loop):
         due = self._driver.next_due()
         self._looked_at, self._look_at = time.monotonic(), math.inf
         wait = math.inf if due is None else max(due, _LEAST_TIMER_SECONDS)
+        # Whoever has the watch keeps the timers, once its poll has shown it those that we have set.
+        is_quiet = self._looked_at - self._told_at > 2 * self._settings.poll_interval
+        if self.watch.is_standby and is_quiet and wait > _LEAST_TIMER_SECONDS:
+            wait = math.inf
         self._timers_at, self._is_behind = self._looked_at + wait, due is not None and due <= 0
 
     def _claim(self) -> None:
@@ -208,22 +242,25 @@ class Claimer(Loop):
             return None  # Only the main thread can tell how many tasks the last claim has made.
         if (wanted := self._wanted()) <= 0 and not any(each.top_up for each in quotas.values()):
             return None
-        capped_room = self._capped.room_for(idle_threads=self._needed - self._claimed)
-
-        def jobs_for(queue: str, tasks: int) -> int:
-            tasks = min(tasks, capped_room) if queue in self._capped.caps else tasks
-            return quotas[queue].jobs_for(tasks) if queue in quotas else tasks
-
-        if not (live := [queue for queue in self._live_queues() if jobs_for(queue, wanted) > 0]):
+        live = [queue for queue in self._live_queues() if self._jobs_for(queue, wanted) > 0]
+        if not live:
             return None
         share = wanted if self._settings.strict_order else math.ceil(wanted / len(live))
-        return live[0], jobs_for(live[0], share)
+        limit = self._jobs_for(live[0], share)
+        return (live[0], limit) if limit > 0 else None  # Another thread may have taken the room.
+
+    def _jobs_for(self, queue: str, tasks: int) -> int:
+        if queue in self._capped.caps:
+            tasks = min(tasks, self._capped.room_for(idle_threads=self._needed - self._claimed))
+        return quota.jobs_for(tasks) if (quota := self._quotas.get(queue)) else tasks
 
     def _live_queues(self) -> list[str]:
         """Return the queues that may have a job to claim, in the order in which to try them."""
-        if not self._has_found_queues and len(self._queues) > _FEW_QUEUES:
+        if not self._has_found_queues and (
+            self._expects_nothing or len(self._queues) > _FEW_QUEUES
+        ):
             self._empty = set(self._queues).difference(self._driver.ready_queues())
-            self._has_found_queues = True
+            self._has_found_queues, self._expects_nothing = True, False
         return [queue for queue in self._queues if queue not in self._empty]
 
     def _wanted(self) -> int:

@@ -12,10 +12,11 @@ class Notifier(Loop):
         super().__init__(outage)
         self._listener = listener
         self._claimer = claimer
+        claimer.watch.listener = listener
 
     def step(self) -> float:
         if self._listener.wait(0.25):
-            self._claimer.tell()
+            self._claimer.hear()
         return 0
 
     def finish(self) -> None:

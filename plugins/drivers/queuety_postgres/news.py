@@ -1,0 +1,47 @@
+"""What a `NOTIFY` says about jobs, and how seldom a process sends one."""
+
+import math
+import time
+import zlib
+from collections.abc import Collection
+
+COALESCE_SECONDS = 0.005
+MORE = "more"
+"""Begins the news of a process that stays silent for `COALESCE_SECONDS` from then on."""
+
+_READY = "ready"
+_MOST_NAMED = 100
+
+
+def marks_of(queues: Collection[str]) -> frozenset[str]:
+    """Return a short word for each queue, which needs no quoting."""
+    return frozenset(f"{zlib.crc32(queue.encode()):x}" for queue in queues)
+
+
+def notify(channel: str, queues: Collection[str], word: str = _READY) -> str:
+    """Return the statement. News that names no queue is about any."""
+    marks = marks_of(queues) if len(queues) <= _MOST_NAMED else ()
+    return f"NOTIFY \"{channel}\", '{' '.join([word, *marks])}'"
+
+
+class Announcements:
+    """Lets a lone push say that it is alone, and a stream of them share a `NOTIFY`."""
+
+    def __init__(self, channel: str) -> None:
+        self._channel = channel
+        self._last: tuple[float, Collection[str]] = (-math.inf, ())
+        self._silence = self._last
+        """Since when it has been silent, and about which queues."""
+
+    def statement_for(self, queues: Collection[str]) -> str | None:
+        """Return what to send after a commit, unless listeners will look again anyway."""
+        now, named = time.monotonic(), frozenset(queues)
+        (last_at, last), self._last = self._last, (now, named)
+        silent_since, silenced = self._silence
+        if now - silent_since < COALESCE_SECONDS and (not silenced or silenced == named):
+            return None
+        if now - last_at >= COALESCE_SECONDS:
+            return notify(self._channel, named)
+        # Pushes that go round many queues would otherwise notify once each.
+        self._silence = _, silenced = now, named if named == last else ()
+        return notify(self._channel, silenced, MORE)

@@ -1,0 +1,81 @@
+"""Lets one idle worker act on the database's news for all that are like it."""
+
+import math
+from collections.abc import Collection, Set
+
+from queuety_core import Driver, Listener, Query
+from queuety_engine import Engine
+
+_MOST_COUNTED = 256
+
+
+class Watch:
+    """Tells the listener which queues this worker waits for, and when others must step in.
+
+    A worker that has become busy keeps the watch until there is a job that it cannot start.
+    """
+
+    def __init__(self, engine: Engine, driver: Driver, threads: int) -> None:
+        self._engine = engine
+        self._driver = driver
+        self._threads = threads
+        self.listener: Listener | None = None
+        self.queues: frozenset[str] = frozenset()
+        self._kind = ""
+        self._has_it: bool | None = None
+
+    @property
+    def is_unshared(self) -> bool:
+        """Whether the driver has every listener act for itself."""
+        return self._has_it is None
+
+    @property
+    def is_standby(self) -> bool:
+        """Whether another worker acts for this one."""
+        return self._has_it is False and bool(self.queues)
+
+    def join(self, free: Set[str], empty: Set[str], names: Collection[str]) -> bool:
+        """Wait for the queues that it has room for, once all are empty. Return whether it added any
+        to a listener that may have dropped their news."""
+        if free <= self.queues or not free <= empty:
+            return False
+        # A worker can act only for those that would run the same jobs and the same timers.
+        plugins, caps = self._engine.app.plugins.loaded, self._engine.caps
+        self._kind = repr((sorted(names), sorted(plugins), sorted(caps.items())))
+        had_any = bool(self.queues)
+        self._ask(free | self.queues if self.is_unshared else free)
+        return had_any and self.is_unshared
+
+    def pass_on(self, free: Set[str], empty: set[str]) -> bool:
+        """Give it up if jobs wait that this worker has no room for, and return whether it has.
+
+        Queues that turn out to have no jobs are added to `empty`.
+        """
+        if not self.queues:
+            return False
+        self._ask(self.queues)
+        if self.is_unshared or not (full := self.queues - free):
+            return False
+        if calling := self._workers_for(full - empty) if self._has_it else 1:
+            self.leave(calling)
+        else:
+            empty |= full
+        return calling > 0
+
+    def leave(self, calling: int = 1) -> None:
+        self._ask(frozenset(), calling)
+
+    def _ask(self, queues: Set[str], calling: int = 1) -> None:
+        self.queues = frozenset(queues)
+        if self.listener:
+            self._has_it = self.listener.watch(self.queues, self._kind, calling)
+
+    def _workers_for(self, queues: Set[str]) -> int:
+        """Return how many workers the ready jobs need. One that fills up calls further ones."""
+        jobs = 0
+        for queue in queues & set(self._driver.ready_queues() if queues else ()):
+            # A cap may leave room for few of them.
+            most = self._threads + 1 if queue in self._engine.caps else _MOST_COUNTED
+            ready = Query(statuses=["ready"], queue=queue, order="priority", limit=most)
+            jobs += len(self._driver.select(ready, bodies=False))
+        return math.ceil(jobs / self._threads)

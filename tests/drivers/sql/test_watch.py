@@ -1,0 +1,125 @@
+"""On PostgreSQL, one listener of each kind acts on news, and the others stand by."""
+
+import contextlib
+
+import pytest
+
+from queuety_core import Queuety
+from queuety_postgres import listener, news, seats
+from support.databases import engine_for, pgbouncer, sql
+from support.waiting import until
+
+LOCKS = (
+    "FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 "
+    "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+)
+
+
+@pytest.fixture
+def app(postgres_url):
+    with Queuety(postgres_url) as app:
+        app.driver.migrate()
+        yield app
+
+
+@pytest.fixture
+def seated(app):
+    with contextlib.ExitStack() as stack:
+
+        def seat(queue="default", kind="kind"):
+            ear = stack.enter_context(contextlib.closing(app.driver.listen()))
+            ear.watch({queue}, kind)
+            until(lambda: not ear.wait(0.02))
+            return ear
+
+        yield seat
+
+
+def test_a_push_wakes_one_listener_of_each_kind_that_serves_its_queue(app, seated, postgres_url):
+    first, standby, unlike, elsewhere = seated(), seated(), seated(kind="new"), seated("mail")
+    app.push("job")
+    assert first.wait(30) and unlike.wait(30)
+    assert not any(ear.wait(0.03) for ear in (first, standby, elsewhere))
+
+    with engine_for(postgres_url).begin() as connection:
+        app.push("job", queue="mail", connection=connection)
+    assert elsewhere.wait(30)
+    assert not first.wait(0.03)
+
+
+def test_a_listener_that_leaves_calls_as_many_as_it_is_told_to(seated):
+    first, *called, spared = (seated() for _ in range(4))
+    first.watch((), "kind", 2)
+    first.wait(0)
+    assert all(ear.wait(30) for ear in called)
+    assert not spared.wait(0.03)
+    for ear in called:
+        ear.wait(0)
+    assert [ear.watch({"default"}, "kind") for ear in called] == [True, False]
+
+
+def test_a_call_goes_on_when_its_receiver_has_left_too(seated):
+    first, second, third = seated(), seated(), seated()
+    for ear in (first, second):
+        ear.watch((), "kind")
+        ear.wait(0)
+    assert third.wait(30)
+
+
+@pytest.mark.parametrize("fate", ["killed", "frozen"])
+def test_a_watch_whose_keeper_is_gone_is_taken_over(app, seated, postgres_url, monkeypatch, fate):
+    monkeypatch.setattr(listener, "_MOVE_SECONDS", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(seats, "_SILENT_SECONDS", 1 if fate == "frozen" else 60)
+        seated()
+    if fate == "killed":
+        assert sql(postgres_url, f"SELECT pg_terminate_backend(pid) {LOCKS}")
+    standby = seated()
+    until(lambda: not standby.wait(0.02) and standby.watch({"default"}, "kind"))
+    app.push("job")
+    assert standby.wait(30)
+
+
+def test_listeners_at_the_back_rest_during_steady_pushes(app, seated, postgres_url, monkeypatch):
+    monkeypatch.setattr(listener, "_FRONT_SEATS", 2)
+    monkeypatch.setattr(listener, "_NOISE_SECONDS", 0)
+    monkeypatch.setattr(listener, "_LULL_SECONDS", 60)
+    monkeypatch.setattr(listener, "_REST_SECONDS", 600)
+    ears = [seated() for _ in range(3)]
+
+    def count_seats():
+        app.push("job")
+        for ear in ears:
+            ear.wait(0)
+        return sql(postgres_url, f"SELECT count(*) {LOCKS}")[0][0]
+
+    until(lambda: count_seats() == 2)
+    monkeypatch.setattr(listener, "_MOVE_SECONDS", 0)
+    for ear in ears[:2]:
+        ear.watch((), "kind")
+        ear.wait(0)
+    until(lambda: ears[2].wait(0.05), what="the one that rests to take a seat at the front")
+
+
+def test_no_seat_is_taken_through_a_pooler(app, postgres_url):
+    with (
+        pgbouncer(postgres_url) as url,
+        Queuety(url) as pooled,
+        contextlib.closing(pooled.driver.listen()) as ear,
+    ):
+        ear.watch({"default"}, "kind")
+        until(lambda: not ear.wait(0.02))
+        assert ear.watch({"default"}, "kind") is None
+
+
+def test_a_stream_of_pushes_shares_its_notifications(monkeypatch):
+    monkeypatch.setattr(news, "COALESCE_SECONDS", 600)
+    announcements = news.Announcements("channel")
+    assert [announcements.statement_for([queue]) for queue in "aaabca"] == [
+        news.notify("channel", ["a"]),
+        news.notify("channel", ["a"], news.MORE),
+        None,
+        news.notify("channel", [], news.MORE),
+        None,
+        None,
+    ]
