@@ -156,3 +156,9 @@ def test_an_open_transaction_puts_the_upgrade_off(old, layout, monkeypatch):
             old.migrate()
     old.migrate()
     old.check_upgraded(layout)
+
+
+def test_the_jobs_that_had_ended_are_counted(old):
+    old.sql(OLD_PUSH.replace("'ready'", "'done'"))
+    with Queuety(old.url) as app:
+        assert (app.stats().done, app.stats().pending) == (1, 1)
