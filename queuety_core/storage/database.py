@@ -64,7 +64,7 @@ class Database:
 
         def once() -> T:
             opening = self.driver.transaction(connection=connection, exclusive=exclusive)
-            return self._run(opening, lambda store: self._do(store, work), connection is None)
+            return self._run(opening, lambda it: self._do(it, work, connection), connection is None)
 
         # A caller's transaction has been rolled back whole, so only the caller can repeat it.
         return once() if connection is not None else _past_conflicts(once, exclusive)
@@ -96,8 +96,9 @@ class Database:
             lambda: self._run(self.driver.transaction_locking(holds, keys), together, True), False
         )
 
-    def _do(self, store: Store, work: Callable[[UnitOfWork], T]) -> T:
+    def _do(self, store: Store, work: Callable[[UnitOfWork], T], connection: Any = None) -> T:
         unit = UnitOfWork(store, self._call_hook, self.keepers, self._plugins())
+        unit.is_joined = connection is not None
         value = work(unit)
         unit.close()
         return value

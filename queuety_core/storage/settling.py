@@ -44,10 +44,6 @@ _AS_PUSHED = {name: value for name, value in JobRow._field_defaults.items() if n
 _id_and_progress = operator.attrgetter("id", *_PROGRESS)
 
 
-def state_of(status: Status) -> State:
-    return State.PENDING if status in PENDING else State(status)
-
-
 def settle(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int, State]:
     """Apply one outcome per job, and return the new states. A lost claim's job is left out."""
     store = unit.store
@@ -65,7 +61,7 @@ def settle(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int,
     unit.were_done |= {row.id for row in rows if row.status == "done"}
     states |= dict.fromkeys(unit.were_done & others.keys(), State.DONE)
     running = [(row, others[row.id][1]) for row in rows if row.status == "processing"]
-    return states | {row.id: state_of(row.status) for row in _apply(unit, _ours(unit, running))}
+    return states | {row.id: row.state for row in _apply(unit, _ours(unit, running))}
 
 
 def take_back(unit: UnitOfWork, rows: Sequence[JobRow]) -> list[JobRow]:
@@ -109,12 +105,8 @@ def retry(unit: UnitOfWork, delays: dict[int, float]) -> list[int]:
 
 
 def delete(unit: UnitOfWork, ids: Sequence[int]) -> list[int]:
-    """Remove those of the jobs that are not running."""
-    return remove(unit, _lock(unit, ids, DELETABLE))
-
-
-def remove(unit: UnitOfWork, rows: Sequence[JobRow]) -> list[int]:
-    """Remove jobs whose rows are locked. Pending ones end as cancelled first."""
+    """Remove those of the jobs that are not running. Pending ones end as cancelled first."""
+    rows = _lock(unit, ids, DELETABLE)
     deleted = Outcome("cancelled", note="It was deleted.")
     ended = _apply(unit, [(row, deleted) for row in rows if row.status in PENDING])
     unit.call_hooks()
@@ -165,27 +157,15 @@ def _finish(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int
         for claim, outcome in runs
     ]
     held = unit.store.amend(_DONE_COLUMNS, rows, _DONE)
-    if len(held) < len(claims := [claim for claim, _ in runs]):
-        claims = [claim for claim in claims if claim.id in held]
+    claims = [claim for claim, _ in runs if claim.id in held]
     if hooks := {name for name in {claim.name for claim in claims} if is_failed_hook(name)}:
         unit.store.delete([claim.id for claim in claims if claim.name in hooks])
-    done, new = State.DONE, tuple.__new__  # Calling `Change` would take twice as long.
-    ended = [
-        new(
-            Change,
-            (
-                c.id,
-                c.name,
-                c.queue,
-                json.loads(c.meta) if c.meta else {},
-                done,
-                c.group,
-                options_in(c) if c.options_json else NO_OPTIONS,
-            ),
-        )
-        for c in claims
-        if c.name not in hooks
-    ]
+        claims = [claim for claim in claims if claim.name not in hooks]
+    ended, done, new = [], State.DONE, tuple.__new__  # Calling `Change` would take twice as long.
+    for job in claims:
+        meta = json.loads(job.meta) if job.meta else {}
+        options = options_in(job) if job.options_json else NO_OPTIONS
+        ended.append(new(Change, (job.id, job.name, job.queue, meta, done, job.group, options)))
     unit.record("queuety_jobs_ended", ended)
     return held
 
@@ -248,4 +228,4 @@ def _renewed(row: JobRow, now: float, delay: float) -> JobRow:
 
 def _change(row: JobRow) -> Change:
     meta = json.loads(row.meta) if row.meta else {}
-    return Change(row.id, row.name, row.queue, meta, state_of(row.status), row.group, row.options)
+    return Change(row.id, row.name, row.queue, meta, row.state, row.group, row.options)

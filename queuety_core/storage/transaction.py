@@ -20,6 +20,8 @@ class StoreTransaction:
 
     def __init__(self, unit: UnitOfWork) -> None:
         self._unit = unit
+        self.is_joined = unit.is_joined
+        """Whether it is part of a caller's transaction, and keeps its locks until that ends."""
 
     @property
     def now(self) -> float:

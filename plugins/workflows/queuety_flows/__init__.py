@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     )
     from queuety_flows.owned_flow import OwnedFlow
     from queuety_flows.part_store import FlowNotFound
+    from queuety_flows.precedence import first_waiting_for
 
 __all__ = [
     "Batch",
@@ -46,6 +47,7 @@ __all__ = [
     "Node",
     "OwnedFlow",
     "cancel_flow",
+    "first_waiting_for",
     "flow_jobs",
     "get_flow",
     "list_flows",
@@ -72,6 +74,7 @@ if not TYPE_CHECKING:
             ],
             ".owned_flow": ["OwnedFlow"],
             ".part_store": ["FlowNotFound"],
+            ".precedence": ["first_waiting_for"],
         },
     )
 
@@ -155,5 +158,5 @@ def _members(jobs: Sequence[Change]) -> list[Change]:
 
 
 @hookimpl(optionalhook=True)
-def queuety_dashboard_waits() -> dict[str, str | None]:
+def queuety_waits() -> dict[str, str | None]:
     return {"flow": "Waiting for earlier jobs of a flow"}

@@ -1,13 +1,15 @@
 """Runs the jobs of one key one at a time, in the order of their pushes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 from queuety_core import (
     Change,
     Flag,
+    JobRecord,
     JobRow,
+    Keeper,
     Option,
     Queuety,
     Transaction,
@@ -16,20 +18,28 @@ from queuety_core import (
     hookimpl,
 )
 from queuety_lazy import lazy_names
+from queuety_sequences.endings import Endings
 
 if TYPE_CHECKING:
     from queuety_sequences.options import right_after, sequence_in
-    from queuety_sequences.places import SequencePlace, place_in_sequence
+    from queuety_sequences.places import SequencePlace, jobs_in_sequence, place_in_sequence
     from queuety_sequences.pushes import sequences_joined
 
-__all__ = ["SequencePlace", "place_in_sequence", "right_after", "sequence_in", "sequences_joined"]
+__all__ = [
+    "SequencePlace",
+    "jobs_in_sequence",
+    "place_in_sequence",
+    "right_after",
+    "sequence_in",
+    "sequences_joined",
+]
 
 if not TYPE_CHECKING:
     __getattr__ = lazy_names(
         __name__,
         {
             ".options": ["right_after", "sequence_in"],
-            ".places": ["SequencePlace", "place_in_sequence"],
+            ".places": ["SequencePlace", "jobs_in_sequence", "place_in_sequence"],
             ".pushes": ["sequences_joined"],
         },
     )
@@ -53,6 +63,16 @@ def queuety_options() -> dict[str, Option]:
             complete=options.take_key_from_field,
         ),
     }
+
+
+@hookimpl
+def queuety_keepers() -> dict[str, Callable[[Transaction], Keeper]]:
+    return {"sequence:arrived:": _arrivals}
+
+
+@hookimpl(specname="queuety_jobs_ended", tryfirst=True)
+def queuety_jobs_ended_first(tx: Transaction) -> None:
+    tx.part(Endings).have_begun = True
 
 
 @hookimpl(trylast=True)  # Another plugin may first push a job in the place of one that has ended.
@@ -79,8 +99,30 @@ def queuety_explain_wait(app: Queuety, row: JobRow) -> str | None:
 
 
 @hookimpl(optionalhook=True)
-def queuety_dashboard_waits() -> dict[str, str | None]:
+def queuety_overdue_jobs(app: Queuety) -> list[JobRow]:
+    from queuety_sequences.places import overdue
+
+    return overdue(app)
+
+
+@hookimpl(optionalhook=True)
+def queuety_waits() -> dict[str, str | None]:
     return {"sequence": "Waiting for earlier jobs of a sequence"}
+
+
+@hookimpl(optionalhook=True)
+def queuety_dashboard_job_panel(app: Queuety, job: JobRecord) -> object:
+    from queuety_dashboard import Page
+    from queuety_sequences.places import place_in_sequence
+
+    place = "sequence" in job.options and not job.state.ended and place_in_sequence(app, job.id)
+    return Page("queuety_sequences:place.html", {"place": place}) if place else None
+
+
+def _arrivals(tx: Transaction) -> Keeper:
+    from queuety_sequences.turns import Arrivals
+
+    return Arrivals(tx)
 
 
 def _in_sequences(jobs: Sequence[Change]) -> list[Change]:

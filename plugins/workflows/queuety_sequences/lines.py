@@ -34,11 +34,14 @@ Member = tuple[str, int]
 class Lines:
     """Some lines, locked. Changes stay here until `save`."""
 
-    def __init__(self, tx: Transaction, members: Iterable[Member]) -> None:
+    def __init__(self, tx: Transaction, members: Iterable[Member], also: Iterable[str]) -> None:
+        """`also` are further keys to lock in the same statement."""
         self._tx = tx
         self._links: dict[Member, Link | None] = {}
         self._changed: set[Member] = set()
-        self._load([each for line, job in members for each in ((line, ANCHOR), (line, job))])
+        wanted = [each for line, job in members for each in ((line, ANCHOR), (line, job))]
+        tx.cells.lock([*also, *(f"{line}{job}" for line, job in wanted)])
+        self._load(wanted)
 
     def first(self, line: str) -> int | None:
         return anchor.after or None if (anchor := self._links[line, ANCHOR]) else None
@@ -81,6 +84,7 @@ class Lines:
                 self._tx.cells.write(f"{line}{job}", f"[{link.before},{link.after}]")
             else:
                 self._tx.cells.write(f"{line}{job}", None)
+        self._changed.clear()
 
     def _last(self, line: str) -> int:
         return anchor.before if (anchor := self._links[line, ANCHOR]) else ANCHOR

@@ -50,6 +50,11 @@ def take_key_from_field(job: NewJob, values: Mapping[str, Any]) -> NewJob:
         problem = f'{job.name} has no field "{field}" for sequence_by.'
         raise InvalidArgument(problem + suggestion(field, values))
     if SEQUENCE not in options and (value := values[field]) is not None:
+        if getattr(value, "may_be_plain", False):
+            raise InvalidArgument(
+                f'This process cannot import {job.name}, so it cannot tell whether "{field}" is a '
+                "secret, which would change the key. Give sequence= in place of sequence_by=."
+            )
         if isinstance(value, Integral) and not isinstance(value, int):
             value = int(value)  # One of numpy's.
         options[SEQUENCE] = as_group(value, f'The field "{field}", being the sequence,')

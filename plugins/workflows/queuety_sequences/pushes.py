@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from queuety_core import NewJob, Transaction
 from queuety_expiry import deadline_of, expiring
-from queuety_sequences.lines import ANCHOR, Lines, line_of
+from queuety_sequences import arrivals
+from queuety_sequences.endings import Endings
+from queuety_sequences.lines import ANCHOR, line_of
 from queuety_sequences.options import AFTER, ASKS, PLUGIN, detail_in, sequence_in, with_key
-from queuety_sequences.turns import parking
+from queuety_sequences.turns import open_lines, parking
 
 
 class _Joining(NamedTuple):
@@ -32,16 +34,18 @@ def around_push(
         if (key := sequence_in(options := job.options))
     ]
     sequences_joined(tx).update(each.key for each in joining)
+    # What an ending pushes, such as a callback, must not keep a worker waiting at a door.
+    doors = [] if tx.part(Endings).have_begun else [arrivals.door_of(it.line) for it in joining]
     # One call takes every lock in order, so two batches cannot deadlock. It comes before the
     # insert, so that ids rise along a line.
-    lines = Lines(tx, [(each.line, each.after) for each in joining])
+    if doors and tx.is_joined and not tx.app.driver.single_writer:
+        tx.cells.lock(doors)
+        ids = insert(_as_stored(jobs, joining, {each.line for each in joining}, tx.now))
+        arrivals.leave(tx, [(each.line, ids[each.place]) for each in joining])
+        return ids
+    lines = open_lines(tx, [(each.line, each.after) for each in joining], doors)
     taken = {each.line for each in joining if lines.first(each.line)}
-    stored = [*jobs]
-    for place, key, line, after in joining:
-        job = (with_key(jobs[place], key) if after else jobs[place]).needing(PLUGIN)
-        stored[place] = _as_follower(job, key, line, tx.now) if line in taken else job
-        taken.add(line)
-    ids = insert(stored)
+    ids = insert(_as_stored(jobs, joining, taken, tx.now))
     last = []
     for place, _, line, after in joining:
         if after and lines.has((line, after)):
@@ -51,6 +55,18 @@ def around_push(
     lines.append(last)
     lines.save()
     return ids
+
+
+def _as_stored(
+    jobs: Sequence[NewJob], joining: Sequence[_Joining], taken: set[str], now: float
+) -> list[NewJob]:
+    """`taken` has the lines in which even the first of these jobs must wait."""
+    stored = [*jobs]
+    for place, key, line, after in joining:
+        job = (with_key(jobs[place], key) if after else jobs[place]).needing(PLUGIN)
+        stored[place] = _as_follower(job, key, line, now) if line in taken else job
+        taken.add(line)
+    return stored
 
 
 def _as_follower(job: NewJob, key: str, line: str, now: float) -> NewJob:

@@ -7,8 +7,19 @@ runs whether its turn has come too.
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from queuety_core import PENDING, Change, NewJob, Query, Transaction, Wait, current
-from queuety_sequences.lines import PREFIX, Lines, Member, line_of
+from queuety_core import (
+    PENDING,
+    Change,
+    Keeper,
+    KeyEvent,
+    NewJob,
+    Query,
+    Transaction,
+    Wait,
+    current,
+)
+from queuety_sequences import arrivals
+from queuety_sequences.lines import ANCHOR, PREFIX, Lines, Member, line_of
 from queuety_sequences.options import ASKS, detail_in, sequence_in, with_key
 
 WAITS_FOR = "sequence"
@@ -22,9 +33,40 @@ def parking(line: str) -> dict[str, Any]:
     return {"status": "waiting", "wait_key": line, "waits_for": WAITS_FOR, "note": NOTE}
 
 
+def open_lines(tx: Transaction, members: Sequence[Member], also: Sequence[str] = ()) -> Lines:
+    """Lock the members' lines, and move in the jobs that have arrived for them."""
+    lines = Lines(tx, members, also)
+    if tx.is_joined:
+        tx.cells.flush()  # This very transaction may have left some.
+    if cells := [*arrivals.cells_for(tx.store, (line for line, _ in members))]:
+        arrived = [member for cell in cells for member in arrivals.members_in(cell)]
+        idle = {line for line, _ in arrived if not lines.first(line)}
+        lines.append(arrived)
+        lines.save()
+        for cell in cells:
+            tx.remove(cell.key)
+        tx.cells.flush()  # Or the next scan would find them again.
+        _let_go(tx, [job for line, job in arrived if line in idle and job == lines.first(line)])
+    return lines
+
+
+class Arrivals(Keeper):
+    """Opens the lines for which a worker has found arrivals."""
+
+    def __init__(self, tx: Transaction) -> None:
+        self._tx = tx
+        self._lines: set[str] = set()
+
+    def notice(self, events: Sequence[KeyEvent]) -> None:
+        self._lines.update(arrivals.line_in(event.key) for event in events)
+
+    def close(self) -> None:
+        open_lines(self._tx, [(line, ANCHOR) for line in self._lines])
+
+
 def on_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
     members = [_member(job.options, job.id) for job in jobs]
-    lines = Lines(tx, members)
+    lines = open_lines(tx, members)
     firsts = {line: lines.first(line) for line, _ in members}
     lines.remove(members)
     lines.save()
@@ -49,7 +91,7 @@ def on_retried(tx: Transaction, jobs: Sequence[Change]) -> None:
             changes[row.id] = {"options_json": job.options_json}
         elif row.status in PENDING:
             members.append(_member(row.options, row.id))
-    lines = Lines(tx, members)
+    lines = open_lines(tx, members)
     lines.append(members)
     lines.save()
     tx.update(changes | {job: parking(line) for line, job in members if lines.first(line) != job})
@@ -68,7 +110,7 @@ class AskForTurn:
 
 
 def _ask(tx: Transaction, member: Member) -> bool:
-    lines = Lines(tx, [member])
+    lines = open_lines(tx, [member])
     if not lines.has(member):
         lines.append([member])
         lines.save()

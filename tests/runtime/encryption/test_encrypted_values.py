@@ -25,7 +25,17 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
-from queuety_core import ConfigError, InvalidState, PayloadError, Queuety, StoredValue, current, job
+from queuety_core import (
+    ConfigError,
+    InvalidArgument,
+    InvalidState,
+    PayloadError,
+    Query,
+    Queuety,
+    StoredValue,
+    current,
+    job,
+)
 from queuety_durable import child, signal, step, wait_for
 from queuety_encryption import ENCRYPTED, encrypted_places
 from queuety_flows import Chain, results
@@ -358,6 +368,29 @@ def test_a_sequence_goes_by_a_secret_without_storing_it(app):
     keys = [app.get(app.push(log_in.job(w), sequence_by="word")).options for w in words]
     assert keys[0] == keys[1] != keys[2]
     assert TEXT not in repr([keys, app.scan("")])
+
+
+def test_a_process_without_the_class_makes_no_sequence_of_its_own_for_a_plain_field(app):
+    with pytest.raises(InvalidArgument, match="Give sequence="):
+        app.push("elsewhere", {"account": 7}, sequence_by="account")
+    told = app.push("elsewhere", {"account": 7, "word": S}, sequence_by="account")
+    assert app.get(told).options == {"sequence": "7"}
+    ids = [app.push("elsewhere", {"account": n}, unique=True) for n in (7, 7, 8)]
+    assert ids[0] == ids[1] != ids[2]
+
+
+def test_a_debounced_job_runs_with_the_last_secret(any_app):
+    got = []
+
+    @job(unique="one", debounce=60)
+    def renew(word: SecretStr):
+        got.append(word)
+
+    [only] = {renew.dispatch(word) for word in (SecretStr("earlier"), S)}
+    assert TEXT not in repr([any_app.select(Query(), bodies=True), any_app.scan("")])
+    any_app.run_now(only)
+    drain(any_app)
+    assert got == [S]
 
 
 def test_a_stored_schedule_holds_no_secret(app):

@@ -1,10 +1,13 @@
 import subprocess
 import sys
 from collections import defaultdict
+from contextlib import closing
 
 import pytest
 
 from queuety import Queuety
+from support.databases import engine_for
+from support.project import Project
 from support.waiting import until
 from support.workers import noted
 
@@ -57,6 +60,19 @@ def test_each_sequence_keeps_its_order_though_a_worker_is_killed(project):
     assert all(ids == sorted(ids) for ids in notes.values())
     assert len({note["id"] for note in project.events("end")}) == 4000
     assert project.app.scan("sequence:") == {}
+
+
+def test_a_worker_goes_on_beside_a_slow_transaction_and_then_runs_its_job(tmp_path, postgres_url):
+    with closing(Project(tmp_path, postgres_url)) as project:
+        project.define("@job\ndef act(name: str):\n    gate(name)\n")
+        project.configure(poll_interval=600)
+        project.work().ready()
+        running = project.push("act", {"name": "a"}, sequence="k")
+        with engine_for(postgres_url).begin() as slow:
+            late = project.push("act", {"name": "a"}, sequence="k", connection=slow)
+            project.open_gate("a")
+            assert project.wait(running).state == "done"
+        assert project.wait(late).state == "done"
 
 
 def test_a_line_from_the_command_line_goes_on_in_a_copy(sqlite_project, postgres_url):

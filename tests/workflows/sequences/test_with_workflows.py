@@ -2,7 +2,7 @@
 
 import pytest
 
-from queuety import Batch, Chain, Fail, child, job, retry_flow, set_schedule, step
+from queuety import Batch, Chain, Fail, Graph, child, job, retry_flow, set_schedule, step
 from support.clocked import drain
 
 ran = []
@@ -93,6 +93,39 @@ def test_a_parent_keeps_its_place_while_it_waits_for_a_child(app, kind, key):
     app.push_many([parent.job(kind), free.job("next")], sequence=key, priority=5)
     drain(app)
     assert ran == ["child", "parent", "next"]
+
+
+def graph(waits):
+    flow = Graph()
+    top, aside = flow.add(parent.job("job")), flow.add(free.job("aside"))
+    flow.add(keyed.job("later"), after=[flow.add(free.job("x"), after=[top if waits else aside])])
+    return flow
+
+
+@pytest.mark.parametrize(
+    "flow",
+    [
+        Chain(parent.job("job"), free.job("x"), keyed.job("later")),
+        Chain(Batch([parent.job("grandchild")]), Batch([free.job("x"), keyed.job("later")])),
+        graph(waits=True),
+    ],
+)
+def test_a_child_in_the_sequence_of_a_later_member_of_the_flow_is_refused(queuety, flow):
+    flow.dispatch()
+    keyed.dispatch("next")
+    errors = [each.error for each in queuety.drain() if each.error]
+    assert 'for ever in the sequence "k"' in errors[0]
+    assert (ran[-1], queuety.app.stats().pending) == ("next", 0)
+
+
+@pytest.mark.parametrize(
+    "flow",
+    [Batch([parent.job("job"), Chain(free.job("x"), keyed.job("later"))]), graph(waits=False)],
+)
+def test_a_child_may_stand_behind_a_member_that_does_not_wait_for_it(queuety, flow):
+    flow.dispatch()
+    queuety.drain()
+    assert ran[-3:] == ["later", "child", "parent"]
 
 
 def test_an_undo_takes_the_place_of_its_job(app):
