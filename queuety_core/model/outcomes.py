@@ -27,6 +27,7 @@ _UNCLAIMED: dict[str, Any] = {
     "cancelling": False,
 }
 
+Writer: TypeAlias = Callable[[type[BaseException], BaseException, TracebackType | None], list[str]]
 Kind: TypeAlias = Literal[
     "done",
     "error",  # It raised, timed out or crashed: another attempt follows if one is left.
@@ -47,14 +48,17 @@ class Failure(NamedTuple):
     traceback: str = ""
 
     @classmethod
-    def of(cls, error: BaseException, filtered: Callable[[str], str] = str) -> "Failure":
+    def of(
+        cls, error: BaseException, filtered: Callable[[str], str] = str, write: Writer | None = None
+    ) -> "Failure":
         """Describe any exception, however badly it behaves, in text that can be stored."""
         try:
             message = str(error)
         except BaseException:
             message = "(its message could not be read)"
         try:
-            trace = "".join(traceback.format_exception(type(error), error, _past_kernel(error)))
+            write = write or traceback.format_exception
+            trace = "".join(write(type(error), error, _past_kernel(error)))
         except BaseException:
             trace = "(its traceback could not be read)"
         message, trace = filtered(message), filtered(trace)

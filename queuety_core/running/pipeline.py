@@ -30,7 +30,7 @@ from queuety_core.model.control import Cancel, Defer, Fail, Interrupt, Skip, Wai
 from queuety_core.model.extensions import OpenTransaction
 from queuety_core.model.keys import FAILED_HOOK, UNKNOWN_JOB
 from queuety_core.model.needs import missing_plugin
-from queuety_core.model.outcomes import UNFIT_RETRY, Failure, Outcome
+from queuety_core.model.outcomes import UNFIT_RETRY, Failure, Outcome, Writer
 from queuety_core.model.rows import Claim, options_in
 from queuety_core.protocols import Middleware
 from queuety_core.running.configured_middleware import resolve_layers
@@ -51,6 +51,9 @@ _NO_DETAILS = Outcome("done")[3:]
 
 class Pipeline:
     """Runs claimed jobs: decodes each payload, calls the middleware and `handle`, and judges."""
+
+    format_exception: Writer | None = None
+    """What writes the traceback of a failed run, in place of `traceback.format_exception`."""
 
     def __init__(self, app: Queuety, passes: tuple[type[BaseException], ...] = ()) -> None:
         """`passes` are the exceptions that belong to the calling program, not to the job."""
@@ -111,16 +114,19 @@ class Pipeline:
 
         def work() -> Outcome | list[Outcome]:
             shared, kind = self._enter(claims[0], host, stopper), by_name[claims[0].name]
-            shared.together, shared.job, outcomes = claims, job, []
+            shared.together, shared.job = claims, job
             if (outcome := self._run(claims[0], host, stopper, shared)).kind != "done":
                 return outcome
+            outcomes: list[Outcome] = []
             for claim, value in zip(claims, shared._values, strict=False):
                 chain = MiddlewareChain(run := self._enter(claim, host, stopper), stopper)
-                run._parts[RunTexts], chain.begun, chain.result = shared._texts, True, value
+                run._parts[RunTexts], run._sequel = shared._texts, shared._sequel
+                chain.begun, chain.result = True, value
                 if isinstance(value, BaseException):
-                    outcomes.append(self._raised(kind, run, chain, stopper, value))
+                    own = self._raised(kind, run, chain, stopper, value)
                 else:
-                    outcomes.append(self._returned(kind, chain, stopper))
+                    own = self._returned(kind, chain, stopper)
+                outcomes.append(own if outcomes else own._replace(attached=outcome.attached))
             return outcomes or outcome
 
         return contextvars.copy_context().run(lambda: self._scoped(work))
@@ -213,9 +219,8 @@ class Pipeline:
     def _option_layers(self, names: Iterable[str]) -> tuple[Middleware, ...]:
         options = self._app.plugins._options
         for name in set(names).difference(options):
-            raise Defer(
-                UNFIT_RETRY, f'It needs a worker that has a plugin for the option "{name}".'
-            )
+            note = f'It needs a worker that has a plugin for the option "{name}".'
+            raise Defer(UNFIT_RETRY, note, waits_for="code")
         return tuple(layer for name in sorted(names) if (layer := options[name].middleware))
 
     def _returned(self, kind: Registration, chain: MiddlewareChain, stopper: Stopper) -> Outcome:
@@ -264,7 +269,7 @@ class Pipeline:
             error = JobTimeout("The job ran past its limit.").with_traceback(error.__traceback__)
         failed = base._replace(
             kind="failed" if isinstance(error, Fail) else "error",
-            failure=Failure.of(error, run.filtered),
+            failure=Failure.of(error, run.filtered, self.format_exception),
             waits_for=error.waits_for if isinstance(error, Blocked) else None,
         )
         return failed if run.together else self._charge(kind, run, failed, error)
@@ -280,11 +285,12 @@ class Pipeline:
             raise
         except BaseException:
             log.exception("A plugin's queuety_attempt_failed hook raised.")
-        return outcome._replace(
+        outcome = outcome._replace(
             delay=backoff_seconds(kind.defaults.backoff, run.attempt),
             max_attempts=kind.defaults.max_attempts,
             has_failed_hook=kind.has_failed_hook,
-        )._replace(**run._sequel or {})
+        )
+        return outcome._replace(**run._sequel) if run._sequel else outcome
 
 
 def _roll_back_if_open(transaction: OpenTransaction) -> bool:

@@ -24,9 +24,10 @@ def result_type(function: Callable[..., Any], names: Mapping[str, Any]) -> Any:
     except (NameError, AttributeError, TypeError, SyntaxError):
         return Any
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if not (isinstance(origin, type) and issubclass(origin, Iterable) and len(arguments) == 1):
+    is_uniform = len(arguments) == 1 or arguments[1:] == (...,)
+    if not (isinstance(origin, type) and issubclass(origin, Iterable) and is_uniform):
         return Any
     is_union = typing.get_origin(arguments[0]) in (Union, types.UnionType)
-    kinds = typing.get_args(arguments[0]) if is_union else arguments
+    kinds = typing.get_args(arguments[0]) if is_union else arguments[:1]
     values = [it for it in kinds if not (isinstance(it, type) and issubclass(it, BaseException))]
     return Union[tuple(values)] if values else Any  # noqa: UP007

@@ -1,7 +1,7 @@
 """The function that a worker calls in place of a chunked one. It checks and shares the results."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence, Set
 from typing import Any
 
 from queuety_chunks.members import CHANNEL
@@ -46,7 +46,11 @@ def handler(
 
 def _one_each(name: str, returned: Any, count: int) -> Sequence[Any]:
     """If results are missing, nobody can tell whose, so the error is every job's."""
-    if isinstance(returned, Iterable) and not isinstance(returned, str | bytes | Mapping | set):
+    if hasattr(returned, "tolist"):  # A model's array or tensor, whose rows could not be stored.
+        returned = returned.tolist()
+    # A mapping or a data frame would give its keys, and a set any order.
+    is_list = not (isinstance(returned, str | bytes | Set) or hasattr(returned, "keys"))
+    if is_list and isinstance(returned, Iterable):
         if len(results := list(returned)) == count:
             return results
         what = f"a list of {len(results)}"

@@ -2,11 +2,12 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Unpack, cast
 
 from queuety_chunks.annotations import promises_results, result_type
 from queuety_chunks.calls import handler
+from queuety_chunks.keys import fill_keys, key_fields, refuse_missing_keys
 from queuety_chunks.running import run_chunk
 from queuety_chunks.typed import Decorator
 from queuety_core import (
@@ -49,11 +50,13 @@ def chunked(
 
     def decorate(function: Callable[..., Any]) -> Any:
         items = _list_parameter(function, call := injecting(function))
-        keys = _key_fields(options, items.name, middleware)
+        keys = key_fields(options, items.name, middleware)
         handle = _standing_for(function, call, items, keys)
         made: Any = job(middleware=middleware, failed=failed, **options)(handle)
         made.__class__ = _Chunked
         made.__wrapped__, made._field, made._keys = function, items.name, keys
+        if keys:
+            fill_keys(made._job_class, items.name, keys)
         run = functools.partial(run_chunk, items.name)
         bundlings[made._definition.name] = Bundling(size, seconds, run)
         return made
@@ -74,20 +77,12 @@ class _Chunked(JobFunction[..., Any]):
     def job(self, /, *args: Any, **fields: Any) -> Any:  # type: ignore[override]
         """Return the job for one item. Its fields by name serve to copy a job."""
         if len(args) == 1 and not fields:
-            fields = {key: self._key(args[0], key) for key in self._keys} | {self._field: [*args]}
+            refuse_missing_keys(self.__wrapped__.__name__, args[0], self._keys)
+            fields = {self._field: [*args]}
         elif args or not isinstance(it := fields.get(self._field), list) or len(it) != 1:
             name = self.__wrapped__.__name__
             raise TypeError(f"Each job of {name} is one item, as in {name}.dispatch(item).")
         return super().job(**fields)
-
-    def _key(self, item: Any, key: str) -> Any:
-        try:
-            return item[key] if isinstance(item, Mapping) else getattr(item, key)
-        except (KeyError, AttributeError):
-            name, kind = self.__wrapped__.__name__, type(item).__name__
-            raise InvalidArgument(
-                f'{name} takes a key from "{key}", which this {kind} lacks.'
-            ) from None
 
 
 def _list_parameter(function: Callable[..., Any], call: Callable[..., Any]) -> _Parameter:
@@ -107,18 +102,6 @@ def _list_parameter(function: Callable[..., Any], call: Callable[..., Any]) -> _
             "injected or have a default, since the jobs of a call share it."
         )
     return first
-
-
-def _key_fields(options: Mapping[str, Any], field: str, middleware: object) -> list[str]:
-    """An option such as `group_by` names a field of the item, which the job then has as well."""
-    named = [it for option, it in options.items() if option.endswith("_by") and isinstance(it, str)]
-    keys = [key for key in dict.fromkeys(named) if key != field]
-    for key in signature_of(middleware).parameters if callable(middleware) else ():
-        if key in keys:
-            raise InvalidArgument(
-                f'middleware= takes "{key}", which may differ within a call. Take "{field}".'
-            )
-    return keys
 
 
 def _standing_for(

@@ -1,10 +1,11 @@
 """Turns the claims of a chunk into one call, and that into an outcome for each."""
 
 import logging
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from queuety_core import Claim, Host, Outcome, Run, Stopper, one_line
+from queuety_core import Claim, Host, Outcome, Run, Stopper, TimeLimit, one_line
 
 if TYPE_CHECKING:
     from queuety_core import Pipeline
@@ -13,13 +14,18 @@ log = logging.getLogger("queuety")
 
 
 def run_chunk(
-    field: str, pipeline: "Pipeline", claims: Sequence[Claim], host: Host, stopper: Stopper
+    field: str,
+    pipeline: "Pipeline",
+    claims: Sequence[Claim],
+    host: Host,
+    stopper: Stopper,
+    *,
+    timeout: float | None = None,
 ) -> list[Outcome | None]:
-    """`field` names the list, in which each job has one item."""
+    """`field` names the list, in which each job has one item. `timeout` is the worker's."""
     outcomes: dict[int, Outcome | None] = {}
     members: dict[Claim, Any] = {}
-    for claim in claims:
-        job = pipeline.preview(claim, host, pipeline.admit if claim.options_json else _itself)
+    for claim, job in zip(claims, _built(pipeline, claims, host, timeout), strict=True):
         if len(getattr(job, field, ())) == 1:
             members[claim] = job
         else:  # It does not fit, or has expired, say. Its own run tells which.
@@ -37,6 +43,21 @@ def run_chunk(
     return [outcomes[claim.id] for claim in claims]
 
 
+def _built(
+    pipeline: "Pipeline", claims: Sequence[Claim], host: Host, timeout: float | None
+) -> list[Any]:
+    """A validator may hang. The worker then kills this runner, and runs the jobs singly."""
+    if timeout:
+        host.set_deadline(claims[0], TimeLimit(time.monotonic() + timeout, timeout))
+    jobs = [
+        pipeline.preview(claim, host, pipeline.admit if claim.options_json else _itself)
+        for claim in claims
+    ]
+    if timeout:
+        host.set_deadline(claims[0], None)
+    return jobs
+
+
 def _itself(run: Run, job: Any) -> Any:
     return job
 
@@ -50,8 +71,8 @@ def _shared(outcome: Outcome, claims: Sequence[Claim]) -> list[Outcome | None]:
     if outcome.kind != "deferred":
         return [None] * len(claims)
     # A limit has a line for each group and priority, and the outcome names that of the first.
-    turn = first.group, first.priority
-    return [
-        None if outcome.wait_key and (claim.group, claim.priority) != turn else outcome
-        for claim in claims
+    turn, bare = (first.group, first.priority), outcome._replace(attached=())
+    return [outcome] + [
+        None if outcome.wait_key and (claim.group, claim.priority) != turn else bare
+        for claim in claims[1:]
     ]

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import enum
 import pickle
 import sqlite3
 from collections import Counter
@@ -32,6 +33,7 @@ from queuety import (
     results,
     step,
 )
+from queuety_core import Channel, hookimpl
 
 calls = []
 
@@ -110,6 +112,45 @@ def test_groups_get_fair_turns_in_a_call_and_a_key_comes_from_the_item(queuety):
     assert calls == [{"a": 2, "b": 2}, {"a": 4}]
 
 
+def test_a_key_may_be_an_enum_and_is_found_in_a_push_by_name(queuety):
+    class Plan(enum.Enum):
+        FREE = "free"
+
+    class Account(BaseModel):
+        id: int
+        plan: Plan
+
+    @chunked(name="chunks.keyed", sequence_by="id", group_by="plan")
+    def keyed(accounts: list[Account]) -> None: ...
+
+    keyed.dispatch(Account(id=7, plan=Plan.FREE))
+    queuety.app.push("chunks.keyed", {"accounts": [{"id": 7, "plan": "free"}]})
+    jobs = [(each.state, each.group, each.options) for each in queuety.drain()]
+    assert jobs == [("done", "free", {"sequence": "7"})] * 2
+    with pytest.raises(InvalidArgument, match='"id", which this int lacks'):
+        keyed.dispatch(7)
+
+
+def test_results_may_come_as_a_tuple_or_as_a_models_array(queuety):
+    numpy = pytest.importorskip("numpy")
+
+    @chunked()
+    def dated(days: list[int]) -> tuple[Vector, ...]:
+        return tuple(Vector(day=date(2020, 1, day)) for day in days)
+
+    @chunked()
+    def encode(numbers: list[int]):
+        return numpy.array([[number, 0.5] for number in numbers], dtype="float32")
+
+    ids = [each.dispatch(number) for each in (dated, encode) for number in (1, 2)]
+    queuety.drain()
+    assert [each.result(0) for each in ids[1:]] == [
+        Vector(day=date(2020, 1, 2)),
+        [1, 0.5],
+        [2, 0.5],
+    ]
+
+
 def test_a_call_has_at_most_one_job_of_a_sequence(queuety):
     for number in (2, 4, 6, 8):
         halve.options(sequence=f"key-{number % 4}").dispatch(number)
@@ -166,7 +207,8 @@ def test_a_skip_that_is_raised_skips_only_its_cause_and_a_defer_puts_off_all(que
 
 
 @pytest.mark.parametrize(
-    "returned, words", [([1], "a list of 1"), (None, "None"), ("abc", "a str")]
+    "returned, words",
+    [([1], "a list of 1"), (None, "None"), ("abc", "a str"), (frozenset("abc"), "a frozenset")],
 )
 def test_anything_but_a_result_for_each_item_is_a_clear_error(queuety, returned, words):
     @chunked(max_attempts=1)
@@ -307,6 +349,36 @@ def test_a_job_pushed_in_a_transaction_that_rolls_back_joins_no_call(tmp_path, s
             connection.commit()
         drain(app)
     assert calls == [[2, 6]]
+
+
+@pytest.mark.parametrize("defers", [False, True])
+def test_what_a_call_attaches_is_stored_once_with_its_first_job(defers):
+    class Recorder:
+        @hookimpl
+        def queuety_channels(self):
+            return {"seen": Channel(lambda tx, them: calls.extend(it.claim.id for it in them))}
+
+    @chunked()
+    def attach(numbers: list[int]) -> None:
+        current().attach("seen", None)
+        if defers:
+            raise Defer(60)
+
+    with Queuety("memory://", plugins=[Recorder()]) as app:
+        first, _ = attach.dispatch(1), attach.dispatch(2)
+        drain(app)
+    assert calls == [first]
+
+
+def test_a_calls_word_on_the_next_attempt_holds_for_each_job_that_fails(queuety):
+    @chunked()
+    def final(numbers: list[int]):
+        current().next_attempt(None)
+        return [None, OSError(), OSError()]
+
+    for number in range(3):
+        final.dispatch(number)
+    assert [each.state for each in queuety.drain()] == ["done", "failed", "failed"]
 
 
 def test_a_definition_that_cannot_work_is_refused():

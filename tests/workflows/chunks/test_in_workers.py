@@ -93,6 +93,7 @@ def test_a_local_cap_counts_a_call_as_one_and_leaves_other_queues_alone(sqlite_p
     assert project.wait(project.push("plain")).state == "done"
     assert sizes(project) == [8, 1]
     assert [each.local_concurrency for each in project.app.workers()] == [{"gpu": 1}]
+    assert "[queue.gpu] has local_concurrency = 1." in project.app.why(ids[-1])
     project.open_gate("open")
     assert {project.wait(each).state for each in ids} == {"done"}
     assert sorted(sizes(project)) == [1] * 5 + [8] * 3
@@ -117,6 +118,31 @@ def test_a_crash_or_a_timeout_costs_only_its_cause_an_attempt(sqlite_project, wo
     jobs = [*map(project.app.get, ids)]
     assert jobs.pop(1).error.startswith(error)
     assert [(each.result, each.attempts) for each in jobs] == [("A", 1), ("B", 1), ("C", 1)]
+
+
+HANGING = """
+from typing import Annotated
+from pydantic import AfterValidator
+from queuety import chunked
+
+Word = Annotated[str, AfterValidator(lambda word: time.sleep(600 * (word == "slow")) or word)]
+
+@chunked(max_attempts=1)
+def checked(words: list[Word]) -> list[str]:
+    return words
+"""
+
+
+@pytest.mark.slow
+def test_the_workers_timeout_ends_a_validator_that_hangs_on_one_member(sqlite_project):
+    project = sqlite_project
+    project.define(HANGING)
+    project.configure(timeout=2)
+    ids = push(project, "checked", ["a", "slow", "b"])
+    project.burst()
+    jobs = [*map(project.app.get, ids)]
+    assert jobs.pop(1).error.startswith("JobTimeout")
+    assert [(each.result, each.attempts) for each in jobs] == [("a", 1), ("b", 1)]
 
 
 @pytest.mark.slow
