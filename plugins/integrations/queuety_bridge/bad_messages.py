@@ -2,17 +2,20 @@
 
 import base64
 import json
+import sys
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import SecretStr
+
 from queuety_bridge.messages import Message
-from queuety_core import NewJob
+from queuety_core import NewJob, Queuety
 
 BAD_MESSAGE = "queuety_bridge.BadMessage"
 _BEGINNING_BYTES = 1000
 
 
-def bad_message(job: str, message: Message, queue: str, meta: Mapping[str, Any]) -> NewJob:
+def bad_message(app: Queuety, job: str, message: Message, meta: Mapping[str, Any]) -> NewJob:
     """Build the row directly, since `prepare` would refuse a body that is too large."""
     try:
         text, is_base64 = message.body.decode(), False
@@ -21,13 +24,21 @@ def bad_message(job: str, message: Message, queue: str, meta: Mapping[str, Any])
     fields = {"job": job, "body": text, "is_base64": is_base64}
     if message.sequence:
         fields["sequence"] = message.sequence
-    payload = json.dumps(fields, ensure_ascii=False)
-    return NewJob(payload, BAD_MESSAGE, queue, meta=json.dumps(meta))
+    return _row(app, fields, meta)
 
 
-def cut_message(job: str, body: bytes, queue: str, meta: Mapping[str, Any], why: str) -> NewJob:
+def cut_message(app: Queuety, job: str, body: bytes, meta: Mapping[str, Any], why: str) -> NewJob:
     """Build the row that tells of a message which the database cannot hold."""
     beginning = body[:_BEGINNING_BYTES].decode(errors="replace")
     lost = f"The message has {len(body):,} bytes, and only its beginning is kept here. {why:.1000}"
-    payload = json.dumps({"job": job, "body": beginning, "why_cut": lost})
-    return NewJob(payload, BAD_MESSAGE, queue, meta=json.dumps(meta))
+    return _row(app, {"job": job, "body": beginning, "why_cut": lost}, meta)
+
+
+def _row(app: Queuety, fields: dict[str, Any], meta: Mapping[str, Any]) -> NewJob:
+    """With keys the body is encrypted whole, since nothing tells which parts are secret."""
+    payload, marks = json.dumps(fields, ensure_ascii=False), None
+    if "encryption" in app.plugins.loaded and app.settings.section("encryption").keys:
+        fields = fields | {"body": SecretStr(fields["body"])}
+        payload, marks = app.codec.encode_undeclared(fields, "The message", sys.maxsize)
+    queue = app.settings.worker.queues[0]
+    return NewJob(payload, BAD_MESSAGE, queue, meta=json.dumps(meta), payload_marks=marks)

@@ -133,8 +133,8 @@ class Consumer:
             yield 1
 
     def _give_up(self, refused: _Prepared, why: DatabaseError, subscription: Subscription) -> Steps:
-        message, queue = refused.message, self._app.settings.worker.queues[0]
-        job = cut_message(str(self._entry.job), message.body, queue, self._meta(message), str(why))
+        message, name = refused.message, str(self._entry.job)
+        job = cut_message(self._app, name, message.body, self._meta(message), str(why))
         # Under the message's own key, this would have its next delivery deleted as a repeat.
         yield from self._store({seen_key(BAD_MESSAGE, refused.key, b""): job}, subscription)
         subscription.reject(message)
@@ -169,4 +169,4 @@ class Consumer:
         except ConfigError:
             raise  # No runner can start, which is not the message's fault.
         except Exception:  # A job's own validation may raise anything.
-            return bad_message(name, message, app.settings.worker.queues[0], meta)
+            return bad_message(app, name, message, meta)

@@ -2,6 +2,8 @@
 
 import base64
 
+from pydantic import SecretStr
+
 from queuety_bridge.bad_messages import BAD_MESSAGE
 from queuety_bridge.messages import insert_unseen, job_for, seen_key
 from queuety_core import Dispatchable, Fail, current
@@ -14,7 +16,7 @@ class BadMessage(Dispatchable, name=BAD_MESSAGE, max_attempts=1):
     """
 
     job: str
-    body: str
+    body: str | SecretStr
     is_base64: bool = False
     why_cut: str | None = None
     sequence: str | None = None
@@ -23,7 +25,8 @@ class BadMessage(Dispatchable, name=BAD_MESSAGE, max_attempts=1):
         if self.why_cut:
             raise Fail(self.why_cut)
         run = current()
-        body = base64.b64decode(self.body) if self.is_base64 else self.body.encode()
+        text = self.body if isinstance(self.body, str) else self.body.get_secret_value()
+        body = base64.b64decode(text) if self.is_base64 else text.encode()
         job = job_for(run.app, self.job, body, run.meta, self.sequence)
         jobs = {seen_key(BAD_MESSAGE, str(run.id), b""): job}
         run.transact(lambda tx: insert_unseen(tx, jobs, run.app.settings.retention))

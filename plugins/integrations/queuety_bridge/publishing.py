@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic import Secret, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
 from queuety_core import Defer, Fail, JobOptions, QueuetyError, current
@@ -36,11 +37,20 @@ def own_message_id() -> str:
 def as_body(value: Any) -> str:
     """Write text as it is, since its escapes would take up to three times the broker's room."""
     try:
-        plain = to_jsonable_python(value, bytes_mode="base64")
+        plain = to_jsonable_python(_revealed(value), bytes_mode="base64")
         text = json.dumps(plain, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
     except ValueError as error:
         raise Fail(f"The body cannot be sent as JSON: {error}") from None
     return _NOT_IN_XML.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _revealed(value: Any) -> Any:
+    """A secret is for the message's reader, and pydantic would send asterisks in its place."""
+    if isinstance(value, Secret | SecretStr | SecretBytes):
+        return _revealed(value.get_secret_value())
+    if isinstance(value, dict):
+        return {key: _revealed(item) for key, item in value.items()}
+    return [*map(_revealed, value)] if isinstance(value, list | tuple | set | frozenset) else value
 
 
 @contextlib.contextmanager
