@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,7 +14,8 @@ import pytest
 import yaml
 
 from queuety_core import Queuety
-from support.project import COMMAND
+from support.project import COMMAND, Project
+from support.proxy import Proxy
 from support.waiting import until
 from support.workers import logged, noted
 
@@ -131,3 +133,14 @@ def test_the_scaler_sees_work_from_zero_workers_until_it_is_done(sqlite_project,
     assert depth() == [0, 2]
     project.open_gate("finish")
     until(lambda: depth() == [0, 0])
+
+
+@pytest.mark.slow
+def test_a_worker_without_its_database_is_alive_but_not_ready(tmp_path, postgres_url):
+    with closing(Proxy(postgres_url)) as proxy, closing(Project(tmp_path, proxy.url)) as project:
+        project.configure(lease=2)
+        project.work().ready()
+        until(lambda: project.run("health", "--ready").returncode == 0)
+        proxy.close()
+        until(lambda: "No runner can take a job" in project.run("health", "--ready").stderr)
+        assert project.run("health").returncode == 0
