@@ -10,7 +10,6 @@ from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from django.db import connections
 from django.http import HttpRequest, HttpResponse
 from django.urls import NoReverseMatch, is_valid_path, reverse
-from django.utils.functional import lazy
 from django.views.decorators.csrf import csrf_exempt
 
 from queuety_core import Queuety, ambient_app
@@ -25,13 +24,16 @@ _ACCESS = "queuety_django.access"
 def dashboard(request: HttpRequest, page: str = "") -> HttpResponse:
     if not hasattr(request, "user"):
         raise ImproperlyConfigured("The dashboard needs Django's AuthenticationMiddleware.")
+    prefix = request.path.removesuffix(page).rstrip("/")
     if not request.user.is_authenticated:
-        return redirect_to_login(request.get_full_path(), _login_url())
+        # A click cannot be repeated after the login, so go back to the page that had the button.
+        sender = request.headers.get("referer", "").partition(f"://{request.get_host()}")[2]
+        is_click = request.method == "POST" and sender.startswith(f"{prefix}/")
+        return redirect_to_login(sender if is_click else request.get_full_path(), _login_url())
     user: Any = request.user
     may_change = user.has_perm(f"{APP}.change_queue")
     if not (may_change or user.has_perm(f"{APP}.view_queue")):
         raise PermissionDenied(f"The dashboard needs the permission {APP}.view_queue.")
-    prefix = request.path.removesuffix(page).rstrip("/")
     return respond(_site(ambient_app()), request, prefix, {_ACCESS: may_change or "read"})
 
 
@@ -51,5 +53,5 @@ def _login_url() -> str:
 
 # With ATOMIC_REQUESTS on SQLite, the request would hold the lock that the dashboard waits for.
 vars(dashboard)["_non_atomic_requests"] = set(connections)
-# LoginRequiredMiddleware answers a stranger before the view can.
-vars(dashboard)["login_url"] = lazy(_login_url, str)()
+# The view sends strangers to log in by itself, so LoginRequiredMiddleware need not.
+vars(dashboard)["login_required"] = False

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from starlette.requests import Request
     from starlette.types import ASGIApp
 
+    from queuety_dashboard.actions import side_effects
     from queuety_dashboard.formats import by_queue, counted
     from queuety_dashboard.masking import Masker
     from queuety_dashboard.streams import stream_panel, stream_route
@@ -29,6 +30,7 @@ __all__ = [
     "create_app",
     "masker_of",
     "serve",
+    "side_effects",
     "stream_panel",
     "stream_route",
 ]
@@ -36,7 +38,11 @@ __all__ = [
 if not TYPE_CHECKING:
     __getattr__ = lazy_names(
         __name__,
-        {".formats": ["by_queue", "counted"], ".streams": ["stream_panel", "stream_route"]},
+        {
+            ".actions": ["side_effects"],
+            ".formats": ["by_queue", "counted"],
+            ".streams": ["stream_panel", "stream_route"],
+        },
     )
 
 

@@ -1,7 +1,8 @@
 """The changes that the pages and the API make, and what each says about its effect."""
 
+import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,16 +11,17 @@ from queuety_core import (
     LIVE,
     PENDING,
     RETRYABLE,
+    Change,
     InvalidArgument,
     InvalidState,
     JobRecord,
+    JobRow,
     Query,
     Queuety,
     Status,
     as_name,
     as_seconds,
 )
-from queuety_dashboard import pending
 from queuety_dashboard.formats import counted
 from queuety_dashboard.matches import Matches, newest_id, state_of
 
@@ -57,7 +59,7 @@ class Effect:
     def __str__(self) -> str:
         text = ACTIONS[self.action].notice.format(counted(self.changed))
         if self.stopping:
-            text += f" Asked {counted(self.stopping, 'running job')} to stop."
+            text += f" Asked workers to stop {counted(self.stopping)} that they had claimed."
         if self.unchanged:
             cause = "state or unique key" if self.action == "retry" else "state"
             text += f" The {cause} of {self.unchanged:,} did not allow it."
@@ -113,19 +115,29 @@ def change_listed(
 def applicable(action: str, matches: Matches) -> Matches:
     """Leave out the jobs whose state does not allow the action."""
     if action == "run-now":
-        delayed = matches.waiting_for(*pending.kinds(matches.app).keys() - {"ready"})
-        return replace(delayed, test=lambda row: row.can_run_now)
+        delayed, now = matches.among(["delayed"]), matches.app.now()
+        return replace(delayed, test=lambda row: row.can_run_now and row.available_at > now)
     if action == "retry":
         return replace(matches, search=matches.search.to_retry())
     return matches.among(ACTIONS[action].statuses)
 
 
-def side_effects(action: str, jobs: Matches) -> list[str]:
+@dataclass(frozen=True)
+class _Changes:
+    """Each plugin reads the rows again, since they may be too many to hold."""
+
+    rows: Iterable[JobRow]
+
+    def __iter__(self) -> Iterator[Change]:
+        for row in self.rows:
+            meta = json.loads(row.meta) if row.meta else {}
+            yield Change(row.id, row.name, row.queue, meta, row.state, row.group, row.options)
+
+
+def side_effects(app: Queuety, action: str, rows: Iterable[JobRow]) -> list[str]:
     """Ask the plugins what else would happen if the action were applied to these jobs."""
-    if action == "run-now":
-        return []
-    app = jobs.app
-    found = app.plugins.hook.queuety_dashboard_side_effects(app=app, action=action, jobs=jobs)
+    hook = app.plugins.hook.queuety_dashboard_side_effects
+    found = [] if action == "run-now" else hook(app=app, action=action, jobs=_Changes(rows))
     return list(dict.fromkeys(sentence for sentences in found for sentence in sentences))
 
 
@@ -163,7 +175,7 @@ def _change_listed(
     changed = 0
     for batch in batches:
         listed = {**filters, "ids": batch}
-        # The kernel alone would match masked values too, and knows no `pending`.
+        # The kernel alone would match masked values too.
         if (matches := applicable(action, Matches.of(app, listed))).is_scan:
             listed = {"ids": matches.ids(), "state": filters.get("state")}
         changed += _change(app, action, listed, False, spread)

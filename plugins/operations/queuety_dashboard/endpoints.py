@@ -3,7 +3,9 @@
 import dataclasses
 import logging
 from collections.abc import Awaitable, Callable, Sequence
-from urllib.parse import unquote
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import quote, unquote
 
 import anyio
 from starlette.exceptions import HTTPException
@@ -20,9 +22,9 @@ from queuety_core import (
     QueuetyError,
 )
 from queuety_dashboard import inputs
-from queuety_dashboard.contract import FormError, Page, Route, Visit
+from queuety_dashboard.contract import FormError, Page, Redirect, Route, Visit
 from queuety_dashboard.counts import Counts
-from queuety_dashboard.guard import is_api
+from queuety_dashboard.guard import is_api, own_path
 from queuety_dashboard.navigation import form_page
 from queuety_dashboard.responses import RefusedForm, Responder
 from queuety_dashboard.searches import NotReady
@@ -60,6 +62,12 @@ class Endpoints:
 
     def refuse(self, request: Request, error: Exception) -> Response:
         assert isinstance(error, HTTPException)
+        if error.status_code == 405 and request.method == "GET" and not is_api(request):
+            # A login form sends the browser on to the address of the button that was clicked.
+            above = PurePosixPath(quote(own_path(request))).parents
+            page = next(str(path) for path in above if self._match(str(path)))
+            notice = "Nothing was changed. If you had clicked a button, click it again."
+            return self._responder.respond(request, Redirect(page, notice))
         message = "There is no such page." if error.status_code == 404 else error.detail
         response = self._responder.error(request, error.status_code, message)
         response.headers.update(error.headers or {})
@@ -88,6 +96,10 @@ class Endpoints:
             status = next((code for kind, code in _STATUSES if isinstance(error, kind)), 400)
             is_form = route.method == "POST" and not is_api(request)
             again = self._form_again(request, visit, error, status) if is_form else None
+            if is_form and status == 503 and not again:
+                context = {"action": "Try again", "warnings": [str(error)], "fields": visit.form}
+                page = Page("question.html", context, status)
+                return self._responder.respond(request, page, visit.form)
             return again or self._responder.error(request, status, str(error))
 
     def _form_again(
@@ -109,12 +121,16 @@ class Endpoints:
     def _visit(self, page: str) -> Page | None:
         """Call the handler of a path and query, as a GET would."""
         path, _, query = page.partition("?")
+        if not (found := self._match(path)):
+            return None
+        answer = found[0].handler(Visit(self._app, found[1], inputs.query_values(query), {}))
+        return answer if isinstance(answer, Page) else None
+
+    def _match(self, path: str) -> tuple[Route, dict[str, Any]] | None:
         for route in self._pages:
             pattern, _, converters = compile_path(route.path)
             if match := pattern.match(unquote(path)):
-                params = {name: converters[name].convert(match[name]) for name in converters}
-                answer = route.handler(Visit(self._app, params, inputs.query_values(query), {}))
-                return answer if isinstance(answer, Page) else None
+                return route, {name: converters[name].convert(match[name]) for name in converters}
         return None
 
     async def _body(self, request: Request) -> bytes:

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Mapping
 from typing import Any, NoReturn
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
-from queuety_core import InvalidArgument, parse_time
+from queuety_core import InvalidArgument, as_seconds, parse_seconds, parse_time
 from queuety_dashboard.matches import MAX_ID
 
 FILTERS = (
@@ -19,13 +19,21 @@ FILTERS = (
     "payload",
     "meta",
     "text",
+    "words",
     "group",
     "pending",
 )
 
 
 def filter_texts(given: Mapping[str, str]) -> dict[str, str]:
+    given = {"words": given.get("q", "").strip(), **given}
     return {name: given[name] for name in FILTERS if given.get(name)}
+
+
+def list_path(given: Mapping[str, str]) -> str:
+    """Return the address of a list. It has no `q`, which may lead on to the job with that id."""
+    kept = filter_texts(given) | ({"before": given["before"]} if given.get("before") else {})
+    return f"/jobs?{urlencode(kept)}" if kept else "/jobs"
 
 
 def filters(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -43,6 +51,10 @@ def whole_number(text: str, what: str) -> int:
     if not re.fullmatch(r"[0-9]{1,30}", text):
         raise InvalidArgument(f"{what} must be a whole number, not {text!r:.60}.")
     return int(text)
+
+
+def seconds(text: str, what: str) -> float:
+    return as_seconds(parse_seconds(text, what), what)
 
 
 def job_id(text: str) -> int:

@@ -45,7 +45,7 @@ class Masker:
 
     def summary(self, job: JobRecord) -> JobRecord:
         """Mask only as much of a job as a row of a list shows, since masking takes time."""
-        brief = dataclasses.replace(job, payload={}, meta={}, result=None, history=())
+        brief = dataclasses.replace(job, payload={}, meta={}, result=None, history=job.history[-1:])
         seen = self._seen(job.name, job.payload, job.meta)
         payload = self.value(_start_of(seen), self.cleaner(job))
         return dataclasses.replace(self.job(brief), payload=payload)

@@ -4,7 +4,6 @@ A payload may have a megabyte, so a list first finds its ids and then reads a fe
 """
 
 import itertools
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -12,7 +11,6 @@ from typing import Any, Self
 from queuety_core import (
     CLAIM_BYTES,
     PENDING,
-    Change,
     JobRecord,
     JobRow,
     Query,
@@ -22,7 +20,6 @@ from queuety_core import (
     State,
     Status,
 )
-from queuety_dashboard import pending
 from queuety_dashboard.masking import Masker
 
 MAX_ID = 2**63 - 1
@@ -38,24 +35,19 @@ class Matches:
 
     app: Queuety
     search: Search
-    kinds: frozenset[str] | None = None
-    """What pending jobs must be waiting for, if that matters."""
     test: Callable[[JobRow], bool] | None = None
     """One more condition that the database cannot apply."""
 
     @classmethod
     def of(cls, app: Queuety, filters: Mapping[str, Any]) -> Self:
-        """Take the filters of `app.jobs`, and `pending`."""
-        others = {name: value for name, value in filters.items() if name != "pending"}
-        found = cls(app, Search.of(app, **others).through(Masker(app).row))
-        if "pending" not in filters:
-            return found
-        return found.waiting_for(pending.as_kind(app, filters["pending"]))
+        """Take the filters of `app.jobs`, and the `words` of the search box."""
+        search = Search.of(app, **{name: it for name, it in filters.items() if name != "words"})
+        return cls(app, search.mentioning(filters.get("words")).through(Masker(app).row))
 
     @property
     def is_scan(self) -> bool:
         """Whether jobs must be read one by one, since the database cannot tell which match."""
-        return self.search.reads_jobs or self.kinds is not None or self.test is not None
+        return self.search.reads_jobs or self.test is not None
 
     def where(self, **conditions: Any) -> Self:
         return replace(self, search=self.search.where(**conditions))
@@ -66,20 +58,11 @@ class Matches:
     def among(self, statuses: Sequence[Status]) -> Self:
         return replace(self, search=self.search.among(statuses))
 
-    def waiting_for(self, *kinds: str) -> Self:
-        both = frozenset(kinds if self.kinds is None else self.kinds.intersection(kinds))
-        known = pending.kinds(self.app)
-        statuses = [status for kind in both for status in known[kind].statuses]
-        return replace(self.among(statuses), kinds=both)
-
-    def __iter__(self) -> Iterator[Change]:
-        for row in self._rows():
-            meta = json.loads(row.meta) if row.meta else {}
-            state = state_of(row.status)
-            yield Change(row.id, row.name, row.queue, meta, state, row.group, row.options)
+    def __iter__(self) -> Iterator[JobRow]:
+        return (row for step in self.steps() for row in step.rows)
 
     def ids(self, most: int | None = None) -> list[int]:
-        rows = self._rows() if self.kinds is not None or self.test else self.search.rows(most)
+        rows = self if self.test else self.search.rows(most)
         return [row.id for row in itertools.islice(rows, most)]
 
     def count(self) -> int:
@@ -88,19 +71,8 @@ class Matches:
         return sum(self.app.count(self.search.query, ["status"]).values())
 
     def steps(self) -> Iterator[SearchStep]:
-        now, parked_as = self.app.now(), pending.sorter(self.app)
-
-        def kind_of(row: JobRow) -> str:
-            return "ready" if pending.is_ready(row, now) else parked_as(row.waits_for)
-
         for step in self.search.steps():
-            rows = [*filter(self.test, step.rows)]
-            if self.kinds is not None:
-                rows = [row for row in rows if kind_of(row) in self.kinds]
-            yield step._replace(rows=rows)
-
-    def _rows(self) -> Iterator[JobRow]:
-        return (row for step in self.steps() for row in step.rows)
+            yield step._replace(rows=[*filter(self.test, step.rows)])
 
 
 def newest_id(app: Queuety) -> int:

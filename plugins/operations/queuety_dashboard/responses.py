@@ -20,6 +20,8 @@ from queuety_dashboard.contract import Answer, Page, Redirect, Route, Text
 from queuety_dashboard.guard import READ_ONLY, is_api, own_path, refusal
 from queuety_dashboard.masking import Masker
 from queuety_dashboard.navigation import BACK, form_page, prefix_of
+from queuety_search import job_detail, percent, span
+from queuety_streams import run_of
 
 log = logging.getLogger("queuety")
 
@@ -57,10 +59,14 @@ class Responder:
         self._templates.filters |= {
             "ago": formats.ago,
             "duration": formats.duration,
+            "span": span,
+            "percent": percent,
+            "detail": job_detail,
             "counted": formats.counted,
             "number": formats.number,
             "json": functools.partial(_json, masker),
             "preview": lambda value: formats.preview(masker.value(value)),
+            "run": run_of,
             "elided": formats.elided,
             "masked": masker.job,
             "masked_summary": masker.summary,
@@ -97,6 +103,7 @@ class Responder:
         path = refused.page.partition("?")[0] if refused else quote(own_path(request))
         # A page that refreshes itself must not use up a notice meant for another.
         notice = "" if "queuety-live" in request.headers else request.cookies.get(_NOTICE, "")
+        formats.clock.set(functools.cache(self._app.now))
         shared: dict[str, Any] = {
             "url": functools.partial(_url, prefix),
             "read_only": request.scope[READ_ONLY],
@@ -104,6 +111,7 @@ class Responder:
                 "nav": self._nav,
                 "section": "/" + path.lstrip("/").partition("/")[0],
                 "path": path,
+                "query": dict(request.query_params),
                 "back": {BACK: refused.page if refused else back},
                 "sent": (refused or RefusedForm()).where,
                 "back_path": back,

@@ -8,10 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from queuety_core import (
-    ConfigError,
-    Queuety,
-)
+from queuety_core import ConfigError, Queuety
 from queuety_dashboard.contract import Route
 from queuety_dashboard.counts import Counts
 from queuety_dashboard.endpoints import Endpoints

@@ -1,5 +1,6 @@
 """Shows one of a job's streams on the job's page and in the JSON API."""
 
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -33,9 +34,9 @@ def stream_route(reader: StreamReader[Any], key: str, *, masked: str | None = No
 def stream_panel(
     reader: StreamReader[Any], app: Queuety, job: JobRecord, template: str, most: int
 ) -> Page:
-    """Show the last entries. `template` extends `stream.html`, which is hidden while empty."""
+    """Show `most` entries at a time. `template` extends `stream.html`, hidden while empty."""
     infos = app.streams.named(reader.name, [job.id])
     count = sum(info.length for info in infos)
-    entries = reader.read(app, job.id, max(count - most, 0), limit=most) if count else []
-    context = {"job": job, "stream": reader.name, "entries": entries, "count": count}
+    read = partial(reader.read, app, job.id)
+    context = {"job": job, "stream": reader.name, "read": read, "count": count, "most": most}
     return Page(template, context | {"is_full": any(info.is_full for info in infos)})

@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING, Any
 
-from queuety_core import Queuety, QueuetyError, StoredValue, hookimpl
+from queuety_core import JobRecord, Queuety, QueuetyError, StoredValue, hookimpl
 from queuety_masking import ENCRYPTED
 
 if TYPE_CHECKING:
@@ -60,3 +60,17 @@ def queuety_check(app: Queuety) -> None:
 def queuety_worker_started(app: Queuety) -> None:
     if app.settings.section("encryption").keys:
         app.part(app.plugins.provided("keyring")).hand_on_digest_key()
+
+
+@hookimpl(optionalhook=True)
+def queuety_waits() -> dict[str, str | None]:
+    return {"encryption": "Waiting for a worker that has the key to its secrets"}
+
+
+@hookimpl(optionalhook=True)
+def queuety_dashboard_job_panel(job: JobRecord) -> object:
+    from queuety_dashboard import Page
+
+    values = {"payload": job.stored_payload, "result": job.stored_result}
+    places = [(name, *at) for name, value in values.items() for at in encrypted_places(value)]
+    return Page("queuety_encryption:places.html", {"places": places}) if places else None

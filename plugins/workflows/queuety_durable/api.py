@@ -1,8 +1,5 @@
 """A job's steps and children in the dashboard's JSON API."""
 
-import json
-from datetime import datetime
-
 from queuety_dashboard import Route, Text, Visit, masker_of
 from queuety_durable.reports import describe
 
@@ -23,4 +20,4 @@ def _list(visit: Visit) -> Text:
         }
         for step in describe(visit.app, job.id, ended=job.state.ended)
     ]
-    return Text(json.dumps({"steps": steps}, default=datetime.isoformat), "application/json")
+    return Text.json({"steps": steps})

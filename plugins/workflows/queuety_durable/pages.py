@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from queuety_core import JobNotFound, JobRecord, PayloadError, Query, Queuety
 from queuety_dashboard import FormError, Page, Redirect, Route, Visit
@@ -13,7 +13,6 @@ from queuety_durable.undo import job_undone_by
 from queuety_durable.values import plain
 from queuety_flows import OwnedFlow
 
-_MOST_SHOWN = 200
 _LONGEST_INLINE = 4000
 _VALUE_CELLS: dict[str, CellKind] = {"signal": "signal", "step": "value", "child": "result"}
 
@@ -24,6 +23,7 @@ class _Row:
 
     step: StepInfo
     length: int
+    child_ended_at: float | None
 
 
 def routes() -> list[Route]:
@@ -40,19 +40,16 @@ def panel(app: Queuety, job: JobRecord) -> Page | None:
     steps = describe(app, owner, ended=owner != job.id or job.state.ended, values=False)
     awaited = [step.name for step in steps if (step.kind, step.state) == ("signal", "waiting")]
     undo_jobs = app.jobs(ids=[header.undo_job]) if header.undo_job else []
-    children = Query(ids=[step.job_id for step in steps[-_MOST_SHOWN:] if step.job_id])
-    ended_at = {row.id: row.finished_at for row in app.select(children)}
     context = {
         "job": job,
         "owner": owner,
         "child": child,
         "header": header,
-        "rows": list(_rows(app, owner, steps[-_MOST_SHOWN:])),
+        "rows": lambda start, end: _rows(app, owner, steps[start:end]),
         "longest": _LONGEST_INLINE,
         "count": len(steps),
         "undone_by": undo_jobs[0].finished_at if undo_jobs else None,
         "awaited": awaited,
-        "ended_at": ended_at,
     }
     return Page("queuety_durable:steps.html", context)
 
@@ -67,13 +64,15 @@ def _as_child(app: Queuety, job: JobRecord) -> ChildId | None:
 
 def _rows(app: Queuety, owner: int, steps: Sequence[StepInfo]) -> Iterator[_Row]:
     size = values_at_once(app)
+    children = app.select(Query(ids=[step.job_id for step in steps if step.job_id]))
+    ended_at = {row.id: row.finished_at for row in children}
     for start in range(0, len(steps), size):
         some = [(_value_key(owner, s.kind, s.name), s) for s in steps[start : start + size]]
         cells = app.read_many(key for key, _ in some if key)
         for key, step in some:
             info = with_value(step, cells.get(key))
             length = len(json.dumps(info.value, ensure_ascii=False, separators=(",", ":")))
-            yield _Row(info if length <= _LONGEST_INLINE else replace(info, value=None), length)
+            yield _Row(info, length, ended_at.get(step.job_id or 0))
 
 
 def _value_key(owner: int, kind: str, name: str) -> str:

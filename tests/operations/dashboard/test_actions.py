@@ -5,8 +5,12 @@ import re
 
 import pytest
 
+from queuety_core import DatabaseError, job
 from queuety_dashboard import actions, shown_ids
-from support.dashboard import Add, Break, client_for, fail, problems, submit, text
+from queuety_durable import child, wait_for
+from queuety_flows import Batch, list_flows
+from support.clocked import drain
+from support.dashboard import Add, Break, Echo, client_for, fail, link, problems, submit, text
 
 
 def test_delete_all_spares_new_jobs_and_old_ones_that_came_to_match(app):
@@ -60,7 +64,7 @@ def test_a_running_job_is_not_counted_as_cancelled(web, memory):
     memory.driver.claim("default", 2, 1, "somewhere", 60)
     assert f"Asked job {running} to stop." in text(web.post(f"/jobs/{running}/cancel"))
     answer = submit(web, web.get("/jobs/matching/cancel?queue=default"), "/cancel")
-    assert "Cancelled 2 jobs. Asked 2 running jobs to stop." in text(answer)
+    assert "Cancelled 2 jobs. Asked workers to stop 2 jobs that they had claimed." in text(answer)
     assert memory.stats().cancelled == 2
 
 
@@ -90,3 +94,72 @@ def test_a_button_that_is_out_of_date_says_why_on_its_own_page(web, memory):
     refused = submit(web, page, "/retry")
     assert (refused.status_code, f"Job {job} is pending." in text(refused)) == (409, True)
     assert "it broke" in text(refused, "attempts")
+
+
+def test_a_button_on_a_search_never_leads_to_the_job_with_that_id(web, memory):
+    other, found = memory.push(Echo()), memory.push(Echo(value="order 1"))
+    page = web.get("/jobs?q=1")
+    fields = dict(re.findall(r'type="hidden" name="(_back)" value="([^"]*)"', page.text))
+    by_selection = web.post("/jobs/selected/delete", data=fields | {f"job-{found}": "on"})
+    memory.push(Echo(value="order 1"))
+    by_filter = submit(web, web.get(link(page, "Delete all…")), "/delete")
+    for answer in (by_selection, by_filter):
+        assert (answer.url.path, "Deleted 1 job." in text(answer)) == ("/jobs", True)
+    assert [each.id for each in memory.jobs()] == [other]
+
+
+@job(name="web.mother", max_attempts=1)
+def mother():
+    child("both", Batch([Break(), Add(left=1)]))
+
+
+def test_a_child_flow_links_to_its_parent_and_its_buttons_warn_about_it(web, memory):
+    parent = memory.push(mother)
+    memory.process_next()
+    page = web.get(f"/flows/{list_flows(memory)[0].id}")
+    assert f"Child of #{parent}" in text(page, "flow")
+    question = submit(web, page, "/cancel")
+    assert f"raises ChildFailed in the parent, job {parent}" in text(question)
+    assert (memory.stats().cancelled, "also cancels" in text(question)) == (0, False)
+    assert "Cancelled 2 jobs." in text(submit(web, question, "/cancel"))
+
+    drain(memory)
+    question = submit(web, web.get(page.url), "/retry")
+    assert f"does not restart the parent, job {parent}" in text(question)
+    assert "Retried 2 jobs." in text(submit(web, question, "/retry"))
+
+
+@job(name="web.patient")
+def patient():
+    return wait_for("go")
+
+
+def test_a_form_that_meets_an_outage_keeps_what_was_typed(web, memory, monkeypatch):
+    def refuse(*arguments, **options):
+        raise DatabaseError("The database does not answer.")
+
+    waiting = memory.push(patient)
+    drain(memory)
+    push, signal = web.get("/push?job=web.Add"), web.get(f"/jobs/{waiting}")
+    with monkeypatch.context() as outage:
+        for name in ("select", "count", "now", "insert", "read_cells", "scan_cells"):
+            outage.setattr(type(memory.driver), name, refuse)
+        push = submit(web, push, "/push", job="web.Add", **{"payload.left": "4711"})
+        signal = submit(web, signal, "/signal", value='"yes"')
+    for page in (push, signal):
+        assert (page.status_code, "does not answer" in text(page)) == (503, True)
+    assert re.search(r'<input name="payload.left"[^>]* value="4711"', push.text)
+    assert "Sent the signal" in text(submit(web, signal, "/signal"))
+    drain(memory)
+    assert memory.get(waiting).result == "yes"
+
+
+@pytest.mark.parametrize(
+    ("button", "page"),
+    [("/jobs/1/delete", "/jobs/1"), ("/jobs/selected/retry", "/jobs"), ("/queues/pause", "/")],
+)
+def test_a_login_that_leads_on_to_a_buttons_address_ends_on_a_page(memory, button, page):
+    memory.push(Add(left=1))
+    answer = client_for(memory, "/ops").get(button)
+    assert (answer.url.path, "Nothing was changed." in text(answer)) == (f"/ops{page}", True)
+    assert memory.stats().pending == 1

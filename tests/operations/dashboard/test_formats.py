@@ -29,7 +29,7 @@ def test_a_share_is_rounded_but_never_to_none_or_all():
 def test_a_huge_value_is_cut_and_says_so():
     shown = indented([[[[0] * 100_000]]])
     assert len(shown) < 201_000
-    assert shown.endswith("cut after 200,000 characters.")
+    assert shown.endswith("cut after 200,000 characters. The API has all.")
 
 
 @pytest.mark.parametrize(("tallest", "top"), [(0, 4), (10, 10), (11, 20), (401, 600)])

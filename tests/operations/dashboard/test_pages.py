@@ -153,7 +153,7 @@ def test_a_jobs_page_has_each_attempt_the_result_and_why_it_waits(web, memory):
     for _ in range(3):
         memory.process_next()
 
-    page = web.get("/jobs", params={"id": f"#{job}"})
+    page = web.get("/jobs", params={"q": f"#{job}"})
     assert '"answer": 42' in text(page, "result")
     assert "40% halfway up" in text(page, "progress")
     attempts = text(page, "attempts")
@@ -173,7 +173,7 @@ def test_a_jobs_page_has_each_attempt_the_result_and_why_it_waits(web, memory):
         ("GET", "/jobs?since=soon", 400, "such as 90, 5m"),
         ("GET", "/jobs?queue=%00", 400, "control characters"),
         ("GET", "/push?job=web.Ad", 400, "web.Add"),
-        ("GET", "/jobs/1/delete", 405, "Method Not Allowed"),
+        ("GET", "/api/jobs/1/delete", 405, "Method Not Allowed"),
         ("POST", "/jobs/1/retry", 409, "Job 1 is pending."),
         ("POST", "/queues/pause", 400, "queue must be"),
     ],

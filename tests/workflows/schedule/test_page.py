@@ -4,8 +4,9 @@ from starlette.testclient import TestClient
 from queuety_core import Dispatchable
 from queuety_dashboard import create_app
 from queuety_schedule import run_now, schedules, set_schedule
+from queuety_schedule.named_actions import perform
 from support.clocked import ClockedDatabase, drain
-from support.dashboard import link, text
+from support.dashboard import link, submit, text
 
 
 class Ping(Dispatchable, name="page.Ping"):
@@ -66,10 +67,30 @@ def test_a_refused_run_shows_its_cause_above_the_list():
     app = ClockedDatabase().open(schedule=[{"name": "ping", "job": "page.Ping", "every": 60}])
     run_now(app, "ping")
     client = client_of(app)
-    page = client.post("/schedules/run", data={"name": "ping"})
-    assert "job 1, has not ended" in text(page, "refusal")
+    page = submit(client, client.get("/schedules"), "/schedules/run")
+    assert "job 1, has not ended" in text(page)
     assert "ping" in text(page, "schedules")
-    assert "ping" in text(client.get(page.url), "schedules")  # As the page's refresh does.
+    assert 'data-address="/schedules"' in page.text  # Where the page refreshes from.
+
+
+def test_a_run_that_a_unique_key_stops_says_so():
+    app = ClockedDatabase().open()
+    set_schedule(app, "ping", Ping(), every=60, unique=True)
+    holder, client = app.push(Ping(), unique=True), client_of(app)
+    answer = text(submit(client, client.get("/schedules"), "/schedules/run"))
+    assert (f"Job {holder} holds the key" in answer, "Pushed" in answer) == (True, False)
+
+
+@pytest.mark.parametrize("action", ["pause", "remove"])
+def test_stopping_a_schedule_tells_of_a_job_that_it_has_pushed_for_later(action):
+    app = ClockedDatabase().open()
+    for name in ("idle", "late"):
+        set_schedule(app, name, Ping(), every=600, delay=300)
+    job = run_now(app, "late")
+    assert f"will still run, such as job {job}," in perform(app, action, "late").sentence
+    assert "still" not in perform(app, action, "idle").sentence
+    page = text(client_of(app).get("/schedules"))
+    assert page.count(f"Paused Job {job} will still run") == (action == "pause")
 
 
 def test_the_last_run_is_shown_in_its_zone_after_its_job_is_gone():
@@ -92,9 +113,7 @@ def test_a_long_list_is_paged_and_a_pause_keeps_the_readers_place():
     second = client.get(link(first, "Next page"))
     assert (first.text.count("Run now"), second.text.count("Run now")) == (50, 10)
 
-    action = f"/schedules/pause?{second.url.query.decode()}"
-    assert f'action="{action}"' in second.text
-    paused = client.post(action, data={"name": "tenant/155"})
+    paused = submit(client, second, "/schedules/pause", name="tenant/155")
     assert (paused.url, paused.text.count(">Resume<")) == (second.url, 1)
     client.post("/schedules/resume", data={"name": "tenant/155"})
     assert not any(info.paused for info in schedules(app))

@@ -57,7 +57,8 @@ async function fetchPage() {
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   const { status } = response;
-  if (response.type === "opaqueredirect" || [401, 403].includes(status)) throw new Refused(LOGGED_OUT);
+  if (response.type === "opaqueredirect" || status === 401) throw new Refused(LOGGED_OUT);
+  if (status === 403) throw new Refused("You are no longer allowed to see this page.");
   if (status === 202) throw new Refused("The server is still counting.");
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const isOurs = page.getElementById("stale");

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
-from queuety_core import InvalidArgument, Queuety, as_seconds, parse_seconds
+from queuety_core import InvalidArgument, Queuety
 from queuety_dashboard import actions, inputs, shown_ids
 from queuety_dashboard.contract import Answer, FormError, Page, Redirect, Route, Visit
 from queuety_dashboard.counts import Counts
@@ -44,7 +44,7 @@ def _one(action: str, visit: Visit) -> Answer:
     actions.change_one(app, action, job)
     if action == "cancel" and app.jobs(ids=[job], state="processing"):
         return Redirect(notice=f"Asked job {job} to stop.")
-    last_list = _list_path(inputs.query_values(visit.form.get("list", "")))
+    last_list = inputs.list_path(inputs.query_values(visit.form.get("list", "")))
     notice = actions.ACTIONS[action].notice.format(f"job {job}")
     return Redirect(last_list if action == "delete" else None, notice)
 
@@ -60,7 +60,7 @@ def _selected(action: str, visit: Visit) -> Answer:
 
 
 def _confirm(visit: Visit, action: str, filters: Mapping[str, Any], what: str) -> Page | None:
-    warnings = actions.side_effects(action, _applicable(visit.app, action, filters))
+    warnings = actions.side_effects(visit.app, action, _applicable(visit.app, action, filters))
     return visit.confirm(f"{actions.ACTIONS[action].label} {what}", warnings)
 
 
@@ -82,7 +82,7 @@ def _preview(action: str, matches: Matches, progress: SearchProgress) -> _Previe
         return _Preview([], 0, [])
     total = matches.count() if len(ids) == shown_ids.MOST else len(ids)
     listed = matches.where(after=ids[-1] - 1, before=ids[0] + 1)
-    return _Preview(ids, total, actions.side_effects(action, listed))
+    return _Preview(ids, total, actions.side_effects(matches.app, action, listed))
 
 
 def _matching(action: str, visit: Visit) -> Redirect:
@@ -91,8 +91,7 @@ def _matching(action: str, visit: Visit) -> Redirect:
     app, chosen = visit.app, inputs.filter_texts(visit.form)
     matches = _applicable(app, action, inputs.filters(chosen))
     try:
-        spread = parse_seconds(visit.form.get("spread", "").strip() or "0", "The spread")
-        as_seconds(spread, "The spread")
+        spread = inputs.seconds(visit.form.get("spread", "").strip() or "0", "The spread")
     except InvalidArgument as error:
         page = f"/jobs/matching/{action}?{urlencode(chosen)}"
         raise FormError({"spread": str(error)}, page=page) from None
@@ -101,9 +100,4 @@ def _matching(action: str, visit: Visit) -> Redirect:
     # "The last 5 minutes" has moved on since the page was shown, and must drop none of its jobs.
     filters = inputs.filters({name: text for name, text in chosen.items() if name != "since"})
     effect = actions.change_listed(app, action, ids, filters, spread)
-    return Redirect(_list_path(chosen), str(effect))
-
-
-def _list_path(values: Mapping[str, str]) -> str:
-    kept = {name: values[name] for name in (*inputs.FILTERS, "before") if values.get(name)}
-    return f"/jobs?{urlencode(kept)}" if kept else "/jobs"
+    return Redirect(inputs.list_path(chosen), str(effect))

@@ -1,17 +1,17 @@
 """The list of jobs: the search box, filters, paging, and failures by their exception."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from queuety_core import InvalidArgument, Queuety, State, suggestion
-from queuety_dashboard import actions, failures, inputs, pending
+from queuety_dashboard import actions, failures, inputs
 from queuety_dashboard.contract import Answer, Page, Redirect, Route, Visit
-from queuety_dashboard.counts import Counts, job_count, total
+from queuety_dashboard.counts import Counts, job_count
 from queuety_dashboard.matches import Matches
 from queuety_dashboard.searches import NotReady, SearchProgress
+from queuety_search import pending_kinds, total_stats
 
 _PAGE = 50
 _GROUPS, _MOST_GROUPS = 10, 500
@@ -28,28 +28,27 @@ def _list(counts: Counts, visit: Visit) -> Answer:
     if "pending" in chosen:
         chosen.setdefault("state", "pending")
     before = inputs.whole_number(query["before"], "before") if query.get("before") else None
-    if words := query.get("q", "").strip():
-        chosen["text"] = words
+    words = chosen.get("words", "")
     same_id = _job_with_id(app, words)
-    box = {"words": words or query.get("id", ""), "same_id": same_id}
-    if same_id and words.startswith("#"):
+    box = {"words": words, "same_id": same_id}
+    may_open_job = same_id and "q" in query  # Not where a button has led back to its list.
+    if may_open_job and words.startswith("#"):
         return Redirect(f"/jobs/{same_id}")
     ids, problem = list[int](), ""
     try:
-        if wanted := query.get("id", "").strip().removeprefix("#"):
-            return Redirect(f"/jobs/{inputs.whole_number(wanted, 'An id')}")
         find = partial(_find, app, chosen, before)
         ids = counts.search(("list", before, *chosen.items()), find, chosen)
     except InvalidArgument as error:
         problem = str(error)
     except NotReady as waiting:
         return Page("searching.html", box | {"progress": waiting.progress}, 202)
-    if same_id and not (ids or problem):
+    if may_open_job and not (ids or problem):
         return Redirect(f"/jobs/{same_id}", f"Matched by its id. No payload contains “{words}”.")
     numbers, names = _numbers(counts, chosen, deadline), app.job_names()
     known = {"queue": [queue.name for queue in numbers["queues"]], "name": names}
     context = {
         "chosen": chosen,
+        "here": inputs.list_path(query),
         "problem": problem,
         "near_misses": [] if ids else _near_misses(chosen, known),
         "names": names,
@@ -58,7 +57,7 @@ def _list(counts: Counts, visit: Visit) -> Answer:
         "before": before,
         "more_groups": bool(query.get("groups")),
         "most_groups": _MOST_GROUPS if query.get("groups") else _GROUPS,
-        "kinds": pending.kinds(app),
+        "kinds": pending_kinds(app),
         "states": [state.value for state in State],
         "offered": _offered(chosen.get("state"), chosen.get("pending")),
     }
@@ -85,14 +84,13 @@ def _numbers(counts: Counts, chosen: Mapping[str, str], deadline: float) -> dict
     grouped = state == "failed" and chosen.keys() <= {"state", "queue", "name", "error_class"}
     failed = counts.failures_by(deadline) if grouped else []
     queues = counts.queues_by(deadline)
-    stats = total([info for info in queues or [] if queue in (None, info.name)])
+    stats = total_stats(info for info in queues or [] if queue in (None, info.name))
     counted = queues is not None and chosen.keys() <= {"state", "queue", "pending"}
     split = counts.pending_by(deadline) if counted and state == "pending" else None
-    parts = [kinds for name, kinds in (split or {}).items() if queue in (None, name)]
     return {
         "queues": queues or [],
         "counts": vars(stats) | {"": job_count(stats)} if counted else {},
-        "kind_counts": None if split is None else sum(parts, Counter[str]()),
+        "kind_counts": split and split.of(queue),
         "groups": failed and failures.group(failed, chosen),
     }
 

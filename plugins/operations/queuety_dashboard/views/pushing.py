@@ -1,12 +1,13 @@
 """The push form."""
 
+import contextlib
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
-from queuety_core import InvalidArgument, PayloadError, Queuety, as_name, as_seconds, parse_seconds
-from queuety_dashboard import fields, matches
+from queuety_core import DatabaseError, InvalidArgument, PayloadError, Queuety, as_name
+from queuety_dashboard import fields, inputs, matches
 from queuety_dashboard.contract import FormError, Page, Redirect, Route, Visit
 from queuety_dashboard.counts import Counts
 from queuety_dashboard.masking import Masker
@@ -19,11 +20,14 @@ def routes(counts: Counts, masker: Masker) -> list[Route]:
 def _form(counts: Counts, masker: Masker, visit: Visit) -> Page:
     names = visit.app.job_names()
     kind = visit.app.job_type(visit.query.get("job") or names[0]) if names else None
+    queues = None
+    with contextlib.suppress(DatabaseError):  # They are only suggestions, and the form must stay.
+        queues = counts.queues_by(counts.deadline())
     context = {
         "names": names,
         "kind": kind,
         "fields": fields.fields_of(kind.schema) if kind else [],
-        "queues": counts.queues_by(counts.deadline()) or [],
+        "queues": queues or [],
         "is_secret": masker.is_secret,
         "given": visit.query,
     }
@@ -51,9 +55,10 @@ def _read(
     """Return the payload, the options, and all problems by their input; "" is the whole form."""
     payload, problems = fields.read(fields.fields_of(app.job_type(name).schema), form)
     options: dict[str, Any] = {}
-    for option, check in (("queue", partial(as_name, what="The queue")), ("delay", _delay)):
+    for option, check in (("queue", as_name), ("delay", inputs.seconds)):
         try:
-            options |= {option: check(text)} if (text := form.get(option, "").strip()) else {}
+            if text := form.get(option, "").strip():
+                options[option] = check(text, f"The {option}")
         except InvalidArgument as error:
             problems[option] = str(error)
     try:
@@ -62,7 +67,3 @@ def _read(
         found = {f"payload.{field}": problem for field, problem in error.fields.items()}
         problems = (found or {"": str(error)}) | problems
     return payload, options, problems
-
-
-def _delay(text: str) -> float:
-    return as_seconds(parse_seconds(text, "The delay"), "The delay")

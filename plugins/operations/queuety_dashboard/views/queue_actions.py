@@ -55,9 +55,8 @@ def _preview(app: Queuety, queue: str) -> dict[str, Any]:
     query, states = Query(queue=queue, before=newest + 1), Counter[str]()
     for (status,), count in app.count(query, ["status"]).items():
         states[matches.state_of(status)] += count
-    side_effects = actions.side_effects(
-        "delete", matches.Matches.of(app, {"queue": queue}).before(newest + 1)
-    )
+    jobs = matches.Matches.of(app, {"queue": queue}).before(newest + 1)
+    side_effects = actions.side_effects(app, "delete", jobs)
     return {"queue": queue, "newest": newest, "states": states, "side_effects": side_effects}
 
 

@@ -19,10 +19,10 @@ def of_action(app: Queuety, action: str, jobs: Iterable[Change]) -> list[str]:
     store = PartStore.reading(app)
     members = [job for job in jobs if PART in job.meta and job.state.ended == (action == "retry")]
     parts = [found.part for found in store.parts_of(members) if found.part.kind == "job"]
-    return of_retry(store, parts) if action == "retry" else _of_ending(app, store, parts)
+    return _of_retry(store, parts) if action == "retry" else _of_ending(app, store, parts)
 
 
-def of_retry(store: PartStore, parts: Iterable[Part]) -> list[str]:
+def _of_retry(store: PartStore, parts: Iterable[Part]) -> list[str]:
     asked = [part for part in parts if part.state in UNSUCCESSFUL and not part.deleted]
     Propagation(store).retry(asked)
     roots = [store.part(flow, 0) for flow in {part.flow for part in asked}]

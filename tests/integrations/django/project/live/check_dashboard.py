@@ -67,3 +67,9 @@ def test_links_and_styles_are_under_the_prefix(visitor):
     links = set(re.findall(r'(?:href|src)="(/[^"]*)"', view("GET", "/queue/").text))
     assert any(".css" in link for link in links)
     assert {link for link in links if not view("GET", link).is_success} == set()
+
+
+def test_a_click_without_a_login_leads_back_to_the_page_that_had_the_button(visitor):
+    sender = {"referer": "http://testserver/queue/jobs?state=failed"}
+    response = visitor(None)("POST", "/queue/jobs/selected/retry", headers=sender)
+    assert response.headers["location"] == "/accounts/login/?next=/queue/jobs%3Fstate%3Dfailed"
