@@ -71,7 +71,7 @@ class Masker:
             return self.for_values(*(f"JSON {text}" for text in texts))  # Searched as any text is.
 
     def _text(self, text: str) -> str:
-        return without(self._labelled(text), text)
+        return without(spans, text) if (spans := self._labelled(text)) else text
 
     def _may_label(self, text: str) -> bool:
         """Rule out most texts quickly, since each progress message and limit comes this way."""
