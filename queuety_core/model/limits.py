@@ -8,14 +8,15 @@ from queuety_core.base.arguments import Duration
 from queuety_core.base.errors import InvalidArgument, Locked, suggestion
 
 WhenBlocked: TypeAlias = Literal["defer", "skip", "fail"]
+_CHOICES = get_args(WhenBlocked)
 
 
 def as_when_blocked(value: WhenBlocked) -> WhenBlocked:
     """Return a valid `when_blocked`, or raise an error that names the argument."""
-    if value not in (choices := get_args(WhenBlocked)):
+    if value not in _CHOICES:
         raise InvalidArgument(
             f'when_blocked must be "defer", "skip" or "fail", not {value!r}.'
-            + suggestion(str(value), choices)
+            + suggestion(str(value), _CHOICES)
         )
     return value
 

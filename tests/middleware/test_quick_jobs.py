@@ -10,7 +10,7 @@ import pytest
 
 from queuety_core import Limit, Message, current
 from queuety_engine import Engine
-from queuety_limits.slots import Take, slot_for
+from queuety_limits.slots import Take, described, slot_for
 from queuety_without_overlapping import WithoutOverlapping
 from support.scripted import nothing, push, run
 from support.waiting import until
@@ -59,7 +59,7 @@ def ended(project, count):
     return project.app.jobs(limit=count)
 
 
-@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize("threads", [1, 32])
 @pytest.mark.slow
 def test_a_rate_limit_admits_exactly_its_maximum_and_no_lock_is_entered_twice(project, threads):
     project.define(JOBS)
@@ -133,7 +133,8 @@ def claim_and_slot(app, limit, *, owned):
         engine.flush()
         return answers[0]
 
-    return exchange, slot_for(limit, SimpleNamespace(claim=claim, filtered=str), owned=owned)
+    its_run = SimpleNamespace(claim=claim, filtered=str)
+    return exchange, described(slot_for(limit, its_run, owned=owned), limit, its_run)
 
 
 def test_a_job_waits_for_a_reserved_lock_instead_of_being_skipped(app):

@@ -22,10 +22,20 @@ _TURN_SECONDS = 0.02
 _FEWEST_SUCCESSORS = 8
 _MOST_SUCCESSORS = 200
 
+_FROM_BLOCK = Granted()
 
-def take(run: Run, request: Take) -> Answer:
+
+def known_answer(run: Run, slots: tuple[Slot, ...]) -> Answer:
+    """Return what an earlier request has settled for this job too, or None. It never waits."""
+    if isinstance(host := run.host, RunnerHost) and host.is_running(run.claim):
+        return run.app.part(_RunnerSlots).known_answer(run, host, slots)
+    return None
+
+
+def take(run: Run, slots: tuple[Slot, ...], request: Take) -> Answer:
+    """Ask for the slots, which `request` describes."""
     if isinstance(run.host, RunnerHost):
-        return run.app.part(_RunnerSlots).take(run, run.host, request)
+        return run.app.part(_RunnerSlots).take(run, run.host, slots, request)
     answer: Answer = run.host.ask([_question(run.claim[:2], request)])[0]
     return answer
 
@@ -39,6 +49,11 @@ def release(run: Run, key: str) -> None:
 
 def _question(claim: tuple[int, int], request: Take, linger: float = 0) -> Message:
     return Message(CHANNEL, claim, request, [claim, *(slot.key for slot in request.slots)], linger)
+
+
+def _may_use_block(run: Run, slots: Sequence[Slot]) -> bool:
+    """A woken job must ask, so that the room which was kept for it is given up."""
+    return run.claim.wait_key is None and {slot.cost for slot in slots} == {None}
 
 
 class _RunnerSlots:
@@ -59,18 +74,28 @@ class _RunnerSlots:
         self._active_until, self._asked = 0.0, threading.Event()
         self._shared_key, self._shared_since, self._shared_times = "", 0.0, 0
 
-    def take(self, run: Run, host: RunnerHost, request: Take) -> Answer:
+    def known_answer(self, run: Run, host: RunnerHost, slots: tuple[Slot, ...]) -> Answer:
+        if slots[0].owned:
+            if answer := self._reservations.use(host, slots[0]):
+                return self._noting_turn(host, slots[0], answer)
+        elif _may_use_block(run, slots) and self._blocks.use(slots):
+            return _FROM_BLOCK
+        return self._recent_refusal(run, slots)
+
+    def take(self, run: Run, host: RunnerHost, slots: tuple[Slot, ...], request: Take) -> Answer:
         if not host.is_running(run.claim):
             return None
-        slots = tuple(request.slots)
-        if not slots[0].owned:
-            return self._spend(run, host, request, slots)
-        if (declares := self._declares_holds.get(run.claim.name)) is None:
-            declares = any(hasattr(layer, "expected_holds") for layer in run.middleware)
-            self._declares_holds[run.claim.name] = declares
-        if declares and host.may_preview:
-            return self._hold(run, host, request, slots[0])
-        return self._recent_refusal(run, request) or self._ask(run, host, request)[0]
+        if slots[0].owned:
+            return self._hold(run, host, slots, request)
+        if not _may_use_block(run, slots):
+            return self._ask(run, host, request)[0]
+        may_batch = self._blocks.is_worth_asking(slots)
+        if not (may_batch and (self._batching.locked() or any(host.upcoming()))):
+            return self._ask_for_block(run, host, slots, request, may_batch)
+        with host.asking_for_many(self._batching):
+            return self.known_answer(run, host, slots) or self._ask_for_block(
+                run, host, slots, request._replace(extra=self._blocks.next_size(slots)), True
+            )
 
     def release(self, run: Run, host: RunnerHost, key: str) -> None:
         if not host.is_running(run.claim):
@@ -84,51 +109,44 @@ class _RunnerSlots:
         may_wait = self._reservations.leave(host.serial, key)
         host.send(message if may_wait else message._replace(linger=_RELEASE_LINGER))
 
-    def _spend(self, run: Run, host: RunnerHost, request: Take, slots: tuple[Slot, ...]) -> Answer:
-        # A woken job must ask, so that the room which was kept for it is given up.
-        if run.claim.wait_key is not None or any(slot.cost is not None for slot in slots):
-            return self._recent_refusal(run, request) or self._ask(run, host, request)[0]
-        if self._blocks.use(slots):
-            return Granted()
-        if refusal := self._recent_refusal(run, request):
-            return refusal
-        may_batch = self._blocks.is_worth_asking(slots)
-        if not (may_batch and any(host.upcoming())):
-            return self._ask_for_block(run, host, request, may_batch)
-        with self._batching:
-            if self._blocks.use(slots):
-                return Granted()
-            request = request._replace(extra=self._blocks.next_size(slots))
-            return self._ask_for_block(run, host, request, True)
-
-    def _ask_for_block(self, run: Run, host: RunnerHost, request: Take, may_batch: bool) -> Answer:
+    def _ask_for_block(
+        self, run: Run, host: RunnerHost, slots: tuple[Slot, ...], request: Take, may_batch: bool
+    ) -> Answer:
         began = time.monotonic() if may_batch else None
         answer = self._ask(run, host, request, shared_since=began)[0]
         if isinstance(answer, Granted):
-            self._blocks.add(tuple(request.slots), request.extra, answer.extras)
+            self._blocks.add(slots, request.extra, answer.extras)
         return answer
 
-    def _hold(self, run: Run, host: RunnerHost, request: Take, slot: Slot) -> Answer:
-        began, reservations = time.monotonic(), self._reservations
-        with self._batching:
-            answer = reservations.use(host, slot) or self._recent_refusal(run, request)
-            if answer is None and reservations.has_unplanned(host):
-                reservations.forget_passed(host)
-                host.begin_previews()
-                early = reservations.plan(host, run.claim.id, slot, self._declares_holds)
+    def _hold(self, run: Run, host: RunnerHost, slots: tuple[Slot, ...], request: Take) -> Answer:
+        if (declares := self._declares_holds.get(run.claim.name)) is None:
+            declares = any(hasattr(layer, "expected_holds") for layer in run.middleware)
+            self._declares_holds[run.claim.name] = declares
+        if not (declares and host.may_preview):
+            return self._ask(run, host, request)[0]
+        (slot,), reservations = slots, self._reservations
+        with host.asking_for_many(self._batching):
+            if known := self.known_answer(run, host, slots):
+                return known
+            began = time.monotonic()
+            early = reservations.plan(host, run.claim.id, slot, self._declares_holds)
+            if early is not None:
                 answer, *others = self._ask(run, host, request, early, shared_since=began)
                 reservations.add(early, others)
-        if answer is None:
+        if early is None:
             answer = self._ask(run, host, request, shared_since=began)[0]
-        if isinstance(answer, Granted) and reservations.can_share(host, slot):
+        return self._noting_turn(host, slot, answer)
+
+    def _noting_turn(self, host: RunnerHost, slot: Slot, answer: Answer) -> Answer:
+        if isinstance(answer, Granted) and self._reservations.can_share(host, slot):
             self._shared_times = self._shared_times + 1 if slot.key == self._shared_key else 0
             self._shared_key, self._shared_since = slot.key, time.monotonic()
         return answer
 
-    def _recent_refusal(self, run: Run, request: Take) -> NoRoom | None:
+    def _recent_refusal(self, run: Run, slots: Sequence[Slot]) -> NoRoom | None:
         # A job may always park, because parking checks for room. So for a moment after a refusal,
         # the backlog behind it parks without asking, which is quick and keeps its order.
-        for slot in request.slots if self._refusals and not run.claim.wait_key else ():
+        for slot in slots if self._refusals and not run.claim.wait_key else ():
             refusal, until = self._refusals.get(slot.key, (None, 0.0))
             if refusal and until > time.monotonic() and refusal.lets_park(slot):
                 return NoRoom(slot.key)

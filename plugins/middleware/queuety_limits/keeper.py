@@ -51,12 +51,14 @@ class Limits(Keeper):
         self._place_lines()
         turns = Turns(self._tx, self.states)
         # A line may move to another limit, which must then look at it.
-        while due := sorted(key for key, limit in self._states.items() if limit.may_wake):
+        while due := sorted([key for key, limit in self._states.items() if limit.may_wake]):
             for key in due:
                 turns.serve(self._states[key])
         for _, limit in sorted(self._states.items()):
             limit.save()
-            self._order.note(line.key for line in limit.state.lines)
+            if limit.state.lines:
+                self._order.note(line.key for line in limit.state.lines)
+        self._states = {}  # The transaction is in a cycle, and would leave them to the collector.
 
     def _place_lines(self) -> None:
         """Stand each line at one of its limits, unless it stands at one already."""

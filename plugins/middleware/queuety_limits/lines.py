@@ -40,7 +40,7 @@ class Lines:
         self._cells = cells
         self._key = key
         self._state = state
-        state.lines = self._in_cell = [*map(Line._make, state.lines)]
+        state.lines = self._in_cell = state.lines and [*map(Line._make, state.lines)]
         self._pages: dict[str, list[Line]] = {}
         """Per queue, the first of its lines that have their own cells."""
         self._has_written = False

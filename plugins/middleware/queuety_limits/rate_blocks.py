@@ -58,8 +58,9 @@ class RateBlocks:
     def add(self, slots: tuple[Slot, ...], asked: int, extras: Sequence[Refund]) -> None:
         with self._lock:
             old = self._blocks.get(slots)
-            if old and old.was_refused and not extras:
-                return  # Keep its age, so that it is forgotten and we ask again.
+            # Another thread's block stays in use. A refusal keeps its age, and is soon forgotten.
+            if old and not extras and (old.was_refused or not asked):
+                return
             self._blocks[slots] = _Block(extras, time.monotonic(), bool(asked and not extras))
             if old:
                 self._give_back(old)

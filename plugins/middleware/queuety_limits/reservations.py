@@ -7,11 +7,20 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from queuety_core import Run
-from queuety_limits.slots import RESERVATION_SECONDS, Answer, Granted, NoRoom, Slot, Take, slot_for
+from queuety_limits.slots import (
+    RESERVATION_SECONDS,
+    Answer,
+    Granted,
+    NoRoom,
+    Slot,
+    Take,
+    described,
+    slot_for,
+)
 from queuety_worker import RunnerHost
 
 _MOST_RESERVED = 500
-_LOOK_AHEAD_SECONDS = 0.01
+_LOOK_AHEAD_SECONDS = 0.015
 _CONFIRM_SECONDS = 0.1
 
 
@@ -20,6 +29,7 @@ class Early(NamedTuple):
 
     serial: int
     claim: tuple[int, int]
+    slots: list[Slot]
     take: Take
 
 
@@ -50,23 +60,30 @@ class Reservations:
         """Jobs can share a lock in turn if one thread runs all of them."""
         return host.is_serial and slot.capacity == 1 and slot.waits
 
-    def has_unplanned(self, host: RunnerHost) -> bool:
-        return any(host.upcoming(self._planned_to))
-
     def plan(
         self, host: RunnerHost, first: int, slot: Slot, declares_holds: Mapping[str, bool]
-    ) -> list[Early]:
-        """Return requests for the jobs that follow the job `first`, which is asking for `slot`."""
+    ) -> list[Early] | None:
+        """Return requests for the jobs that follow the job `first`, which is asking for `slot`.
+
+        None if no job is left to look at. Otherwise previews have begun, and an `ask` must follow.
+        """
+        last = host.serial + _MOST_RESERVED  # Any further, and the answer might grow too old.
+        # Listed before any write lets other threads start some of them, which would then ask alone.
+        upcoming = [*itertools.takewhile(lambda it: it[0] <= last, host.upcoming(self._planned_to))]
+        if not upcoming:
+            return None
+        self._forget_passed(host)
+        host.begin_previews()
         requests, last_user = [], {slot.key: first}
         stop_at = time.monotonic() + _LOOK_AHEAD_SECONDS
-        for serial, claim in itertools.islice(host.upcoming(self._planned_to), _MOST_RESERVED):
+        for serial, claim in upcoming:
             self._planned_to = serial
-            slots = (declares_holds.get(claim.name) and host.preview(claim, _expected_holds)) or []
-            keys = [each.key for each in slots]
+            pairs = (declares_holds.get(claim.name) and host.preview(claim, _expected_holds)) or {}
+            slots, keys = [*pairs], [each.key for each in pairs]
             is_first_user = last_user.keys().isdisjoint(keys)
             if slots and (is_first_user or (len(slots) == 1 and self.can_share(host, slots[0]))):
-                take = Take(slots, keys, is_early=True, follows=last_user.get(keys[0]))
-                requests.append(Early(serial, claim[:2], take))
+                take = Take([*pairs.values()], keys, is_early=True, follows=last_user.get(keys[0]))
+                requests.append(Early(serial, claim[:2], slots, take))
                 last_user |= dict.fromkeys(keys, claim.id)
             if time.monotonic() > stop_at:
                 break
@@ -74,8 +91,8 @@ class Reservations:
 
     def add(self, requests: Sequence[Early], answers: Sequence[Answer]) -> None:
         now = time.monotonic()
-        for (serial, claim, take), answer in zip(requests, answers, strict=True):
-            self._by_serial[serial] = _Reservation(claim, [*take.slots], answer, now, {*take.holds})
+        for (serial, claim, slots, take), answer in zip(requests, answers, strict=True):
+            self._by_serial[serial] = _Reservation(claim, slots, answer, now, {*take.holds})
 
     def use(self, host: RunnerHost, slot: Slot) -> Answer:
         """Return the answer that the job got in advance, if it still stands."""
@@ -110,18 +127,18 @@ class Reservations:
             if each.host and each.in_use and now - (each.used_at or now) > _CONFIRM_SECONDS:
                 yield each.host, each.claim, self.holds_of(serial, ())
 
-    def forget_passed(self, host: RunnerHost) -> None:
+    def _forget_passed(self, host: RunnerHost) -> None:
         """Drop those of earlier jobs, which have ended or were taken back."""
         running = host.running()
         for passed in [n for n in self._by_serial if n < host.serial and n not in running]:
             del self._by_serial[passed]
 
 
-def _expected_holds(run: Run, job: Any) -> list[Slot]:
-    """Return the locks that a job's middleware says it will take."""
-    return [
-        slot_for(limit, run, owned=True)
+def _expected_holds(run: Run, job: Any) -> dict[Slot, Slot]:
+    """Return the locks that a job's middleware says it will take, each with its described form."""
+    return {
+        (slot := slot_for(limit, run, owned=True)): described(slot, limit, run)
         for layer in run.middleware
         if hasattr(layer, "expected_holds")
         for limit in layer.expected_holds(job)
-    ]
+    }

@@ -18,7 +18,7 @@ from queuety_core import (
 )
 from queuety_limits.keeper import Limits
 from queuety_limits.run_slots import RunSlots
-from queuety_limits.slots import slot_for
+from queuety_limits.slots import described, slot_for
 from queuety_limits.state import LimitState
 
 
@@ -41,7 +41,8 @@ def adjust(run: Run, key: str, cost: int) -> None:
 
 
 def close_limit(run: Run, limit: Limit, seconds: Duration) -> None:
-    slot, length = slot_for(limit, run, owned=False), as_seconds(seconds, "seconds")
+    slot = described(slot_for(limit, run, owned=False), limit, run)
+    length = as_seconds(seconds, "seconds")
     _edit(run, slot.key, lambda state: state.close(slot, length))
 
 

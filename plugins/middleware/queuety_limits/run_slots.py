@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import NamedTuple, NoReturn
 
 from queuety_core import ClaimLost, Defer, Fail, Limit, Run, Skip, Wait, WhenBlocked
 from queuety_limits import client
 from queuety_limits.keys import MOST_LIMITS, costs_of, limit_key, line_key
 from queuety_limits.reports import held_by
-from queuety_limits.slots import Granted, NoRoom, Slot, Take, slot_for, waits_for_room
+from queuety_limits.slots import Granted, NoRoom, Slot, Take, described, slot_for, waits_for_room
 
 _SIBLING_PATIENCE = 60.0
 _RESERVATION_PAUSE = 0.1
@@ -114,7 +115,7 @@ class RunSlots:
             with self._lock:
                 if (hold := self._holds.get(key)) is None:
                     self._asked = tuple({*self._asked, key})
-                    self._request([limit], [slot])
+                    self._request([limit], (slot,))
                     return self._holds.setdefault(key, _Hold(key, thread))
                 if any(each.hold is hold and each.is_open for each in _enclosing.get()):
                     hold.blocks += 1
@@ -130,14 +131,17 @@ class RunSlots:
             time.sleep(0.002)
 
     def _spend(self, limits: Sequence[Limit]) -> None:
-        self._request(limits, [slot_for(limit, self._run, owned=False) for limit in limits])
+        self._request(limits, tuple([slot_for(it, self._run, owned=False) for it in limits]))
 
-    def _request(self, limits: Sequence[Limit], slots: Sequence[Slot]) -> None:
+    def _request(self, limits: Sequence[Limit], slots: tuple[Slot, ...]) -> None:
         for limit in limits:
             if limit.cost and limit.cost > limit.capacity:
                 raise Fail(f"Its cost of {limit.cost:,} can never fit {limit.label}.")
-        with self._stopper.setup_wait(), self._stopper.shield(), self._lock:
-            answer = client.take(self._run, Take(slots, self._asked))
+        run = self._run
+        if (answer := client.known_answer(run, slots)) is None:
+            request = Take([*map(described, slots, limits, repeat(run))], self._asked)
+            with self._stopper.setup_wait(), self._stopper.shield(), self._lock:
+                answer = client.take(run, slots, request)
         if isinstance(answer, Granted):
             for limit, lapses_at in zip(limits, answer.lapses_at, strict=False):
                 self.spent[limit.key] = Spent(limit, lapses_at)

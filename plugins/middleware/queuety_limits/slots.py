@@ -32,15 +32,15 @@ class Slot(NamedTuple):
     lapse: float | None
     owned: bool
     """True for a lock, which the claim releases. False for a rate limit, which only lapses."""
-    label: str
     waits: bool
     """Whether the job would wait for room, and so must not overtake those already waiting."""
     cost: int | None = None
     """How much of a rate limit's capacity the job uses, if that is not simply one."""
     checksum: int | None = None
     """A checksum of the job's name and payload, if the lock skips a copy of its holder."""
+    label: str = ""
     name: str = ""
-    """The limit's own key, as it may be shown."""
+    """The limit's own key. Only `described` fills in these two, as they may be shown."""
 
 
 class Take(NamedTuple):
@@ -109,7 +109,7 @@ def waits_for_room(when_blocked: WhenBlocked, has_begun: bool) -> bool:
 
 
 def slot_for(limit: Limit, run: Run, *, owned: bool) -> Slot:
-    claim, filtered = run.claim, run.filtered
+    claim = run.claim
     waits = waits_for_room(limit.when_blocked, bool(claim.begun))
     if limit.lapse is None and not owned:
         raise InvalidArgument("A limit that is spent needs a lapse, or its slots never return.")
@@ -120,9 +120,12 @@ def slot_for(limit: Limit, run: Run, *, owned: bool) -> Slot:
         as_integer(limit.capacity, "capacity"),
         None if limit.lapse is None else as_seconds(limit.lapse, "lapse", positive=True),
         owned,
-        storable(filtered(limit.label)),
         waits,
         None if limit.cost is None else as_integer(limit.cost, "cost", least=0),
         zlib.crc32((claim.name + claim.payload_text).encode()) if limit.skips_copies else None,
-        filtered(limit.key),
     )
+
+
+def described(slot: Slot, limit: Limit, run: Run) -> Slot:
+    """Add the texts that are stored. Masking is slow, and most quick jobs send no request."""
+    return Slot._make((*slot[:-2], storable(run.filtered(limit.label)), run.filtered(limit.key)))

@@ -38,9 +38,9 @@ class LimitState:
         self.lines = Lines(store, cells, key, state)
         self._lapses = LapseTimes(cells, key, state, now)
         self._costs = Costs(state.costs, now) if state.costs else None
-        state.holders = {
-            job: held for job, held in state.holders.items() if held[1] is None or held[1] > now
-        }
+        for job, (_, lapses_at) in [*state.holders.items()]:
+            if lapses_at is not None and lapses_at <= now:
+                del state.holders[job]
         if state.kept_until <= now:
             state.kept_for, state.kept_room = None, 0
         if state.promised_until <= now:

@@ -1,9 +1,10 @@
 """What a lock or a rate limit keeps in its cell."""
 
-import json
 import os
 from dataclasses import dataclass, field
 from typing import Any, Self
+
+import pydantic_core
 
 from queuety_limits.keys import limit_key
 from queuety_limits.slots import Slot
@@ -74,7 +75,7 @@ class StoredLimit:
     def parse(cls, text: str | None) -> Self:
         if not text:
             return cls()
-        stored = json.loads(text)
+        stored = pydantic_core.from_json(text, cache_strings="keys")
         stored.pop(_NEEDS, None)
         costs = stored.pop("costs", None)
         return cls(**stored, costs=costs and StoredCosts(**costs))
@@ -98,7 +99,7 @@ class StoredLimit:
             stored["costs"] = vars(self.costs)
         if self.lines or self.crowded:
             stored[_NEEDS] = ["limits"]
-        return json.dumps(stored)
+        return pydantic_core.to_json(stored, ensure_ascii=True).decode()
 
 
 _DEFAULTS = vars(StoredLimit())

@@ -1,5 +1,6 @@
 """The middleware."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
@@ -50,16 +51,7 @@ class RateLimited:
     def expected_spends(self, job: Any) -> list[Limit]:
         """Lets a job that a lock refuses wait for this limit too. It leaves the cost unasked."""
         key, window = self.key or current().name, as_seconds(self.window, "window")
-        limit = Limit(
-            # With the window in the key, one job can have a limit per second and one per hour.
-            key=f"rate_limited:{window!r}:{key}",
-            label=f'the rate limit "{key}" ({self.max} per {window:.10g} s)',
-            capacity=self.max,
-            lapse=window,
-            when_blocked=self.when_blocked,
-            error=RateLimitExceeded,
-        )
-        return [limit]
+        return [_limit(key, self.max, window, self.when_blocked)]
 
     def handle(self, job: Any, next: Callable[[Any], Any]) -> Any:
         run = current()
@@ -78,6 +70,19 @@ class RateLimited:
             raise
         finally:
             applied.reset(token)
+
+
+@functools.lru_cache(maxsize=1024)
+def _limit(key: str, most: int, window: float, when_blocked: WhenBlocked) -> Limit:
+    return Limit(
+        # With the window in the key, one job can have a limit per second and one per hour.
+        key=f"rate_limited:{window!r}:{key}",
+        label=f'the rate limit "{key}" ({most} per {window:.10g} s)',
+        capacity=most,
+        lapse=window,
+        when_blocked=when_blocked,
+        error=RateLimitExceeded,
+    )
 
 
 def _retries(error: BaseException) -> list[RetryAfter]:

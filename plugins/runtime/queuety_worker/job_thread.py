@@ -1,5 +1,8 @@
 """How a running job reaches its supervisor."""
 
+import contextlib
+import threading
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
@@ -60,8 +63,17 @@ class RunnerHost:
         return self._runner.running()
 
     def upcoming(self, after: int = 0) -> Iterator[tuple[int, Claim]]:
-        """Yield the jobs that were fed and have not started. Some may yet be taken back."""
+        """Yield the jobs that were fed and had not started at the call. Some may be taken back."""
         return ((n, Claim._make(fields)) for n, fields, _ in self._runner.upcoming() if n > after)
+
+    @contextlib.contextmanager
+    def asking_for_many(self, lock: threading.Lock) -> Iterator[None]:
+        """Hold a lock under which threads ask for many jobs. A wait for it makes no job slow."""
+        began, must_wait = time.monotonic(), lock.locked()
+        with lock:
+            if must_wait:
+                self._runner.report((messages.WAITED, self.serial, time.monotonic() - began))
+            yield
 
     def begin_previews(self) -> None:
         """Say that until the next `ask`, a crash or a hang is no fault of the running job."""

@@ -21,9 +21,9 @@ runner starts the job, and the supervisor takes it back."""
 
 # From a runner. REFUSED must stay 1: a supervisor of any version has to understand it.
 READY, REFUSED, OUTCOME, PROGRESS, DEADLINE, ACKNOWLEDGED, RETIRE, PREPARED = range(8)
-SEND, ASK, UNSENT, LOOKING_AHEAD, OUTCOMES = range(8, 13)
+SEND, ASK, UNSENT, LOOKING_AHEAD, OUTCOMES, WAITED = range(8, 14)
 # To a runner's control thread.
-ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(13, 18)
+ANSWER, OVERDUE, CANCEL, EXIT, PREPARE = range(14, 19)
 
 PIPE_BYTES = 512 * 1024
 """Through the usual 64 KiB, large payloads and results would wait for every turn of the loop."""

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from queuety_core import Query
+from queuety_worker.pool.prefetch import MOST_AHEAD, Prefetch
 from support.waiting import until
 from support.workers import is_gone, noted, outcomes, shared_worker
 
@@ -120,3 +121,34 @@ def test_a_runner_does_not_keep_slower_jobs_that_follow_quick_ones(working):
     # Keeping them until their lease ran out, it would have run some 300.
     assert len(project.events("paused")) < 100
     project.app.cancel_many(name="jobs.pause")
+
+
+def test_every_thread_gets_a_blocking_job_after_a_stream_of_quick_ones(sqlite_project):
+    sqlite_project.define("""
+        import threading
+
+        everyone = threading.Barrier(8)
+
+        @job(max_attempts=1)
+        def meet(waits: bool):
+            if waits:
+                everyone.wait(30)
+    """)
+    sqlite_project.configure(processes=1, threads=8)
+    sqlite_project.push_many("meet", ([{"waits": False}] * 1000 + [{"waits": True}] * 8) * 2)
+    sqlite_project.work("--quiet")
+
+    until(lambda: sqlite_project.app.stats().done == 2016, what="every job")
+
+
+def test_a_short_pause_of_a_runner_does_not_pass_for_slower_jobs():
+    prefetch = Prefetch(threads=1)
+    for _ in range(50):
+        prefetch.observe(100, 0.001)
+
+    prefetch.observe(20, 0.01)
+    assert not prefetch.is_too_many(MOST_AHEAD)
+
+    for _ in range(10):
+        prefetch.observe(1, 0.05)
+    assert prefetch.is_too_many(MOST_AHEAD)

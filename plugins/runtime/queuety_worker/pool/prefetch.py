@@ -22,7 +22,9 @@ class Prefetch:
         return int(min(MOST_AHEAD, 4 * self._streak, affordable))
 
     def observe(self, jobs: int, seconds: float) -> None:
-        weight = min(1.0, jobs / min(self._streak + 1, 20))
+        # The more are fed ahead, the more are averaged. Otherwise a few milliseconds without a
+        # processor would pass for slower jobs, and thousands would be taken back.
+        weight = min(1.0, jobs / min(self._streak + 1, max(20, self.ahead // 2)))
         self._average += (seconds / jobs - self._average) * weight
         self._streak += jobs
 
