@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 
 @hookimpl
 def queuety_jobs_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
-    from queuety_durable import endings
+    if ours := [job for job in jobs if job.meta or job.state != "done"]:
+        from queuety_durable import endings
 
-    endings.ended(tx, jobs)
+        endings.ended(tx, ours)
 
 
 @hookimpl
