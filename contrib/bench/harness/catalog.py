@@ -72,7 +72,7 @@ PROCESSES = {"1-process": 1, "2-processes": 2}
 PAYLOAD_CASES = ("order", "dict-10k", "dict-500k")
 FEATURE_CASES = ("plain", "rate", "circuit", "own-lock", "one-lock", "steps", "many-groups")
 THREADED_CASES = ("rate-threaded", "own-lock-threaded")
-WIDE_CASES = ("rate-2x32", "own-lock-2x32", "steps-2x32", "pushing-2x32")
+WIDE_CASES = ("plain-2x32", "rate-2x32", "own-lock-2x32", "steps-2x32", "pushing-2x32")
 PUSHER_CASES = ("coroutines", "threads")
 CAP_CASES = ("queue-cap", "group-cap")
 FOLLOWER_CASES = ("1-follower", "1000-followers")
@@ -124,7 +124,7 @@ _OTHERS = (
     Workload(
         "features",
         (*QUEUETY, *_PEER_FEATURES),
-        cases=(*FEATURE_CASES, "pushing", *THREADED_CASES, *WIDE_CASES),
+        cases=(*FEATURE_CASES, "pushing", "failing", "result", *THREADED_CASES, *WIDE_CASES),
         peer_cases=_PEER_FEATURES,
     ),
     Workload(
@@ -148,7 +148,7 @@ _OTHERS = (
     Workload("trips", POSTGRES_ONLY, rounds=1),
     Workload("vacuum", (*POSTGRES_ONLY, "pgqueuer"), rounds=1),
     Workload("queues", POSTGRES_ONLY, rounds=1),
-    Workload("fleet", POSTGRES_ONLY, cases=FLEET_CASES, rounds=1),
+    Workload("fleet", POSTGRES_ONLY, cases=FLEET_CASES, rounds=1, limit_seconds=600),
     Workload("threads", QUEUETY),
     Workload("straggler", QUEUETY),
     Workload(

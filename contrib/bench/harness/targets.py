@@ -128,7 +128,7 @@ def _on_mysql() -> Iterator[Target]:
 TARGETS = (
     Target("drain", "jobs/s", POSTGRES, "≥", 1.5, versus_side="pgqueuer"),
     Target("drain", "jobs/s", SQLITE, "≥", 15, versus_side="huey"),
-    Target("drain", "jobs/s", POSTGRES, "≥", 1.2, versus_side="graphile-worker"),
+    Target("drain", "jobs/s", POSTGRES, "≥", 1.6, versus_side="graphile-worker"),
     Target("drain", "jobs/s", POSTGRES, "≥", 1.2, versus_side="graphile-worker-5000"),
     Target("bulk", "jobs/s", POSTGRES, "≥", 1.3, versus_side="pgqueuer"),
     Target("push", "jobs/s", POSTGRES, "≥", 0.9, versus_side="pgqueuer"),
@@ -143,7 +143,9 @@ TARGETS = (
     *_on_redis(),
     *_with_celerys_tasks(),
     Target("features", "jobs/s", POSTGRES, "≥", 3, "steps", "dbos", "steps"),
-    Target("features", "jobs/s", POSTGRES, "≥", 0.06, "steps-2x32", versus_case="plain"),
+    Target("features", "jobs/s", POSTGRES, "≥", 0.4, "rate-2x32", versus_case="plain-2x32"),
+    Target("features", "jobs/s", POSTGRES, "≥", 0.15, "own-lock-2x32", versus_case="plain-2x32"),
+    Target("features", "jobs/s", POSTGRES, "≥", 0.06, "steps-2x32", versus_case="plain-2x32"),
     Target("features", "jobs/s", POSTGRES, "≥", 10, "steps-2x32", "dbos", "steps"),
     *(
         Target("pushers", "jobs/s", POSTGRES, "≥", 3, case, "pgqueuer", "coroutines")

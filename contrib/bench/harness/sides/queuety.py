@@ -65,9 +65,9 @@ class QueuetySide(Side):
         self.imports = payload_jobs.__name__
         self.app.push_many([payload_jobs.job_for(value) for value in values])
 
-    def check_all_done(self) -> None:
+    def check_all_done(self, ending: Status = "done") -> None:
         """Jobs that failed or were skipped would pass for quick ones."""
-        others = f"status <> 'done' AND queue <> '{feature_jobs.UNSERVED}'"
+        others = f"status <> '{ending}' AND queue <> '{feature_jobs.UNSERVED}'"
         if status := self.database.value(f"SELECT status FROM queuety_jobs WHERE {others}"):
             raise RuntimeError(f"a job was left {status}")
 

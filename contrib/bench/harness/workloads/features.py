@@ -18,10 +18,12 @@ JOBS = {
     "one-lock": 4_000,
     "steps": 1_200,
     "pushing": 5_000,
+    "failing": 15_000,
+    "result": 20_000,
     "many-groups": 30_000,
 }
 PEER_JOBS = {"rate": 1_000, "own-lock": 700, "steps": 300}
-WIDE_JOBS = JOBS | {"steps": 5_000, "pushing": 12_000}
+WIDE_JOBS = JOBS | {"rate": 40_000, "steps": 5_000, "pushing": 12_000}
 # A case's name may end in one of these, which gives its runners and the threads of each.
 SIZES = {"-threaded": (1, 16), "-2x32": (2, 32), "": (2, 1)}
 
@@ -34,7 +36,7 @@ def measure(side: Side) -> Figures:
     side.imports = feature_jobs.__name__
     count = (WIDE_JOBS if ending == "-2x32" else JOBS)[feature]
     figures = _drain(side, feature, count, side.workers(runners, threads=threads))
-    side.check_all_done()
+    side.check_all_done("failed" if feature == "failing" else "done")
     return figures
 
 
