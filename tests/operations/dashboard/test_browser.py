@@ -2,11 +2,10 @@
 
 import contextlib
 import logging
-import shutil
 import types
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from starlette.responses import RedirectResponse
 
 from queuety_core import Dispatchable, Queuety, RunTally
@@ -16,9 +15,6 @@ from queuety_flows import Batch, Chain
 from queuety_history.recorder import Recorder
 from queuety_schedule import schedules, set_schedule
 from support.dashboard import Add, Echo, fail, mounted, proxied, serving
-from support.postgres import missing
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 class Stepping(Dispatchable, name="web.Stepping"):
@@ -35,15 +31,6 @@ class Talking(Dispatchable, name="web.Talking"):
     def handle(self):
         emit({"said": self.words})
         logging.getLogger("shop").warning("Said %s", self.words)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        missing("No Chromium on PATH: install it (apt install chromium).")
-    expect.set_options(timeout=40_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture
@@ -223,7 +210,7 @@ def test_a_signal_form_appears_by_itself_and_keeps_its_text_through_refreshes(pa
 
 @pytest.mark.slow
 @pytest.mark.parametrize("url", ["proxy"], indirect=True)
-def test_the_live_button_tells_of_a_selection_and_of_an_ended_login(page, app, login):
+def test_the_live_button_tells_of_a_selection_and_of_an_ended_login(page, app, login, errors):
     page.goto("./")
     page.locator("#queues h2").select_text()
     expect(page.locator("#live")).to_have_text("Paused")
@@ -239,6 +226,10 @@ def test_the_live_button_tells_of_a_selection_and_of_an_ended_login(page, app, l
 
     login.decision = RedirectResponse("/login")
     expect(page.get_by_role("alert")).to_contain_text("Your login has ended")
+    login.decision = False
+    expect(page.get_by_role("alert")).to_contain_text("no longer allowed to see this page")
+    page.close()
+    errors[:] = [error for error in errors if "status of 403" not in error]
 
 
 @pytest.mark.slow

@@ -1,17 +1,13 @@
 """Without a configured token, `queuety web` makes one, and prints a link that signs in."""
 
 import contextlib
-import shutil
 import subprocess
 
 import httpx
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from support.dashboard import proxied
-from support.postgres import missing
 from support.project import COMMAND
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 @contextlib.contextmanager
@@ -46,13 +42,10 @@ def test_only_the_token_of_this_start_lets_anyone_in_even_through_a_proxy(sqlite
             assert {client.get(url).status_code for url in (link, address)} == {401}
 
 
-def test_in_a_browser_the_link_signs_in_and_leaves_its_token_nowhere(sqlite_project):
-    if not (chromium := shutil.which("chromium")):
-        missing("No Chromium on PATH: install it (apt install chromium).")
+def test_in_a_browser_the_link_signs_in_and_leaves_its_token_nowhere(sqlite_project, browser):
     sqlite_project.define("@job\ndef greet(): ...")
     job = sqlite_project.push("greet")
-    with web(sqlite_project) as (link, address, token), sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
+    with web(sqlite_project) as (link, address, token), browser.new_page() as page:
         page.goto(address)
         assert "Open the link" in page.content()
 
