@@ -165,6 +165,7 @@ _OTHERS = (
     Workload("prune", QUEUETY, rounds=1, limit_seconds=1200),
     Workload("soak", POSTGRES_ONLY, rounds=1),
     Workload("idle", QUEUETY, rounds=1),
+    Workload("wide", (*QUEUETY, "queuety-redis", "queuety-mariadb"), rounds=1),
     Workload("startup", ("queuety-sqlite",)),
     Workload("dashboard", QUEUETY, rounds=1, limit_seconds=900),
     Workload("search", QUEUETY, rounds=1, limit_seconds=600),
@@ -180,7 +181,7 @@ _TASK_SIDES = {
 }
 SIDES |= _TASK_SIDES
 CANVAS_CASES = ("chains", "one-chain", "chords", "one-chord")
-_TASKS = Workload("tasks", tuple(_TASK_SIDES), (*PROCESSES, *CANVAS_CASES), rounds=3)
+_TASKS = Workload("tasks", tuple(_TASK_SIDES), (*PROCESSES, *CANVAS_CASES, "recycled"), rounds=3)
 
 WORKLOADS = {each.name: each for each in (*_BESIDE_PEERS, *_WITH_PAYLOADS, *_OTHERS, _TASKS)}
 GROUPS = {

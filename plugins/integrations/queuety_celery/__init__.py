@@ -82,6 +82,9 @@ def queuety_warnings(app: Queuety) -> list[str]:
 @hookimpl(optionalhook=True)
 def queuety_companion(app: Queuety) -> Callable[[], Any] | None:
     def make() -> Any:
+        from queuety_celery.loading import imported_app
+
+        imported_app(app)  # First, since it explains a missing Celery.
         from queuety_celery.lifecycle import CeleryCompanion
 
         return CeleryCompanion(app)

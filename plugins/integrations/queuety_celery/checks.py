@@ -6,6 +6,7 @@ from typing import Any
 from celery import signals
 from celery.app.defaults import DEFAULTS
 
+from queuety_celery import bootsteps
 from queuety_celery.loading import celery_app
 from queuety_core import ConfigError, Queuety, one_line
 
@@ -23,6 +24,7 @@ _HONOURED = frozenset(
         *("broker_pool_acquire_timeout", "worker_concurrency", "worker_pool", "worker_direct"),
         *("worker_max_tasks_per_child", "worker_max_memory_per_child"),
         *("worker_disable_rate_limits", "worker_deduplicate_successful_tasks"),
+        "worker_pool_start_method",
     ]
 )
 _QUEUE_RULES = ("x-message-ttl", "x-max-length", "x-max-length-bytes", "x-single-active-consumer")
@@ -48,14 +50,8 @@ def warnings(app: Queuety) -> Iterator[str]:
         yield "Celery's worker_pool has no equivalent. Tasks run in processes, or on threads."
     if conf.beat_schedule and not app.settings.section("celery").beat:
         yield "Celery's beat_schedule runs only in a worker that has [celery] beat = true."
-    if steps := [step for kind in ("worker", "consumer") for step in celery.steps[kind]]:
-        names = ", ".join(sorted(getattr(step, "__name__", str(step)) for step in steps))
-        yield f"Celery's bootsteps are not started: {names}."
-    if receivers := _early_receivers():
-        yield (
-            f"What these receivers set up in memory does not reach tasks: {', '.join(receivers)}. "
-            "Connect those that tasks need to worker_process_init too."
-        )
+    if steps := bootsteps.left_out(celery):
+        yield f"These bootsteps need Celery's own worker, and are not started: {', '.join(steps)}."
 
 
 def _scheme(url: Any) -> str:
@@ -111,12 +107,3 @@ def _ignored(conf: Any) -> list[str]:
     if signals.after_setup_task_logger.has_listeners():
         changed = [name for name in changed if not name.startswith("worker_task_log_")]
     return sorted(changed)
-
-
-def _early_receivers() -> list[str]:
-    """Celery's children are forked after these signals. Runners start afresh."""
-    early = (signals.celeryd_init, signals.worker_init, signals.celeryd_after_setup)
-    found = {it for signal in early for it in signal._live_receivers(None)}
-    found -= set(signals.worker_process_init._live_receivers(None))
-    names = {f"{it.__module__}.{getattr(it, '__name__', type(it).__name__)}" for it in found}
-    return sorted(name for name in names if not name.startswith(("celery.", "queuety_")))

@@ -40,6 +40,8 @@ def _runners(app: Queuety) -> dict[str, TaskRunner]:
 def register_tasks(app: Queuety) -> None:
     celery = celery_app(app)
     for name, task in list(celery.tasks.items()):
+        if name in app.part(_runners):
+            continue
         runner = app.part(_runners)[name] = TaskRunner(app, task)
         queue = getattr(task, "queue", None) or celery.conf.task_default_queue
         namespace: dict[str, Any] = {

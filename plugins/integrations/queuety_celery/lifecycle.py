@@ -1,17 +1,20 @@
 """Sends Celery's worker signals: the worker's from its companion, and a child's from a runner."""
 
+import contextlib
 import logging
 import os
 from collections.abc import Generator, Iterable, Mapping
 from typing import Any
 
+import billiard
 from celery import signals
 from celery.worker import WorkController
 
-from queuety_celery import nodes
-from queuety_celery.loading import celery_app
+from queuety_celery import bootsteps, django_fixup, nodes
+from queuety_celery.jobs import register_tasks
+from queuety_celery.loading import bind_time_limits, celery_app, imported_app
 from queuety_celery.log_signals import set_up_logging
-from queuety_celery.worker_defaults import worker_defaults
+from queuety_celery.worker_defaults import is_prefork, worker_defaults
 from queuety_core import Queuety, Service
 from queuety_worker import Companion
 
@@ -28,9 +31,12 @@ class Sender(WorkController):  # type: ignore[misc]
             f"celery.worker.components:{name}" for name in ("Hub", "Pool", "Timer", "Consumer")
         )
 
-    def on_before_init(self, **options: Any) -> None:
-        conf = self.app.conf
-        signals.celeryd_init.send(sender=self.hostname, instance=self, conf=conf, options=options)
+    def __init__(self, celery: Any, hostname: str) -> None:
+        """The rest waits for `set_up`, so that `celeryd_init` can change what tasks will read."""
+        self.app, self.hostname = celery, hostname
+
+    def set_up(self, options: dict[str, Any]) -> None:
+        super().__init__(app=self.app, hostname=self.hostname, **options)
 
     def setup_queues(self, include: Any, exclude: Any = None) -> None:
         """Queues of our own jobs may be among them, and Celery might refuse to create those."""
@@ -42,32 +48,50 @@ class Sender(WorkController):  # type: ignore[misc]
         set_up_logging(self.app)
 
 
+class _Inheritance:
+    """Tells a runner whether it is a copy of the companion."""
+
+    def __init__(self, app: Queuety) -> None:
+        self.is_set_up = False
+
+
 class CeleryCompanion(Companion):
     def __init__(self, app: Queuety) -> None:
-        self._app, self._celery = app, celery_app(app)
+        self._app, self._celery = app, imported_app(app)
+        self._sender = Sender(self._celery, nodes.node_name(app))
         self._node: nodes.OwnNode | None = None
+        self._steps = contextlib.ExitStack()
+
+    def prepare(self) -> None:
+        sender, conf = self._sender, self._celery.conf
+        options = self._options()
+        signals.celeryd_init.send(sender.hostname, instance=sender, conf=conf, options=options)
 
     def start(self) -> None:
-        given = self._app.settings.worker
-        self._sender = sender = Sender(
-            app=self._celery,
-            hostname=nodes.node_name(self._app),
-            queues=None if given.finds_queues else given.queues,
-            concurrency=given.processes and given.processes * given.threads,
-            loglevel=logging.getLogger().level,
-            logfile=None,
-            pool_cls="prefork",
-            use_eventloop=False,
-        )
-        signals.celeryd_after_setup.send(
-            sender=sender.hostname, instance=sender, conf=self._celery.conf
-        )
+        sender = self._sender
+        sender.set_up(self._options())
+        signals.celeryd_after_setup.send(sender.hostname, instance=sender, conf=self._celery.conf)
+        bind_time_limits(self._celery)
+        register_tasks(self._app)  # Receivers may have added some.
+        django_fixup.adapt(self._app, self._celery)
+        # Each runner would make these for its first task, which takes longer than its start.
+        _ = self._celery.backend, self._app.channels, self._app.build("celery.accumulate", {})
+        self._app.part(_Inheritance).is_set_up = True
+
+    def forks_runners(self) -> bool:
+        """An application whose pool never forked may not survive it, so that needs a reason."""
+        conf = self._celery.conf
+        if conf.get("worker_pool_start_method") == "spawn":
+            return False
+        pool_forks = is_prefork(conf) and billiard.get_start_method() == "fork"
+        return pool_forks or _has_early_receivers(self._sender)
 
     def defaults(self) -> Mapping[str, Any]:
         return worker_defaults(self._celery)
 
     def ready(self, worker_id: str) -> None:
         self._node = nodes.OwnNode(self._app, self._celery, worker_id)
+        bootsteps.start(self._sender, self._steps)
         signals.worker_ready.send(sender=self._sender.consumer)
 
     def services(self) -> Iterable[Service]:
@@ -85,8 +109,20 @@ class CeleryCompanion(Companion):
         signals.worker_shutting_down.send(sender=name, sig=signal, how="Warm", exitcode=0)
 
     def stopped(self) -> None:
+        self._steps.close()
         self._celery.loader.shutdown_worker()
         signals.worker_shutdown.send(sender=self._sender)
+
+    def _options(self) -> dict[str, Any]:
+        given = self._app.settings.worker
+        return {
+            "queues": None if given.finds_queues else given.queues,
+            "concurrency": given.processes and given.processes * given.threads,
+            "loglevel": logging.getLogger().level,
+            "logfile": None,
+            "pool_cls": "prefork",
+            "use_eventloop": False,
+        }
 
     def _send_heartbeats(self) -> Generator[float, None, None]:
         while True:
@@ -96,21 +132,22 @@ class CeleryCompanion(Companion):
 
 def start_runner(app: Queuety) -> None:
     celery = celery_app(app)
-    set_up_logging(celery)
+    if not app.part(_Inheritance).is_set_up:
+        set_up_logging(celery)
+        django_fixup.adapt(app, celery)
     celery.loader.init_worker_process()
     signals.worker_process_init.send(sender=nodes.node_name(app))
-    if app.settings.source is None:
-        _recycle_as_celery_does(celery)
 
 
 def stop_runner(app: Queuety) -> None:
     signals.worker_process_shutdown.send(sender=nodes.node_name(app), pid=os.getpid(), exitcode=0)
 
 
-def _recycle_as_celery_does(celery: Any) -> None:
-    """In a Django project without our Django app, nothing else would close a broken connection."""
-    from celery.fixups.django import DjangoFixup
-
-    for fixup in celery._fixups:
-        if isinstance(fixup, DjangoFixup):
-            fixup.worker_fixup.install()
+def _has_early_receivers(sender: Sender) -> bool:
+    """Whether the application listens to a signal whose work its tasks may count on."""
+    receivers = [
+        *signals.celeryd_init._live_receivers(sender.hostname),
+        *signals.worker_init._live_receivers(sender),
+        *signals.celeryd_after_setup._live_receivers(sender.hostname),
+    ]
+    return any(not str(it.__module__).startswith(("celery.", "queuety_")) for it in receivers)

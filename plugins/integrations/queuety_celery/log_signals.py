@@ -1,4 +1,4 @@
-"""Sends Celery's logging signals, in each process that imports the application."""
+"""Sends Celery's logging signals, in the companion and in any runner that is no copy of it."""
 
 import logging
 from typing import Any

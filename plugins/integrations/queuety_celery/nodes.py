@@ -65,10 +65,20 @@ class OwnNode:
             yield _REFRESH_SECONDS
 
     def _publish(self) -> None:
-        import psutil
-
-        pids = {it.pid for it in psutil.Process(os.getppid()).children()} - {os.getpid()}
-        cell = self._cell | {"pids": sorted(pids)}
+        cell = self._cell | {"pids": _runner_pids()}
         self._app.transact(
             lambda tx: tx.set(self._key, cell, expires_in=_KEPT_SECONDS, max_bytes=_MOST_BYTES)
         )
+
+
+def _runner_pids() -> list[int]:
+    """Runners are the companion's siblings, or come from its template by way of a parent each."""
+    import psutil
+
+    parents = {it.pid: it.info["ppid"] for it in psutil.process_iter(["ppid"])}
+
+    def children(pids: set[int]) -> set[int]:
+        return {pid for pid, parent in parents.items() if parent in pids}
+
+    own = {os.getpid()}
+    return sorted(children({os.getppid()}) - own | children(children(children(own))))

@@ -44,9 +44,17 @@ def _named_elsewhere(celery: Any) -> Iterator[Any]:
         yield (entry.get("options") or {}).get("queue")
 
 
-def _concurrency(conf: Any) -> dict[str, Any]:
+def is_prefork(conf: Any) -> bool:
+    return not any(name in _pool(conf) for name in ("solo", *_THREADED_POOLS))
+
+
+def _pool(conf: Any) -> str:
     pool = conf.worker_pool
-    kind = pool if isinstance(pool, str) else pool.__module__
+    return pool if isinstance(pool, str) else str(pool.__module__)
+
+
+def _concurrency(conf: Any) -> dict[str, Any]:
+    kind = _pool(conf)
     count = None if conf.worker_concurrency in ("auto", "0") else conf.worker_concurrency
     if "solo" in kind:
         return {"processes": 1}

@@ -52,6 +52,16 @@ def queuety_global_middleware(app: Queuety) -> list[Middleware]:
 
 
 @hookimpl
+def queuety_runner_stopped(app: Queuety) -> None:
+    """A forked runner does not call the exit function with which the SDK sends its last spans."""
+    if _is_on(app):
+        from opentelemetry.trace import get_tracer_provider
+
+        if flush := getattr(get_tracer_provider(), "force_flush", None):  # Only the SDK's has it.
+            flush()
+
+
+@hookimpl
 def queuety_attempt_failed(error: JobFailed, exception: BaseException | None) -> None:
     if exception is None and _is_on(current().app):
         from queuety_otel.spans import trace_crash

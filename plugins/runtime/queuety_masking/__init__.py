@@ -45,20 +45,21 @@ def queuety_text_filter(app: Queuety) -> Callable[[Claim], Callable[[str], str]]
 
 
 @hookimpl
-def queuety_runner_started(app: Queuety) -> None:
+def queuety_worker_started(app: Queuety) -> None:
     from queuety_masking.log_records import start_masking
 
     start_masking(masker_for(app.settings))
 
 
 @hookimpl
-def queuety_worker_started(app: Queuety) -> None:
-    queuety_runner_started(app)
+def queuety_runner_started(app: Queuety) -> None:
+    queuety_worker_stopped()  # A forked runner has its companion's masking.
+    queuety_worker_started(app)
 
 
 @hookimpl(optionalhook=True)
 def queuety_companion_started(app: Queuety) -> None:
-    queuety_runner_started(app)
+    queuety_worker_started(app)
 
 
 @hookimpl

@@ -10,8 +10,15 @@ from queuety_worker.bundles import Bundling
 class Companion:
     """What a plugin does once for each worker, in a process that has imported the jobs."""
 
+    def prepare(self) -> None:
+        """Called before the jobs are imported."""
+
     def start(self) -> None:
         """Called before any runner starts."""
+
+    def forks_runners(self) -> bool:
+        """Whether runners must be copies of this process, as `start` left it."""
+        return False
 
     def defaults(self) -> Mapping[str, Any]:
         """Give values for the `[worker]` settings that the user gave none.

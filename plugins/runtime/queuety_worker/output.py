@@ -16,6 +16,7 @@ from typing import Any
 
 _STALL_SECONDS = 2.0
 _CHUNK_BYTES = 1 << 16
+_outputs: list["Output"] = []
 
 
 class Output(io.RawIOBase):
@@ -32,6 +33,10 @@ class Output(io.RawIOBase):
         self._backlog = backlog
         self._on_broken = on_broken
         self._may_stall = not stat.S_ISREG(os.fstat(fd).st_mode)
+        self.begin()
+
+    def begin(self) -> None:
+        """Make it this process's, with nothing left to write."""
         self._pid = os.getpid()
         self._chunks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._progress = threading.Condition()
@@ -106,6 +111,7 @@ def protect_output(*, backlog: int = 0, on_broken: Callable[[], None] = lambda: 
             continue
         stream.flush()
         output = Output(stream.fileno(), stream.name, backlog, callback)
+        _outputs.append(output)
         atexit.register(output.drain)
         text = io.TextIOWrapper(
             io.BufferedWriter(output),
@@ -116,3 +122,9 @@ def protect_output(*, backlog: int = 0, on_broken: Callable[[], None] = lambda: 
         text.mode = "w"  # type: ignore[misc]
         setattr(sys, name, text)
         setattr(sys, f"__{name}__", text)
+
+
+def resume_output() -> None:
+    """Protect a forked child's output as its parent's was."""
+    for output in _outputs:
+        output.begin()

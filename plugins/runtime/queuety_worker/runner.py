@@ -6,7 +6,6 @@ import functools
 import gc
 import logging
 import os
-import pickle
 import socket
 import sys
 import threading
@@ -21,15 +20,16 @@ from queuety_worker import messages, signals
 from queuety_worker.bundles import Bundling, bundlings_of, run_bundle
 from queuety_worker.companion.defaults import apply_defaults
 from queuety_worker.damage_control import DamageControl
-from queuety_worker.gevent_guard import import_jobs_for_worker
 from queuety_worker.heap import keep_freed_memory
 from queuety_worker.import_context import ImportContext
 from queuety_worker.job_thread import RunnerHost
-from queuety_worker.log_formats import log_to_stdout
+from queuety_worker.loading import load_app, load_jobs
 from queuety_worker.output import protect_output
 from queuety_worker.process_state import ProcessState
 from queuety_worker.remote_preparer import reply_to
 from queuety_worker.replies import Replies
+from queuety_worker.tracebacks import format_exception
+from queuety_worker.turnstile import Turnstile
 
 log = logging.getLogger("queuety")
 
@@ -55,10 +55,11 @@ class Runner:
         self.is_forked = False
         os.register_at_fork(after_in_child=lambda: setattr(self, "is_forked", True))
         self._fed: deque[Any] = deque()
-        self._ticket_lock, self._report_lock = threading.Lock(), threading.Lock()
+        self._report_lock = threading.Lock()
         self._running_lock = threading.Lock()
         """Keeps a job from starting while the process is being restored."""
         self._running: dict[int, RunnerHost] = {}
+        self._turnstile = Turnstile(self._running)
         self._cancelled: set[int] = set()
         self._threads = self._most_threads = 1
         self._is_damaged = False
@@ -67,10 +68,11 @@ class Runner:
         self.at_exit: list[Callable[[], None]] = []
         self.is_serial = self.looks_ahead = False
 
-    def run(self) -> None:
+    def run(self, inherited: Queuety | None) -> None:
+        """A runner that was forked has `inherited` an app, with its jobs imported."""
         _start_thread("queuety-control", self._read_commands)
         try:
-            ready = self._start()
+            ready = self._start(inherited)
         except QueuetyError as error:
             self.report((messages.REFUSED, str(error)))
             return
@@ -102,21 +104,20 @@ class Runner:
     def running(self) -> Collection[int]:
         return self._running
 
-    def _start(self) -> messages.Ready:
+    def _start(self, inherited: Queuety | None) -> messages.Ready:
         while not self._fed:
             self._fed.extend(self._feed.read())
         startup: messages.Startup = self._fed.popleft()
-        sys.path[:] = startup.sys_path
-        self._app = app = pickle.loads(startup.app)
-        app.set_default()
+        self._app = app = inherited or load_app(startup)
         apply_defaults(app, startup.defaults)
-        import_jobs_for_worker(app)
-        log_to_stdout(app.settings.worker.log_format, startup.log_level)
+        if not inherited:
+            load_jobs(app, startup)
         if not startup.runs_jobs:
             return messages.Ready([], [])
         app.check()
         app.plugins.hook.queuety_runner_started(app=app)
         self.pipeline, self._most_threads = Pipeline(app), app.settings.worker.threads
+        self.pipeline.format_exception = format_exception
         self.is_serial, self.looks_ahead = self._most_threads == 1, startup.looks_ahead
         if startup.has_single_writer:
             self.answers.check = self._check_own_lock
@@ -199,7 +200,8 @@ class Runner:
 
     def _next_message(self, thread: RunnerHost) -> Any:
         """Wait for a ticket, and return its message; or None, once no more will come."""
-        with self._ticket_lock:
+        self._turnstile.enter()
+        try:
             data = not self._is_damaged and self._tickets.recv(
                 messages.TICKET.size, socket.MSG_WAITALL
             )
@@ -218,6 +220,8 @@ class Runner:
                 # Those passed over here were taken back.
                 if (message := self._fed.popleft())[0] == serial:
                     return message
+        finally:
+            self._turnstile.leave()
 
     def _add_thread(self) -> None:
         """Threads are started as they are needed: one waits for the next ticket, and no more."""
@@ -292,19 +296,25 @@ def _or_die(work: Callable[[], None]) -> None:
 
 
 def main() -> None:
-    feed, tickets, control, reports, lifeline, stacks = fds = [int(fd) for fd in sys.argv[1:7]]
-    if sys.argv[7:] != [messages.version()]:
+    fds, version = [int(fd) for fd in sys.argv[1:7]], " ".join(sys.argv[7:])
+    del sys.argv[1:]
+    serve(fds, version)
+
+
+def serve(fds: list[int], version: str, inherited: Queuety | None = None) -> None:
+    feed, tickets, control, reports, lifeline, stacks = fds
+    if version != messages.version():
         # Another version's messages may not even unpickle here, so none is read.
         problem = "Another version of Queuety was installed while it ran, so restart the worker."
         os.write(reports, messages.frame((messages.REFUSED, problem)))
         return
-    del sys.argv[1:]
     for fd in fds:
         os.set_inheritable(fd, False)
     signals.become_runner(lifeline, stacks)
-    protect_output()
+    if not inherited:
+        protect_output()
     keep_freed_memory(4 * messages.PIPE_BYTES)
-    _or_die(Runner(feed, tickets, control, reports).run)
+    _or_die(functools.partial(Runner(feed, tickets, control, reports).run, inherited))
 
 
 if __name__ == "__main__":

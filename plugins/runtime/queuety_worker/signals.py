@@ -49,11 +49,15 @@ def nudge(pid: int) -> None:
             os.kill(pid, _INTERRUPT)
 
 
-def become_runner(lifeline: int, stack_file: int) -> None:
-    """Leave shutting down to the supervisor, and die with it."""
+def ignore_shutdown() -> None:
     # Service managers signal every process. A handler, unlike SIG_IGN, ends at a child's exec.
     for number in _SHUTDOWN:
         signal.signal(number, lambda *_: None)
+
+
+def become_runner(lifeline: int, stack_file: int) -> None:
+    """Leave shutting down to the supervisor, and die with it."""
+    ignore_shutdown()
     os.register_at_fork(after_in_child=_restore_defaults)
     faulthandler.enable(stack_file)
     faulthandler.register(signal.SIGUSR2, stack_file)

@@ -34,6 +34,7 @@ from queuety_worker.orphans import Orphans
 from queuety_worker.pool.prefetch import MOST_AHEAD
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_pool import Pool
+from queuety_worker.pool.runner_process import launch_afresh
 from queuety_worker.pulse import Pulse, ready_pulse
 from queuety_worker.remote_preparer import RemotePreparer
 from queuety_worker.reporter import Reporter
@@ -105,6 +106,7 @@ class Worker:
             settings,
             self._processes,
             startup,
+            self._companion.launch_runner if self._companion else launch_afresh,
             reactor,
             engine,
             self._on_runner_ready,
@@ -165,9 +167,9 @@ class Worker:
 
     def reload(self) -> None:
         """Replace the runners, to load changed code. Running jobs finish in the old ones."""
-        self._reactor.post(self._pool.renew_runners)
         if self._companion:
-            self._companion.reload()
+            self._companion.reload()  # First, or new runners might be forked from the old code.
+        self._reactor.post(self._pool.renew_runners)
 
     @contextlib.contextmanager
     def _preparing_in_runners(self) -> Iterator[None]:
@@ -288,7 +290,7 @@ class Worker:
     def _on_settled(self, runs: Sequence[tuple[Claim, Outcome]], states: dict[int, State]) -> None:
         """Called on the settler's thread."""
         self._settled_at = time.monotonic()
-        self._claimer.on_settled(claim for claim, _ in runs)
+        self._claimer.on_settled([claim for claim, _ in runs])
         self._reporter.report(runs, states)
 
     def _on_caught_up(self) -> None:

@@ -104,8 +104,9 @@ TASKS = """
 """
 
 
-def test_sentrys_integration_reports_a_failure_once_in_its_callers_trace(sqlite_project):
-    source = """
+@pytest.mark.parametrize("when", ["start()", "celery.signals.celeryd_init.connect(start)"])
+def test_sentrys_integration_reports_a_failure_once_in_its_callers_trace(sqlite_project, when):
+    source = f"""
         import sentry_sdk
 
         class ToFile(sentry_sdk.Transport):
@@ -113,7 +114,10 @@ def test_sentrys_integration_reports_a_failure_once_in_its_callers_trace(sqlite_
                 if event := envelope.get_event():
                     note("sentry", data=event)
 
-        sentry_sdk.init("https://key@sentry.invalid/1", transport=ToFile)
+        def start(**_):
+            sentry_sdk.init("https://key@sentry.invalid/1", transport=ToFile)
+
+        {when}
     """
     worker = work_on(sqlite_project, source + TASKS)
     until(lambda: sqlite_project.app.jobs(state="failed"))

@@ -47,7 +47,7 @@ def test_only_the_changed_settings_that_are_ignored_are_named(celery):
         namespace="CELERY",
     )
     checks.check(app := Queuety("memory://"))
-    assert [text for text in checks.warnings(app) if "receivers" not in text] == [
+    assert list(checks.warnings(app)) == [
         "These settings of Celery's are ignored: broker_heartbeat, worker_prefetch_multiplier."
     ]
 
@@ -86,15 +86,12 @@ def test_check_loads_a_flask_factory_and_explains_a_wrong_name(sqlite_project):
         @celery.shared_task
         def ping(): ...
 
-        @celery.signals.worker_init.connect
-        def load_model(**_): ...
-
         site = create_app()
         celery_app = site.extensions["celery"]
     """)
     sqlite_project.configure('[celery]\napp = "jobs"')
     output = sqlite_project.run("check").stdout
-    for text in ("jobs.ping", "default, periodic, web", "beat = true", "tasks: jobs.load_model."):
+    for text in ("jobs.ping", "default, periodic, web", "beat = true"):
         assert text in output
     sqlite_project.configure('[celery]\napp = "jobs:site"')
     assert '"jobs:site" is a Flask, and not' in sqlite_project.run("check").stderr

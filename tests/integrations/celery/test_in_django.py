@@ -30,6 +30,12 @@ FILES = {
         def own_format(loglevel, **_):
             logging.basicConfig(level=loglevel, format="own: %(message)s")
 
+        @signals.celeryd_after_setup.connect
+        def connect_early(**_):
+            from django.db import connection
+
+            connection.ensure_connection()
+
         @signals.worker_ready.connect
         def announce(**_):
             logging.info("first edition")
@@ -50,17 +56,39 @@ FILES = {
 }
 
 
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(textwrap.dedent(text))
+
+
+def were_connected(folder):
+    program = "import shop.tasks as t; print([t.connect.delay().get(60) for _ in 'ab'])"
+    command = [sys.executable, "-c", f"import proj, django; django.setup(); {program}"]
+    return subprocess.check_output(command, cwd=folder, text=True)
+
+
+@pytest.mark.slow
+def test_with_our_django_app_a_runner_opens_one_connection_and_keeps_it(sqlite_project):
+    folder = sqlite_project.folder
+    ours = f"""
+        INSTALLED_APPS += ["queuety_django"]
+        DATABASES["default"]["CONN_MAX_AGE"] = None
+        QUEUETY = {{"url": "{sqlite_project.url}", "celery": {{"app": "proj"}}}}
+    """
+    write(folder, FILES | {"proj/settings.py": FILES["proj/settings.py"] + ours})
+    (folder / "queuety.toml").unlink()
+    sqlite_project.work(env={"DJANGO_SETTINGS_MODULE": "proj.settings"}).ready()
+    assert were_connected(folder) == "[False, True]\n"
+
+
 @pytest.mark.slow
 def test_tasks_are_found_connections_closed_logs_its_own_and_changes_reloaded(sqlite_project):
     folder = sqlite_project.folder
-    for name, text in FILES.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(textwrap.dedent(text))
+    write(folder, FILES)
     (folder / "queuety.toml").write_text(f'url = "{sqlite_project.url}"\ncelery.app = "proj"')
     worker = sqlite_project.work("--reload").ready()
-    program = "import proj, shop.tasks as t; print([t.connect.delay().get(60) for _ in 'ab'])"
-    output = subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True)
-    assert output == "[False, False]\n"
+    assert were_connected(folder) == "[False, False]\n"
     assert [line for line in worker.output.splitlines() if "connected" in line] == [
         "own: connected"
     ] * 2

@@ -106,7 +106,7 @@ def test_a_worker_takes_celerys_settings_sends_its_signals_and_answers_for_itsel
             stopped.get(timeout=60)
         assert inspect.revoked() == {NODE: [stopped.id]}
 
-        noted(project, "logger", 6)
+        noted(project, "logger", 2)
         worker.send_signal(signal.SIGTERM)
         logged(worker, "Running jobs may finish")
         project.open_gate("kept")
@@ -123,8 +123,8 @@ def test_a_worker_takes_celerys_settings_sends_its_signals_and_answers_for_itsel
         for name in ("worker_process_init", "worker_process_shutdown"):
             counts = Counter(it["pid"] for it in sent if it["name"] == name)
             assert len(counts) >= 2 and set(counts.values()) == {1}
-        loggers = {(it["name"], it["handlers"]) for it in project.events("logger")}
-        assert loggers == {("root", 1), ("celery.task", 1)}
+        loggers = [(it["name"], it["handlers"]) for it in project.events("logger")]
+        assert loggers == [("root", 1), ("celery.task", 1)]
 
 
 def test_without_a_worker_nobody_answers_but_lengths_and_revocations_hold(sqlite_project, client):

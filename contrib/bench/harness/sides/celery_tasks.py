@@ -18,6 +18,8 @@ _IS_OURS = "queuety" in Trial.current().side
 _URL = "queuety://" if _IS_OURS else Trial.current().url
 
 app = Celery("bench", broker=_URL, backend=_URL)
+if Trial.current().case == "recycled":
+    app.conf.worker_max_tasks_per_child = 1
 
 
 @app.task(name="answer", shared=False)

@@ -17,14 +17,16 @@ SHAPES = {"chains": (200, 10), "one-chain": (1, 100), "chords": (100, 20), "one-
 
 
 def measure(side: Side) -> Figures:
-    return _drain(side) if side.trial.case in PROCESSES else _canvas(side)
+    if (case := side.trial.case) == "recycled":  # Each task gets a new process.
+        return _drain(side, 200, processes=1)
+    return _canvas(side) if case in SHAPES else _drain(side, side.entry.drain_jobs, PROCESSES[case])
 
 
-def _drain(side: Side) -> Figures:
-    jobs = range(side.trial.scaled(side.entry.drain_jobs))
+def _drain(side: Side, count: int, processes: int) -> Figures:
+    jobs = range(side.trial.scaled(count))
     preload(side, jobs[:-1])
     last = answer.delay(payload(jobs[-1]))
-    with side.workers(PROCESSES[side.trial.case]) as workers:
+    with side.workers(processes) as workers:
         workers.wait_until(lambda: have_started(jobs), "every task to start", seconds=240)
         last.get(60)
         return {"tasks/s": len(jobs) / (time.monotonic() - min(start_times(jobs)))}

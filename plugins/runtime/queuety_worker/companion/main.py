@@ -1,7 +1,7 @@
 """The companion process: it imports the jobs, and follows its supervisor's life."""
 
+import contextlib
 import os
-import pickle
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -10,9 +10,9 @@ from queuety_core import Queuety, QueuetyError
 from queuety_engine import Outage
 from queuety_worker import messages, signals
 from queuety_worker.companion.defaults import apply_defaults, companions_of, defaults_of
-from queuety_worker.gevent_guard import import_jobs_for_worker
+from queuety_worker.companion.template import template
 from queuety_worker.hookspecs import Companion
-from queuety_worker.log_formats import log_to_stdout
+from queuety_worker.loading import load_app, load_jobs
 from queuety_worker.output import protect_output
 from queuety_worker.services.plugin_services import PluginService
 
@@ -20,21 +20,24 @@ _SERVICE_SECONDS = 5.0
 
 
 def main() -> None:
-    orders, reports, lifeline = fds = [int(fd) for fd in sys.argv[1:]]
+    orders, reports, lifeline, requests = fds = [int(fd) for fd in sys.argv[1:]]
     del sys.argv[1:]
     for fd in fds:
         os.set_inheritable(fd, False)
     signals.become_runner(lifeline, sys.stderr.fileno())
     protect_output()
     received = _messages(orders)
-    with open(reports, "wb") as report:
-        try:
-            app, companions, defaults = _start(next(received))
-        except QueuetyError as error:
-            report.write(messages.frame((messages.REFUSED, str(error))))
-            return
-        report.write(messages.frame((messages.READY, defaults)))
-    _follow(companions, received)
+    with contextlib.ExitStack() as stack:
+        with open(reports, "wb") as report:
+            try:
+                app, companions, defaults = _start(next(received))
+            except QueuetyError as error:
+                report.write(messages.frame((messages.REFUSED, str(error))))
+                return
+            if forks := any(companion.forks_runners() for companion in companions):
+                stack.enter_context(template(app, requests, [orders, reports, lifeline]))
+            report.write(messages.frame((messages.READY, (defaults, forks))))
+        _follow(companions, received)
     app.close()
 
 
@@ -48,14 +51,13 @@ def _messages(fd: int) -> Iterator[Any]:
 
 
 def _start(startup: messages.Startup) -> tuple[Queuety, list[Companion], dict[str, Any]]:
-    sys.path[:] = startup.sys_path
-    app: Queuety = pickle.loads(startup.app)
-    app.set_default()
-    import_jobs_for_worker(app)
-    log_to_stdout(app.settings.worker.log_format, startup.log_level)
-    app.check()
+    app = load_app(startup)
     app.plugins.hook.queuety_companion_started(app=app)
     companions = companions_of(app)
+    for companion in companions:
+        companion.prepare()
+    load_jobs(app, startup)
+    app.check()
     for companion in companions:
         companion.start()
     apply_defaults(app, defaults := defaults_of(companions))

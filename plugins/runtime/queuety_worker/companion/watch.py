@@ -3,14 +3,18 @@
 import contextlib
 import logging
 import os
+import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 from queuety_core import ConfigError, QueuetyError, one_line
 from queuety_engine import Loop, Outage
 from queuety_worker import messages, signals
+from queuety_worker.companion.forked import ForkedProcess, TemplateLost
+from queuety_worker.pool.runner_process import NotYet, launch_afresh
 
 log = logging.getLogger("queuety")
 
@@ -27,7 +31,8 @@ class _Process:
         orders, self._orders = os.pipe()
         self._reports, reports = os.pipe()
         lifeline, self._lifeline = os.pipe()
-        theirs = [orders, reports, lifeline]
+        self.template, requests = socket.socketpair()
+        theirs = [orders, reports, lifeline, requests.detach()]
         self.process = subprocess.Popen(
             [*_COMMAND, *map(str, theirs)],
             stdin=subprocess.DEVNULL,
@@ -41,8 +46,8 @@ class _Process:
         with contextlib.suppress(BrokenPipeError), open(self._orders, "wb", closefd=False) as pipe:
             pipe.write(messages.frame(message))
 
-    def start(self, startup: messages.Startup) -> dict[str, Any]:
-        """Wait until the companions have started, and return their defaults."""
+    def start(self, startup: messages.Startup) -> tuple[dict[str, Any], bool]:
+        """Wait for the companions to start. Return their defaults, and `forks_runners`."""
         self.send(startup)
         reader = messages.Reader(self._reports)
         try:
@@ -54,20 +59,21 @@ class _Process:
         kind, body = reports[0]
         if kind == messages.REFUSED:
             raise ConfigError(body)
-        return dict(body)
+        defaults, forks = body
+        return defaults, forks
 
     def close(self, patience: float = 0) -> None:
-        try:
+        with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(patience)
-        except subprocess.TimeoutExpired:
-            signals.kill_group(self.process.pid)
-            self.process.wait()
+        signals.kill_group(self.process.pid)
+        self.process.wait()
+        self.template.close()
         for fd in (self._orders, self._reports, self._lifeline):
             os.close(fd)
 
 
 class CompanionWatch(Loop):
-    """Tells the companion process of the worker's life, and replaces it if it dies."""
+    """Tells the companion process of the worker's life, and replaces it or its template."""
 
     patience = 600.0
 
@@ -77,16 +83,29 @@ class CompanionWatch(Loop):
         self._lock = threading.Lock()
         self._told: list[tuple[Any, ...]] = []
         """What a replacement must catch up on."""
-        self._is_outdated = False
+        self._is_outdated = self._forks = False
         self._current: _Process | None = None
         self.defaults = self._launch()
+        self.start()
+
+    def launch_runner(self, fds: Sequence[int]) -> "subprocess.Popen[bytes] | ForkedProcess":
+        with self._lock:
+            if self._forks and self._current and not self._is_outdated:
+                try:
+                    return ForkedProcess(self._current.template, fds)
+                except TemplateLost:
+                    self.reload()
+                    raise
+        # The runners that a stopping worker starts only record crashes, so any will do.
+        if self._forks and not self._stopped.is_set():
+            raise NotYet
+        return launch_afresh(fds)
 
     def ready(self, worker_id: str) -> None:
         if not self._stopped.is_set():
             self._tell("ready", worker_id)
             if not self._burst:
                 self._tell("services")
-            self.start()
 
     def reload(self) -> None:
         self._is_outdated = True
@@ -103,7 +122,6 @@ class CompanionWatch(Loop):
 
     def step(self) -> float:
         if self._is_outdated:
-            self._is_outdated = False
             self._let_go(_EXIT_SECONDS, ("stopping", None), ("stopped",))
         elif current := self._current:
             if (code := current.process.poll()) is None or self._stopped.is_set():
@@ -123,14 +141,15 @@ class CompanionWatch(Loop):
             self._let_go(_EXIT_SECONDS)
 
     def _launch(self) -> dict[str, Any]:
+        self._is_outdated = False
         process = _Process()
         try:
-            defaults = process.start(self._startup)
+            defaults, forks = process.start(self._startup)
         except BaseException:
             process.close()
             raise
         with self._lock:
-            self._current = process
+            self._current, self._forks = process, forks
             for message in self._told:
                 process.send(message)
         return defaults

@@ -15,9 +15,16 @@ from queuety_worker.pool.capacity import Capacity
 from queuety_worker.pool.crashes import outcome_after_death
 from queuety_worker.pool.feeder import Feeder
 from queuety_worker.pool.job_requests import JobRequests
-from queuety_worker.pool.prefetch import MOST_AHEAD, STALL_SECONDS
+from queuety_worker.pool.prefetch import MOST_AHEAD
 from queuety_worker.pool.reactor import Reactor
-from queuety_worker.pool.runner_process import Crash, RunnerProcess, RunnerState, claims_of
+from queuety_worker.pool.runner_process import (
+    Crash,
+    Launch,
+    NotYet,
+    RunnerProcess,
+    RunnerState,
+    claims_of,
+)
 from queuety_worker.signals import describe_exit
 
 if TYPE_CHECKING:
@@ -41,13 +48,14 @@ class Pool:
         settings: "WorkerSettings",
         size: int,
         startup: messages.Startup,
+        launch: Launch,
         reactor: Reactor,
         engine: Engine,
         on_ready: Callable[[messages.Ready], None],
         on_prepared: Callable[[int, bytes | None], None],
     ) -> None:
         self._settings = settings
-        self._startup = startup
+        self._startup, self._launch = startup, launch
         self._reactor = reactor
         self._engine = engine
         self._on_ready = on_ready
@@ -190,7 +198,10 @@ class Pool:
 
     def _spawn(self) -> None:
         try:
-            runner = RunnerProcess(self._startup)
+            runner = RunnerProcess(self._startup, self._launch)
+        except NotYet:
+            self._spawn_at = time.monotonic() + _CHECK_SECONDS
+            return
         except OSError as error:  # The host is out of memory, processes, files or disk.
             self._failed_to_start(f"A runner could not be created: {error}.")
             return
@@ -247,7 +258,7 @@ class Pool:
         if waiting == 1 and runner.ending_bundle(now):
             return self._engine.is_full
         return waiting > 0 and (
-            now - runner.active_at > STALL_SECONDS
+            runner.is_stalled(now)
             or self.feeder.prefetch.is_too_many(waiting)
             or self._engine.is_full
         )

@@ -10,13 +10,14 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from queuety_core import Claim, Outcome, TimeLimit
 from queuety_engine import payload_size
 from queuety_worker import messages, signals
 from queuety_worker.bundles import Bundle
+from queuety_worker.companion.forked import ForkedProcess
 from queuety_worker.pool.prefetch import STALL_SECONDS
 
 log = logging.getLogger("queuety")
@@ -78,10 +79,27 @@ class RunnerState(enum.Enum):
     """The supervisor has chosen to kill it, so its death is no crash."""
 
 
+Launch: TypeAlias = Callable[[Sequence[int]], "subprocess.Popen[bytes] | ForkedProcess"]
+"""Starts a runner with these descriptors, in a session of its own."""
+
+
+class NotYet(Exception):
+    """A `Launch` can start no runner for the moment, and has logged why."""
+
+
+def launch_afresh(fds: Sequence[int]) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [*_COMMAND, *map(str, fds), messages.version()],
+        stdin=subprocess.DEVNULL,
+        pass_fds=fds,
+        start_new_session=True,
+    )
+
+
 class RunnerProcess:
     """Starts a runner, and keeps its pipes, its state, its jobs and their deadlines."""
 
-    def __init__(self, startup: messages.Startup) -> None:
+    def __init__(self, startup: messages.Startup, launch: Launch = launch_afresh) -> None:
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
             control, lifeline = _pipe(theirs, ours), _pipe(theirs, ours)
             feed = _pipe(theirs, ours, messages.PIPE_BYTES)
@@ -96,13 +114,7 @@ class RunnerProcess:
             os.set_blocking(self._stack_pipe, False)
             os.set_blocking(stacks, False)
             tickets = self._unread_tickets.fileno()
-            fds = [feed[0], tickets, control[0], reports[1], lifeline[0], stacks]
-            self.process = subprocess.Popen(
-                [*_COMMAND, *map(str, fds), messages.version()],
-                stdin=subprocess.DEVNULL,
-                pass_fds=fds,
-                start_new_session=True,
-            )
+            self.process = launch([feed[0], tickets, control[0], reports[1], lifeline[0], stacks])
             self.close = ours.pop_all().close
         os.set_blocking(reports[0], False)
         self.reports = messages.Reader(reports[0])
