@@ -99,3 +99,17 @@ def test_messages_of_any_size_cross_a_pipe_whole_and_in_order():
     first, *lists, last = received
     assert (first, last) == ("first", b"x" * 3_000_000)
     assert len(lists) > 1 and [row for each in lists for row in each] == rows
+
+
+def test_a_runner_is_not_stalled_while_it_waits_a_moment_for_a_shared_answer():
+    runner = RunnerProcess(startup=None)
+    try:
+        asked = runner.active_at
+        assert runner.is_stalled(asked + 0.3)
+        runner.shared_asks[1] = asked
+        runner.active_at = asked + 0.01  # Another thread's job has ended.
+        assert not runner.is_stalled(asked + 0.3)
+        assert runner.is_stalled(asked + 1)
+    finally:
+        runner.kill()
+        runner.close()

@@ -207,7 +207,7 @@ class Feeder:
 
     def _room(self, runner: RunnerProcess, threads: int) -> int:
         now = time.monotonic()
-        stalled = now - runner.active_at > STALL_SECONDS and runner.tasks
+        stalled = runner.is_stalled(now) and runner.tasks
         ahead = max(0 if stalled else self.prefetch.ahead, bool(runner.ending_bundle(now)))
         # A runner would start jobs that were fed ahead on the threads that it must leave unused.
         window = threads + (ahead if threads == self._settings.threads else 0)

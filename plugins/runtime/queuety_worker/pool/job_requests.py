@@ -11,9 +11,6 @@ from queuety_worker import messages
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_process import LookAhead, RunnerProcess, claims_of
 
-_SHARED_PATIENCE = 0.4
-"""How long a question for many jobs may take before its runner counts as stalled."""
-
 
 class JobRequests:
     """Stands between the runners' messages about their jobs and the engine."""
@@ -42,6 +39,8 @@ class JobRequests:
                 self._engine.set_progress(claim, *details)
         elif kind == messages.LOOKING_AHEAD:
             runner.looking_ahead = LookAhead(serial, time.monotonic())
+        elif kind == messages.WAITED:
+            runner.shared_waits[serial] += details[0]
         elif kind == messages.ACKNOWLEDGED:
             runner.unacknowledged.discard(serial)
         elif details[0]:
@@ -64,12 +63,13 @@ class JobRequests:
             self._answer(runner, number, [None] * len(questions))
             return
         if shared_since:
-            runner.active_at = time.monotonic() + _SHARED_PATIENCE
+            runner.shared_asks[number] = time.monotonic()
 
         def answer(answers: Sequence[Any]) -> None:
             if shared_since:
                 # With more jobs fed ahead this wait would be shared, so it must not make the jobs
                 # look slow and keep them from being fed.
+                del runner.shared_asks[number]
                 runner.active_at = time.monotonic()
                 runner.shared_waits[asker] += runner.active_at - shared_since
             self._answer(runner, number, answers)
