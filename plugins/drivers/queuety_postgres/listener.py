@@ -15,7 +15,7 @@ import psycopg
 from queuety_core import DatabaseError, Listener
 from queuety_postgres.connections import WatchedConnection
 from queuety_postgres.news import COALESCE_SECONDS, MORE, marks_of
-from queuety_postgres.seats import CALL, SEATS, Seat, expire_when_silent
+from queuety_postgres.seats import CALL, REST, SEATS, Seat, expire_when_silent
 
 _PING_SECONDS = 10
 """A stalled connection looks like a quiet one, so it is tested this often."""
@@ -60,7 +60,8 @@ class NotifyListener(Listener):
         self._seat: Seat | None = None
         self._hears_all = True
         """Until it is asked to watch, and behind a pooler, which would lose a seat's lock."""
-        self._is_listening = self._was_called = False
+        self._listens_to: str | None = None
+        self._was_called = False
         self._ping_at = self._move_at = self._rests_until = 0.0
         self._heard_at = self._noisy_since = -math.inf
         self._look_again_at = math.inf
@@ -115,19 +116,20 @@ class NotifyListener(Listener):
         self._hears_all = not (connection.is_direct and self._kind)
         if connection.is_direct:
             expire_when_silent(connection)
-        self._listen(connection, True)
+        self._listen(connection, self._channel)
         self._move_at = self._rests_until = 0
 
     def _disconnect(self) -> None:
         if connection := self._connection:
             self._connection = self._seat = None
+            self._was_called = False
             self._selector.unregister(self._socket)
             connection.close()
 
-    def _listen(self, connection: WatchedConnection, is_wanted: bool) -> None:
-        verb = "LISTEN" if is_wanted else "UNLISTEN"
-        connection.execute(f'{verb} "{self._channel}"'.encode(), prepare=False)
-        self._is_listening, self._ping_at = is_wanted, time.monotonic() + _PING_SECONDS
+    def _listen(self, connection: WatchedConnection, channel: str | None) -> None:
+        statements = "UNLISTEN *" + (f';LISTEN "{channel}"' if channel else "")
+        connection.execute(statements.encode(), prepare=False)
+        self._listens_to, self._ping_at = channel, time.monotonic() + _PING_SECONDS
 
     def _take_place(self, connection: WatchedConnection) -> bool:
         """Take or leave a seat, and return whether it has come to a watch that nobody kept."""
@@ -143,19 +145,25 @@ class NotifyListener(Listener):
             had_looked = self._has_watch or self._was_called
             self._move_up(connection, self._kind)
             has_come = self._has_watch and not had_looked
-        is_wanted = self._hears_all or (self._seat is not None and self._seat.number is not None)
-        if is_wanted != self._is_listening or now > self._ping_at:
-            self._listen(connection, is_wanted)
+        if (channel := self._wanted_channel()) != self._listens_to or now > self._ping_at:
+            self._listen(connection, channel)
         return has_come
 
+    def _wanted_channel(self) -> str | None:
+        if self._has_watch:
+            return self._channel
+        return self._seat.channel if self._seat and self._seat.number else None
+
     def _move_up(self, connection: WatchedConnection, kind: _Kind) -> None:
-        seat = self._seat = self._seat or Seat(connection, str(self._channel), kind.key)
+        seat = self._seat = self._seat or Seat(connection, kind.key)
         seat.move_up(_FRONT_SEATS if time.monotonic() < self._rests_until else SEATS)
-        if seat.number is not None and not self._is_listening:
-            self._listen(connection, True)
-            # It has not heard who is silent just now, nor a call that came before the LISTEN.
+        if seat.number and self._listens_to != seat.channel:
+            self._listen(connection, seat.channel)
+            seat.move_up(1)  # It may have been called before the LISTEN.
+        if seat.number == 0 and self._listens_to != self._channel:
+            self._listen(connection, self._channel)
+            # It has missed the latest news, and has not heard who is silent just now.
             self._look_again_at = time.monotonic() + 1.5 * COALESCE_SECONDS
-            seat.move_up(1)
         self._move_at, self._was_called = time.monotonic() + _MOVE_SECONDS, False
 
     def _hear(self, connection: WatchedConnection) -> bool:
@@ -166,8 +174,10 @@ class NotifyListener(Listener):
             self._look_again_at = math.inf
         for word, *about in heard:
             if word == CALL:
-                if seat and seat.number is not None and about[:1] == [str(seat.key)]:
-                    self._was_called |= seat.number <= int(about[-1])
+                if seat and seat.number:
+                    self._was_called |= seat.number <= int(about[0])
+            elif word == REST:
+                self._heard_at, self._noisy_since = now, -math.inf
             elif not (kind and about and kind.marks.isdisjoint(about)):
                 has_news = True
                 if word == MORE:
@@ -180,6 +190,11 @@ class NotifyListener(Listener):
         if now - self._heard_at > _LULL_SECONDS:
             self._noisy_since = now
         self._heard_at = now
-        if now - self._noisy_since > _NOISE_SECONDS and (seat.number or 0) >= _FRONT_SEATS:
+        if now - self._noisy_since <= _NOISE_SECONDS:
+            return
+        self._noisy_since = now
+        if seat.number == 0:
+            seat.call_for_rest()
+        elif (seat.number or 0) >= _FRONT_SEATS:
             self._rests_until = now + _REST_SECONDS
             seat.leave(1)

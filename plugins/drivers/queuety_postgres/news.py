@@ -29,7 +29,7 @@ class Announcements:
 
     def __init__(self, channel: str) -> None:
         self._channel = channel
-        self._last: tuple[float, Collection[str]] = (-math.inf, ())
+        self._last = (-math.inf, frozenset[str]())
         self._silence = self._last
         """Since when it has been silent, and about which queues."""
 
@@ -43,5 +43,6 @@ class Announcements:
         if now - last_at >= COALESCE_SECONDS:
             return notify(self._channel, named)
         # Pushes that go round many queues would otherwise notify once each.
-        self._silence = _, silenced = now, named if named == last else ()
+        silenced = named if named == last else frozenset()
+        self._silence = (now, silenced)
         return notify(self._channel, silenced, MORE)

@@ -9,6 +9,8 @@ from queuety_postgres.connections import WatchedConnection
 SEATS = 128
 CALL = "call"
 """Begins a notification for the seats of a kind, up to the one that it names."""
+REST = "rest"
+"""Tells those at the back that notifications are coming all the time."""
 
 _SILENT_SECONDS = 30
 
@@ -16,24 +18,28 @@ _SILENT_SECONDS = 30
 class Seat:
     """One connection's place among the listeners whose kind has this key."""
 
-    def __init__(self, connection: WatchedConnection, channel: str, key: int) -> None:
+    def __init__(self, connection: WatchedConnection, key: int) -> None:
         self._connection = connection
-        self._channel = channel
-        self.key = key
+        self._key = key
+        self.channel = f"queuety:{key}"
+        """Where those who stand by listen, so that a push does not wake their processes."""
         self.number: int | None = None
 
     def move_up(self, below: int) -> None:
         """Take the first free seat, if it is below that number and below its own."""
-        leave = "" if self.number is None else f", pg_advisory_unlock({self.key}, {self.number})"
+        leave = "" if self.number is None else f", pg_advisory_unlock({self._key}, {self.number})"
         last = (below if self.number is None else min(below, self.number)) - 1
         if last >= 0 and (
             row := self._connection.execute(
                 f"SELECT seat{leave} FROM generate_series(0, {last}) AS seat "
-                f"WHERE pg_try_advisory_lock({self.key}, seat) LIMIT 1".encode(),
+                f"WHERE pg_try_advisory_lock({self._key}, seat) LIMIT 1".encode(),
                 prepare=False,
             ).fetchone()
         ):
             self.number = row[0]
+
+    def call_for_rest(self) -> None:
+        self._connection.execute(f"NOTIFY \"{self.channel}\", '{REST}'".encode(), prepare=False)
 
     def leave(self, calling: int) -> None:
         """If nobody has the watch then, call so many of those who are next.
@@ -44,12 +50,12 @@ class Seat:
             return
         self.number = None
         is_taken = (
-            f"CASE WHEN pg_try_advisory_lock_shared({self.key}, seat) "
-            f"THEN NOT pg_advisory_unlock_shared({self.key}, seat) ELSE true END"
+            f"CASE WHEN pg_try_advisory_lock_shared({self._key}, seat) "
+            f"THEN NOT pg_advisory_unlock_shared({self._key}, seat) ELSE true END"
         )
         self._connection.execute(
-            f"SELECT pg_advisory_unlock({self.key}, {number});"
-            f"SELECT pg_notify('{self._channel}', '{CALL} {self.key} ' || max(seat)) FROM ("
+            f"SELECT pg_advisory_unlock({self._key}, {number});"
+            f"SELECT pg_notify('{self.channel}', '{CALL} ' || max(seat)) FROM ("
             f"SELECT seat FROM generate_series(0, {SEATS - 1}) AS seat "
             f"WHERE {is_taken} LIMIT {calling}) AS next HAVING min(seat) > 0".encode(),
             prepare=False,

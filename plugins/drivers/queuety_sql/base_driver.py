@@ -2,13 +2,14 @@
 
 import abc
 import contextlib
+import dataclasses
 import functools
 import os
 import random
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import sqlalchemy as sa
 
@@ -46,7 +47,8 @@ class JoinedStore(Store, Protocol):
 S = TypeVar("S", bound=JoinedStore)
 
 
-class _Announcement(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class _Announcement:
     """A callback that equals its like, so that a caller's many pushes need only one."""
 
     announce: Callable[[Collection[str]], None]

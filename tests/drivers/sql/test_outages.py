@@ -161,7 +161,7 @@ def test_a_worker_gets_over_dropped_connections(postgres_server_url, postgres_ur
 
     # A restored listener makes the worker look at its queue, and hears the next push.
     until(is_deaf_to_a_silent_push)
-    until(lambda: terminate(postgres_url, "query ~ '^(LISTEN|SELECT seat)'"))
+    until(lambda: terminate(postgres_url, "query ~ '^(UNLISTEN|SELECT seat)'"))
     assert project.wait(jobs[-1]).state == "done"
     jobs.append(project.push("work", {"until": "end"}))
     until(lambda: len(project.events("ran")) == len(jobs))

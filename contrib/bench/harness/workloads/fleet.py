@@ -1,5 +1,6 @@
 """What workers cost the PostgreSQL server: many with little to do, and one that is busy."""
 
+import itertools
 import random
 import statistics
 import time
@@ -65,18 +66,16 @@ def _fleet(side: QueuetySide, workers: Family, pusher: Queuety) -> Figures:
         "burst: ms until all start": _burst_ms(pusher, workers),
     }
     for name, rate in PUSH_RATES.items():
-        jobs = range(round(rate * seconds))
         with _server_load(side) as load:
-            delays = _pickup_ms(pusher, workers, jobs, rate)
+            delays = _pickup_ms(pusher, workers, rate, seconds)
+        jobs_per_ms = len(delays) / load.seconds / 1000
         figures |= {
+            f"{name}: jobs/s": 1000 * jobs_per_ms,
             f"{name}: server, % of a core": 100 * load.cores,
-            f"{name}: server ms per job": 1000 * load.cores * load.seconds / len(jobs),
-            f"{name}: of that, above idle": 1000
-            * (load.cores - idle.cores)
-            * (load.seconds / len(jobs)),
+            f"{name}: server ms per job": load.cores / jobs_per_ms,
+            f"{name}: of that, above idle": (load.cores - idle.cores) / jobs_per_ms,
             f"{name}: ms to start, median": statistics.median(delays),
             f"{name}: ms to start, p99": statistics.quantiles(delays, n=100)[-1],
-            f"{name}: jobs/s": len(jobs) / load.seconds,
         }
     return figures | {"connections": side.database.value(_OTHER_CLIENTS)}
 
@@ -92,15 +91,17 @@ def _burst_ms(pusher: Queuety, workers: Family) -> float:
     return 1000 * (max(start_times(jobs)) - began)
 
 
-def _pickup_ms(pusher: Queuety, workers: Family, jobs: range, rate: float) -> list[float]:
+def _pickup_ms(pusher: Queuety, workers: Family, rate: float, seconds: float) -> list[float]:
     """Push single jobs at uneven intervals; for each, the time from its push until it starts."""
-    reset(jobs)
+    reset(most := range(round(rate * seconds)))
     gaps, due, pushed = random.Random(0), time.monotonic(), []
-    for n in jobs:
+    ends_at = due + seconds
+    for n in itertools.takewhile(lambda _: time.monotonic() < ends_at, most):
         due += gaps.uniform(0.5, 1.5) / rate
         time.sleep(max(due - time.monotonic(), 0))
         pushed.append(time.monotonic())
         pusher.push(Noop(**payload(n)))
+    jobs = range(len(pushed))
     workers.wait_until(lambda: have_started(jobs), "every job to start")
     return [1000 * (start - push) for start, push in zip(start_times(jobs), pushed, strict=True)]
 

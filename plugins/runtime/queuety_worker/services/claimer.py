@@ -5,7 +5,7 @@ import random
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from queuety_core import (
@@ -95,6 +95,9 @@ class Claimer(Loop):
         self._idle_at = self._told_at = -math.inf
         self._claimed_when_heard = 0
         self._expects_nothing = False
+        self._is_wary = False
+        """After standing by, it claims nothing ahead until a job has ended. Its last jobs may have
+        been quick, and a burst of slow ones would then go from worker to worker, a stall apart."""
         self.known_names: Collection[str] = ()
         self.is_burst = False
         self.exhausted_at = -math.inf
@@ -131,8 +134,10 @@ class Claimer(Loop):
         self._claimed_when_heard = self._claimed
         self.tell()
 
-    def on_settled(self, claims: Iterable[Claim]) -> None:
+    def on_settled(self, claims: Collection[Claim]) -> None:
         """Say that jobs have ended, which may have made room under a cap."""
+        if claims:
+            self._is_wary = False
         if self._capped.caps:
             self._capped.remove(claims)
         self.tell()
@@ -171,6 +176,7 @@ class Claimer(Loop):
         self.watch.pass_on(free := self._free_queues(), self._empty)
         if self.watch.join(free, self._empty, self.known_names):
             self.tell()
+        self._is_wary |= self.watch.is_standby and self._needed > self._claimed
         if not self._has_news:
             self._announce_room(self._empty)
         if began >= self._look_at:
@@ -179,7 +185,11 @@ class Claimer(Loop):
         if is_current and len(self._empty) == len(self._queues) and not self._is_held_back():
             self.exhausted_at = self._searched_at
             self._deliver(Claimed((), math.inf))
-        return min(self._poll_at, self._timers_at, self._look_at) - time.monotonic()
+        # The queues that it has left unclaimed must be passed on if its threads stay busy.
+        unclaimed = (self.watch.queues & free) - self._empty
+        is_waiting = self._is_wary and self._needed <= self._claimed and unclaimed
+        review_at = time.monotonic() + _BRIEFLY_BUSY_SECONDS if is_waiting else math.inf
+        return min(self._poll_at, self._timers_at, self._look_at, review_at) - time.monotonic()
 
     def _announce_room(self, exhausted: Collection[str] = ()) -> None:
         if self._capped.caps and (freed := self._capped.take_freed(exhausted)):
@@ -187,10 +197,10 @@ class Claimer(Loop):
 
     def _free_queues(self) -> set[str]:
         """Return the queues from which a job would start at once."""
-        now, idle = time.monotonic(), min(self._needed, self._allowed) - self._claimed
+        now, idle = time.monotonic(), self._wanted(ahead=False)
         if idle > 0:
             self._idle_at = now
-        tasks = self._wanted() if now - self._idle_at < _BRIEFLY_BUSY_SECONDS else 0
+        tasks = self._wanted(ahead=True) if now - self._idle_at < _BRIEFLY_BUSY_SECONDS else 0
         return {queue for queue in self._queues if self._jobs_for(queue, tasks) > 0}
 
     def _is_held_back(self) -> bool:
@@ -227,6 +237,8 @@ class Claimer(Loop):
             if len(claims) < limit and size < CLAIM_BYTES // 4:
                 self._empty.add(queue)
             if claims:
+                if self._needed > self._claimed:  # A slow database must not pass for a slow job.
+                    self._idle_at = time.monotonic()
                 self._most = max(1, min(2 * self._most, _BATCH_BYTES * len(claims) // (size + 1)))
                 self._claimed += len(claims)
                 self._claimed_from_each[claims[0].queue] += len(claims)
@@ -240,7 +252,8 @@ class Claimer(Loop):
         quotas = self._quotas
         if any(each.received != self._claimed_from_each[queue] for queue, each in quotas.items()):
             return None  # Only the main thread can tell how many tasks the last claim has made.
-        if (wanted := self._wanted()) <= 0 and not any(each.top_up for each in quotas.values()):
+        wanted = self._wanted(ahead=not self._is_wary)
+        if wanted <= 0 and not any(each.top_up for each in quotas.values()):
             return None
         live = [queue for queue in self._live_queues() if self._jobs_for(queue, wanted) > 0]
         if not live:
@@ -263,9 +276,9 @@ class Claimer(Loop):
             self._has_found_queues, self._expects_nothing = True, False
         return [queue for queue in self._queues if queue not in self._empty]
 
-    def _wanted(self) -> int:
-        is_full = self._engine.held_bytes > _MOST_HELD_BYTES
-        return (min(self._needed, self._allowed) if is_full else self._allowed) - self._claimed
+    def _wanted(self, *, ahead: bool) -> int:
+        ahead &= self._engine.held_bytes <= _MOST_HELD_BYTES
+        return (self._allowed if ahead else min(self._needed, self._allowed)) - self._claimed
 
     def _claim_from(self, queue: str, limit: int) -> list[Claim]:
         try:
