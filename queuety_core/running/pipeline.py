@@ -132,6 +132,8 @@ class Pipeline:
         return contextvars.copy_context().run(lambda: self._scoped(work))
 
     def _scoped(self, work: Callable[..., T], *arguments: Any) -> T:
+        if not self._scopes:
+            return work(*arguments)
         with contextlib.ExitStack() as stack:
             for scope in self._scopes:
                 stack.enter_context(scope())

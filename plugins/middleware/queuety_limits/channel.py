@@ -1,8 +1,9 @@
 """Takes and releases slots for running jobs, many requests to a transaction."""
 
 import functools
-import json
 from collections.abc import Sequence
+
+from pydantic_core import to_json
 
 from queuety_core import Claim, JobRow, Opening, Query, Request, StoredValue, Transaction
 from queuety_limits.keeper import Limits
@@ -26,7 +27,7 @@ def opening(order: LockOrder, requests: Sequence[Request]) -> Opening:
     takes = _takes(requests)
     latest = {claim[:2]: take for claim, take in takes}
     rows = [
-        (*claim, json.dumps(take.holds) if take.holds else None, take.is_early)
+        (*claim, to_json(take.holds).decode() if take.holds else None, take.is_early)
         for claim, take in latest.items()
     ]
     keys = [slot.key for _, take in takes for slot in take.slots]

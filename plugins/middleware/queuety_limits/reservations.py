@@ -20,7 +20,7 @@ from queuety_limits.slots import (
 from queuety_worker import RunnerHost
 
 _MOST_RESERVED = 500
-_LOOK_AHEAD_SECONDS = 0.015
+_LOOK_AHEAD_SECONDS = 0.04
 _CONFIRM_SECONDS = 0.1
 
 
@@ -65,11 +65,12 @@ class Reservations:
     ) -> list[Early] | None:
         """Return requests for the jobs that follow the job `first`, which is asking for `slot`.
 
-        None if no job is left to look at. Otherwise previews have begun, and an `ask` must follow.
+        None if there is nothing to plan. Otherwise previews have begun, and an `ask` must follow.
         """
-        last = host.serial + _MOST_RESERVED  # Any further, and the answer might grow too old.
+        if host.serial <= self._planned_to:
+            return None  # Or threads that were left out of one plan would each make a small one.
         # Listed before any write lets other threads start some of them, which would then ask alone.
-        upcoming = [*itertools.takewhile(lambda it: it[0] <= last, host.upcoming(self._planned_to))]
+        upcoming = [*itertools.islice(host.upcoming(), _MOST_RESERVED)]
         if not upcoming:
             return None
         self._forget_passed(host)

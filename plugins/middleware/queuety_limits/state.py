@@ -210,17 +210,21 @@ class LimitState:
     def save(self) -> None:
         """Write the cell. Its expiry is the key's timer: when it next needs looking at."""
         state, costs, queues = self.state, self._costs, self.lines.queue_tags
-        state.saved_at = self._now
-        state.checksums = state.checksums and self.checksums()
-        state.awaited = {tag: due for tag, due in state.awaited.items() if tag in queues}
-        if not queues:
-            state.last_rounds, state.head_starts = {}, MOST_HEAD_STARTS
-        needed_until = max(state.last_lapse, state.promised_until if self._promised else 0)
-        needed_until = max(needed_until, costs.needed_until if costs else 0)
-        needed_until = max(needed_until, state.kept_until if state.kept_for else 0)
+        needed_until = max(
+            state.last_lapse,
+            state.promised_until if self._promised else 0,
+            costs.needed_until if costs else 0,
+            state.kept_until if state.kept_for else 0,
+        )
         if not (queues or state.holders or needed_until > self._now):
             self._cells.write(self.key, None)
             return
+        state.saved_at = self._now
+        state.checksums = state.checksums and self.checksums()
+        if queues:
+            state.awaited = {tag: due for tag, due in state.awaited.items() if tag in queues}
+        else:
+            state.awaited, state.last_rounds, state.head_starts = {}, {}, MOST_HEAD_STARTS
         timer = self._timer() if queues else None if state.holders else needed_until
         self._cells.write(self.key, state.text(), timer and timer - state.skew)
 
