@@ -1,7 +1,6 @@
 """Run jobs while breaking workers and the database, then check Queuety's promises."""
 
 import argparse
-import shlex
 import shutil
 import signal
 import sys
@@ -12,9 +11,8 @@ from typing import get_args
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 
 import pytest
-from chaos import namespaces
+from chaos import namespaces, results
 from chaos.plan import LEAST_JOBS, FaultKind, Plan
-from chaos.report import record
 from chaos.servers import DATABASES
 from chaos.trial import run_trial
 
@@ -37,7 +35,7 @@ def read_options() -> argparse.Namespace:
     optional = sorted({*get_args(FaultKind)} - {"kill runner", "worker-killing job"})
     add("--without", choices=optional, nargs="+", default=[], metavar="FAULT", help="leave it out")
     add("--short", action="store_true", help="the size for CI")
-    add("--record", type=Path, metavar="FILE", help="write the results there, as Markdown")
+    add("--record", action="store_true", help="replace this kind of run's row in results.md")
     add("--keep", action="store_true", help="keep the journals and logs of a good run too")
     options = parser.parse_args()
     jobs, faults = (5_000, 20) if options.short else (100_000, 200)
@@ -47,8 +45,6 @@ def read_options() -> argparse.Namespace:
         parser.error(f"--jobs must be at least {LEAST_JOBS}, so that every kind of job takes part")
     if options.hosts and options.database not in (None, ["postgres"]):
         parser.error("--hosts works only with PostgreSQL")
-    if options.record and not options.record.parent.is_dir():
-        parser.error(f"--record: there is no folder {options.record.parent}")
     options.database = options.database or (["postgres"] if options.hosts else DATABASES[:2])
     return options
 
@@ -67,11 +63,11 @@ def main() -> int:
         Plan(database, options.seed, *size, options.hosts, is_private, without)
         for database in options.database
     ]
-    reports = []
+    reports, commit = [], results.commit() if options.record else ""
     for plan in plans:
         reports.append(run_trial(plan, keep=options.keep))
         if options.record:
-            options.record.write_text(record(reports, shlex.join(["run.py", *sys.argv[1:]])))
+            results.record(reports[-1].as_row(commit))
     return 0 if all(report.passed for report in reports) else 1
 
 

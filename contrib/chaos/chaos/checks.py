@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from chaos import feature_checks, jobs, measures
+from chaos import feature_checks, jobs, measures, task_checks, tasks
 from chaos.evidence import CLOCK_GRAIN, Evidence, grouped, is_a, named, supervisor_of, thread_of
 from chaos.plan import LEASE
 from queuety_core import Attempt, JobRecord
@@ -22,20 +22,28 @@ def no_job_is_lost(e: Evidence) -> Iterator[str]:
     for n in e.confirmed:
         if n not in e.job:
             yield f"The push of n={n} was confirmed, but it is not stored."
-        elif not e.runs_of[n] and e.job[n].state != "cancelled":
+        elif not e.runs_of[n] and e.job[n].state != "cancelled" and not _was_given_up(e.job[n]):
             yield f"{named(e.job[n])} never ran."
     for n in e.rolled_back:
         if n in e.job or e.runs_of[n]:
-            yield f"The push of n={n} was rolled back, but it took effect."
+            yield f"The push of n={n} was rolled back or refused, but it took effect."
     for n in {run.n for run in e.runs} - e.job.keys():
         yield f"n={n} ran, but it is not stored."
+
+
+def each_push_is_stored_once(e: Evidence) -> Iterator[str]:
+    for n, count in Counter(job.payload["n"] for job in e.jobs).items():
+        if count > 1:
+            yield f"n={n} is stored {count} times."
+        if e.ids.get(n, e.job[n].id) != e.job[n].id:
+            yield f"The push of {named(e.job[n])} returned the id {e.ids[n]}."
 
 
 def each_job_ends_as_it_should(e: Evidence) -> Iterator[str]:
     for n, job in e.job.items():
         if job.state.ended and job.state not in _endings(job) and not _was_lost_too_often(e, job):
             yield f"{named(job)} ended as {job.state}: {job.error or job.reason}"
-        if job.state == "failed" and n not in e.failed_hooks:
+        if job.state == "failed" and n not in e.failed_hooks and not is_a(job, *tasks.KINDS):
             yield f"{named(job)} failed, but its failed() was never called."
 
 
@@ -43,8 +51,7 @@ def no_rerun_lacks_a_fault(e: Evidence) -> Iterator[str]:
     for n, runs in e.runs_of.items():
         if len(runs) < 2:
             continue
-        # A parent's run that only waits for a child uses no attempt.
-        whole = [run for run in runs if e.cut_at(run) is None and run.how != "waited"]
+        whole = [run for run in runs if e.cut_at(run) is None and not run.is_free]
         whole = [run for run in whole if not e.failed_amid_damage(run)]
         attempts = [run.attempt for run in whole]
         after_success = any(
@@ -66,7 +73,7 @@ def a_thawed_worker_starts_no_rescued_job(e: Evidence) -> Iterator[str]:
     late = grouped(filter(e.began_after_rescue, e.runs), thread_of)
     for runs in late.values():
         # A freeze can fall between a thread's look at the lease and the job's first line.
-        if len(runs) > freezes[runs[0].supervisor]:
+        if len({run.entered for run in runs}) > freezes[runs[0].supervisor]:
             yield f"One thread began {len(runs)} jobs that had been rescued, such as {runs[0]}."
 
 
@@ -126,6 +133,7 @@ def work_resumes_within_two_leases(e: Evidence) -> Iterator[str]:
 
 _CHECKS: tuple[Check, ...] = (
     no_job_is_lost,
+    each_push_is_stored_once,
     each_job_ends_as_it_should,
     no_rerun_lacks_a_fault,
     few_runs_could_be_excused,
@@ -133,6 +141,7 @@ _CHECKS: tuple[Check, ...] = (
     a_lost_claim_changes_nothing,
     no_job_harms_another_or_its_worker,
     *feature_checks.CHECKS,
+    *task_checks.CHECKS,
     nothing_is_stuck,
     no_healthy_worker_stands_still,
 )
@@ -147,7 +156,17 @@ def _endings(job: JobRecord) -> tuple[str, ...]:
         return ("done", "cancelled")
     if is_a(job, jobs.Abandoned):
         return ("cancelled",)
-    return ("failed",) if is_a(job, *jobs.FAIL_FOR_GOOD) else ("done",)
+    is_doomed = is_a(job, *jobs.FAIL_FOR_GOOD) or job.payload.get("fate") == "fails"
+    return ("failed",) if is_doomed or _was_given_up(job) else ("done",)
+
+
+def _was_given_up(job: JobRecord) -> bool:
+    """Whether a task that must not run twice has failed, because it may have started."""
+    return (
+        is_a(job, tasks.ONCE)
+        and job.state == "failed"
+        and job.history[-1].error_class in ("WorkerLostError", "RunnerCrashed")
+    )
 
 
 def _was_lost_too_often(e: Evidence, job: JobRecord) -> bool:
@@ -162,12 +181,9 @@ def _is_deserved(e: Evidence, job: JobRecord, attempt: Attempt) -> bool:
     """Whether the job failed by itself, or we killed its runner, which looks like its crash."""
     if is_a(job, jobs.Hang) and attempt.error_class == "JobTimeout":
         return True
+    if is_a(job, tasks.ONCE) and attempt.error_class == "WorkerLostError":
+        return any(map(e.was_cut_short, job.history))
     runs = e.runs_of[job.payload["n"]]
     if any(run.attempt == attempt.number and run.how in ("raised", "crashed") for run in runs):
         return True
-    return attempt.error_class == "RunnerCrashed" and any(
-        fault.runner
-        and fault.supervisor == supervisor_of(attempt.worker)
-        and attempt.started_at.timestamp() - 1 <= fault.began <= attempt.finished_at.timestamp() + 1
-        for fault in e.faults
-    )
+    return e.killed_its_runner(attempt)

@@ -1,21 +1,25 @@
 """All that a trial leaves to be judged, and which runs a fault can explain."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from chaos import chunks, tasks
 from chaos.jobs import Vandal, WorkerKiller
 from chaos.journal import Run, Settled
 from chaos.plan import LEASE, FaultKind, Plan
 from chaos.progress import Life, Span
-from queuety_core import JobRecord, LimitInfo
+from queuety_core import Attempt, JobRecord, LimitInfo
 from queuety_events import Event
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
+Kind: TypeAlias = type | str
+"""A job's class, or its name."""
 
 CLOCK_GRAIN = 0.005
 
@@ -45,6 +49,7 @@ class Evidence:
     """Whether all the plan's pushes and faults were made."""
     confirmed: Sequence[int]
     rolled_back: Sequence[int]
+    ids: Mapping[int, int]
     newest: Mapping[int, int]
     runs: Sequence[Run]
     """In the order they started."""
@@ -59,6 +64,9 @@ class Evidence:
     backlog: Sequence[Span]
     """The times in which the queue that all workers serve, and no cap holds, had a ready job."""
     jobs: Sequence[JobRecord]
+    errands: Sequence[JobRecord]
+    """The jobs that Queuety pushes to do Celery's work between tasks. They record no runs."""
+    answers: Mapping[int, tasks.Answer]
     events: Mapping[int, Sequence[Event]]
     limits: Sequence[LimitInfo]
 
@@ -75,10 +83,16 @@ class Evidence:
         members = (job for job in self.jobs if job.payload["family"])
         return grouped(members, lambda job: job.payload["family"])
 
-    def jobs_of_kind(self, kind: type) -> list[JobRecord]:
-        return self._by_name[_name_of(kind)]
+    @cached_property
+    def seen_by(self) -> defaultdict[int, list[Any]]:
+        """What the runs of each job were given."""
+        sights = grouped(self.sights, lambda sight: sight[0])
+        return defaultdict(list, {n: [value for _, value in own] for n, own in sights.items()})
 
-    def runs_of_kind(self, kind: type) -> list[Run]:
+    def jobs_of_kind(self, *kinds: Kind) -> list[JobRecord]:
+        return [job for kind in kinds for job in self._by_name[_name_of(kind)]]
+
+    def runs_of_kind(self, kind: Kind) -> list[Run]:
         runs = (run for job in self.jobs_of_kind(kind) for run in self.runs_of[job.payload["n"]])
         return sorted(runs, key=lambda run: run.started)
 
@@ -101,8 +115,8 @@ class Evidence:
         for runs in grouped(self.runs, thread_of).values():
             # A runner reports each outcome before its thread takes the next job.
             death = self._deaths.get(runs[0].process, math.inf)
-            if self.settled_at.get(runs[-1], math.inf) > death:
-                found[runs[-1]] = death
+            _, last_call = next(itertools.groupby(reversed(runs), lambda run: run.entered))
+            found |= {run: death for run in last_call if self.settled_at.get(run, math.inf) > death}
             for loss in self._losses[runs[0].supervisor]:
                 for run in self._unsettled(runs, loss):
                     found[run] = min(loss.began, found.get(run, math.inf))
@@ -117,6 +131,28 @@ class Evidence:
         """Return when a fault may have taken this run's outcome from it, or None if none did."""
         return None if run in self.settled_at else self.exposed.get(run)
 
+    def killed_its_runner(self, attempt: Attempt) -> bool:
+        """Whether the attempt is put down to a crash, which was our kill."""
+        began, ended = attempt.started_at.timestamp(), attempt.finished_at.timestamp()
+        return attempt.error_class == "RunnerCrashed" and any(
+            fault.runner
+            and fault.supervisor == supervisor_of(attempt.worker)
+            and began - 1 <= fault.began <= ended + 1
+            for fault in self.faults
+        )
+
+    def was_cut_short(self, attempt: Attempt) -> bool:
+        """Whether it has no outcome, and its worker was lost or had a dead or damaged runner."""
+        pid = supervisor_of(attempt.worker)
+        struck = [*self._deaths.items(), *self._damaged_at.items()]
+        troubles = [(at, at) for (supervisor, _), at in struck if supervisor == pid]
+        troubles += [(fault.began, fault.ended) for fault in self._losses[pid]]
+        return attempt.outcome not in ("done", "error", "failed") and any(
+            began - 1 <= attempt.finished_at.timestamp()
+            and attempt.started_at.timestamp() <= ended + LEASE
+            for began, ended in troubles
+        )
+
     def failed_amid_damage(self, run: Run) -> bool:
         """Whether the run failed after a job had damaged its process, so that it does not count."""
         return (
@@ -128,7 +164,7 @@ class Evidence:
     def began_after_rescue(self, run: Run) -> bool:
         """Whether a worker took the job up under a claim that had been taken from it."""
         job = self.job.get(run.n)
-        if job is None or len(job.history) < 2 or run.how == "waited":
+        if job is None or len(job.history) < 2 or run.is_free:
             return False
         # Every claim that ran leaves an entry. Without one, the run was under an older claim.
         own = [entry for entry in job.history if supervisor_of(entry.worker) == run.supervisor]
@@ -168,8 +204,19 @@ class Evidence:
         return {run.process: run.started for run in reversed(self.runs_of_kind(Vandal))}
 
 
-def is_a(job: JobRecord, *kinds: type) -> bool:
+def is_a(job: JobRecord, *kinds: Kind) -> bool:
     return job.name in map(_name_of, kinds)
+
+
+def is_errand(job: JobRecord) -> bool:
+    return job.name.startswith("queuety:celery-")
+
+
+def with_plain_payload(job: JobRecord) -> JobRecord:
+    """Put the fields of a chunk's item or a task's message where other jobs have theirs."""
+    if is_a(job, chunks.MEMBER):
+        return replace(job, payload=job.payload["items"][0])
+    return replace(job, payload=job.payload["kwargs"]) if is_a(job, *tasks.KINDS) else job
 
 
 def named(job: JobRecord) -> str:
@@ -191,5 +238,5 @@ def grouped(items: Iterable[V], key: Callable[[V], K]) -> defaultdict[K, list[V]
     return groups
 
 
-def _name_of(kind: type) -> str:
-    return f"{kind.__module__}.{kind.__name__}"
+def _name_of(kind: Kind) -> str:
+    return kind if isinstance(kind, str) else f"{kind.__module__}.{kind.__name__}"

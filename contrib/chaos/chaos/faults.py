@@ -37,16 +37,8 @@ class Option(NamedTuple):
 
 
 class Faults:
-    def __init__(
-        self,
-        site: Site,
-        fleet: Fleet,
-        app: Queuety,
-        producer: Producer,
-        is_idle: Callable[[], bool],
-    ) -> None:
-        self._site, self._fleet, self._app = site, fleet, app
-        self._producer, self._is_idle = producer, is_idle
+    def __init__(self, site: Site, fleet: Fleet, app: Queuety, producer: Producer) -> None:
+        self._site, self._fleet, self._app, self._producer = site, fleet, app, producer
 
     def options(self, kind: FaultKind, pick: int) -> list[Option]:
         site, producer = self._site, self._producer
@@ -103,10 +95,7 @@ class Faults:
                 yield Option(_during(site.relays[place].exhausted), place, pid)
 
     def _victims(self) -> list[tuple[Worker, psutil.Process]]:
-        """To break a runner that is still starting proves little, unless no job will ever come."""
-        every = [(worker, runner) for worker in self._fleet.workers for runner in worker.runners()]
-        used = [(worker, runner) for worker, runner in every if worker.has_used(runner)]
-        return every if len(used) < len(every) and self._is_idle() else used
+        return [(worker, runner) for worker in self._fleet.workers for runner in worker.runners()]
 
     def _restart(self, pick: int, timing: Timing) -> None:
         assert self._site.server
@@ -152,12 +141,12 @@ def _kill_supervisor(worker: Worker, _: Timing) -> None:
 
 
 @contextlib.contextmanager
-def _frozen(worker: Worker, with_runners: bool) -> Iterator[None]:
+def _frozen(worker: Worker, with_descendants: bool) -> Iterator[None]:
     worker.process.send_signal(signal.SIGSTOP)
-    runners = worker.runners() if with_runners else []
-    _send(signal.SIGSTOP, runners)
+    descendants = worker.descendants() if with_descendants else []
+    _send(signal.SIGSTOP, descendants)
     yield
-    _send(signal.SIGCONT, runners)
+    _send(signal.SIGCONT, descendants)
     worker.process.send_signal(signal.SIGCONT)
 
 

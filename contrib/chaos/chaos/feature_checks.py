@@ -1,10 +1,10 @@
-"""The promises of locks, limits, batches, groups, caps, debounce, expiry, children and events."""
+"""The promises of Queuety's own features, from locks to chunks."""
 
 import itertools
 import statistics
 from collections.abc import Iterator
 
-from chaos import measures
+from chaos import chunks, measures
 from chaos.evidence import CLOCK_GRAIN, Evidence, grouped, is_a, named
 from chaos.jobs import (
     CHILDREN,
@@ -17,6 +17,7 @@ from chaos.jobs import (
     Locked,
     Parent,
     Plain,
+    Sequenced,
 )
 from chaos.plan import BURST, GROUP_CAP, LOCKS, QUEUE_CAP, RATE_WINDOW
 
@@ -52,9 +53,8 @@ def each_batch_ends_once(e: Evidence) -> Iterator[str]:
 
 
 def groups_take_turns(e: Evidence) -> Iterator[str]:
-    seen = grouped(e.sights, lambda sight: sight[0])
     for job in e.jobs_of_kind(Capped):
-        groups = {job.group, *(group for _, group in seen[job.payload["n"]])}
+        groups = {job.group, *e.seen_by[job.payload["n"]]}
         if groups != {job.payload["tenant"]}:
             yield f"{named(job)} was in the groups {groups}."
     # A fault can hold up any one job, so this goes by the median.
@@ -104,7 +104,6 @@ def jobs_expire_on_time(e: Evidence) -> Iterator[str]:
 
 
 def each_child_runs_once_for_its_parent(e: Evidence) -> Iterator[str]:
-    seen = grouped(e.sights, lambda sight: sight[0])
     for parent in (job for job in e.jobs_of_kind(Parent) if job.state == "done"):
         n = parent.payload["n"]
         _, *children = sorted(e.families[n], key=lambda job: job.payload["n"])
@@ -112,8 +111,8 @@ def each_child_runs_once_for_its_parent(e: Evidence) -> Iterator[str]:
         if numbers != [n + 1 + place for place in range(CHILDREN)]:
             yield f"{named(parent)} pushed the children {numbers}."
         results = [job.result for job in children if job.state == "done"]
-        if not seen[n] or any(given != results for _, given in seen[n]):
-            yield f"{named(parent)} was given {seen[n]}, but its children returned {results}."
+        if not (seen := e.seen_by[n]) or any(given != results for given in seen):
+            yield f"{named(parent)} was given {seen}, but its children returned {results}."
 
 
 def events_are_whole_and_in_order(e: Evidence) -> Iterator[str]:
@@ -130,6 +129,36 @@ def events_are_whole_and_in_order(e: Evidence) -> Iterator[str]:
             yield f"{named(job)} is done, but its events do not end with those of its last run."
 
 
+def sequences_keep_their_order(e: Evidence) -> Iterator[str]:
+    for key, peak in measures.peaks(e, Sequenced, "key").items():
+        if peak > 1:
+            yield f'{peak} jobs of "{key}" ran at once.'
+    for job in e.jobs_of_kind(Sequenced):
+        earlier = e.job.get(job.payload["after"])
+        if earlier and measures.overtook(e, job, earlier):
+            yield f"{named(job)} started before {named(earlier)} had ended."
+
+
+def each_member_gets_its_own_result(e: Evidence) -> Iterator[str]:
+    for job in e.jobs_of_kind(chunks.MEMBER):
+        n = job.payload["n"]
+        if job.state == "done" and job.result not in [run.mark for run in e.runs_of[n]]:
+            yield f"{named(job)} has the result {job.result}, which no call returned for it."
+        for message in (attempt.message or "" for attempt in job.history):
+            if message.startswith("Item") and message != chunks.complaint(n):
+                yield f"{named(job)} has another's error: {message}"
+    if measures.largest_call(e) < 2:
+        yield "No call had more than one member, so nothing is proved."
+
+
+def a_bad_member_costs_no_other_an_attempt(e: Evidence) -> Iterator[str]:
+    for job in e.jobs_of_kind(chunks.MEMBER):
+        failures = [each for each in job.history if each.outcome in ("error", "failed")]
+        charged = [each for each in failures if not e.killed_its_runner(each)]
+        if len(charged) > (job.payload["fate"] != "succeeds"):
+            yield f"{named(job)}, which {job.payload['fate']}, was charged for {charged}."
+
+
 CHECKS = (
     no_lock_is_exceeded,
     no_rate_is_exceeded,
@@ -141,4 +170,7 @@ CHECKS = (
     jobs_expire_on_time,
     each_child_runs_once_for_its_parent,
     events_are_whole_and_in_order,
+    sequences_keep_their_order,
+    each_member_gets_its_own_result,
+    a_bad_member_costs_no_other_an_attempt,
 )

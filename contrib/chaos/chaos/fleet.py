@@ -10,9 +10,9 @@ from pathlib import Path
 
 import psutil
 
-from chaos import effects, journal
+from chaos import effects, journal, tasks
 from chaos.jobs import CAPPED_QUEUE
-from chaos.plan import GROUP_CAP, LEASE, QUEUE_CAP, WORKERS
+from chaos.plan import GROUP_CAP, LEASE, QUEUE_CAP, WITH_CELERY, WORKERS
 from chaos.producer import probe_queue
 from chaos.progress import Life
 from chaos.sites import Site
@@ -45,14 +45,20 @@ class Worker:
                 start_new_session=True,
             )
 
-    def runners(self) -> list[psutil.Process]:
+    def descendants(self) -> list[psutil.Process]:
+        """With Celery, there are also the companion, its template, and a parent for each runner."""
         with contextlib.suppress(psutil.NoSuchProcess):
             if self.process.poll() is None:
-                return sorted(psutil.Process(self.process.pid).children(), key=lambda p: p.pid)
+                return psutil.Process(self.process.pid).children(recursive=True)
         return []
 
-    def has_used(self, runner: psutil.Process) -> bool:
-        return (self._journal / f"runs-{self.process.pid}-{runner.pid}").exists()
+    def runners(self) -> list[psutil.Process]:
+        """Return those that have begun a job. To break one that is still starting proves little."""
+        return [
+            process
+            for process in sorted(self.descendants(), key=lambda process: process.pid)
+            if (self._journal / f"runs-{self.process.pid}-{process.pid}").exists()
+        ]
 
     def kill(self) -> None:
         """Kill the supervisor alone. Its runners must follow by themselves."""
@@ -63,12 +69,16 @@ class Worker:
     def _config(self, site: Site) -> str:
         processes, threads = WORKERS[self.place]
         queues = ["default", probe_queue(self.place), CAPPED_QUEUE]
+        celery = ""
+        if self.place in WITH_CELERY:
+            queues.append(tasks.QUEUE)
+            celery = '[celery]\napp = "chaos.tasks:celery"\n'
         caps = f"{{concurrency = {QUEUE_CAP}, group_concurrency = {GROUP_CAP}}}"
         return (
             f"url = {json.dumps(site.url_for(self.place))}\nqueue.{CAPPED_QUEUE} = {caps}\n"
-            'imports = ["chaos.jobs"]\nload_plugins = ["chaos.observer"]\n'
+            'imports = ["chaos.jobs", "chaos.chunks"]\nload_plugins = ["chaos.observer"]\n'
             f"[worker]\nlease = {LEASE}\nqueues = {queues}\n"
-            f"processes = {processes}\nthreads = {threads}\n"
+            f"processes = {processes}\nthreads = {threads}\n{celery}"
         )
 
 
@@ -92,11 +102,11 @@ class Fleet:
 
     def close(self) -> None:
         for worker in self.workers:
-            runners = worker.runners()
+            descendants = worker.descendants()
             worker.kill()
-            for runner in runners:
+            for process in descendants:
                 with contextlib.suppress(psutil.NoSuchProcess):
-                    runner.kill()
+                    process.kill()
 
     def _start(self, place: int) -> Worker:
         worker = Worker(self._folder, self._site, place)

@@ -9,9 +9,11 @@ import sys
 import time
 from typing import Any
 
+import psutil
+
 from chaos import journal
-from chaos.plan import LOCKS, RATE_WINDOW
-from queuety_core import Dispatchable, JobFailed, Middleware, current
+from chaos.plan import LOCKS, RATE_WINDOW, Fate
+from queuety_core import Dispatchable, Fail, JobFailed, Middleware, current
 from queuety_durable import ChildFailed, child
 from queuety_events import emit
 from queuety_flows import Batch
@@ -96,7 +98,7 @@ class Vandal(Plain):
 
 class WorkerKiller(Plain):
     def work(self, run: journal.Run) -> None:
-        if os.getppid() == run.supervisor:
+        if psutil.pid_exists(run.supervisor):
             journal.record_end(run, "crashed")
             os.kill(run.supervisor, signal.SIGKILL)
         time.sleep(3600)  # A runner dies with its supervisor.
@@ -199,6 +201,24 @@ class Emitting(Plain):
             emit([*run.mark, place])
             if place == EVENTS // 2 and self.n % 3 == 0:
                 current().flush()
+
+
+class Crowded(Plain):
+    """Is pushed by itself, while other threads push others through the same app."""
+
+
+class Sequenced(Plain, sequence_by="key"):
+    key: str
+    after: int | None
+    """A job of its key whose push was confirmed before its own began, or was the same push."""
+    fate: Fate
+
+    def work(self, run: journal.Run) -> None:
+        time.sleep(0.005)
+        if self.fate == "fails":
+            raise Fail("Never.")
+        if self.fate == "errs" and run.attempt == 1:
+            raise ValueError("Not yet.")
 
 
 class Probe(Plain):

@@ -10,14 +10,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from queuety_core import RunReport, Wait, current
+from queuety_core import Claim, RunReport, Wait, current
 
-SUPERVISOR = os.getppid()
 FOLDER_VARIABLE = "CHAOS_JOURNAL"
+SUPERVISOR_VARIABLE = "CHAOS_SUPERVISOR"
 
 
 class Run(NamedTuple):
-    """One entry into a job's `handle`."""
+    """One entry into a job's `handle`. The members of a chunk's call have one each."""
 
     n: int
     id: int
@@ -30,7 +30,12 @@ class Run(NamedTuple):
     started: float
     ended: float | None = None
     how: str | None = None
-    """`returned`, `raised`, `waited`, `harmed` or `crashed`; None if its process died first."""
+    """`returned`, `raised`, `waited`, `spoiled`, `harmed` or `crashed`; None if it was killed."""
+
+    @property
+    def is_free(self) -> bool:
+        """Whether it is no attempt: a parent waited, or a call that it shared was spoiled."""
+        return self.how in ("waited", "spoiled")
 
     @property
     def process(self) -> tuple[int, int]:
@@ -81,10 +86,15 @@ def taken_up() -> tuple[int, float]:
     return threading.get_ident(), time.time()
 
 
+def record_start(n: int, taken: tuple[int, float], claim: Claim) -> Run:
+    run = Run(n, claim.id, claim.attempts + 1, _supervisor(), os.getpid(), *taken, time.time())
+    _append("runs", run)
+    return run
+
+
 @contextlib.contextmanager
 def recorded(n: int, taken: tuple[int, float]) -> Iterator[Run]:
-    run = Run(n, current().id, current().attempt, SUPERVISOR, os.getpid(), *taken, time.time())
-    _append("runs", run)
+    run = record_start(n, taken, current().claim)
     try:
         yield run
     except BaseException as error:
@@ -137,9 +147,14 @@ def _append(name: str, value: Any) -> None:
 
 
 @functools.cache
+def _supervisor() -> int:
+    return int(os.environ[SUPERVISOR_VARIABLE])
+
+
+@functools.cache
 def _file(name: str) -> int:
     # A file per process, so that a line cut short by a kill can only be a file's last.
-    path = Path(os.environ[FOLDER_VARIABLE], f"{name}-{SUPERVISOR}-{os.getpid()}")
+    path = Path(os.environ[FOLDER_VARIABLE], f"{name}-{_supervisor()}-{os.getpid()}")
     return os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
 

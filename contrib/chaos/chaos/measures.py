@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from chaos import jobs, progress
-from chaos.evidence import CLOCK_GRAIN, Evidence, Fault, grouped, is_a
+from chaos import chunks, jobs, progress
+from chaos.evidence import CLOCK_GRAIN, Evidence, Fault, grouped, is_a, thread_of
 from chaos.journal import Run
 from chaos.plan import LEASE, RATE_WINDOW
 from queuety_core import JobRecord
@@ -43,16 +43,24 @@ def peaks(e: Evidence, kind: type, field: str | None = None) -> Counter[object]:
     most, running, steps = Counter[object](), Counter[object](), []
     for run in e.runs_of_kind(kind):
         job = e.job[run.n]
-        # A run that went on to give the result kept its claim, whatever hit its worker.
-        cut = None if run.mark == job.result else e.cut_at(run)
-        end = min(filter(None, [run.ended, cut]), default=math.inf)
-        if end > run.started:
+        if (end := _counts_until(e, run)) > run.started:
             key = job.payload[field] if field else job.queue
             steps += [(run.started, 1, key), (end, -1, key)]
     for _, step, key in sorted(steps):
         running[key] += step
         most[key] = max(most[key], running[key])
     return most
+
+
+def overtook(e: Evidence, job: JobRecord, earlier: JobRecord) -> bool:
+    """Whether the job began while a run of the earlier one was under way, or still to come."""
+    began = min((run.started for run in e.runs_of[job.payload["n"]]), default=math.inf)
+    return any(_counts_until(e, run) > began for run in e.runs_of[earlier.payload["n"]])
+
+
+def largest_call(e: Evidence) -> int:
+    calls = Counter((thread_of(run), run.entered) for run in e.runs_of_kind(chunks.MEMBER))
+    return max(calls.values(), default=0)
 
 
 def rate_peak(e: Evidence) -> int:
@@ -110,6 +118,12 @@ def standstills(e: Evidence) -> Iterator[Standstill]:
         )
         for start, end in progress.standstills(life, work, excused, backlog):
             yield Standstill(end - start, pid, start)
+
+
+def _counts_until(e: Evidence, run: Run) -> float:
+    # A run that went on to give the result kept its claim, whatever hit its worker.
+    cut = None if run.mark == e.job[run.n].result else e.cut_at(run)
+    return min(filter(None, [run.ended, cut]), default=math.inf)
 
 
 def _wait_of(e: Evidence, job: JobRecord) -> progress.Span:

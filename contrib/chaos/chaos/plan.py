@@ -1,6 +1,7 @@
 """What a trial will do, as decided by its seed."""
 
 import random
+import shlex
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, TypeVar
 
@@ -25,6 +26,8 @@ FaultKind: TypeAlias = Literal[
     "partition standby",
     "fail over",
 ]
+Fate: TypeAlias = Literal["succeeds", "errs", "fails", "raises", "crashes"]
+"""A job that `fails` does so for good. The other bad ones are bad at their first attempt."""
 
 LEASE = 3.0
 RATE_WINDOW = 1.0
@@ -34,6 +37,12 @@ QUEUE_CAP, GROUP_CAP = 3, 2
 MOST_COST = 5
 WORKERS = ((2, 1), (1, 1), (1, 4), (1, 4))
 """Each worker's processes and threads."""
+WITH_CELERY = (1, 2)
+"""The places of the workers that also run Celery's tasks."""
+SEQUENCES = 6
+CHUNK = 8
+CANVAS = 4
+"""How many steps a chain has, and how many members a chord."""
 
 BURST = 25
 """Jobs are pushed in bursts of one kind, so that they compete for locks and limits."""
@@ -52,11 +61,16 @@ _BURSTS = {
     "expiring": 1,
     "parents": 1,
     "emitting": 1,
+    "sequenced": 1,
+    "chunked": 1,
+    "tasks": 1,
+    "canvas": 1,
+    "crowded": 3,
 }
 """How many bursts of each kind are in a round. The rest are plain."""
 _LEAST_BURSTS_PER_ROUND = 40
 _ROUND_SECONDS = 3.0
-_BURSTS_PER_HOSTILE_PAIR = 400
+_BURSTS_PER_HOSTILE_ONE = 400
 _MOST_BACKLOG = 5_000
 
 _FAULTS: dict[FaultKind, int] = {
@@ -116,6 +130,13 @@ class Plan:
         return f"{self.database} on many hosts" if self.on_hosts else self.database
 
     @property
+    def command(self) -> str:
+        """What repeats this trial by itself."""
+        words = ["run.py", *(["--hosts"] if self.on_hosts else ["--database", self.database])]
+        words += ["--jobs", str(self.jobs), "--faults", str(self.faults), "--seed", str(self.seed)]
+        return shlex.join([*words, "--without", *self.without] if self.without else words)
+
+    @property
     def has_server(self) -> bool:
         return self.database != "sqlite"
 
@@ -155,8 +176,8 @@ class Plan:
         chance, count = random.Random(f"{self.seed} bursts"), -(-self.jobs // BURST)
         kinds = _deal(self._round, count, chance)
         bursts = [(place * self.seconds / count, kind) for place, kind in enumerate(kinds)]
-        for start in range(0, count, _BURSTS_PER_HOSTILE_PAIR):
-            half = min(count - start, _BURSTS_PER_HOSTILE_PAIR) // 2
+        for start in range(0, count, _BURSTS_PER_HOSTILE_ONE):
+            half = min(count - start, _BURSTS_PER_HOSTILE_ONE) // 2
             bursts.append((bursts[start + chance.randrange(half + 1)][0], "hostile"))
         return sorted(bursts)
 

@@ -1,19 +1,17 @@
 """Judges the evidence, and words the verdict with the figures behind it."""
 
-import os
-import platform
-import subprocess
 import time
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from chaos import jobs, measures
+from chaos import jobs, measures, results, tasks
 from chaos.checks import checks_for
 from chaos.evidence import Evidence
-from chaos.forgeries import Forger, sample_of
-from chaos.plan import GROUP_CAP, LEASE, LOCKS, QUEUE_CAP, Plan
+from chaos.feature_forgeries import FeatureForger
+from chaos.forgeries import JobForger
+from chaos.forging import sample_of
+from chaos.plan import CHUNK, GROUP_CAP, LEASE, LOCKS, QUEUE_CAP, Plan
+from chaos.task_forgeries import TaskForger
 
 _SHOWN = 5
 
@@ -27,6 +25,7 @@ class Report:
     forgeries: dict[str, bool]
     """Whether each was caught. They are tried only if there is no breach."""
     seconds: float
+    standstill: float
 
     @property
     def passed(self) -> bool:
@@ -42,23 +41,27 @@ class Report:
         lines += [f"MISSED  {what}" for what, caught in self.forgeries.items() if not caught]
         return "\n".join(f"  {line}" for line in [*lines, self._verdict()])
 
-    def as_markdown(self) -> str:
-        plan = self.plan
-        broken = [f"- Broken: {check}." for check, breaches in self.breaches.items() if breaches]
-        return "\n".join(
-            [
-                f"## {plan.title}\n",
-                f"Seed {plan.seed}, {plan.jobs:,} jobs and {plan.faults:,} faults.",
-                f"{self._verdict()}\n",
-                *(f"- {name}: {figure}." for name, figure in self.figures.items()),
-                *broken,
-            ]
+    def as_row(self, commit: str) -> results.Row:
+        plan, caught = self.plan, sum(self.forgeries.values())
+        return results.Row(
+            kind=plan.title,
+            command=f"`{plan.command}`",
+            size=f"{plan.jobs:,} jobs, {plan.faults:,} faults",
+            commit=commit,
+            machine=results.machine(),
+            time=f"{self.seconds:,.0f} s",
+            checks=f"{self._held} of {len(self.breaches)}",
+            forgeries=f"{caught} of {len(self.forgeries)}" if self.forgeries else "not tried",
+            standstill=f"{self.standstill:.1f} s",
         )
 
+    @property
+    def _held(self) -> int:
+        return sum(not breaches for breaches in self.breaches.values())
+
     def _verdict(self) -> str:
-        kept = sum(not breaches for breaches in self.breaches.values())
         verdict = f"{'Passed' if self.passed else 'FAILED'} in {self.seconds:.0f} s: "
-        verdict += f"{kept} of {len(self.breaches)} checks held"
+        verdict += f"{self._held} of {len(self.breaches)} checks held"
         caught, tried = sum(self.forgeries.values()), len(self.forgeries)
         return verdict + (f", and they caught {caught} of {tried} forgeries." if tried else ".")
 
@@ -68,31 +71,22 @@ def judge(e: Evidence, began: float) -> Report:
     if not e.is_complete:
         breaches["the plan was carried out"] = ["The trial did not get through it in time."]
     forgeries = {} if any(breaches.values()) else _try_forgeries(sample_of(e))
-    return Report(e.plan, _figures(e), breaches, forgeries, time.monotonic() - began)
-
-
-def record(reports: Sequence[Report], command: str) -> str:
-    """Return a Markdown page that is worth keeping."""
-    git = ["git", "describe", "--always", "--dirty"]
-    commit = subprocess.run(git, cwd=Path(__file__).parent, capture_output=True, text=True).stdout
-    heading = (
-        f"# Record of a chaos run\n\n`{command}` on {time.strftime('%Y-%m-%d')}, at commit "
-        f"{commit.strip() or 'unknown'}, with Python {platform.python_version()} on "
-        f"{platform.system()} and {os.cpu_count()} cores."
-    )
-    return "\n\n".join([heading, *(report.as_markdown() for report in reports)]) + "\n"
+    still = max((each.seconds for each in measures.standstills(e)), default=0)
+    return Report(e.plan, _figures(e, still), breaches, forgeries, time.monotonic() - began, still)
 
 
 def _try_forgeries(honest: Evidence) -> dict[str, bool]:
     """A forgery counts as caught only if its check has an objection that it had not before."""
     before = {check: set(check(honest)) for check in checks_for(honest)}
     return {
-        what: bool({*check(forged)} - before[check]) for what, check, forged in Forger(honest).all()
+        what: bool({*check(forged)} - before[check])
+        for forger in (JobForger(honest), FeatureForger(honest), TaskForger(honest))
+        for what, check, forged in forger.all()
     }
 
 
-def _figures(e: Evidence) -> dict[str, str]:
-    whole = [run for run in e.runs if run.how != "waited"]
+def _figures(e: Evidence, still: float) -> dict[str, str]:
+    whole = [run for run in e.runs if not run.is_free]
     reruns = len(whole) - len({(run.n, run.attempt) for run in whole})
     excused = sum(e.cut_at(run) is not None for run in e.exposed)
     faults = Counter[str](fault.kind for fault in e.faults)
@@ -102,7 +96,8 @@ def _figures(e: Evidence) -> dict[str, str]:
     amid_faults = sum(run.started < calm_from for run in e.runs)
     locks = measures.peaks(e, jobs.Locked, "key")
     queue, group = (measures.peaks(e, jobs.Capped, field) for field in (None, "tenant"))
-    still = max((each.seconds for each in measures.standstills(e)), default=0)
+    sent = e.jobs_of_kind(*tasks.KINDS)
+    given_up = [job for job in sent if job.state == "failed" and job.payload["fate"] != "fails"]
     figures = {
         "Jobs": f"{len(e.jobs):,} ({_tally(Counter(job.state.value for job in e.jobs))})",
         "Faults": f"{faults.total():,} ({_tally(faults)})",
@@ -112,6 +107,10 @@ def _figures(e: Evidence) -> dict[str, str]:
             f"{harmed} runs harmed by other jobs, {e.replies_lost} replies lost"
         ),
         "Runs": f"{len(e.runs):,}, of which {reruns:,} repeated an attempt",
+        "Tasks": (
+            f"{len(sent):,}, of which {len(given_up):,} failed with their worker or runner, "
+            f"{sum(not e.runs_of[job.payload['n']] for job in given_up):,} of them with no run"
+        ),
         "Exposed": (
             f"{len(e.exposed):,} runs ({len(e.exposed) / max(len(e.runs), 1):.1%}), "
             f"of which {excused:,} were excused"
@@ -122,7 +121,8 @@ def _figures(e: Evidence) -> dict[str, str]:
             f"rate {measures.rate_peak(e)} of {e.plan.rate}; "
             f"costs {measures.cost_peak(e)} of {e.plan.budget}; "
             f"queue cap {max(queue.values(), default=0)} of {QUEUE_CAP}; "
-            f"group cap {max(group.values(), default=0)} of {GROUP_CAP}"
+            f"group cap {max(group.values(), default=0)} of {GROUP_CAP}; "
+            f"chunk {measures.largest_call(e)} of {CHUNK}"
         ),
     }
     if slowest := _slowest_resumptions(e):

@@ -13,8 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from chaos import effects, journal, progress, sites
-from chaos.evidence import Evidence, Fault, is_a
+from chaos import effects, journal, progress, sites, tasks
+from chaos.evidence import Evidence, Fault, is_a, is_errand, with_plain_payload
 from chaos.faults import Faults
 from chaos.fleet import Fleet
 from chaos.jobs import Emitting
@@ -25,7 +25,6 @@ from chaos.saboteur import Saboteur
 from queuety_core import LIVE, DatabaseUnavailable, JobRecord, Query, Queuety
 from queuety_events import events_of
 
-_PRODUCERS = 2
 _UNENDED = Query(statuses=LIVE, limit=1)
 _READY_FOR_ALL = Query(statuses=["ready"], queue="default", limit=1)
 
@@ -49,7 +48,7 @@ def run_trial(plan: Plan, *, keep: bool) -> Report:
         passed = report.passed
         if keep or not passed:
             _write(folder / "faults", evidence.faults)
-            _write(folder / "jobs", evidence.jobs)
+            _write(folder / "jobs", [*evidence.jobs, *evidence.errands])
     finally:
         gc.enable()
         if passed and not keep:
@@ -69,12 +68,15 @@ def _gather(plan: Plan, folder: Path, site: sites.Site) -> Evidence:
             course = _push_and_break(plan, site, fleet, app, journal.RunCounter(folder))
             _drain(fleet, app, plan.patience)
         gc.disable()  # Millions of records follow, and none is garbage.
-        jobs = _all_jobs(app)
+        stored = _all_jobs(app)
+        jobs = [with_plain_payload(job) for job in stored if not is_errand(job)]
+        sent = [job.payload for job in jobs if is_a(job, *tasks.KINDS)]
         return Evidence(
             plan,
             is_complete=course.is_complete,
             confirmed=course.pushes.confirmed,
             rolled_back=course.pushes.rolled_back,
+            ids=course.pushes.ids,
             newest=course.pushes.newest,
             runs=journal.read_runs(folder),
             reports=journal.read_settled(folder),
@@ -87,6 +89,8 @@ def _gather(plan: Plan, folder: Path, site: sites.Site) -> Evidence:
             lives=fleet.lives,
             backlog=progress.backlogs(looks),
             jobs=jobs,
+            errands=[job for job in stored if is_errand(job)],
+            answers=tasks.answers({n for task in sent for n in (task["n"], task["family"]) if n}),
             events={job.id: events_of(app, job.id) for job in jobs if is_a(job, Emitting)},
             limits=app.limits(),
         )
@@ -95,16 +99,18 @@ def _gather(plan: Plan, folder: Path, site: sites.Site) -> Evidence:
 def _push_and_break(
     plan: Plan, site: sites.Site, fleet: Fleet, app: Queuety, counter: journal.RunCounter
 ) -> Course:
-    stop, pushes, bursts = threading.Event(), Pushes(), plan.bursts()
+    stop, pushes = threading.Event(), Pushes()
+    # The first producer has a relay, so the crowds' shared commits meet its faults.
+    shares: tuple[list[tuple[float, str]], ...] = ([], [])
+    for place, (due, kind) in enumerate(plan.bursts()):
+        shares[0 if kind == "crowded" else place % len(shares)].append((due, kind))
 
     def producer(app: Queuety) -> Producer:
         return Producer(plan, app, site.own_url, pushes, stop)
 
     with ThreadPoolExecutor(max_workers=32) as threads:
-        # Asking may take as long as an outage, and the workers must be tended meanwhile.
-        idle = threading.Event()
-        helpers = [threads.submit(_watch, app, idle, stop), threads.submit(_count, counter, stop)]
-        faults = Faults(site, fleet, app, producer(app), idle.is_set)
+        helpers = [threads.submit(_count, counter, stop)]
+        faults = Faults(site, fleet, app, producer(app))
         saboteur = Saboteur(
             plan.planned_faults(),
             faults,
@@ -116,10 +122,10 @@ def _push_and_break(
         streams = [
             threads.submit(
                 producer(_app(site.url_for(sites.PRODUCER + place))).follow,
-                bursts[place::_PRODUCERS],
+                bursts,
                 saboteur.elapsed,
             )
-            for place in range(_PRODUCERS)
+            for place, bursts in enumerate(shares)
         ]
 
         def is_over() -> bool:
@@ -177,14 +183,6 @@ def _count(counter: journal.RunCounter, stop: threading.Event) -> None:
         counter.update()
 
 
-def _watch(app: Queuety, idle: threading.Event, stop: threading.Event) -> None:
-    while not stop.wait(0.5):
-        if _is_idle(app, Query(statuses=["ready"], limit=1)):
-            idle.set()
-        else:
-            idle.clear()
-
-
 @contextlib.contextmanager
 def _looking(app: Queuety) -> Iterator[list[tuple[float, bool]]]:
     """Keep noting the time, and whether a job is ready that any worker could take."""
@@ -205,9 +203,9 @@ def _looking(app: Queuety) -> Iterator[list[tuple[float, bool]]]:
         looker.result()
 
 
-def _is_idle(app: Queuety, live: Query = _UNENDED) -> bool:
+def _is_idle(app: Queuety) -> bool:
     with contextlib.suppress(DatabaseUnavailable):
-        return not app.driver.select(live, bodies=False)
+        return not app.driver.select(_UNENDED, bodies=False)
     return False
 
 
