@@ -153,6 +153,25 @@ def based(self, number):
     return number if self.request.id else None
 
 
+class Following(Task):
+    def __call__(self, number):
+        doubled = self.run(number)
+        return add.delay(doubled, 1).get(60, disable_sync_subtasks=False)
+
+    def on_success(self, value, task_id, args, kwargs):
+        note("followed", value=add.delay(value, 1).get(60, disable_sync_subtasks=False))
+
+
+@app.task(name="followed", base=Following)
+def followed(number):
+    return 2 * number
+
+
+@app.task(name="process_limited", rate_limit="1/h")
+def process_limited():
+    note("process_limited")
+
+
 def _note_signal(signal, task_id=None, request=None, **_):
     if str(id := task_id or getattr(request, "id", "")).startswith("watched"):
         note(id, signal=signal.name)

@@ -10,10 +10,11 @@ from typing import Any
 from celery import exceptions, states
 from celery.app.task import Context
 from celery.backends.base import KeyValueStoreBackend
+from celery.result import ResultSet
 from kombu.exceptions import EncodeError
 from kombu.utils.encoding import bytes_to_str
 
-from queuety_celery import chords, sending
+from queuety_celery import chords, in_bulk, sending
 from queuety_celery.keys import key
 from queuety_celery.messages import packed, refuse_too_large, unpacked
 from queuety_celery.writes import Writes, store
@@ -39,7 +40,12 @@ class Backend(KeyValueStoreBackend):  # type: ignore[misc]
     # Cells
 
     def get(self, name: str) -> Any:
-        return self.mget([name])[0]
+        known = in_bulk.read_ahead.get() or {}
+        return known[name] if name in known else self.mget([name])[0]
+
+    def read_results(self, task_ids: Iterable[str]) -> dict[str, Any]:
+        names = [*map(self.get_key_for_task, task_ids)]
+        return dict(zip(names, self.mget(names), strict=True))
 
     def mget(self, names: Sequence[str]) -> list[Any]:
         keys, app = [key("result", name) for name in names], ambient_app()
@@ -123,6 +129,34 @@ class Backend(KeyValueStoreBackend):  # type: ignore[misc]
             result._maybe_set_cache(meta)
         return result.maybe_throw(propagate=propagate, callback=callback)
 
+    def iter_native(
+        self,
+        result: Any,
+        timeout: float | None = None,
+        interval: float | None = _INTERVAL,
+        no_ack: bool = True,
+        on_message: Callable[[Any], object] | None = None,
+        on_interval: Callable[[], object] | None = None,
+    ) -> Iterator[tuple[str, Any]]:
+        """Yield a group's results. If a step before it has failed, none of them will come."""
+        yield from ((it.id, it.results) for it in result.results if isinstance(it, ResultSet))
+        left = dict.fromkeys(it.id for it in result.results if not isinstance(it, ResultSet))
+        steps = [it.id for it in in_bulk.parents_of(result) if not isinstance(it, ResultSet)]
+
+        def tell(meta: Any) -> None:
+            if on_message and meta["task_id"] not in steps:
+                on_message(meta)
+
+        coming = self.get_many([*left, *steps], timeout, interval, no_ack, tell, on_interval)
+        while left:
+            id, meta = next(coming)
+            if id in left:
+                del left[id]
+                yield id, meta
+            elif meta["status"] in states.PROPAGATE_STATES:
+                yield from ((each, meta | {"task_id": each}) for each in left)
+                return
+
     def get_many(
         self,
         task_ids: Iterable[str],
@@ -138,10 +172,11 @@ class Backend(KeyValueStoreBackend):  # type: ignore[misc]
         self._ensure_not_eager()
         last_seen: dict[str, Any] = dict.fromkeys(task_ids)
         interval = interval or _INTERVAL
+        sending.send_held({key("id", id) for id in last_seen})
         began = called_at = time.monotonic()
         while True:
             ids, asked_at = list(last_seen), time.monotonic()
-            values = self.mget([self.get_key_for_task(id) for id in ids])
+            values = self.read_results(ids).values()
             took = time.monotonic() - asked_at
             for id, value in zip(ids, values, strict=True):
                 if value is not None and value != last_seen[id]:
@@ -174,8 +209,7 @@ class Backend(KeyValueStoreBackend):  # type: ignore[misc]
 
     def set_chord_size(self, group_id: str, chord_size: int | None) -> None:
         if sending.is_our_broker(self.app):
-            with sending.writing(ambient_app()) as writes:
-                writes.sizes.append((group_id, chord_size))
+            sending.note_chord_size(ambient_app(), group_id, chord_size)
 
     def add_to_chord(self, chord_id: str, result: Any) -> None:
         self.set_chord_size(chord_id, None)

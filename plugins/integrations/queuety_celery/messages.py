@@ -38,7 +38,11 @@ def job_for(app: Queuety, queue: str, message: dict[str, Any]) -> NewJob:
     unusual = {k: v for k, v in headers.items() if _USUAL_HEADERS.get(k, ...) != v}
     for shown in unusual.keys() & {"argsrepr", "kwargsrepr"}:
         unusual[shown] = unusual[shown] and str(unusual[shown]).encode(errors="replace").decode()
-    envelope = kombu_json.dumps({"headers": unusual, "properties": properties})
+    try:
+        envelope = kombu_json.dumps({"headers": unusual, "properties": properties})
+    except TypeError:  # Celery passes on any option that it does not know, and RabbitMQ drops it.
+        known = {name: value for name, value in properties.items() if _is_json(value)}
+        envelope = kombu_json.dumps({"headers": unusual, "properties": known})
     try:
         from_json(envelope, allow_inf_nan=False)
     except ValueError as error:
@@ -88,6 +92,8 @@ def unpacked(stored: dict[str, Any]) -> Any:
 class Message:
     """What Celery's `Request` needs of a message. `load` decodes the body."""
 
+    _parsed: Any = None
+
     def __init__(self, job: Any, name: str, job_id: int, queue: str) -> None:
         """A job that was pushed by name has only arguments, so the rest is made up."""
         headers, properties = job.headers, job.properties
@@ -103,11 +109,16 @@ class Message:
             self.body = unpacked(stored)
         else:
             self.content_type, self.content_encoding = _JSON, "utf-8"
-            self.body = to_json([job.args, job.kwargs, _NO_CANVAS | job.canvas])
+            self._parsed = [job.args, job.kwargs, _NO_CANVAS | job.canvas]
+            self.body = to_json(self._parsed)
 
     def load(self, accept: set[str]) -> None:
         """Raise `ContentDisallowed`, having read nothing, unless the type is accepted."""
         body = self.body
+        is_kombus = serialization.registry._decoders.get(_JSON) is kombu_json.loads
+        if self._parsed and is_kombus and _JSON in accept and b"__type__" not in body:
+            self.payload = self._parsed  # kombu would only parse it again, and slowly.
+            return
         if method := self.headers.get("compression"):
             body = compression.decompress(body, method)
         self.payload = serialization.loads(body, self.content_type, self.content_encoding, accept)
@@ -124,6 +135,13 @@ def _body_text(message: dict[str, Any]) -> str:
             return text.decode()
     whole = {"type": kind, "encoding": message["content-encoding"], **packed(body)}
     return json.dumps({"body": whole})
+
+
+def _is_json(value: object) -> bool:
+    try:
+        return bool(kombu_json.dumps(value))
+    except TypeError:
+        return False
 
 
 def _exact_float(text: str) -> float:

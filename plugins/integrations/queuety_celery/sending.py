@@ -7,11 +7,24 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from kombu.exceptions import OperationalError
+
 from queuety_celery import writes
 from queuety_celery.writes import Writes
-from queuety_core import AmbientTransaction, NewJob, Queuety, Transaction
+from queuety_core import (
+    AmbientTransaction,
+    CommitUnknown,
+    DatabaseUnavailable,
+    NewJob,
+    Queuety,
+    Transaction,
+    ambient_app,
+)
 
 T = TypeVar("T")
+
+_MOST_TOGETHER, _MOST_BYTES_TOGETHER = 200, 2**22
+"""Workers can start on a large group while the rest of it is made."""
 
 
 class Hold:
@@ -64,8 +77,65 @@ def send(app: Queuety, job: NewJob) -> None:
         app.transact_or_defer(lambda tx: writes.insert_all(tx.insert, [job]))
         _uncommitted().add(job.unique_key)
         ambient.on_commit(lambda *_: _uncommitted().discard(job.unique_key))
+    elif (gathered := _gathered()) is not None:
+        gathered.jobs.append(job)
+        count = len(gathered.jobs)
+        if count >= _MOST_TOGETHER or count * len(job.payload) >= _MOST_BYTES_TOGETHER:
+            _send_all(gathered)
     else:
-        writes.insert_all(functools.partial(app.insert, detached=True), [job])
+        try:
+            _insert(app, [job])
+        except CommitUnknown as error:
+            # Celery would send it again after a connection error, and it might run twice.
+            raise OperationalError(str(error)) from error
+
+
+@contextlib.contextmanager
+def together() -> Iterator[None]:
+    """Let what this thread sends in the block share commits. All is stored when the block ends."""
+    outer = _gathered()
+    _thread.gathered = gathered = Writes() if outer is None else outer
+    try:
+        yield
+    finally:
+        _thread.gathered = outer
+        if outer is None:
+            _send_all(gathered)
+
+
+def note_chord_size(app: Queuety, group_id: str, size: int | None) -> None:
+    """It must be stored before the last member, or with it."""
+    gathered = None if held() else _gathered()
+    with contextlib.nullcontext(gathered) if gathered else writing(app) as waiting:
+        waiting.sizes.append((group_id, size))
+
+
+def send_held(unique_keys: set[str]) -> None:
+    """Send those of the tasks that wait for this job's ending, since the job waits for them."""
+    if found := hold.get():
+        keys, jobs = unique_keys - {found.own_key}, found.writes.jobs
+        found.writes.jobs = [job for job in jobs if job.unique_key not in keys]
+        _send_all(Writes(jobs=[job for job in jobs if job.unique_key in keys]))
+
+
+def _send_all(waiting: Writes) -> None:
+    taken = Writes(sizes=waiting.sizes, jobs=waiting.jobs)
+    waiting.sizes, waiting.jobs = [], []
+    try:
+        if taken.sizes:
+            at_once(ambient_app(), lambda tx: writes.store(tx, [taken]))
+        elif taken.jobs:
+            _insert(ambient_app(), taken.jobs)
+    except DatabaseUnavailable as error:
+        raise OperationalError(str(error)) from error
+
+
+def _insert(app: Queuety, jobs: list[NewJob]) -> None:
+    writes.insert_all(functools.partial(app.insert, detached=True), jobs)
+
+
+def _gathered() -> Writes | None:
+    return vars(_thread).get("gathered")
 
 
 @contextlib.contextmanager
@@ -117,8 +187,6 @@ def commit_with_django(task_class: Any) -> None:
 
 
 def _can_join(celery: Any) -> bool:
-    from queuety_core import ambient_app
-
     is_sent = is_our_broker(celery) and not celery.conf.task_always_eager and held() is None
     return is_sent and _ambient(ambient_app()) is not None
 

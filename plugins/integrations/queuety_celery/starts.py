@@ -19,13 +19,14 @@ Wish: TypeAlias = tuple[int, int, int, str | None, bool]
 
 
 class Answer(NamedTuple):
-    """What the runners that asked in one commit are told."""
+    """What a runner that has asked is told."""
 
     allowed: set[tuple[int, int]]
     until: float
     """When those claims' leases may run out, on the monotonic clock."""
     started_before: set[int]
     """The jobs that an earlier run may have started, without storing how it ended."""
+    has_revocations: bool
     revoked: set[int]
     revoked_stamps: dict[str, list[Any]]
 
@@ -54,7 +55,8 @@ def handle(tx: Transaction, requests: Sequence[Request]) -> list[Answer]:
         live = {cell.key for cell in cells if (cell.expires_at or 0) > tx.now}
         revoked = {id for id, name in keys.items() if name in live}
     allowed = {rows[id][:2] for id in stand}
-    return [Answer(allowed, until, started_before, revoked, stamps or {})] * len(requests)
+    facts = until, started_before, stamps is not None, revoked, stamps or {}
+    return [Answer(allowed & {it[:2] for it in each.body[1]}, *facts) for each in requests]
 
 
 def _may_have_started(entries: int, entries_then: int, journal: str | None, serial: int) -> bool:

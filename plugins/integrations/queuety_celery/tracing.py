@@ -81,6 +81,7 @@ class TaskRunner:
         request.on_success((1, value, seconds) if failure else (0, shown, seconds))
         if failure and failure.state != states.IGNORED:
             _fail(run, hold, failure, _redelivery(run, message) if any(requeued) else None)
+        self._permits.pass_on(run, hold.writes.jobs)
         run.attach(WRITES, hold.writes.body())
         return value if type(value) in _PLAIN and not request.ignore_result else None
 
@@ -124,13 +125,15 @@ class TaskRunner:
         task, celery = self.task, self.task.app
         trace.setup_worker_optimizations(celery, self._hostname)
         task.run = _closing_the_hold(task, task.run)
+        if trace.task_has_custom(task, "__call__"):  # Then the tracer calls that, and not `run`.
+            type(task).__call__ = _closing_the_hold(task, type(task).__call__)
         task.on_replace = _holding(task, task.on_replace)
         return trace.build_tracer(task.name, task, celery.loader, self._hostname, app=celery)
 
 
 def _is_revoked(run: Run, request: Any, answer: Answer, hold: Hold) -> bool:
     """Let Celery judge, store and signal. It keeps its lists in memory, and ours are stored."""
-    if not (request.expires or answer.revoked or answer.revoked_stamps):
+    if not (request.expires or answer.has_revocations):
         return False
     if run.id in answer.revoked:
         worker_state.revoked.add(request.id)

@@ -4,13 +4,11 @@ from typing import Any, ClassVar
 
 import celery
 from amqp.protocol import queue_declare_ok_t
-from kombu.exceptions import OperationalError
 from kombu.transport import virtual
 
-from queuety_celery import control, messages, sending
+from queuety_celery import control, in_bulk, messages, sending  # noqa: F401 (it wraps Celery)
 from queuety_core import (
     PENDING,
-    CommitUnknown,
     ConfigError,
     DatabaseUnavailable,
     Query,
@@ -37,11 +35,7 @@ class Channel(virtual.Channel):  # type: ignore[misc]
         message["properties"]["delivery_info"].update(exchange=exchange, routing_key=routing_key)
         app = ambient_app()
         for queue in self._queues_for(exchange, routing_key) if exchange else [routing_key]:
-            try:
-                sending.send(app, messages.job_for(app, queue, message))
-            except CommitUnknown as error:
-                # Celery would send it again after a connection error, and it might run twice.
-                raise OperationalError(str(error)) from error
+            sending.send(app, messages.job_for(app, queue, message))
 
     def _queues_for(self, exchange: str, routing_key: str) -> list[str]:
         """No worker keeps bindings here, so they come from the sender's own `task_queues`."""

@@ -25,6 +25,7 @@ class Process(Protocol):
 
     def report(self, message: tuple[Any, ...]) -> None: ...
     def upcoming(self) -> list[messages.RunJob]: ...
+    def read_feed(self) -> bool: ...
     def running(self) -> Collection[int]: ...
 
 
@@ -66,6 +67,10 @@ class RunnerHost:
         """Yield the jobs that were fed and had not started at the call. Some may be taken back."""
         return ((n, Claim._make(fields)) for n, fields, _ in self._runner.upcoming() if n > after)
 
+    def look_further(self) -> bool:
+        """Let `upcoming` show the jobs that were fed lately, and return whether there are any."""
+        return self.is_serial and not self._runner.is_forked and self._runner.read_feed()
+
     @contextlib.contextmanager
     def asking_for_many(self, lock: threading.Lock) -> Iterator[None]:
         """Hold a lock under which threads ask for many jobs. A wait for it makes no job slow."""
@@ -104,6 +109,21 @@ class RunnerHost:
             self._runner.report((messages.ASK, expected.number, self.serial, plain, shared_since))
             answers: Sequence[Any] = self._runner.answers.wait(expected)
         return answers
+
+    def ask_ahead(self, questions: Sequence[Message]) -> Callable[[], Sequence[Any]]:
+        """Ask without waiting. Return what waits for the answers, which a later job may call."""
+        if not self._may_speak(questions[0].claim):
+            return lambda: [None] * len(questions)
+        expected, plain = self._runner.answers.expect(), [each[:] for each in questions]
+        self._runner.report((messages.ASK, expected.number, self.serial, plain, None))
+
+        def wait() -> Sequence[Any]:
+            began = time.monotonic()
+            answers: Sequence[Any] = self._runner.answers.wait(expected)
+            self._runner.report((messages.WAITED, self.serial, time.monotonic() - began))
+            return answers
+
+        return wait
 
     def unsent(self, claim: Claim) -> Sequence[Message]:
         if not (serial := self._serial_of(claim)):

@@ -27,10 +27,14 @@ class Replies(Generic[T]):
         self.check: Callable[[float], None] | None = None
         """Told how long a thread has waited, and raises if its reply can never come."""
 
-    @contextlib.contextmanager
-    def expecting(self) -> Iterator[Expected[T]]:
+    def expect(self) -> Expected[T]:
         expected = Expected(next(self._numbers), Future[T]())
         self._waiting[expected.number] = expected.future
+        return expected
+
+    @contextlib.contextmanager
+    def expecting(self) -> Iterator[Expected[T]]:
+        expected = self.expect()
         try:
             yield expected
         finally:

@@ -6,6 +6,7 @@ import functools
 import gc
 import logging
 import os
+import select
 import socket
 import sys
 import threading
@@ -48,6 +49,8 @@ class Runner:
 
     def __init__(self, feed: int, tickets: int, control: int, reports: int) -> None:
         self._feed = messages.Reader(feed)
+        self._feed_poll = select.poll()
+        self._feed_poll.register(feed, select.POLLIN)
         self._tickets = socket.socket(fileno=tickets)
         self._tickets.setblocking(True)
         self._control = messages.Reader(control)
@@ -100,6 +103,14 @@ class Runner:
     def upcoming(self) -> list[Any]:
         """Return the jobs that were fed and have not started. Some may yet be taken back."""
         return [each for each in list(self._fed) if type(each) is tuple]
+
+    def read_feed(self) -> bool:
+        """Take in what has been fed since, without waiting. Only for a runner's sole job thread."""
+        before = len(self._fed)
+        with contextlib.suppress(EOFError):
+            for batch in self._feed.read() if self._feed_poll.poll(0) else ():
+                self._fed.extend(batch)
+        return len(self._fed) > before
 
     def running(self) -> Collection[int]:
         return self._running

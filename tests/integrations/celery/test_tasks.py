@@ -9,6 +9,7 @@ import uuid
 import pytest
 from celery import chain, chord, group
 from celery.exceptions import TaskRevokedError, TimeLimitExceeded, WorkerLostError
+from celery.exceptions import TimeoutError as CeleryTimeout
 from kombu.exceptions import ContentDisallowed, EncodeError
 
 from queuety_celery.revoking import revoke, revoke_stamped
@@ -21,7 +22,8 @@ from support.waiting import until
 from support.workers import noted, outcomes
 
 WAIT = 60
-OTHERS = [pytest.param(name, marks=pytest.mark.slow) for name in ("postgres", "redis", "mariadb")]
+SERVERS = ("postgres", "redis", "mariadb", "mysql")
+OTHERS = [pytest.param(name, marks=pytest.mark.slow) for name in SERVERS]
 
 
 @pytest.fixture(scope="module", params=["sqlite", *OTHERS])
@@ -35,8 +37,8 @@ def project(request, tmp_path_factory):
             )
         elif request.param == "redis":
             url = stack.enter_context(redis_server.running()).url
-        elif request.param == "mariadb":
-            url = stack.enter_context(mysql_server.running("mariadb")).create_database()
+        elif request.param in ("mariadb", "mysql"):
+            url = stack.enter_context(mysql_server.running(request.param)).create_database()
         project = stack.enter_context(tasks_project(folder, url, queues=["celery", "other"]))
         project.work().ready()
         yield project
@@ -124,6 +126,54 @@ def test_a_chord_raises_its_members_own_exception(project):
     with pytest.raises(KeyError):
         result.get(WAIT)
     assert [e["error"] for e in project.events("errback") if e["id"] == result.id] == ["ChordError"]
+
+
+def test_a_group_after_a_failed_step_raises_that_steps_exception(project):
+    result = (tasks.fail.s() | tasks.echo.s() | group(tasks.add.s(1), tasks.add.s(2)))()
+    with pytest.raises(KeyError, match="no such thing"):
+        result.get(WAIT)
+    assert [type(each) for each in result.get(WAIT, propagate=False)] == [KeyError, KeyError]
+    assert (tasks.echo.s(1) | group(tasks.add.s(1), tasks.add.s(2)))().get(WAIT) == [2, 3]
+
+
+def test_a_large_chord_is_sent_and_awaited_in_few_round_trips(project, monkeypatch):
+    calls, driver = [], project.app.driver
+    for name in ("insert", "transaction", "read_cells"):
+        real = getattr(driver, name)
+        monkeypatch.setattr(driver, name, lambda *a, _=real, **k: calls.append(_) or _(*a, **k))
+    result = chord([tasks.echo.s(n) for n in range(450)], tasks.total.s())()
+    with contextlib.suppress(CeleryTimeout):
+        result.get(0.001)
+    assert len(calls) < 20
+    assert result.get(WAIT) == sum(range(450))
+
+
+def test_a_group_keeps_the_members_that_came_before_a_refused_one(project):
+    first = tasks.add.s(1, 2)
+    result = first.freeze()
+    with pytest.raises(PayloadError):
+        group([first, tasks.echo.s("x" * 2_000_000)])()
+    assert result.get(WAIT) == 3
+
+
+def test_a_chain_of_quick_tasks_stops_at_a_step_that_was_revoked(project):
+    steps = [tasks.step.si(tag=f"quick {n}") for n in range(30)]
+    assert chain(steps)().get(WAIT) == 1
+    steps = [tasks.step.si(tag=f"cut {n}").set(task_id=str(uuid.uuid4())) for n in range(10)]
+    revoke(project.app, [steps[8].id])
+    chain(steps)()
+    assert job_of_step(project, steps[8].id).state == "cancelled"
+    tags = [each["tag"] for each in project.events("step") if str(each["tag"]).startswith("cut")]
+    assert tags == [f"cut {n}" for n in range(8)]
+
+
+def job_of_step(project, id):
+    until(lambda: any(id in job.meta.values() for job in project.app.jobs(name="step", limit=50)))
+    return job_of(project, tasks.app.AsyncResult(id))
+
+
+def test_an_unknown_option_that_is_not_json_is_dropped(project):
+    assert tasks.add.apply_async([1, 2], user=object()).get(WAIT) == 3
 
 
 def test_cancelling_a_members_job_fails_its_chord(project):

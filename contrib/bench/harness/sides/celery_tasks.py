@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 
-from celery import Celery
+from celery import Celery, group
 
 from harness.processes import Family, running
 from harness.sides.base import Side
@@ -38,6 +38,9 @@ class TasksSide(Side):
     def push_each(self, payloads: Iterable[Payload]) -> None:
         for payload in payloads:
             answer.delay(payload)
+
+    def push_batch(self, payloads: Sequence[Payload]) -> None:
+        group([answer.s(payload) for payload in payloads])()
 
     def work(self, *, tuned: bool) -> None:
         work(app, tuned=tuned)
