@@ -33,6 +33,10 @@ class Declared:
     def result(self, id: int, timeout: Duration | None = None) -> Any:
         """Wait for a job, and return what it returned. Raises `JobNotDone` for another ending."""
 
+    @provided("Queuety.wait")
+    def wait(self, id: int, timeout: Duration | None = None) -> JobRecord:
+        """Return a job once it has ended, or raise `TimeoutError`."""
+
     @provided("Queuety.limits")
     def limits(self, limit: int = 100) -> list[LimitInfo]:
         """Describe the locks and rate limits that have slots in use or jobs waiting."""

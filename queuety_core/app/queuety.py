@@ -3,13 +3,12 @@
 import contextlib
 import json
 import os
-import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
-from queuety_core.app.context import active_apps, running
+from queuety_core.app.context import active_apps
 from queuety_core.app.declared import Declared
 from queuety_core.app.pushing import NO_ID_YET, patiently, with_callers_commit
 from queuety_core.base.arguments import (
@@ -40,7 +39,7 @@ from queuety_core.model.records import (
     JobType,
     State,
 )
-from queuety_core.model.rows import ENDED, PARKED, Cell, Claim, Grouping, JobRow, NewJob, Query
+from queuety_core.model.rows import PARKED, Cell, Claim, Grouping, JobRow, NewJob, Query
 from queuety_core.model.stored_value import StoredValue
 from queuety_core.protocols import Driver
 from queuety_core.storage import job_actions, reports
@@ -347,16 +346,6 @@ class Queuety(Declared):
     def get(self, id: int) -> JobRecord:
         """Return a job, or raise `JobNotFound`."""
         return job_actions.only(self.records(Query(ids=[as_id(id)])), id)
-
-    def wait(self, id: int, timeout: Duration | None = None) -> JobRecord:
-        """Return a job once it has ended, or raise `TimeoutError`."""
-        for pause in job_actions.pauses(id, timeout):
-            if (status := job_actions.row_of(self.driver, id).status) in ENDED:
-                break
-            if status != "processing" and (run := running.get(None)):
-                run.note_wait(f"job {id} to start")
-            time.sleep(pause)
-        return self.get(id)
 
     # Changing
 

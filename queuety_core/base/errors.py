@@ -39,10 +39,6 @@ class InvalidState(QueuetyError):
     """The job's state, or the place of the call, does not allow this."""
 
 
-class WaitTimeout(QueuetyError, TimeoutError):
-    """The job did not end within the time given to `wait`."""
-
-
 class DatabaseError(QueuetyError):
     """The database refused an operation."""
 

@@ -4,10 +4,8 @@ import asyncio
 import contextvars
 import functools
 import inspect
-import math
 import os
 import sys
-import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import (
@@ -23,13 +21,13 @@ from typing import (
 )
 
 from queuety_aio.pushes import Pushes
+from queuety_calls import until_job_ended
 from queuety_core import (
     Duration,
     InvalidArgument,
     JobRecord,
     Queuety,
     Transaction,
-    as_seconds,
     current,
 )
 
@@ -123,15 +121,8 @@ class AsyncQueuety:
         return await self._poll(self._app.wait, id, timeout)
 
     async def _poll(self, wait: Callable[[int, float], R], id: int, timeout: Duration | None) -> R:
-        seconds = math.inf if timeout is None else as_seconds(timeout, "timeout")
-        deadline, pause = time.monotonic() + seconds, 0.002
-        while True:
-            try:
-                return await self._run("read", wait, id, 0)
-            except TimeoutError as error:
-                if (left := deadline - time.monotonic()) <= 0:
-                    raise type(error)(f"Job {id} did not end within {seconds:g} s.") from None
-            await asyncio.sleep(min(left, pause := min(pause * 1.5, 0.1)))
+        look = functools.partial(self._run, "read", wait, id, 0)
+        return await until_job_ended(self._app, id, timeout, look)
 
     async def transact(
         self,

@@ -1,29 +1,33 @@
 """Reads, cancels and retries flows that have been dispatched."""
 
-import contextlib
 import functools
-import math
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+import queuety_calls
 from queuety_core import (
     Duration,
     InvalidArgument,
     InvalidState,
     JobRecord,
     Queuety,
-    QueuetyError,
     State,
     Transaction,
     as_integer,
-    as_seconds,
-    current,
 )
 from queuety_flows.job_updates import apply
 from queuety_flows.part_store import PartStore, chunks, large_chunk_size
-from queuety_flows.parts import ROOTS, UNIQUE, UNSUCCESSFUL, Part, inverted_id, is_id, part_key
+from queuety_flows.parts import (
+    ROOTS,
+    UNIQUE,
+    UNSUCCESSFUL,
+    Part,
+    PartId,
+    inverted_id,
+    is_id,
+    part_key,
+)
 from queuety_flows.rules import Propagation
 
 
@@ -49,10 +53,6 @@ class FlowRecord:
     """Failed jobs that change neither its state nor its counts, such as its callbacks."""
 
 
-class WaitTimeout(QueuetyError, TimeoutError):
-    """The flow did not end in time."""
-
-
 def get_flow(app: Queuety, id: str) -> FlowRecord:
     """Return a flow, or raise `FlowNotFound`. This reads one cell, whatever the flow's size."""
     return record_of(PartStore.reading(app).root(id))
@@ -72,15 +72,19 @@ def list_flows(app: Queuety, *, limit: int = 100, before: str | None = None) -> 
 
 def wait_flow(app: Queuety, id: str, timeout: Duration | None = None) -> FlowRecord:
     """Return a flow once all its members have ended, or raise `TimeoutError`."""
-    seconds = math.inf if timeout is None else as_seconds(timeout, "timeout")
-    deadline, pause = time.monotonic() + seconds, 0.002
-    while not (flow := get_flow(app, id)).state.ended:
-        if (left := deadline - time.monotonic()) <= 0:
-            raise WaitTimeout(f"Flow {id} did not end within {seconds:g} s.")
-        with contextlib.suppress(InvalidState):  # The caller need not be a job.
-            current().note_wait(f"flow {id} to end")
-        time.sleep(min(left, pause := min(pause * 1.5, 0.1)))
-    return flow
+
+    def look() -> FlowRecord | None:
+        if (flow := get_flow(app, id)).state.ended:
+            return flow
+        queuety_calls.note_wait(f"flow {id} to end")
+        return None
+
+    return queuety_calls.until_ended(app, "Flow", id, timeout, look, _unended)
+
+
+def _unended(app: Queuety, ids: list[str]) -> list[str]:
+    roots = PartStore.reading(app).existing([PartId(id, 0) for id in ids])
+    return [root.flow for root in roots if not root.state]
 
 
 def flow_jobs(
