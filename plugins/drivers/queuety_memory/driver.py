@@ -2,11 +2,11 @@
 
 import contextlib
 import itertools
-import operator
+import math
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from queuety_core import (
@@ -30,7 +30,8 @@ from queuety_core import (
     Store,
 )
 from queuety_memory.matching import group_of, in_order, matching
-from queuety_memory.turns import in_turns
+from queuety_memory.tables import Cells, Jobs, Table
+from queuety_memory.turns import next_in_turn
 
 
 class MemoryDriver(Driver):
@@ -47,11 +48,9 @@ class MemoryDriver(Driver):
         self._lock = threading.RLock()
         self._ids = itertools.count(1)
         self._last_id = 0
-        self._jobs: dict[int, JobRow] = {}
-        self._by_status: dict[str, dict[int, JobRow]] = defaultdict(dict)
-        self._attempts: dict[int, tuple[AttemptRow, ...]] = {}
-        self._cells: dict[str, Cell] = {}
-        self._undo: list[tuple[dict[Any, Any], Any, Any]] = []
+        self._jobs, self._cells = Jobs(), Cells()
+        self._attempts = Table[int, tuple[AttemptRow, ...]]()
+        self._undo: list[tuple[Table[Any, Any], Any, Any]] = []
         self._depth = 0
         self._last_served: dict[str, dict[int, str]] = defaultdict(dict)
         self._listeners: set[threading.Event] = set()
@@ -67,7 +66,8 @@ class MemoryDriver(Driver):
                 yield self
             except BaseException:
                 while len(self._undo) > mark:
-                    _assign(*self._undo.pop())
+                    table, key, value = self._undo.pop()
+                    table.put(key, value)
                 raise
             finally:
                 self._depth -= 1
@@ -99,29 +99,39 @@ class MemoryDriver(Driver):
         self, queue: str, limit: int, token: int, worker: str, lease: float, caps: Caps = NO_CAPS
     ) -> list[Claim]:
         with self.transaction():
-            if PAUSED + queue in self._cells:
+            if PAUSED + queue in self._cells.rows:
                 return []
-            ready = self.select(Query(statuses=["ready"], queue=queue, order="priority"))
-            busy = self._by_status["processing"].values()
-            running = Counter(row.group for row in busy if row.queue == queue)
+            busy = self._jobs.having("status", "processing")
+            running = Counter(row.group or "" for row in busy if row.queue == queue)
             if caps.concurrency:
-                limit = max(0, min(limit, caps.concurrency - running.total()))
-            turns = in_turns(ready, self._last_served[queue], running, caps.group_concurrency)
-            rows = _within_bytes(itertools.islice(turns, limit))
-            now = self.now()
+                limit = min(limit, caps.concurrency - running.total())
+
+            def is_full(group: str) -> bool:
+                return bool(group) and running[group] >= (caps.group_concurrency or math.inf)
+
+            now, served = self.now(), self._last_served[queue]
             claim = {
+                "status": "processing",
                 "token": token,
                 "worker": worker,
                 "started_at": now,
                 "lease_until": now + lease,
             }
-            claimed = [self._change(row.id, claim | {"status": "processing"}) for row in rows]
-            return [Claim._make(getattr(row, name) for name in Claim._fields) for row in claimed]
+            claims, size = list[Claim](), 0
+            while len(claims) < limit and size < CLAIM_BYTES:
+                if (job := next_in_turn(self._jobs.ready[queue], served, is_full)) is None:
+                    break
+                row = self._change(job, claim)
+                served[row.priority] = row.group or ""
+                running[row.group or ""] += 1
+                size += len(row.payload.encode()) + len((row.meta or "").encode())
+                claims.append(Claim._make(getattr(row, name) for name in Claim._fields))
+            return claims
 
     def ready_queues(self) -> list[str]:
         with self._lock:
-            queues = {row.queue for row in self._by_status["ready"].values()}
-            return [queue for queue in queues if PAUSED + queue not in self._cells]
+            queues = [queue for queue, ready in self._jobs.ready.items() if ready]
+            return [queue for queue in queues if PAUSED + queue not in self._cells.rows]
 
     def amend(
         self,
@@ -132,11 +142,11 @@ class MemoryDriver(Driver):
         skip_locked: bool = False,
     ) -> dict[int, str | None]:
         with self.transaction():
-            running = self._by_status["processing"]
+            jobs = self._jobs.rows
             return {
                 job: self._change(job, {**dict(zip(columns, values, strict=True)), **shared}).holds
                 for job, token, *values in rows
-                if job in running and running[job].token == token
+                if job in jobs and (jobs[job].status, jobs[job].token) == ("processing", token)
             }
 
     def select(self, query: Query, *, lock: Lock = "no", bodies: bool = True) -> list[JobRow]:
@@ -158,7 +168,7 @@ class MemoryDriver(Driver):
             for job, *values in rows:
                 self._change(job, dict(zip(columns, values, strict=True)))
             for attempt in attempts:
-                earlier = self._attempts.get(attempt.job_id, ())
+                earlier = self._attempts.rows.get(attempt.job_id, ())
                 self._put(self._attempts, attempt.job_id, (*earlier, attempt))
 
     def wake(self, query: Query) -> int:
@@ -172,32 +182,33 @@ class MemoryDriver(Driver):
     def delete(self, ids: Sequence[int]) -> None:
         with self.transaction():
             for row in self.select(Query(ids=ids)):
-                for table in (self._jobs, self._by_status[row.status], self._attempts):
+                for table in (self._jobs, self._attempts):
                     self._put(table, row.id, None)
 
     def history(self, ids: Sequence[int]) -> list[AttemptRow]:
         with self._lock:
-            return [attempt for job in ids for attempt in self._attempts.get(job, ())]
+            return [attempt for job in ids for attempt in self._attempts.rows.get(job, ())]
 
     def next_due(self) -> float | None:
         with self._lock:
-            moments = [row.available_at for row in self._by_status["delayed"].values()]
-            moments += [c.expires_at for c in self._cells.values() if c.expires_at is not None]
+            moments = [row.available_at for row in self._jobs.having("status", "delayed")]
+            moments += [moment for moment, _ in self._cells.expiries[:1]]
             return min(moments) - self.now() if moments else None
 
     def read_cells(self, keys: Sequence[str], *, lock: bool = False) -> list[Cell]:
         with self._lock:
-            return [self._cells[key] for key in sorted(set(keys)) if key in self._cells]
+            return [self._cells.rows[key] for key in sorted(self._cells.rows.keys() & keys)]
 
     def scan_cells(
         self, prefix: str, *, after: str = "", limit: int, expired_by: float | None = None
     ) -> list[Cell]:
         with self._lock:
-            cells = [c for key, c in self._cells.items() if key.startswith(prefix) and key > after]
-        if expired_by is None:
-            return sorted(cells)[:limit]
-        expired = [c for c in cells if c.expires_at is not None and c.expires_at <= expired_by]
-        return sorted(expired, key=operator.attrgetter("expires_at"))[:limit]
+            if expired_by is None:
+                cells = self._cells.starting_with(prefix, after)
+            else:
+                expired = self._cells.expired_by(expired_by)
+                cells = (c for c in expired if c.key.startswith(prefix) and c.key > after)
+            return [*itertools.islice(cells, limit)]
 
     def write_cells(self, cells: Sequence[Cell]) -> None:
         with self.transaction():
@@ -235,27 +246,17 @@ class MemoryDriver(Driver):
     def _add(self, row: JobRow) -> None:
         self._last_id = max(self._last_id, row.id)
         self._put(self._jobs, row.id, row)
-        self._put(self._by_status[row.status], row.id, row)
 
     def _matching(self, query: Query) -> list[JobRow]:
-        rows: Iterable[JobRow] = self._jobs.values()
-        if query.ids is not None:
-            rows = [self._jobs[job] for job in set(query.ids) if job in self._jobs]
-        elif query.statuses is not None:
-            rows = [row for name in set(query.statuses) for row in self._by_status[name].values()]
-        return matching(rows, query)
+        return matching(self._jobs.candidates(query), query)
 
     def _change(self, job: int, changes: Mapping[str, Any]) -> JobRow:
-        old = self._jobs[job]
-        row = old._replace(**changes)
-        self._put(self._by_status[old.status], job, None)
-        self._put(self._by_status[row.status], job, row)
-        self._put(self._jobs, job, row)
+        self._put(self._jobs, job, row := self._jobs.rows[job]._replace(**changes))
         return row
 
-    def _put(self, table: dict[Any, Any], key: Any, value: Any) -> None:
-        self._undo.append((table, key, table.get(key)))
-        _assign(table, key, value)
+    def _put(self, table: Table[Any, Any], key: Any, value: Any) -> None:
+        self._undo.append((table, key, table.rows.get(key)))
+        table.put(key, value)
 
 
 class _Listener(Listener):
@@ -273,21 +274,3 @@ class _Listener(Listener):
 
     def close(self) -> None:
         self._listeners.discard(self._event)
-
-
-def _within_bytes(rows: Iterable[JobRow]) -> list[JobRow]:
-    """Return the first rows, up to and including the one that reaches `CLAIM_BYTES`."""
-    first, size = [], 0
-    for row in rows:
-        first.append(row)
-        size += len(row.payload.encode()) + len((row.meta or "").encode())
-        if size >= CLAIM_BYTES:
-            break
-    return first
-
-
-def _assign(table: dict[Any, Any], key: Any, value: Any) -> None:
-    if value is None:
-        table.pop(key, None)
-    else:
-        table[key] = value

@@ -1,33 +1,34 @@
-"""The order in which a queue's jobs are claimed, for rows in a list."""
+"""The order in which a queue's jobs are claimed."""
 
-import itertools
-import operator
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+import math
+from bisect import bisect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from queuety_core import JobRow
 
+Place: TypeAlias = tuple[int, str, int]
+"""A ready job's negated priority, its group or "", and its id."""
 
-def in_turns(
-    ready: Sequence[JobRow],
-    last_served: dict[int, str],
-    running: Counter[str | None],
-    group_cap: int | None,
-) -> Iterator[JobRow]:
-    """Yield jobs, given in priority order, so that the groups of each priority take turns.
 
-    Each job that is yielded is noted in `last_served` and `running`.
-    """
-    for priority, rows in itertools.groupby(ready, operator.attrgetter("priority")):
-        jobs: dict[str, deque[JobRow]] = defaultdict(deque)
-        for row in rows:
-            jobs[row.group or ""].append(row)
-        last = last_served.get(priority, "")
-        turns = deque(sorted(jobs, key=lambda name: (name <= last, name)))
-        while turns:
-            group = turns.popleft()
-            if jobs[group] and not (group and group_cap and running[group] >= group_cap):
-                last_served[priority] = group
-                running[group or None] += 1
-                turns.append(group)
-                yield jobs[group].popleft()
+def place_of(row: JobRow) -> Place:
+    return -row.priority, row.group or "", row.id
+
+
+def next_in_turn(
+    ready: Sequence[Any], last_served: Mapping[int, str], is_full: Callable[[str], bool]
+) -> int | None:
+    """Return the job to claim of these sorted places. The groups of each priority take turns."""
+    first = 0
+    while first < len(ready):
+        rank = ready[first][0]
+        end = bisect(ready, (rank + 1,))
+        turn = bisect(ready, (rank, last_served.get(-rank, ""), math.inf))
+        for at, stop in ((turn, end), (first, turn)):
+            while at < stop:
+                _, group, job = ready[at]
+                if not is_full(group):
+                    return int(job)
+                at = bisect(ready, (rank, group, math.inf))
+        first = end
+    return None

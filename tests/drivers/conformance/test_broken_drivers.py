@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import dataclasses
 import itertools
 import socket
 import threading
@@ -94,8 +93,8 @@ class UniqueByLookingFirst(MemoryDriver):
 
 
 class NoPriority(MemoryDriver):
-    def select(self, query, **options):
-        return super().select(dataclasses.replace(query, order="id"), **options)
+    def insert(self, jobs):
+        return super().insert([job._replace(priority=0) for job in jobs])
 
 
 class TokenAsFloat(MemoryDriver):
@@ -182,7 +181,7 @@ class StaleReads(MemoryDriver):
     def transaction(self, **options):
         if not self._depth:
             self.committed = MemoryDriver()
-            for name in ("_cells", "_jobs", "_by_status"):
+            for name in ("_cells", "_jobs"):
                 setattr(self.committed, name, copy.deepcopy(getattr(self, name)))
         with super().transaction(**options) as store:
             yield store
