@@ -53,6 +53,7 @@ class Heartbeat(Loop):
         self._lease = app.settings.worker.lease
         self._interval = min(self._lease / 4, 2.0)
         self._beat_at = self._rescue_from = -math.inf
+        self._made_at = time.monotonic()
         self._seen_at = 0.0
         """The database's time at the last beat. Unlike ours, it runs on while this host sleeps."""
         self._locked: list[int] = []
@@ -73,7 +74,7 @@ class Heartbeat(Loop):
 
     def start(self) -> None:
         if not self.profile:
-            self._beat_at = time.monotonic()  # No lease needs renewing yet.
+            self._beat_at = self._made_at  # No lease is older.
         super().start()
 
     def tell(self) -> None:

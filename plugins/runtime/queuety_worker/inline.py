@@ -21,6 +21,7 @@ from queuety_core import (
 from queuety_engine import Engine
 from queuety_worker import signals
 from queuety_worker.bundles import Bundle, Bundling, bundlings_of, run_bundle
+from queuety_worker.late_starts import late_starts
 from queuety_worker.recall import recall
 
 _MOST_PASSED_OVER = 256
@@ -38,6 +39,7 @@ def process_task(app: Queuety, queue: str) -> list[JobRecord]:
     try:
         return _next_records(app, host, queue)
     finally:
+        late_starts.discard(host.engine)
         host.engine.stop()
 
 
@@ -120,9 +122,9 @@ class _InlineHost:
             cut_short = Outcome("returned", stopper.started, note="It was interrupted.", begun=True)
             runs = [(claim, cut_short) for claim in claims + task.rest]
             try:
-                if not self._has_started:  # Threads cost more than a look at an empty queue does.
+                if not self._has_started:
                     self._has_started = True
-                    self.engine.start()
+                    late_starts.add(self.engine)
                 with signals.on_interrupt(stopper.deliver):
                     outcomes = run_bundle(bundling, self.pipeline, claims, self, stopper)
                 task.stopped = set(claims if stopper.cancelled else ())

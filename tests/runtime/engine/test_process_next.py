@@ -162,11 +162,11 @@ def test_an_unknown_channel_is_an_error_in_the_job(app, method):
     assert record.error.startswith('ConfigError: No plugin has a channel named "lost".')
 
 
-def test_an_empty_queue_starts_no_thread_and_a_job_leaves_none(app, monkeypatch):
+def test_an_empty_queue_starts_no_thread_and_a_job_that_lasts_leaves_none(app, monkeypatch):
     started, start = [], Loop.start
     monkeypatch.setattr(Loop, "start", lambda loop: (started.append(loop), start(loop)))
     assert (app.process_next(), started) == (None, [])
-    push(app, nothing)
+    push(app, lambda: until(lambda: len(started) == 2) and None)
     assert drain(app) == 1
     assert [loop.join(0) for loop in started] == [True, True]
 
