@@ -101,7 +101,7 @@ class MysqlStore(counts.MysqlCounts):
                 query.most_bytes, sizes, lambda it: self.select(it, lock=lock, bodies=bodies)
             )
         if query.order != "priority" or query.queue is None or lock != "no":
-            return [*map(_job_row, self._find(search, columns, lock))]
+            return self.note_read([*map(_job_row, self._find(search, columns, lock))], lock)
         # The index keeps a queue's jobs with and without a group apart, each in this order.
         halves = [search.narrowed(f"is_grouped = {flag}") for flag in (0, 1)]
         rows = [_job_row(row) for half in halves for row in self._find(half, columns)]

@@ -9,11 +9,11 @@ other has locked into its own.
 import abc
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, TypeAlias
 
-from queuety_core import ENDED, LIVE, Grouping, Query
+from queuety_core import ENDED, LIVE, Grouping, JobRow, Lock, Query
 
 Place: TypeAlias = tuple[str, str]
 """A job's queue and status."""
@@ -35,6 +35,8 @@ class CountingStore(abc.ABC):
 
     _unsent: Counter[Place] | None = None
     _must_fold = False
+    _locked_places: Mapping[int, Place] = {}
+    """Where the jobs of the last locking `select` were, until any job may have ended or revived."""
 
     @abc.abstractmethod
     def places_of(self, ids: Sequence[int]) -> dict[int, Place]:
@@ -77,8 +79,15 @@ class CountingStore(abc.ABC):
         statuses = LIVE if query.statuses is None else query.statuses
         return replace(query, statuses=[status for status in statuses if status in LIVE])
 
+    def note_read(self, rows: list[JobRow], lock: Lock) -> list[JobRow]:
+        """Return the rows. Jobs are mostly locked just before they change, which saves a read."""
+        if lock != "no" and self._unsent is not None:  # Only then is the transaction all ours.
+            self._locked_places = {row.id: (row.queue, row.status) for row in rows}
+        return rows
+
     def note_change(self, some_id: int, *, left: Places = (), reached: Places = ()) -> None:
         """Count jobs out of the places that they have left, and into those they have reached."""
+        self._locked_places = {}
         self._must_fold |= some_id % FOLD_EVERY == 0
         change = Counter(reached)
         change.subtract(Counter(left))
@@ -89,7 +98,10 @@ class CountingStore(abc.ABC):
         self, columns: Sequence[str], rows: Sequence[Sequence[Any]]
     ) -> Iterator[None]:
         """Count the jobs that the block writes, given as for `Store.update`."""
-        old = self.places_of([row[0] for row in rows]) if rows and "status" in columns else {}
+        ids = [row[0] for row in rows] if "status" in columns else []
+        old = {job: self._locked_places[job] for job in ids if job in self._locked_places}
+        if unknown := [job for job in ids if job not in old]:
+            old |= self.places_of(unknown)
         yield
         if old:
             status = columns.index("status") + 1

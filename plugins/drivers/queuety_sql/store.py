@@ -93,7 +93,8 @@ class SqlStore(CountingStore):
         if query.most_bytes and lock != "no":
             sizes = self.run(self.sql.for_sizes(shape, lock), **params)
             return rows_within(query.most_bytes, sizes, lambda it: self.select(it, bodies=bodies))
-        return [*map(JobRow._make, self.run(self.sql.for_select(shape, lock, bodies), **params))]
+        found = self.run(self.sql.for_select(shape, lock, bodies), **params)
+        return self.note_read([*map(JobRow._make, found)], lock)
 
     def ids_containing(self, query: Query, column: str, texts: Sequence[str]) -> list[int]:
         shape, params = _shape(query)

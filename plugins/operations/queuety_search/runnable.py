@@ -1,7 +1,7 @@
 """Decides which pending jobs could start now. Every report and filter asks here, so they agree."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -33,12 +33,17 @@ class Runnable:
 
     def oldest_wait(self, queue: str) -> float | None:
         """Return how long the job at the head of the queue has been able to run."""
+        due = replace(self._due, queue=queue, limit=1)
         heads = [
             *self._app.select(Query(statuses=["ready"], queue=queue, order="priority", limit=1)),
-            *self._app.select(replace(self._due, queue=queue, limit=1)),
+            *(self._app.select(due) if (queue,) in self._queues_with_due else ()),
             *self._overdue_in(queue),
         ]
         return max((max(0.0, self._now - row.available_at) for row in heads), default=None)
+
+    @cached_property
+    def _queues_with_due(self) -> Container[tuple[Any, ...]]:
+        return self._app.count(self._due, ["queue"])
 
     @cached_property
     def _overdue(self) -> dict[int, JobRow]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from queuety_core import Change, NewJob, State, StoredValue, Transaction
+from queuety_core import Change, NewJob, Query, State, StoredValue, Transaction
 from queuety_flows.meta_keys import FLOW, PART
 from queuety_flows.owner_progress import show_on_owners
 from queuety_flows.part_store import PartStore, chunks, large_chunk_size
@@ -20,6 +20,7 @@ from queuety_flows.parts import (
 )
 from queuety_flows.rules import Ending, JobChanges, Propagation
 
+_NO_RESULT = StoredValue("null")
 _STILL_BLOCKED = "It waits for a job that did not succeed. Retry that job, or the whole flow."
 
 
@@ -95,9 +96,9 @@ def _keep_results(tx: Transaction, parts: Sequence[Part]) -> None:
     """Copy results to the flow, since retention may delete a job before its result is read."""
     for chunk in chunks(parts, large_chunk_size(tx.app)):
         by_job = {part.job: part for part in chunk}
-        for record in tx.jobs(list(by_job)):
-            if record.stored_result != StoredValue("null"):
-                tx.set(result_key(by_job[record.id]), record.stored_result)
+        for row in tx.store.select(Query(ids=list(by_job))):
+            if (result := StoredValue(row.result or "null", row.result_marks)) != _NO_RESULT:
+                tx.set(result_key(by_job[row.id]), result)
 
 
 def _push_callbacks(tx: Transaction, store: PartStore, groups: Sequence[Part]) -> None:

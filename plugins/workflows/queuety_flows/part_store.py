@@ -122,9 +122,16 @@ class PartStore:
         """Return the part that each job is, leaving out jobs that only carry a copy of `meta`."""
         named = [(part_id, job) for job in jobs if (part_id := part_id_in(job.meta))]
         self.load({PartId(part_id.flow, 0) for part_id, _ in named})
-        self.load(part_id for part_id, _ in named if self.has(part_id.flow, 0))
+        wanted = [part_id for part_id, _ in named if self.has(part_id.flow, 0)]
+        # A chain's next member is about to be needed, and would take a statement of its own.
+        following = [PartId(flow, n + 1) for flow, n in wanted if self._is_in_chain(flow, n + 1)]
+        self.load(wanted + following)
         found = [(self._parts.get(part_id), job) for part_id, job in named]
         return [ChangedPart(part, job) for part, job in found if part and part.job == job.id]
+
+    def _is_in_chain(self, flow: str, number: int) -> bool:
+        root = self.part(flow, 0)
+        return root.kind == "chain" and number in root.members
 
     def part_of(self, job: int, meta: Mapping[str, Any]) -> Part | None:
         """Return the part that one job is, if it is one."""

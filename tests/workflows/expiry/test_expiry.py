@@ -1,9 +1,11 @@
 from datetime import UTC, date, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from queuety_core import Defer, Dispatchable, InvalidArgument, Queuety, job
 from queuety_durable import sleep, step
+from queuety_expiry import middleware
 from queuety_flows import Chain
 from support.databases import engine_for
 from support.scripted import Clock, nothing, push, raising
@@ -194,3 +196,17 @@ def test_a_rolled_back_push_leaves_no_timer(sql_url):
 def test_an_expiry_that_cannot_be_meant_is_refused(queuety, expires, message):
     with pytest.raises(InvalidArgument, match=message):
         Code().dispatch(expires=expires)
+
+
+def test_jobs_of_one_claim_share_the_time_only_while_their_moment_is_far(monkeypatch):
+    times = iter([100.0, 100.6, 500.0])
+
+    class Run:
+        claim = SimpleNamespace(token=1)
+        now = property(lambda self: next(times))
+
+    monkeypatch.setattr(middleware, "_READING_SECONDS", 3600)
+    has_passed = middleware.CancelIfExpired()._has_passed
+    assert [has_passed(at, Run()) for at in (200, 200, 100.5, 200)] == [False, False, True, False]
+    Run.claim = SimpleNamespace(token=2)
+    assert has_passed(200, Run())
