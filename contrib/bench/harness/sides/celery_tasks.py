@@ -19,7 +19,7 @@ _URL = "queuety://" if _IS_OURS else Trial.current().url
 
 app = Celery("bench", broker=_URL, backend=_URL)
 if Trial.current().case == "recycled":
-    app.conf.worker_max_tasks_per_child = 1
+    app.conf.update(worker_max_tasks_per_child=1, worker_concurrency=1)
 
 
 @app.task(name="answer", shared=False)
@@ -43,7 +43,8 @@ class TasksSide(Side):
         group([answer.s(payload) for payload in payloads])()
 
     def work(self, *, tuned: bool) -> None:
-        work(app, tuned=tuned)
+        # The tuned worker has no pool of processes to recycle.
+        work(app, tuned=tuned and not app.conf.worker_max_tasks_per_child)
 
     def workers(self, processes: int | None = None) -> AbstractContextManager[Family]:
         if not _IS_OURS:
