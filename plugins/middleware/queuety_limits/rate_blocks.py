@@ -49,11 +49,11 @@ class RateBlocks:
         return block is not None and not block.was_refused
 
     def next_size(self, slots: tuple[Slot, ...]) -> int:
-        """Grow while blocks run out, and shrink when one does not, since refunds cost more."""
+        """Ask for a little less than the last block's pace would use, since refunds cost more."""
         if (block := self._blocks.get(slots)) is None:
             return 1
-        has_run_out = not block.left and time.monotonic() - block.granted_at < 2 * BLOCK_SECONDS
-        return min(4 * block.used + 4, _MOST_SLOTS) if has_run_out else block.used * 3 // 4 + 1
+        seconds = max(time.monotonic() - block.granted_at, BLOCK_SECONDS / 5)
+        return min(math.ceil(0.8 * (block.used + 1) * BLOCK_SECONDS / seconds), _MOST_SLOTS)
 
     def add(self, slots: tuple[Slot, ...], asked: int, extras: Sequence[Refund]) -> None:
         with self._lock:

@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 from queuety_core import Claim, Message, Pipeline, Run, Stopper, TimeLimit
 from queuety_worker import messages
 from queuety_worker.replies import Replies
+from queuety_worker.turnstile import Turnstile
 
 T = TypeVar("T")
 
@@ -18,6 +19,7 @@ class Process(Protocol):
 
     answers: Replies[Any]
     pipeline: Pipeline
+    turnstile: Turnstile
     at_exit: list[Callable[[], None]]
     is_forked: bool
     is_serial: bool
@@ -74,11 +76,15 @@ class RunnerHost:
     @contextlib.contextmanager
     def asking_for_many(self, lock: threading.Lock) -> Iterator[None]:
         """Hold a lock under which threads ask for many jobs. A wait for it makes no job slow."""
-        began, must_wait = time.monotonic(), lock.locked()
-        with lock:
-            if must_wait:
-                self._runner.report((messages.WAITED, self.serial, time.monotonic() - began))
-            yield
+        serial, askers, must_wait = self.serial, self._runner.turnstile.askers, lock.locked()
+        askers[serial] = began = time.monotonic()
+        try:
+            with lock:
+                if must_wait:
+                    self._runner.report((messages.WAITED, serial, time.monotonic() - began))
+                yield
+        finally:
+            askers.pop(serial, None)
 
     def begin_previews(self) -> None:
         """Say that until the next `ask`, a crash or a hang is no fault of the running job."""

@@ -62,7 +62,7 @@ class Runner:
         self._running_lock = threading.Lock()
         """Keeps a job from starting while the process is being restored."""
         self._running: dict[int, RunnerHost] = {}
-        self._turnstile = Turnstile(self._running)
+        self.turnstile = Turnstile(self._running)
         self._cancelled: set[int] = set()
         self._threads = self._most_threads = 1
         self._is_damaged = False
@@ -211,7 +211,7 @@ class Runner:
 
     def _next_message(self, thread: RunnerHost) -> Any:
         """Wait for a ticket, and return its message; or None, once no more will come."""
-        self._turnstile.enter()
+        self.turnstile.enter()
         try:
             data = not self._is_damaged and self._tickets.recv(
                 messages.TICKET.size, socket.MSG_WAITALL
@@ -232,7 +232,7 @@ class Runner:
                 if (message := self._fed.popleft())[0] == serial:
                     return message
         finally:
-            self._turnstile.leave()
+            self.turnstile.leave()
 
     def _add_thread(self) -> None:
         """Threads are started as they are needed: one waits for the next ticket, and no more."""

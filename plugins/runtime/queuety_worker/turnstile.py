@@ -5,6 +5,7 @@ import time
 from collections.abc import Sized
 
 _NAP_SECONDS = 0.001
+_ANSWER_PATIENCE = 0.05
 
 
 class Turnstile:
@@ -20,13 +21,22 @@ class Turnstile:
         """To a thread that has the GIL, any job that is running is one that does not need it."""
         self._lock, self._next_in_line = threading.Lock(), threading.Lock()
         self._was_passed = False
+        self.askers: dict[int, float] = {}
+        """Per serial of a job that is asking for the jobs behind it too, when it began to."""
         self.leave = self._lock.release
 
     def enter(self) -> None:
         if not self._lock.acquire(False):
             with self._next_in_line:
-                while self._was_passed and not self._running:
-                    self._was_passed = False
+                while self._is_spare():
                     time.sleep(_NAP_SECONDS)
                 self._lock.acquire()
         self._was_passed = True
+
+    def _is_spare(self) -> bool:
+        if running := len(self._running):
+            # A job that started now would most likely only wait for the same answer.
+            recent = time.monotonic() - _ANSWER_PATIENCE
+            return running <= sum(began > recent for began in self.askers.copy().values())
+        was_passed, self._was_passed = self._was_passed, False
+        return was_passed
