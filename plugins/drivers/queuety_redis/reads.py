@@ -124,10 +124,9 @@ class Reads(abc.ABC):
 
 
 def counted(jobs: Iterable[Fields], by: Sequence[Grouping]) -> dict[tuple[Any, ...], int]:
-    if "minute" in by:
-        jobs = (job | {"minute": _minute_of(job.get("finished_at"))} for job in jobs)
-    return dict(Counter([(*map(job.get, by),) for job in jobs]))
+    def value(job: Fields, name: Grouping) -> Any:
+        if name != "minute":
+            return job.get(name)
+        return None if job.get("finished_at") is None else int(job["finished_at"] // 60)
 
-
-def _minute_of(moment: float | None) -> int | None:
-    return None if moment is None else int(moment // 60)
+    return dict(Counter(tuple(value(job, name) for name in by) for job in jobs))
