@@ -24,7 +24,8 @@ from queuety_core import (
 
 T = TypeVar("T")
 
-_FIRST_PATIENCE = 1.0
+_PATIENCE = 3600.0
+_PATIENCE_IN_A_JOB = 1.0
 
 
 class WaitTimeout(QueuetyError, TimeoutError):
@@ -88,13 +89,18 @@ async def until_job_ended(
 def _patiences(what: str, timeout: Duration | None) -> Iterator[float]:
     """Give how long to wait for the watch each time, and raise once the time is up.
 
-    A waiter still looks for itself now and then, since that is how a long wait comes to be logged.
+    A job also looks for itself now and then, since that is how a long wait comes to be logged.
     """
     seconds = math.inf if timeout is None else as_seconds(timeout, "timeout")
+    try:
+        current()
+        patience = _PATIENCE_IN_A_JOB
+    except InvalidState:
+        patience = _PATIENCE
 
     def patiences(began: float) -> Iterator[float]:
         while (waited := time.monotonic() - began) < seconds:
-            yield min(max(waited, _FIRST_PATIENCE), seconds - waited)
+            yield min(max(waited, patience), seconds - waited)
         raise WaitTimeout(f"{what} did not end within {seconds:g} s.")
 
     return patiences(time.monotonic())

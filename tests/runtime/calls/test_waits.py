@@ -16,11 +16,6 @@ def echo(n: int) -> int:
     return n
 
 
-@pytest.fixture(autouse=True)
-def only_the_watch_wakes(monkeypatch):
-    monkeypatch.setattr(waits, "_FIRST_PATIENCE", 3600)
-
-
 @pytest.fixture
 def watched(monkeypatch):
     """The number of ids in each shared look."""
