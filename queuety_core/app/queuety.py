@@ -263,6 +263,10 @@ class Queuety(Declared):
                 self.import_jobs()
         return self._preparer(options).prepare(job, payload)
 
+    def preparer(self, **options: Unpack[PushOptions]) -> Callable[[Any], NewJob]:
+        """Return a `prepare` for the job objects of one push, which checks the options once."""
+        return self._preparer(options).prepare
+
     def insert(self, jobs: Sequence[NewJob], *, detached: bool = False) -> list[int]:
         """Store prepared jobs. If `detached`, join no transaction that the caller is inside."""
         if detached and options_of(jobs):

@@ -1,6 +1,5 @@
 """Checks and lays out a flow before any transaction begins, and then stores it."""
 
-import copy
 import functools
 import hashlib
 import json
@@ -81,7 +80,10 @@ class Plan:
             self._options["unique"] = True  # The members' keys then tell this flow from others.
         # A `catch` that expired with the members could not report that they had.
         common = CommonOptions.__annotations__
-        self._callback_options = {k: v for k, v in self._options.items() if k in common}
+        self._for_members = _preparer(app, self._options)
+        self._for_callbacks = _preparer(
+            app, {k: v for k, v in self._options.items() if k in common}
+        )
         self._owner = owner
         self._needs = [PLUGIN, *(owner.needs if owner else ())]
         self._with_needs: dict[str | None, str | None] = {}
@@ -102,7 +104,7 @@ class Plan:
         if self._key and (holder := _unique_key_holder(tx, UNIQUE + self._key)):
             return holder
         flow = _unused_id(tx)
-        parts = [*map(copy.copy, self._parts)]
+        parts = [Part(**vars(part)) for part in self._parts]
         for part in parts:
             part.flow = flow
         root = parts[0]
@@ -130,7 +132,7 @@ class Plan:
         group.callbacks = dict.fromkeys(flow._callbacks) or None
         self._add_to_digest(group.kind, group.size, *flow._callbacks)
         for role, job in flow._callbacks.items():
-            self._callbacks[group.number, role] = self._prepare(job, self._callback_options)
+            self._callbacks[group.number, role] = self._prepare(job, self._for_callbacks)
         members = [Part("", number, parent=group.number) for number in group.members]
         self._parts += members
         for index, part in enumerate(members):
@@ -156,7 +158,7 @@ class Plan:
                 self._links[other.number, "before"].append(part.number)
 
     def _add_job(self, part: Part, member: Any, dependent: int) -> None:
-        job = self._prepare(member, self._options)
+        job = self._prepare(member, self._for_members)
         if dependent and job.status != "ready":
             raise InvalidArgument(
                 f"{job.name} waits for other members, so it cannot also have a delay. "
@@ -165,7 +167,7 @@ class Plan:
         part.name = job.name
         self._jobs.append(_PlannedJob(part.number, job, dependent))
 
-    def _prepare(self, member: Any, options: Mapping[str, Any]) -> NewJob:
+    def _prepare(self, member: Any, prepare: Callable[[Any], NewJob]) -> NewJob:
         if isinstance(member, NewJob):
             job = member.in_group(self._group) if self._group and not member.group else member
             if self._digest:
@@ -178,7 +180,7 @@ class Plan:
                 "For several jobs, write Chain(*jobs) or Batch(jobs)."
             )
         else:
-            job = self._app.prepare(member, **options)
+            job = prepare(member)
             self._add_to_digest(job.unique_key)
         _check_meta(job)
         if self._owner:
@@ -240,6 +242,11 @@ class Plan:
                 tx.set(callback_key(parts[number], role), cell, expires_in=expires_in)
             except PayloadError as error:
                 raise PayloadError(f"The {role} callback is too large to keep. {error}") from None
+
+
+def _preparer(app: Queuety, options: Mapping[str, Any]) -> Callable[[Any], NewJob]:
+    prepare = app.preparer(**options)
+    return lambda job: app.prepare(job, **options) if isinstance(job, str) else prepare(job)
 
 
 def _row_of(planned: _PlannedJob, parts: list[Part]) -> NewJob:

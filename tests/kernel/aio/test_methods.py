@@ -16,7 +16,7 @@ from queuety_core import (
 from queuety_memory import MemoryDriver
 
 NEEDS_NO_DATABASE = {"build", "import_jobs", "job_names", "job_type", "prepare", "set_default"}
-NEEDS_NO_DATABASE |= {"check", "decode", "encode", "is_kept", "part", "warnings"}
+NEEDS_NO_DATABASE |= {"check", "decode", "encode", "is_kept", "part", "preparer", "warnings"}
 
 
 class Double(Dispatchable):
