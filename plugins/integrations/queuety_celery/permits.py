@@ -13,7 +13,7 @@ from queuety_worker import RunnerHost
 if TYPE_CHECKING:
     from queuety_celery.journal import Journal
 
-_QUICK_SECONDS = 0.005
+_QUICK_SECONDS = 0.015
 _FRESH_SECONDS = 0.25
 """How long leave that came ahead is good for. A revocation is not missed for longer."""
 _LOOK_EVERY = 8

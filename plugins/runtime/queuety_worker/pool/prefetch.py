@@ -6,6 +6,7 @@ STALL_SECONDS = 0.1
 
 _SECONDS_AHEAD = 0.05
 _MOST_SECONDS_AHEAD = 0.5
+_PLENTY_SECONDS = 0.01
 
 
 class Prefetch:
@@ -20,6 +21,12 @@ class Prefetch:
     def ahead(self) -> int:
         affordable = self._threads * _SECONDS_AHEAD / max(self._average, 1e-6)
         return int(min(MOST_AHEAD, 4 * self._streak, affordable))
+
+    @property
+    def plenty(self) -> int:
+        """How many jobs keep a runner busy for several of the supervisor's pauses."""
+        lasting = self._threads * _PLENTY_SECONDS / max(self._average, 1e-6)
+        return int(min(MOST_AHEAD // 10, max(lasting, 10)))
 
     def observe(self, jobs: int, seconds: float) -> None:
         # The more are fed ahead, the more are averaged. Otherwise a few milliseconds without a

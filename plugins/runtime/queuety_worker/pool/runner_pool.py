@@ -15,7 +15,6 @@ from queuety_worker.pool.capacity import Capacity
 from queuety_worker.pool.crashes import outcome_after_death
 from queuety_worker.pool.feeder import Feeder
 from queuety_worker.pool.job_requests import JobRequests
-from queuety_worker.pool.prefetch import MOST_AHEAD
 from queuety_worker.pool.reactor import Reactor
 from queuety_worker.pool.runner_process import (
     Crash,
@@ -91,7 +90,7 @@ class Pool:
         """Whether runners have plenty to do, and wait for no answer and for no pipe."""
         asked, self._requests.was_asked = self._requests.was_asked, False
         asked |= any(runner.feed.unsent or runner.reports.is_busy for runner in self._runners)
-        plenty = self._settings.threads + MOST_AHEAD // 10
+        plenty = self._settings.threads + self.feeder.prefetch.plenty
         return not asked and any(len(runner.tasks) > plenty for runner in self._runners)
 
     def stop_jobs(self, claims: Collection[ClaimKey]) -> None:
