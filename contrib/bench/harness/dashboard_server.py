@@ -1,5 +1,6 @@
 """`queuety web` on a trial's database, and a client for it."""
 
+import json
 import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -21,9 +22,15 @@ class Dashboard:
     port: int
     token: str
 
-    def get(self, path: str) -> Page:
+    def call(self, path: str, body: object = None) -> None:
+        """Use the JSON API, with a POST if there is a body. Raises unless that succeeds."""
+        if (page := self.get(path, None if body is None else json.dumps(body))).status >= 300:
+            raise RuntimeError(f"{path} answered {page.status}: {page.text}")
+
+    def get(self, path: str, body: str | None = None) -> Page:
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
         with closing(HTTPConnection(HOST, self.port, timeout=60)) as connection:
-            connection.request("GET", path, headers={"Authorization": f"Bearer {self.token}"})
+            connection.request("POST" if body else "GET", path, body, headers)
             response = connection.getresponse()
             return Page(response.status, response.read().decode())
 

@@ -33,7 +33,7 @@ def prepare(folder: Path, sides: Collection[str]) -> Path:
     _install(folder, "peers", REQUIREMENTS.read_text(), lambda: _pip(folder, "install", *pins))
     # The path counts, so that an environment last used by another checkout is turned to this one.
     version = f"{CHECKOUT}\n{(CHECKOUT / 'pyproject.toml').read_text()}"
-    checkout = ["--editable", f"{CHECKOUT}[mysql,postgres,redis,web]"]
+    checkout = ["--editable", f"{CHECKOUT}[encryption,mysql,postgres,redis,web]"]
     _install(folder, "checkout", version, lambda: _pip(folder, "install", *pins, *checkout))
     _check_source(python, CHECKOUT / "queuety_core")
     if any(SIDES[side].module == "graphile" for side in sides):

@@ -25,7 +25,7 @@ _database: dict[str, Any] = (
     if _trial.on_postgres
     else {
         "ENGINE": "django.db.backends.sqlite3",
-        "NAME": _trial.sqlite_path,
+        "NAME": _trial.sqlite_path if _trial.url.startswith("sqlite:") else ":memory:",
         "OPTIONS": {"init_command": "PRAGMA journal_mode = WAL", "transaction_mode": "EXCLUSIVE"},
     }
 )

@@ -14,7 +14,7 @@ CALLS = 51
 
 
 def measure(side: QueuetySide) -> Figures:
-    reports = {"queues": side.app.queues, "stats": side.app.stats}
+    reports: dict[str, Callable[[], object]] = {"queues": side.app.queues, "stats": side.app.stats}
     figures, stored = dict[str, float](), 0
     for size in SIZES:
         more = (side.trial.scaled(size) - stored) // len(QUEUES)
