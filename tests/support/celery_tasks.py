@@ -8,6 +8,7 @@ from pathlib import Path
 
 from celery import Celery, Task, group, signals
 from celery.exceptions import Ignore, Reject, SoftTimeLimitExceeded
+from celery.worker.request import Request
 from kombu import serialization
 
 serialization.register(
@@ -95,7 +96,13 @@ def sends_and_waits():
         time.sleep(0.01)
 
 
-@app.task(name="sleeper")
+class NotingRequest(Request):
+    def on_timeout(self, soft, timeout):
+        note("timeout", soft=soft)
+        super().on_timeout(soft, timeout)
+
+
+@app.task(name="sleeper", Request=NotingRequest)
 def sleeper():
     note("asleep", id=sleeper.request.id)
     try:

@@ -26,17 +26,21 @@ def time_limits(request: Any) -> tuple[float | None, float | None]:
 
 
 @contextlib.contextmanager
-def limited(run: Run, hard: float | None, soft: float | None) -> Iterator[None]:
+def limited(run: Run, request: Any, hard: float | None, soft: float | None) -> Iterator[None]:
     with (
         run.deadline(hard) if hard else contextlib.nullcontext(),
-        _soft_limit(run, soft) if soft else contextlib.nullcontext(),
+        _soft_limit(run, request, soft) if soft else contextlib.nullcontext(),
     ):
         yield
 
 
 @contextlib.contextmanager
-def _soft_limit(run: Run, seconds: float) -> Iterator[None]:
-    timer = threading.Timer(seconds, run.stopper.throw, [SoftTimeLimitExceeded()])
+def _soft_limit(run: Run, request: Any, seconds: float) -> Iterator[None]:
+    def interrupt() -> None:
+        run.stopper.throw(SoftTimeLimitExceeded())
+        request.on_timeout(True, seconds)
+
+    timer = threading.Timer(seconds, interrupt)
     timer.name, timer.daemon = "queuety-soft-limit", True
     try:
         timer.start()

@@ -70,7 +70,7 @@ class TaskRunner:
         arguments = request.id, request.args, request.kwargs, context
         try:
             if any(limits := time_limits(request)):
-                with limited(run, *limits):
+                with limited(run, request, *limits):
                     value, failure, seconds, shown = tracer(*arguments)
             else:
                 value, failure, seconds, shown = tracer(*arguments)
@@ -133,12 +133,12 @@ class TaskRunner:
 
 def _is_revoked(run: Run, request: Any, answer: Answer, hold: Hold) -> bool:
     """Let Celery judge, store and signal. It keeps its lists in memory, and ours are stored."""
-    if not (request.expires or answer.has_revocations):
+    if not (request.expires or answer.revoked or answer.revoked_stamps):
         return False
     if run.id in answer.revoked:
         worker_state.revoked.add(request.id)
-    worker_state.revoked_stamps.clear()
-    worker_state.revoked_stamps.update(answer.revoked_stamps)
+    stamps = worker_state.revoked_stamps  # Never emptied, since another thread may be reading it.
+    stamps.update({name: [] for name in [*stamps]} | answer.revoked_stamps)
     hold.close()
     is_revoked = bool(request.revoked())
     worker_state.revoked.discard(request.id)

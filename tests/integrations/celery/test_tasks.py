@@ -231,6 +231,7 @@ def test_a_soft_limit_can_be_caught_and_a_hard_one_cannot(project):
     assert tasks.sleeper.apply_async(soft_time_limit=0.2, time_limit=50).get(WAIT) == "woken"
     with pytest.raises(TimeLimitExceeded):
         tasks.sleeper.apply_async(time_limit=0.2).get(WAIT)
+    assert [each["soft"] for each in project.events("timeout")] == [True, False]
 
 
 @pytest.mark.slow
