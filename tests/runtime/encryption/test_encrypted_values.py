@@ -3,6 +3,7 @@ import contextlib
 import dataclasses
 import json
 import logging
+import random
 import secrets
 import sqlite3
 import threading
@@ -44,7 +45,7 @@ from support.dashboard import client_for, text
 from support.mysql_server import MysqlServer
 from support.redis_server import RedisServer
 
-OLD, NEW = secrets.token_hex(32), secrets.token_urlsafe(32)
+OLD, NEW = random.Random(1).randbytes(32).hex(), secrets.token_urlsafe(32)
 TEXT = "hunter2-swordfish"
 S = SecretStr(TEXT)
 
