@@ -43,6 +43,7 @@ def _canvas(side: Side) -> Figures:
 
     with side.workers(1) as workers:
         warm_up(side, workers)
+        chord([answer.si(payload(0))], answer.si(payload(0)))().get(60)  # The first loads code.
         began, firsts = time.monotonic(), range(0, count * size, size)
         ends = [result.get(120) for result in [*map(send, firsts)]]
         seconds = time.monotonic() - began
