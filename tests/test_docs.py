@@ -1,4 +1,4 @@
-"""The manual's examples run, and its reference names every public name.
+"""The manual's examples run, its links lead somewhere, and its reference names every public name.
 
 A page's `python` blocks run in order as one program, in an empty folder, with `QUEUETY_URL` set.
 A block whose first line is `# name.py` is written to that file instead, for the others to import.
@@ -22,18 +22,45 @@ import queuety
 from queuety import Queuety
 from queuety_core import parse_seconds
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+def some(items):
+    """Return the items as a list. A check of nothing would pass, so there must be at least one."""
+    found = list(items)
+    assert found, "There is nothing to check. Have the files moved?"
+    return found
+
+
+def files(folder, pattern):
+    """Find files at any depth, leaving out hidden folders and installed packages."""
+    found = []
+    for parent, folders, _ in os.walk(folder):
+        folders[:] = [
+            name
+            for name in folders
+            if not name.startswith(".")
+            and name != "node_modules"
+            and not Path(parent, name, "pyvenv.cfg").exists()
+        ]
+        found += Path(parent).glob(pattern)
+    return some(sorted(found))
+
+
+ROOT = Path(__file__).resolve().parent.parent
+DOCS = ROOT / "docs"
+INDEX = DOCS / "README.md"
+PAGES = [ROOT / "README.md", *files(DOCS, "*.md")]
 PACKAGES = [
     "queuety_core",
-    *sorted(path.parent.name for path in ROOT.glob("plugins/*/*/__init__.py")),
+    *some(sorted(path.parent.name for path in ROOT.glob("plugins/*/*/__init__.py"))),
 ]
 # The other pages are not for those who write applications, or tell of older imports.
 GUIDES = [
-    page
-    for page in PAGES
-    if page.parent.name != "reference"
-    and not re.match("writing-|architecture|changelog", page.name)
+    ROOT / "README.md",
+    DOCS / "quickstart.md",
+    DOCS / "migrating.md",
+    DOCS / "guarantees.md",
+    *files(DOCS / "guides", "*.md"),
+    *files(DOCS / "production", "*.md"),
 ]
 BLOCK = re.compile(r"^(<!-- not run: [^\n]+ -->\n)?```(\w*)\n(.*?)^```$", re.M | re.S)
 
@@ -62,6 +89,11 @@ def anchors(page):
     return found
 
 
+def links(page):
+    """Return the page's links to files of the repository."""
+    return re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
+
+
 def leads_somewhere(page, link):
     path, _, anchor = link.partition("#")
     target = page.parent / path if path else page
@@ -83,7 +115,9 @@ def as_written(loaded, written):
 
 
 def pages(having):
-    return [pytest.param(page, id=str(page.relative_to(ROOT))) for page in PAGES if having(page)]
+    return some(
+        pytest.param(page, id=str(page.relative_to(ROOT))) for page in PAGES if having(page)
+    )
 
 
 @pytest.mark.parametrize("page", pages(lambda page: blocks(page, "python")))
@@ -117,27 +151,52 @@ def test_each_value_of_the_config_examples_is_loaded(page, tmp_path):
     for text in config_files(page):
         (tmp_path / "queuety.toml").write_text(text)
         settings = Queuety(config=tmp_path / "queuety.toml").settings
-        for name, written in tomllib.loads(text).items():
+        for name, written in some(tomllib.loads(text).items()):
             loaded = getattr(settings, name) if hasattr(settings, name) else settings.section(name)
             assert as_written(loaded, written) == written
 
 
+@pytest.mark.parametrize("page", pages(lambda page: "```" in page.read_text()))
+def test_no_example_is_hidden_from_these_checks(page):
+    """An indented or unclosed block would not be found, and one marked `py` would not be run."""
+    assert re.findall(r"```(?:py|toml).*", prose(page)) == []
+    assert blocks(page, "py") + blocks(page, "python3") == []
+
+
 def test_links_lead_to_files_and_headings():
+    found = [(page, link) for page in files(ROOT, "*.md") for link in links(page)]
+    assert any("#" in link for _, link in found)
     broken = [
         f"{page.relative_to(ROOT)}: {link}"
-        for page in [*PAGES, *ROOT.glob("contrib/*/README.md"), *ROOT.glob("contrib/*/*/README.md")]
-        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
+        for page, link in found
         if not leads_somewhere(page, link)
     ]
     assert broken == []
 
 
+def test_a_link_to_a_missing_file_or_heading_is_noticed(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "# A `job`'s end\n## Twice\n## Twice\n```sh\n# comment\n```\n"
+        "[a](#a-jobs-end) [b](page.md#twice-1) [c](page.md) [d](https://example.com)\n"
+        "[e](#twice-2) [f](page.md#comment) [g](other.md)\n"
+    )
+    broken = [link for link in links(page) if not leads_somewhere(page, link)]
+    assert broken == ["#twice-2", "page.md#comment", "other.md"]
+
+
+def test_the_index_links_every_page():
+    linked = {(DOCS / link.partition("#")[0]).resolve() for link in links(INDEX)}
+    assert [page for page in files(DOCS, "*.md") if page not in {INDEX, *linked}] == []
+
+
+def test_the_readme_has_the_test_command_that_ci_runs():
+    (command,) = re.findall(r"^python3 .*pytest.*$", (ROOT / "README.md").read_text(), re.M)
+    assert f"\n{command} || exit 1\n" in (ROOT / ".ci/run").read_text()
+
+
 def test_the_guides_the_examples_and_the_starter_import_only_queuety():
-    examples = [
-        path
-        for path in ROOT.glob("contrib/examples/**/*.py")
-        if ".venv" not in str(path.relative_to(ROOT))
-    ]
+    examples = files(ROOT / "contrib/examples", "*.py")
     (starter,) = ROOT.glob("plugins/**/jobs.py.txt")
     others = [
         f"{path.relative_to(ROOT)}: {found}"
@@ -148,12 +207,18 @@ def test_the_guides_the_examples_and_the_starter_import_only_queuety():
 
 
 def test_the_page_of_the_queuety_package_lists_its_names_and_no_others():
-    table = (ROOT / "docs/reference/queuety.md").read_text().split("\n## ")[1]
-    assert sorted(re.findall(r"`(\w+)`", table)) == sorted(queuety.__all__)
+    table = (DOCS / "reference/queuety.md").read_text().split("\n## ")[1]
+    assert sorted(re.findall(r"`(\w+)`", table)) == some(sorted(queuety.__all__))
 
 
-@pytest.mark.parametrize("package", PACKAGES)
-def test_the_reference_names_every_public_name(package):
-    reference = "".join(page.read_text() for page in ROOT.glob("docs/reference/*.md"))
-    names = importlib.import_module(package).__all__
-    assert [name for name in names if not re.search(rf"`[@\w.]*\b{name}\b", reference)] == []
+def test_the_reference_names_every_public_name():
+    reference = "".join(page.read_text() for page in files(DOCS / "reference", "*.md"))
+    names = some(
+        (package, name) for package in PACKAGES for name in importlib.import_module(package).__all__
+    )
+    missing = [
+        f"{package}.{name}"
+        for package, name in names
+        if not re.search(rf"`[@\w.]*\b{name}\b", reference)
+    ]
+    assert missing == []

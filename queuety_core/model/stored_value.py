@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 class StoredValue(NamedTuple):
     """Plain JSON, which anyone can read, and the marks that make it the same Python value again.
 
-    The marks are JSON too, and most values have none. `docs/architecture.md` has their form.
+    The marks are JSON too, and most values have none. The codec defines their form.
     """
 
     text: str
