@@ -202,4 +202,5 @@ def _forget_threads() -> None:
     _pollers.clear()
 
 
-os.register_at_fork(after_in_child=_forget_threads)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)

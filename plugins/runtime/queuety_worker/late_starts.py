@@ -48,4 +48,5 @@ class _LateStarts:
 
 
 late_starts = _LateStarts()
-os.register_at_fork(after_in_child=late_starts.forget_all)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=late_starts.forget_all)
