@@ -86,7 +86,7 @@ class Claimer(Loop):
         self._quotas: Mapping[str, Quota] = {}
         self._most = sys.maxsize
         """The most to claim at once, after large payloads or a timeout."""
-        self._has_news = True
+        self._has_news = self._may_have_timers = True
         self._poll_at = self._timers_at = self._looked_at = self._searched_at = 0.0
         self._look_at = math.inf
         """When to ask what falls due next; never, while the last answer holds."""
@@ -140,7 +140,13 @@ class Claimer(Loop):
             self._is_wary = False
         if self._capped.caps:
             self._capped.remove(claims)
-        self.tell()
+        # A standby that looked again would find the next job of a steady stream, and so on, until
+        # every worker had a commit for each of its jobs.
+        if self.watch.is_standby and not (self._capped.caps or self.is_burst):
+            self._may_have_timers = True
+            self.wake()
+        else:
+            self.tell()
         if self._stopped.is_set():
             self.finish()
 
@@ -153,16 +159,16 @@ class Claimer(Loop):
         if not self.known_names and not self._allowed:
             return _LOOK_AHEAD_SECONDS  # No runner is ready yet.
         polling, timers_due = began >= self._poll_at, began >= self._timers_at
-        if self._has_news:
-            self._told_at = began
+        if self._has_news or self._may_have_timers:
+            self._told_at, self._may_have_timers = began, False
+            self._look_ahead_soon(began)
         if self._has_news or polling or timers_due:
             self._has_news, self._searched_at = False, began
             if len(self._served) > len(self._queues):
                 self._queues = deque(self._served)
             self._empty.clear()
             self._has_found_queues = False
-            soonest = max(self._looked_at + _LOOK_AHEAD_SECONDS, began + _HEAD_START_SECONDS)
-            self._look_at = min(self._look_at, soonest)
+            self._look_ahead_soon(began)
         if polling:
             self._engine.poll(self.known_names)
             self._poll_at = began + self._settings.poll_interval * random.uniform(0.9, 1)
@@ -212,6 +218,10 @@ class Claimer(Loop):
             for queue in self._capped.caps
             if self.is_burst and queue in self._queues
         )
+
+    def _look_ahead_soon(self, now: float) -> None:
+        soonest = max(self._looked_at + _LOOK_AHEAD_SECONDS, now + _HEAD_START_SECONDS)
+        self._look_at = min(self._look_at, soonest)
 
     def _look_ahead(self) -> None:
         due = self._driver.next_due()
