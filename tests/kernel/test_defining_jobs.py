@@ -83,7 +83,7 @@ def test_a_base_without_handle_only_carries_options(memory):
 
     with pytest.raises(UnknownJob, match="no handle"):
         Base().dispatch()
-    assert not any(name.endswith(".Base") for name in memory.job_names())
+    assert not any(name.endswith(Base.__qualname__) for name in memory.job_names())
 
 
 def test_a_function_can_be_called_dispatched_or_made_an_object(memory):

@@ -51,7 +51,7 @@ class Tally:
 
     def add(self, tx, requests):
         claimed, totals = tx.claimed([each.claim[:2] for each in requests]), []
-        for claim, amount, _ in requests:
+        for claim, amount, *_ in requests:
             if claim[:2] in claimed:
                 tx.set("total", tx.get("total", 0) + amount)
             totals.append(tx.get("total"))
