@@ -258,7 +258,7 @@ class Pipeline:
             reason = storable(run.filtered(str(error.reason)))
             if isinstance(error, Defer):
                 deferred = base._replace(delay=error.seconds, waits_for=error.waits_for)
-                return deferred._replace(note=reason or None)
+                return deferred._replace(note=reason or "It was deferred.")
             if isinstance(error, Wait):
                 parked = base._replace(wait_key=error.key, waits_for=error.waits_for)
                 return parked._replace(delay=error.timeout, note=reason, cost=error.cost)

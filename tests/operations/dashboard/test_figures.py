@@ -178,6 +178,7 @@ def test_an_old_error_is_not_given_as_the_cause_of_a_later_wait(memory, web, rea
     assert "OSError: down" in memory.why(job)
     memory.run_now(job)
     memory.process_next()
-    assert (reason or "OSError: down") in text(web.get("/jobs"), "jobs")
-    assert "OSError" not in memory.why(job)
+    row = text(web.get("/jobs"), "jobs")
+    assert (reason or "It was deferred.") in row
+    assert "OSError" not in row + memory.why(job)
     assert "29%" in text(web.get(f"/jobs/{job}"), "progress")
