@@ -35,7 +35,7 @@ def jobs(app: Queuety, limit: int, before: int | None, as_json: bool, **filters:
     """List jobs, newest first."""
     found, has_more = _newest(app, limit, before, filters)
     if as_json:
-        print_json(found)
+        print_json([_as_seen(app, job) for job in found])
         return
     if not found:
         click.echo("No job matches.")
@@ -57,12 +57,8 @@ def jobs(app: Queuety, limit: int, before: int | None, as_json: bool, **filters:
 @json_option
 @pass_app
 def show(app: Queuety, id: int, as_json: bool) -> None:
-    """Show a job, with each of its attempts."""
-    job = app.get(id)
-    if seen := app.plugins.hook.queuety_show_payload(
-        name=job.name, payload=job.payload, meta=job.meta
-    ):
-        job = dataclasses.replace(job, payload=seen)
+    """Show a job, with each of its runs."""
+    job = _as_seen(app, app.get(id))
     if as_json:
         print_json(job)
         return
@@ -76,8 +72,8 @@ def show(app: Queuety, id: int, as_json: bool) -> None:
         "why": app.why(id) if job.state is State.PENDING else None,
     }
     print_table(["", ""], [item for item in fields.items() if item[1] is not None])
-    for attempt in job.history:
-        _print_attempt(attempt)
+    for place, attempt in enumerate(job.history, 1):
+        _print_run(place, attempt)
 
 
 @click.command()
@@ -113,6 +109,11 @@ def _newest(
     return app.jobs(ids=ids[:limit], limit=limit), len(ids) > limit
 
 
+def _as_seen(app: Queuety, job: JobRecord) -> JobRecord:
+    seen = app.plugins.hook.queuety_show_payload(name=job.name, payload=job.payload, meta=job.meta)
+    return dataclasses.replace(job, payload=seen) if seen else job
+
+
 def _summary(job: JobRecord, now: float) -> tuple[object, ...]:
     age, wait = now - job.created_at.timestamp(), job.available_at.timestamp() - now
     details = [job_detail(job)]
@@ -133,9 +134,9 @@ def _as_text(value: object) -> str | None:
     return None if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def _print_attempt(attempt: Attempt) -> None:
-    took = f"{attempt.seconds:.3f} s"
-    title = f"Attempt {attempt.number}: {attempt.outcome} after {took} on {attempt.worker}"
+def _print_run(place: int, attempt: Attempt) -> None:
+    ending = f"{attempt.outcome} after {attempt.seconds:.3f} s on {attempt.worker}"
+    title = f"Run {place}, attempt {attempt.number}: {ending}"
     click.echo(f"\n{one_line(title)}, started {attempt.started_at:%Y-%m-%d %H:%M:%S %Z}")
     error = ": ".join(filter(None, [attempt.error_class, attempt.message]))
     trace = attempt.traceback or ""

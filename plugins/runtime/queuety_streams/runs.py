@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from queuety_core import JobRecord
+from queuety_core import JobRecord, State
 
 
 def run_of(job: JobRecord, attempt: int, at: datetime) -> int:
@@ -14,6 +14,8 @@ def run_of(job: JobRecord, attempt: int, at: datetime) -> int:
         if run.number == attempt
     }
     last = len(job.history) + 1
-    if job.started_at and job.history and job.started_at > job.history[-1].started_at:
-        distances[last] = job.started_at - at
+    # The history's times come from a worker's clock, and may seem to lie before their own claim.
+    began = None if job.state in (State.DONE, State.FAILED) else job.started_at
+    if began and job.history and began > job.history[-1].finished_at:
+        distances[last] = began - at
     return min(distances, key=distances.__getitem__, default=last)

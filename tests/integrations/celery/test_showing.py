@@ -44,6 +44,8 @@ def test_a_pickle_is_neither_loaded_nor_shown(sqlite_project, send):
     assert "<planted>" in web.get("/api/jobs/1").json()["payload"]["args"]
     pages = "".join(web.get(path).text for path in ("/api/jobs/1", "/jobs/1", "/jobs"))
     assert "hunter2" not in pages and body[:20] not in pages
+    [listed] = json.loads(sqlite_project.run("jobs", "--json").stdout)
+    assert sorted(listed["payload"]) == ["args", "id", "kwargs"]
 
 
 def test_a_senders_own_repr_hides_the_arguments(sqlite_project, send):

@@ -93,7 +93,8 @@ def test_show_gives_the_record_and_each_attempt(shell):
     shell.app.process_next()
     rows = shell.rows(f"show {job}")
     assert {"state failed", 'meta {"user": 7}', "raise ValueError(text)"} <= set(rows)
-    assert sum(row.startswith("Attempt 1: error after") for row in rows) == 2
+    titles = [row.partition(" after ")[0] for row in rows if row.startswith("Run ")]
+    assert titles == ["Run 1, attempt 1: error", "Run 2, attempt 1: error"]
     record = shell.json(f"show {job}")
     assert (record["state"], record["payload"]) == ("failed", {"text": "first\nsecond"})
     assert record["finished_at"] == shell.app.get(job).finished_at.isoformat()
@@ -103,14 +104,14 @@ def test_show_gives_the_record_and_each_attempt(shell):
 
 @pytest.mark.parametrize("env", [{}, TERMINAL | {"COLUMNS": "500"}], ids=["pipe", "terminal"])
 def test_a_jobs_text_stays_text(shell, env):
-    text = "[bold]x[/oops] :smile: \x1b[2J\x9b\x07\u202e\rAttempt 9: done"
+    text = "[bold]x[/oops] :smile: \x1b[2J\x9b\x07\u202e\rRun 9: done"
     job = shell.crashed(text, queue="[red]q[/]", meta={"note": text})
     for line in ("jobs", f"show {job}", f"why {job}", "stats", "jobs --json"):
         # The header's bold is the only escape of our own.
         output = re.sub(r"\A\x1b\[1m(.*)\x1b\[0m", r"\1", shell(line, env=env, color=True))
         assert all(row.isprintable() for row in output.split("\n")), line
         assert ("[red]q[/]" if line == "stats" else "[bold]x[/oops] :smile: \\") in output
-        assert "\nAttempt 9" not in output
+        assert "\nRun 9" not in output
 
 
 def test_a_long_line_is_cut_only_on_a_terminal(shell):

@@ -2,12 +2,15 @@ import asyncio
 import json
 import logging
 import threading
+from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
-from queuety_core import Dispatchable, Queuety
+from queuety_core import Dispatchable, Queuety, State
 from queuety_events import emit, events_of
 from queuety_logs import logs_of
+from queuety_streams import run_of
 from support.dashboard import client_for, text
 from support.scripted import push, run
 from support.workers import logged
@@ -143,6 +146,28 @@ def test_the_api_and_the_page_show_lines_as_text_and_mask_secrets():
     assert client.get(f"/api/jobs/{job}/logs?after=x").status_code == 400
 
 
+def test_the_command_tells_the_runs_around_a_retry_apart(sqlite_project):
+    def body():
+        log.warning("trying")
+        raise OSError
+
+    with storing(sqlite_project.url) as app:
+        job = run(app, body, max_attempts=1).id
+        app.retry(job)
+        app.process_next()
+
+    titles = sqlite_project.run("logs", job).stdout.splitlines()[::2]
+    assert titles == ["Run 1, attempt 1", "Run 2, attempt 1"]
+
+
+@pytest.mark.parametrize(("state", "place"), [(State.DONE, 1), (State.PROCESSING, 2)])
+def test_only_a_job_that_may_be_in_another_run_has_lines_past_its_history(state, place):
+    job = run(storing(), lambda: None)
+    later = job.history[-1].finished_at + timedelta(seconds=1)
+
+    assert run_of(replace(job, state=state, started_at=later), 1, later) == place
+
+
 @pytest.mark.parametrize("log_format", ["text", "json"])
 def test_the_console_names_the_job_and_the_command_prints_its_lines(sqlite_project, log_format):
     project = sqlite_project
@@ -167,5 +192,5 @@ def test_the_console_names_the_job_and_the_command_prints_its_lines(sqlite_proje
     else:
         assert f"[jobs.greet #{job}] hello" in worker.output
         heading, first, second = printed.splitlines()
-        assert (heading, second) == ("Attempt 1", "    Attempt 9\\x1b[2J")
+        assert (heading, second) == ("Run 1, attempt 1", "    Attempt 9\\x1b[2J")
         assert first.endswith(" INFO root: hello ••••••")
