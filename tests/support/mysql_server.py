@@ -36,7 +36,8 @@ class MysqlServer:
         self.options = options
         self.folder = Path(tempfile.mkdtemp(prefix=f"queuety-{kind}-"))
         self.port = free_port()
-        self._common = ["--no-defaults", f"--datadir={self.folder}/data"]
+        # A server that starts deletes the temporary tables in its tmpdir, even those of another.
+        self._common = ["--no-defaults", f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"]
         self._common += ["--user=root"] * (os.geteuid() == 0)
         if kind == "mysql":
             install = [self.program, *self._common, "--initialize-insecure"]

@@ -72,7 +72,7 @@ def test_migrate_makes_the_tables_that_queuety_would(site, url):
 def test_migrate_upgrades_the_queues_schema(site, url):
     site.migrate()
     newest = sql(url, "SELECT * FROM queuety_schema")
-    for table in ("jobs", "attempts", "cells", "schema"):
+    for table in ("jobs", "attempts", "cells", "counts", "schema"):
         sql(url, f"DROP TABLE queuety_{table}")
     run_script(url, (STORED / f"0.1.0-{url.partition(':')[0]}.sql").read_text())
     assert sql(url, "SELECT * FROM queuety_schema") != newest
