@@ -5,9 +5,12 @@ the anchor, which stands between the last job and the first. Its lock is that of
 and its key sorts before the others, so one statement can lock it and them.
 """
 
+import functools
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+
+from pydantic_core import from_json
 
 from queuety_core import Transaction
 
@@ -15,16 +18,21 @@ PREFIX = "sequence:"
 ANCHOR = 0
 
 
+@functools.lru_cache(4096)
 def line_of(key: str) -> str:
     """Return the start of the keys of a line's cells, which is also what its jobs wait for."""
     return f"{PREFIX}{hashlib.sha256(key.encode()).hexdigest()[:32]}:"
 
 
-@dataclass
+@dataclass(slots=True)
 class Link:
     before: int = ANCHOR
     """The first job's is out of date, which spares each hand-over a read and a write."""
     after: int = ANCHOR
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Link | None":
+        return cls(*from_json(text)) if text else None
 
 
 Member = tuple[str, int]
@@ -39,9 +47,7 @@ class Lines:
         self._tx = tx
         self._links: dict[Member, Link | None] = {}
         self._changed: set[Member] = set()
-        wanted = [each for line, job in members for each in ((line, ANCHOR), (line, job))]
-        tx.cells.lock([*also, *(f"{line}{job}" for line, job in wanted)])
-        self._load(wanted)
+        self._load([each for line, job in members for each in ((line, ANCHOR), (line, job))], also)
 
     def first(self, line: str) -> int | None:
         return anchor.after or None if (anchor := self._links[line, ANCHOR]) else None
@@ -89,13 +95,14 @@ class Lines:
     def _last(self, line: str) -> int:
         return anchor.before if (anchor := self._links[line, ANCHOR]) else ANCHOR
 
-    def _load(self, members: Iterable[Member]) -> None:
-        if keys := {f"{m[0]}{m[1]}": m for m in members if m not in self._links}:
-            found = self._tx.get_many(keys)
-            self._links |= {m: Link(*found[k]) if k in found else None for k, m in keys.items()}
+    def _load(self, members: Iterable[Member], also: Iterable[str] = ()) -> None:
+        keys = {f"{m[0]}{m[1]}": m for m in members if m not in self._links}
+        (cells := self._tx.cells).lock([*also, *keys])
+        self._links |= {member: Link.parse(cells.cell(key).value) for key, member in keys.items()}
 
     def _edit(self, member: Member) -> Link:
-        self._load([member])
+        if member not in self._links:
+            self._load([member])
         self._set(member, link := self._links[member] or Link())
         return link
 

@@ -36,6 +36,11 @@ def parking(line: str) -> dict[str, Any]:
 def open_lines(tx: Transaction, members: Sequence[Member], also: Sequence[str] = ()) -> Lines:
     """Lock the members' lines, and move in the jobs that have arrived for them."""
     lines = Lines(tx, members, also)
+    _move_in(tx, lines, members)
+    return lines
+
+
+def _move_in(tx: Transaction, lines: Lines, members: Sequence[Member]) -> None:
     if tx.is_joined:
         tx.cells.flush()  # This very transaction may have left some.
     if cells := [*arrivals.cells_for(tx.store, (line for line, _ in members))]:
@@ -47,7 +52,6 @@ def open_lines(tx: Transaction, members: Sequence[Member], also: Sequence[str] =
             tx.remove(cell.key)
         tx.cells.flush()  # Or the next scan would find them again.
         _let_go(tx, [job for line, job in arrived if line in idle and job == lines.first(line)])
-    return lines
 
 
 class Arrivals(Keeper):
@@ -66,7 +70,9 @@ class Arrivals(Keeper):
 
 def on_ended(tx: Transaction, jobs: Sequence[Change]) -> None:
     members = [_member(job.options, job.id) for job in jobs]
-    lines = open_lines(tx, members)
+    lines = Lines(tx, members, ())
+    if not all(map(lines.has, members)):  # Otherwise any arrivals can wait for their timer.
+        _move_in(tx, lines, members)
     firsts = {line: lines.first(line) for line, _ in members}
     lines.remove(members)
     lines.save()
@@ -125,7 +131,7 @@ def _let_go(tx: Transaction, ids: Collection[int]) -> None:
     for row in rows:
         if row.status == "waiting" and row.waits_for == WAITS_FOR:
             due.append((row.id, "delayed" if row.available_at > now else "ready", None, None, None))
-        if detail_in(row.options, ASKS):
+        if ASKS in (row.options_json or "") and detail_in(row.options, ASKS):
             tx.set(f"{_TURN}{row.id}", True)  # It may have been refused, and be yet to park.
     if due:
         tx.store.update(["status", "wait_key", "waits_for", "note"], due)
