@@ -134,6 +134,10 @@ class Listener(Protocol):
         this one does, and wake so many others when it gives that up. Must not block."""
         return None
 
+    def note_look(self) -> None:
+        """Note that the worker is about to look, and needs no news of earlier commits."""
+        return
+
     def close(self) -> None: ...
 
 

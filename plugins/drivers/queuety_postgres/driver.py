@@ -96,13 +96,15 @@ class PostgresDriver(SqlDriver):
         super().__init__(engine, PostgresStatements(options.schema_name), settings, row_locks=True)
 
     def listen(self) -> Listener:
-        return NotifyListener(self._connector.connect, self._channel, self.translate)
+        connect, own = self._connector.connect, self._announcements
+        return NotifyListener(connect, self._channel, own, self.translate)
 
     def announce(self, queues: Collection[str] = ()) -> None:
         """Notify after the commit, and seldom: a NOTIFY inside it would serialise all commits."""
         if self._channel and (statement := self._announcements.statement_for(queues)):
             # If this fails, the job is stored all the same, and polling will find it.
             with contextlib.suppress(DatabaseError), self.writing() as cursor:
+                self._announcements.note_sender(cursor.connection.backend)
                 self._guarded(self.send, cursor, statement)
 
     def announce_on_commit(self, connection: DbapiConnection, queues: Collection[str]) -> None:

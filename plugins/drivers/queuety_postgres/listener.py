@@ -14,7 +14,7 @@ import psycopg
 
 from queuety_core import DatabaseError, Listener
 from queuety_postgres.connections import WatchedConnection
-from queuety_postgres.news import COALESCE_SECONDS, MORE, marks_of
+from queuety_postgres.news import COALESCE_SECONDS, MORE, Announcements, marks_of
 from queuety_postgres.seats import CALL, REST, SEATS, Seat, expire_when_silent
 
 _PING_SECONDS = 10
@@ -42,10 +42,12 @@ class NotifyListener(Listener):
         self,
         connect: Callable[[], WatchedConnection],
         channel: str | None,
+        own: Announcements,
         translate: Callable[[BaseException], DatabaseError],
     ) -> None:
         self._connect = connect
         self._channel = channel
+        self._own = own
         self._translate = translate
         self._connection: WatchedConnection | None = None
         self._bell, self._bell_pull = socket.socketpair()
@@ -63,7 +65,7 @@ class NotifyListener(Listener):
         self._listens_to: str | None = None
         self._was_called = False
         self._ping_at = self._move_at = self._rests_until = 0.0
-        self._heard_at = self._noisy_since = -math.inf
+        self._heard_at = self._noisy_since = self._looked_at = -math.inf
         self._look_again_at = math.inf
 
     def watch(self, queues: Collection[str], kind: str, calling: int = 1) -> bool | None:
@@ -76,6 +78,9 @@ class NotifyListener(Listener):
             with contextlib.suppress(OSError):  # It is closed, or has been rung enough.
                 self._bell_pull.send(b"!")
         return not self._requests and self._has_watch
+
+    def note_look(self) -> None:
+        self._looked_at = time.monotonic()
 
     def wait(self, timeout: float) -> bool:
         if self._channel is None:
@@ -168,18 +173,18 @@ class NotifyListener(Listener):
 
     def _hear(self, connection: WatchedConnection) -> bool:
         """Read what has come, and return whether the worker should look."""
-        heard = [each.payload.split() or [""] for each in connection.notifies(timeout=0)]
+        heard = [(it.pid, it.payload.split() or [""]) for it in connection.notifies(timeout=0)]
         now, kind, seat = time.monotonic(), self._kind, self._seat
         if has_news := now >= self._look_again_at:
             self._look_again_at = math.inf
-        for word, *about in heard:
+        for sender, (word, *about) in heard:
             if word == CALL:
                 if seat and seat.number:
                     self._was_called |= seat.number <= int(about[0])
             elif word == REST:
                 self._heard_at, self._noisy_since = now, -math.inf
             elif not (kind and about and kind.marks.isdisjoint(about)):
-                has_news = True
+                has_news |= not self._own.is_echo(sender, of_before=self._looked_at)
                 if word == MORE:
                     self._look_again_at = now + 1.5 * COALESCE_SECONDS
         if heard and seat and not self._was_called:

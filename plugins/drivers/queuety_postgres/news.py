@@ -5,6 +5,8 @@ import time
 import zlib
 from collections.abc import Collection
 
+from queuety_postgres.connections import Backend
+
 COALESCE_SECONDS = 0.005
 MORE = "more"
 """Begins the news of a process that stays silent for `COALESCE_SECONDS` from then on."""
@@ -32,6 +34,18 @@ class Announcements:
         self._last = (-math.inf, frozenset[str]())
         self._silence = self._last
         """Since when it has been silent, and about which queues."""
+        self._sent: tuple[int, float] | None = None
+        """The server process that sent the latest, and when."""
+
+    def note_sender(self, backend: Backend | None) -> None:
+        self._sent = backend and (backend.pid, time.monotonic())
+
+    def is_echo(self, sender: int, *, of_before: float) -> bool:
+        """Whether a `NOTIFY` is this process's own, about commits from before that time."""
+        if (sent := self._sent) is None or sent[0] != sender:
+            return False
+        self._sent = None  # The server uses its process ids again.
+        return sent[1] < of_before
 
     def statement_for(self, queues: Collection[str]) -> str | None:
         """Return what to send after a commit, unless listeners will look again anyway."""

@@ -123,3 +123,21 @@ def test_a_stream_of_pushes_shares_its_notifications(monkeypatch):
         None,
         None,
     ]
+
+
+def test_a_worker_that_has_looked_hears_no_echo_of_its_own_earlier_commit(
+    app, seated, postgres_url
+):
+    ear = seated()
+    app.push("job")
+    ear.note_look()
+    assert not ear.wait(0.1)
+
+    app.push("job")
+    assert ear.wait(30)
+    until(lambda: not ear.wait(0.02))
+
+    with Queuety(postgres_url) as other:
+        other.push("job")
+    ear.note_look()
+    assert ear.wait(30)

@@ -164,6 +164,7 @@ class Claimer(Loop):
             self._look_ahead_soon(began)
         if self._has_news or polling or timers_due:
             self._has_news, self._searched_at = False, began
+            self.watch.note_look()
             if len(self._served) > len(self._queues):
                 self._queues = deque(self._served)
             self._empty.clear()

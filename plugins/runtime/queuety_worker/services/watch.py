@@ -62,6 +62,10 @@ class Watch:
             empty |= full
         return calling > 0
 
+    def note_look(self) -> None:
+        if self.listener:
+            self.listener.note_look()
+
     def leave(self, calling: int = 1) -> None:
         self._ask(frozenset(), calling)
 
