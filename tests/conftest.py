@@ -1,6 +1,7 @@
 import contextlib
 import os
 import signal
+import sys
 
 import pytest
 
@@ -11,12 +12,22 @@ from support.project import Project
 # A shell's background job ignores SIGINT, and so would every process that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# The usual run has these tests on SQLite. A new database for each would add over a minute to it.
+SLOW_POSTGRES = pytest.param("postgres", marks=pytest.mark.slow)
+
 
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch):
     for name in list(os.environ):
         if name.startswith("QUEUETY_") and not name.startswith("QUEUETY_TEST_"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _own_secrets():
+    """A secret is masked in the log for as long as it lives, and pytest keeps tests' values."""
+    if known := sys.modules.get("queuety_masking.known"):
+        known._by_claim.clear()
 
 
 @pytest.fixture(scope="session")
@@ -44,14 +55,14 @@ def memory_url():
     return "memory://"
 
 
-@pytest.fixture(params=["memory", "sqlite", "postgres"])
+@pytest.fixture(params=["memory", "sqlite", SLOW_POSTGRES])
 def app(request):
     """An app on each driver, which `dispatch()` uses."""
     with Queuety(request.getfixturevalue(f"{request.param}_url")) as app:
         yield app
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", SLOW_POSTGRES])
 def sql_url(request):
     return request.getfixturevalue(f"{request.param}_url")
 

@@ -186,6 +186,7 @@ plain_job = job(wrapping(plain))
 
 
 @pytest.mark.parametrize("decorator", ["wrapping", "hiding", "functools.cache"])
+@pytest.mark.slow
 def test_a_job_is_never_run_without_a_decorator_above_it(sqlite_project, decorator):
     project = sqlite_project
     project.define(f"{MODULE}\n@{decorator}\n@job\ndef above(): ...")

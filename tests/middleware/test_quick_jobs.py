@@ -98,6 +98,7 @@ def test_a_slow_job_among_quick_ones_keeps_only_its_own_lock_and_rivals_are_skip
     assert [limit.holders for limit in project.app.limits()] == [(slow,)]
 
 
+@pytest.mark.slow
 def test_a_crash_in_a_later_jobs_middleware_is_charged_to_that_job_alone(sqlite_project):
     project = sqlite_project
     project.define(JOBS)

@@ -109,6 +109,7 @@ def project(project):
     return project
 
 
+@pytest.mark.slow
 def test_code_that_can_be_interrupted_is_stopped_and_its_process_lives_on(project):
     # The first job warms the runner, so that no deadline falls in an import.
     project.push("Awaits")
@@ -139,6 +140,7 @@ def test_code_that_cannot_be_interrupted_is_killed_and_no_other_job_pays(project
         assert [attempt.outcome for attempt in project.wait(healthy).history] == ["done"]
 
 
+@pytest.mark.slow
 def test_a_retry_starts_only_after_the_old_run_has_stopped(project):
     project.define(
         JOBS
@@ -161,6 +163,7 @@ def ticks():
     assert is_gone(events[0]["pid"])
 
 
+@pytest.mark.slow
 def test_jobs_that_end_around_their_limit_get_one_outcome_each(project):
     for worker in [project.work("--quiet"), project.work("--quiet")]:
         until(lambda worker=worker: worker.pid in [found.pid for found in project.app.workers()])
@@ -179,6 +182,7 @@ def test_jobs_that_end_around_their_limit_get_one_outcome_each(project):
     assert len(project.events("start")) == 200
 
 
+@pytest.mark.slow
 def test_the_workers_timeout_nests_with_the_jobs_and_ends_its_processes(project):
     project.configure(timeout=2)
     inner = project.push("Sleeps", {"seconds": 0.1})

@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 PROGRAM = """
 import logging, sys
 from queuety_core import Queuety, RunTally, job, run_command
@@ -51,6 +53,7 @@ def python(folder, *arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_logs_events_and_history_need_neither_the_dashboard_nor_durable(tmp_path):
     def output(*arguments):
         return python(tmp_path, "-c", WITHOUT + PROGRAM, *arguments)

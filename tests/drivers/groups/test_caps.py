@@ -57,6 +57,7 @@ def test_a_mistyped_queue_is_warned_of(sqlite_project):
     assert 'no worker and no jobs. Did you mean "default"?' in project.run("check").stdout
 
 
+@pytest.mark.slow
 def test_a_stopping_workers_freed_slot_wakes_another_worker(project):
     project.define(GATED)
     project.configure("[queue.default]\nconcurrency = 1", poll_interval=600, lease=600, threads=2)

@@ -146,6 +146,7 @@ def terminate(url, where="true"):
     )
 
 
+@pytest.mark.slow
 def test_a_worker_gets_over_dropped_connections(postgres_server_url, postgres_url, project_on):
     project = project_on(postgres_url)
     project.define(JOBS)

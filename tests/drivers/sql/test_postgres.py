@@ -26,6 +26,7 @@ def table_counter(app, url, counter):
     ]
 
 
+@pytest.mark.slow
 def test_a_thousand_jobs_finish_behind_pgbouncer_in_transaction_mode(postgres_url, project_on):
     with pgbouncer(postgres_url) as url:
         project = project_on(url)
@@ -174,6 +175,7 @@ def test_concurrent_cancels_that_cascade_do_not_deadlock(sql_url):
         assert cascade.calls == Counter(jobs)  # No transaction had to be repeated.
 
 
+@pytest.mark.slow
 def test_a_worker_holds_five_connections_at_most_however_many_runners(postgres_url, project_on):
     project = project_on(postgres_url)
     project.define("""

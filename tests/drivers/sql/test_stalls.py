@@ -139,6 +139,7 @@ def test_an_exclusive_transaction_does_not_queue_behind_a_long_one(postgres_url,
         pass
 
 
+@pytest.mark.slow
 def test_a_cancel_gets_through_between_steadily_slow_transactions(postgres_url):
     stop = threading.Event()
 

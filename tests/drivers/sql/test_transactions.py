@@ -276,6 +276,7 @@ def test_completing_at_a_stricter_level_after_a_renewal_is_a_conflict(postgres_u
     assert sql(postgres_url, "SELECT * FROM orders") == []
 
 
+@pytest.mark.slow
 def test_a_crash_on_either_side_of_the_commit_leaves_one_write(sqlite_project):
     project = sqlite_project
     sql(project.url, "CREATE TABLE orders (id integer)")

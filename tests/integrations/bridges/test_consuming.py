@@ -38,6 +38,7 @@ def drain(shop, queue, worker):
     return [number for number in numbers(shop) if number != -1]
 
 
+@pytest.mark.slow
 def test_messages_become_jobs_and_bad_ones_become_failed_jobs_that_keep_them(shop, queue):
     bad = {
         "not json \N{SNOWMAN}": "is not JSON",

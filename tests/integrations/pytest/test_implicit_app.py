@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 JOBS = """
 from queuety_core import job
 
@@ -56,6 +58,7 @@ def test_in_a_fork():
 """
 
 
+@pytest.mark.slow
 def test_only_a_dispatch_that_nobody_aimed_at_the_real_database_is_refused(tmp_path):
     config = 'url = "sqlite:///production.db"'
     files = {"queuety.toml": config, "jobs.py": JOBS, "test_it.py": TESTS, "pytest.ini": ""}

@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.distributions import site
 from support.project import COMMAND
 from support.waiting import until
@@ -75,6 +77,7 @@ def test_workers_health_and_stats_see_a_live_worker(shell, sqlite_project):
     shell.error("health", 1)
 
 
+@pytest.mark.slow
 def test_reload_runs_changed_code_and_outlives_a_syntax_error(sqlite_project):
     project = sqlite_project
     source = project.folder / "jobs.py"

@@ -143,6 +143,7 @@ def test_the_keyboard_keeps_its_place_while_the_page_refreshes(page, app):
     expect(page.get_by_text("Traceback")).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_rows_can_be_walked_selected_and_opened_by_key(page, app):
     app.push_many([Add(left=n) for n in range(3)])
     page.goto("jobs")
@@ -263,6 +264,7 @@ def test_find_a_job_run_it_now_and_watch_its_events_and_log_arrive(page, app):
     assert [entry.paused for entry in schedules(app)] == [True]
 
 
+@pytest.mark.slow
 def test_a_page_that_cannot_refresh_says_so_and_recovers(page, app, errors):
     page.goto("./")
     page.route("**/ops/", lambda request: request.abort())

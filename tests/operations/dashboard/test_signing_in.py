@@ -4,6 +4,7 @@ import contextlib
 import subprocess
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from support.dashboard import proxied
@@ -25,6 +26,7 @@ def web(project, port=0):
         assert token not in server.stdout.read()
 
 
+@pytest.mark.slow
 def test_only_the_token_of_this_start_lets_anyone_in_even_through_a_proxy(sqlite_project):
     sqlite_project.define("@job\ndef greet(): ...")
     with httpx.Client(trust_env=False, timeout=60) as client:
@@ -42,6 +44,7 @@ def test_only_the_token_of_this_start_lets_anyone_in_even_through_a_proxy(sqlite
             assert {client.get(url).status_code for url in (link, address)} == {401}
 
 
+@pytest.mark.slow
 def test_in_a_browser_the_link_signs_in_and_leaves_its_token_nowhere(sqlite_project, browser):
     sqlite_project.define("@job\ndef greet(): ...")
     job = sqlite_project.push("greet")

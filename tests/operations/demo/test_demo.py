@@ -91,6 +91,7 @@ def test_an_interrupted_demo_says_so_and_leaves_nothing_even_on_an_ascii_termina
     assert list(tmp_path.glob("*/*")) == []
 
 
+@pytest.mark.slow
 def test_the_demo_ends_and_cleans_up_when_its_reader_goes_away(demo, tmp_path):
     process = demo()
     read_until(process, "Run them")

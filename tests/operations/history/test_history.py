@@ -117,6 +117,7 @@ def test_a_running_worker_stores_runs_that_are_pruned_at_once_unless_disabled(sq
     until(lambda: not project.app.jobs())
 
 
+@pytest.mark.slow
 def test_a_killed_or_crashed_run_has_its_length_and_an_unknown_job_is_no_run(sqlite_project):
     project = sqlite_project
     project.define(ENDED_BY_FORCE)

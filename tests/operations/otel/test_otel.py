@@ -83,6 +83,7 @@ def ancestry(project, span):
     return [span["name"], *(ancestry(project, by_id[p]) if (p := span["parent_id"]) else [])]
 
 
+@pytest.mark.slow
 def test_one_trace_runs_from_the_request_through_a_job_to_the_job_that_it_pushes(traced):
     (follow_up,) = traced.app.jobs(name="jobs.follow_up")
     (span,) = runs_of(traced, follow_up.id)

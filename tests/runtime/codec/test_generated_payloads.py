@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from uuid import UUID, uuid4
 from zoneinfo import ZoneInfo
 
+import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, create_model
@@ -147,6 +148,7 @@ seeded = settings(
 
 @seeded
 @given(st.data())
+@pytest.mark.slow
 def test_what_arrives_behaves_as_what_was_sent(data):
     kind = data.draw(kinds(3))
     sent = data.draw(kind.values)
@@ -167,6 +169,7 @@ def test_what_arrives_behaves_as_what_was_sent(data):
 
 @seeded
 @given(st.data())
+@pytest.mark.slow
 def test_a_value_of_some_other_type_is_refused_or_arrives_equal(data):
     annotation = data.draw(kinds(1)).annotation
     sent = data.draw(data.draw(kinds(1)).values)

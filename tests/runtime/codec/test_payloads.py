@@ -200,6 +200,7 @@ def there_and_back(codec, values):
 
 @seeded
 @given(st.fixed_dictionaries({k.__name__: st.lists(v, max_size=2) for k, v in TYPED.items()}))
+@pytest.mark.slow
 def test_any_value_of_an_annotated_type_survives(values):
     back = there_and_back(TYPED_CODEC, values)
     for name, items in values.items():

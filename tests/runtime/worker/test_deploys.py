@@ -1,5 +1,7 @@
 """Old and new code meet in one queue."""
 
+import pytest
+
 from queuety_core import Query
 from support.waiting import until
 from support.workers import noted, outcomes
@@ -36,6 +38,7 @@ def skip_the_wait(app, job, seconds=0):
         store.update(["status", "unfit_since"], [(row.id, "ready", row.unfit_since - seconds)])
 
 
+@pytest.mark.slow
 def test_what_old_code_cannot_run_waits_visibly_for_new_code(sqlite_project):
     project = sqlite_project
     app = project.app

@@ -63,6 +63,7 @@ def together(project, payloads):
     return jobs
 
 
+@pytest.mark.slow
 def test_an_outcome_that_a_hook_refuses_is_kept_and_holds_up_no_other(scene, caplog):
     scene.app.pause("default")
     job = scene.push("echo", {"text": "kept"})
@@ -132,6 +133,7 @@ def test_claims_are_sized_in_bytes(scene, monkeypatch):
     assert 1 <= max(sizes) <= 5
 
 
+@pytest.mark.slow
 def test_a_worker_that_cannot_renew_claims_nothing_and_is_unhealthy(scene, monkeypatch, caplog):
     driver, unstuck, stuck_calls = scene.workers_app.driver, threading.Event(), []
     write_cells = driver.write_cells

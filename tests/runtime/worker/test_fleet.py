@@ -42,6 +42,7 @@ def start(project, count):
     return first, *others
 
 
+@pytest.mark.slow
 def test_jobs_reach_the_workers_that_stand_by_without_a_poll(project):
     project.configure(poll_interval=3600)
     start(project, 3)

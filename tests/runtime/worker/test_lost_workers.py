@@ -19,6 +19,7 @@ def rescue(app):
     until(lambda: maintenance.rescue(app, app.driver.now()))
 
 
+@pytest.mark.slow
 def test_a_killed_supervisors_runners_die_and_its_job_runs_again_after_the_lease(sqlite_project):
     project = sqlite_project
     project.define("""

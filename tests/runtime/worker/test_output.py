@@ -88,6 +88,7 @@ def quiet_burst(tmp_path_factory):
         yield project
 
 
+@pytest.mark.slow
 def test_a_quiet_worker_prints_only_failures_even_to_an_ascii_terminal(quiet_burst):
     (line,) = lines_of(quiet_burst.workers[0])
 

@@ -37,6 +37,7 @@ def test_it_serves_the_queues_of_its_jobs_and_schedules(sqlite_project):
     assert (sorted(report["queues"]), report["warnings"]) == (sorted(queues[:4]), [])
 
 
+@pytest.mark.slow
 def test_it_takes_up_the_queue_of_a_schedule_that_is_set_while_it_runs(sqlite_project):
     project, app = sqlite_project, sqlite_project.app
     project.define(JOBS)

@@ -1,5 +1,7 @@
 """The supervisor pushes jobs by name without importing them."""
 
+import pytest
+
 from support.waiting import until
 from support.workers import logged, noted
 
@@ -40,6 +42,7 @@ def queuety_chores(app):
 """
 
 
+@pytest.mark.slow
 def test_a_chores_push_is_prepared_by_a_runner_even_while_a_job_holds_the_gil(sqlite_project):
     project, info = sqlite_project, sqlite_project.folder / "pusher-1.0.dist-info"
     project.define(JOBS)

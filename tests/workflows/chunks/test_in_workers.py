@@ -109,6 +109,7 @@ def test_a_local_cap_counts_a_call_as_one_and_leaves_other_queues_alone(sqlite_p
         pytest.param("stuck", "JobTimeout", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_a_crash_or_a_timeout_costs_only_its_cause_an_attempt(sqlite_project, word, error):
     project = sqlite_project
     project.define(JOBS)

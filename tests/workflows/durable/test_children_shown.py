@@ -119,6 +119,7 @@ def test_the_api_lists_them_without_secrets(client):
     assert client.get("/api/jobs/99/steps").status_code == 404
 
 
+@pytest.mark.slow
 def test_the_command_lists_them(sqlite_project):
     with sqlite_project.app as app:
         gather.dispatch()

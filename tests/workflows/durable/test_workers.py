@@ -123,6 +123,7 @@ def test_with_workers_killed_at_random_no_stored_step_runs_again(project):
         assert without_repeats(order) == ("abcdeEDCBA" if fails else "abcde")
 
 
+@pytest.mark.slow
 def test_a_crash_on_the_last_attempt_and_every_kind_of_cancel_undo_in_reverse(sqlite_project):
     project, app = sqlite_project, sqlite_project.app
     project.define(JOBS)

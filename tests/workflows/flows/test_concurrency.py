@@ -126,6 +126,7 @@ def test_a_batch_survives_workers_killed_at_random(project):
     assert project.wait(flow.callbacks["then"]).result == list(range(1000))
 
 
+@pytest.mark.slow
 def test_a_worker_stops_a_cancelled_flow_and_later_prunes_it(sqlite_project):
     project, app = sqlite_project, sqlite_project.app
     project.define(JOBS)

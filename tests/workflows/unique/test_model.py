@@ -7,6 +7,7 @@ import contextlib
 import math
 from typing import NamedTuple
 
+import pytest
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
@@ -164,6 +165,7 @@ class Machine(RuleBasedStateMachine):
         assert [push for push in self.owed if push.deadline > self.clock.now] == []
 
 
+@pytest.mark.slow
 def test_every_push_gets_a_run_that_starts_after_it_and_no_two_overlap():
     quick = settings(
         max_examples=60,
