@@ -1,5 +1,6 @@
 """By default a lock drops only a job whose work its holder is doing."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pytest
@@ -77,7 +78,8 @@ def test_a_copy_waits_if_the_holder_is_being_cancelled(app):
         app.cancel(current().id)
         app.push(charge.job(1))
 
-    assert blocked(app, WithoutOverlapping(), push).state == "pending"
+    with ThreadPoolExecutor() as pool:  # On the main thread, the cancel could interrupt the holder.
+        assert pool.submit(blocked, app, WithoutOverlapping(), push).result().state == "pending"
 
 
 @pytest.mark.parametrize("lock", [WithoutOverlapping(when_blocked="skip"), UniqueJob("charges")])

@@ -6,10 +6,7 @@ import threading
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from queuety import Chain, Queuety, current, job, place_in_sequence
-from support import mysql_server, redis_server
 from support.clocked import drain
 from support.databases import engine_for
 
@@ -33,24 +30,6 @@ def completing(url: str):
 
 def engine(url):
     return engine_for(re.sub("^(mysql|mariadb)", r"\1+pymysql", url))
-
-
-@pytest.fixture(
-    params=[
-        "sqlite",
-        "postgres",
-        *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("redis", "mariadb", "mysql")),
-    ]
-)
-def url(request):
-    if request.param == "redis":
-        with redis_server.running() as server:
-            yield server.url
-    elif request.param in ("mariadb", "mysql"):
-        with mysql_server.running(request.param) as server:
-            yield server.create_database()
-    else:
-        yield request.getfixturevalue(f"{request.param}_url")
 
 
 def check_callers_transactions(app, url):

@@ -1,17 +1,16 @@
 """Threads that push a few keys, against threads that run them, on each real database."""
 
 import contextlib
+import functools
 import random
 import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
-from queuety_core import Queuety, job
-from support import mysql_server, redis_server
+from queuety_core import Conflict, Queuety, job
 from support.databases import engine_for
+from support.waiting import until
 
 KEYS = range(3)
 versions, seen, running, overlaps = {}, {}, set(), []
@@ -28,27 +27,25 @@ def copy(key: int):
     running.discard(key)
 
 
-@pytest.fixture(
-    params=[
-        "sqlite",
-        "postgres",
-        *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("redis", "mariadb", "mysql")),
-    ]
-)
-def url(request):
-    if request.param == "redis":
-        with redis_server.running() as server:
-            yield server.url
-    elif request.param in ("mariadb", "mysql"):
-        with mysql_server.running(request.param) as server:
-            yield server.create_database()
-    else:
-        yield request.getfixturevalue(f"{request.param}_url")
-
-
 def edit(key):
     with lock:
         versions[key] += 1
+
+
+def push_in_transaction(app, url, key):
+    """Return False if it must be repeated, since InnoDB's unique indexes can deadlock."""
+    engine = engine_for(re.sub("^(mysql|mariadb)", r"\1+pymysql", url))
+    with contextlib.closing(engine.connect()) as connection:
+        try:
+            app.push(copy.job(key), connection=connection)
+        except Conflict:
+            if engine.name not in ("mysql", "mariadb"):
+                raise
+            return False
+        time.sleep(0.005)
+        edit(key)  # As a row that is written after the push, and seen at the commit.
+        connection.commit()
+    return True
 
 
 def push_some(app, url, chance):
@@ -56,13 +53,7 @@ def push_some(app, url, chance):
         key = chance.choice(KEYS)
         match chance.choice(["alone", "batch", "debounced", "transaction"]):
             case "transaction" if not url.startswith("redis"):
-                with contextlib.closing(
-                    engine_for(re.sub("^(mysql|mariadb)", r"\1+pymysql", url)).connect()
-                ) as connection:
-                    app.push(copy.job(key), connection=connection)
-                    time.sleep(0.005)
-                    edit(key)  # As a row that is written after the push, and seen at the commit.
-                    connection.commit()
+                until(functools.partial(push_in_transaction, app, url, key))
             case "batch":
                 for each in KEYS:
                     edit(each)
