@@ -34,7 +34,7 @@ _DEFAULTS = {
 _PLAN_SECONDS = 1.0
 """How long a prepared plan is kept. One made for an empty table is very slow on a full one."""
 _IDLE_PLAN_SECONDS = 10.0
-_IDLE_WORK_SECONDS = 0.05
+_IDLE_WORK_SECONDS = 0.5
 """Until its statements have taken this long in all, planning would be most of a connection's cost,
 and its plans are kept for longer."""
 _GIVE_UP_SECONDS = 20.0

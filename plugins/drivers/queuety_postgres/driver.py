@@ -119,7 +119,8 @@ class PostgresDriver(SqlDriver):
                 text = unsent + text
             else:
                 cursor.execute(unsent, prepare=False)
-        cursor.execute(text, params, prepare=None if params else False, binary=bool(params))
+        is_one_query = params or (params is not None and text.startswith("SELECT"))
+        cursor.execute(text, params, prepare=None if is_one_query else False, binary=bool(params))
         return list(cursor.fetchall()) if cursor.pgresult.nfields else []
 
     def send_with_commit(

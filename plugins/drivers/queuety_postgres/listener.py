@@ -15,19 +15,12 @@ import psycopg
 from queuety_core import DatabaseError, Listener
 from queuety_postgres.connections import WatchedConnection
 from queuety_postgres.news import COALESCE_SECONDS, MORE, Announcements, marks_of
-from queuety_postgres.seats import CALL, REST, SEATS, Seat, expire_when_silent
+from queuety_postgres.seats import CALL, Seat, expire_when_silent
 
 _PING_SECONDS = 10
 """A stalled connection looks like a quiet one, so it is tested this often."""
 _MOVE_SECONDS = 2
 """A worker that is killed calls nobody, so the others try for its seat this often."""
-
-# The server wakes a process for each listener at each NOTIFY, whatever its channel. So once those
-# have come without a lull for a while, the listeners behind the front seats rest, and only poll.
-_FRONT_SEATS = 16
-_LULL_SECONDS = 0.25
-_NOISE_SECONDS = 1
-_REST_SECONDS = 10
 
 
 class _Kind(NamedTuple):
@@ -64,8 +57,8 @@ class NotifyListener(Listener):
         """Until it is asked to watch, and behind a pooler, which would lose a seat's lock."""
         self._listens_to: str | None = None
         self._was_called = False
-        self._ping_at = self._move_at = self._rests_until = 0.0
-        self._heard_at = self._noisy_since = self._looked_at = -math.inf
+        self._ping_at = self._move_at = 0.0
+        self._looked_at = -math.inf
         self._look_again_at = math.inf
 
     def watch(self, queues: Collection[str], kind: str, calling: int = 1) -> bool | None:
@@ -122,7 +115,7 @@ class NotifyListener(Listener):
         if connection.is_direct:
             expire_when_silent(connection)
         self._listen(connection, self._channel)
-        self._move_at = self._rests_until = 0
+        self._move_at = 0
 
     def _disconnect(self) -> None:
         if connection := self._connection:
@@ -161,10 +154,10 @@ class NotifyListener(Listener):
 
     def _move_up(self, connection: WatchedConnection, kind: _Kind) -> None:
         seat = self._seat = self._seat or Seat(connection, kind.key)
-        seat.move_up(_FRONT_SEATS if time.monotonic() < self._rests_until else SEATS)
+        seat.move_up()
         if seat.number and self._listens_to != seat.channel:
             self._listen(connection, seat.channel)
-            seat.move_up(1)  # It may have been called before the LISTEN.
+            seat.move_up()  # It may have been called before the LISTEN.
         if seat.number == 0 and self._listens_to != self._channel:
             self._listen(connection, self._channel)
             # It has missed the latest news, and has not heard who is silent just now.
@@ -181,25 +174,8 @@ class NotifyListener(Listener):
             if word == CALL:
                 if seat and seat.number:
                     self._was_called |= seat.number <= int(about[0])
-            elif word == REST:
-                self._heard_at, self._noisy_since = now, -math.inf
             elif not (kind and about and kind.marks.isdisjoint(about)):
                 has_news |= not self._own.is_echo(sender, of_before=self._looked_at)
                 if word == MORE:
                     self._look_again_at = now + 1.5 * COALESCE_SECONDS
-        if heard and seat and not self._was_called:
-            self._rest_if_noisy(seat, now)
         return self._was_called or (has_news and self._has_watch)
-
-    def _rest_if_noisy(self, seat: Seat, now: float) -> None:
-        if now - self._heard_at > _LULL_SECONDS:
-            self._noisy_since = now
-        self._heard_at = now
-        if now - self._noisy_since <= _NOISE_SECONDS:
-            return
-        self._noisy_since = now
-        if seat.number == 0:
-            seat.call_for_rest()
-        elif (seat.number or 0) >= _FRONT_SEATS:
-            self._rests_until = now + _REST_SECONDS
-            seat.leave(1)

@@ -6,12 +6,12 @@ Nobody waits for a lock, since a statement that waits keeps vacuum from the whol
 
 from queuety_postgres.connections import WatchedConnection
 
-SEATS = 128
 CALL = "call"
 """Begins a notification for the seats of a kind, up to the one that it names."""
-REST = "rest"
-"""Tells those at the back that notifications are coming all the time."""
 
+_SEATS = 24
+"""The server wakes a process for each listener at each NOTIFY, whatever its channel. So a worker
+that finds no seat does not listen, and only polls."""
 _SILENT_SECONDS = 30
 
 
@@ -25,10 +25,10 @@ class Seat:
         """Where those who stand by listen, so that a push does not wake their processes."""
         self.number: int | None = None
 
-    def move_up(self, below: int) -> None:
-        """Take the first free seat, if it is below that number and below its own."""
+    def move_up(self) -> None:
+        """Take the first free seat, if it is below its own."""
         leave = "" if self.number is None else f", pg_advisory_unlock({self._key}, {self.number})"
-        last = (below if self.number is None else min(below, self.number)) - 1
+        last = (_SEATS if self.number is None else self.number) - 1
         if last >= 0 and (
             row := self._connection.execute(
                 f"SELECT seat{leave} FROM generate_series(0, {last}) AS seat "
@@ -37,9 +37,6 @@ class Seat:
             ).fetchone()
         ):
             self.number = row[0]
-
-    def call_for_rest(self) -> None:
-        self._connection.execute(f"NOTIFY \"{self.channel}\", '{REST}'".encode(), prepare=False)
 
     def leave(self, calling: int) -> None:
         """If nobody has the watch then, call so many of those who are next.
@@ -56,7 +53,7 @@ class Seat:
         self._connection.execute(
             f"SELECT pg_advisory_unlock({self._key}, {number});"
             f"SELECT pg_notify('{self.channel}', '{CALL} ' || max(seat)) FROM ("
-            f"SELECT seat FROM generate_series(0, {SEATS - 1}) AS seat "
+            f"SELECT seat FROM generate_series(0, {_SEATS - 1}) AS seat "
             f"WHERE {is_taken} LIMIT {calling}) AS next HAVING min(seat) > 0".encode(),
             prepare=False,
         )

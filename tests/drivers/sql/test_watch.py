@@ -80,25 +80,17 @@ def test_a_watch_whose_keeper_is_gone_is_taken_over(app, seated, postgres_url, m
     assert standby.wait(30)
 
 
-def test_listeners_at_the_back_rest_during_steady_pushes(app, seated, postgres_url, monkeypatch):
-    monkeypatch.setattr(listener, "_FRONT_SEATS", 2)
-    monkeypatch.setattr(listener, "_NOISE_SECONDS", 0)
-    monkeypatch.setattr(listener, "_LULL_SECONDS", 60)
-    monkeypatch.setattr(listener, "_REST_SECONDS", 600)
-    ears = [seated() for _ in range(3)]
+def test_a_listener_without_a_seat_hears_nothing_until_one_is_free(app, seated, monkeypatch):
+    monkeypatch.setattr(seats, "_SEATS", 2)
+    first, second, unseated = (seated() for _ in range(3))
+    first.watch((), "kind", 2)
+    first.wait(0)
+    assert second.wait(30)
+    assert not unseated.wait(0.03)
 
-    def count_seats():
-        app.push("job")
-        for ear in ears:
-            ear.wait(0)
-        return sql(postgres_url, f"SELECT count(*) {LOCKS}")[0][0]
-
-    until(lambda: count_seats() == 2)
-    monkeypatch.setattr(listener, "_MOVE_SECONDS", 0)
-    for ear in ears[:2]:
-        ear.watch((), "kind")
-        ear.wait(0)
-    until(lambda: ears[2].wait(0.05), what="the one that rests to take a seat at the front")
+    second.watch((), "kind")
+    second.wait(0)
+    until(lambda: unseated.wait(0.05), what="it to take the watch")
 
 
 def test_no_seat_is_taken_through_a_pooler(app, postgres_url):

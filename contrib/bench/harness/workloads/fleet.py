@@ -1,10 +1,10 @@
 """What workers cost the PostgreSQL server: many with little to do, and one that is busy."""
 
-import itertools
 import random
 import statistics
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ from queuety_core import Queuety
 
 PHASE_SECONDS = 8
 PUSH_RATES = {"lone": 25, "steady": 500}
+PUSHING_THREADS = 16
 BURST_JOB_SECONDS = 1.5
 # Threads, and the seconds that each job takes.
 SLEEPING = {"1-s-jobs": (20, 1.0), "50-ms-jobs": (100, 0.05)}
@@ -92,16 +93,27 @@ def _burst_ms(pusher: Queuety, workers: Family) -> float:
 
 
 def _pickup_ms(pusher: Queuety, workers: Family, rate: float, seconds: float) -> list[float]:
-    """Push single jobs at uneven intervals; for each, the time from its push until it starts."""
-    reset(most := range(round(rate * seconds)))
-    gaps, due, pushed = random.Random(0), time.monotonic(), []
-    ends_at = due + seconds
-    for n in itertools.takewhile(lambda _: time.monotonic() < ends_at, most):
-        due += gaps.uniform(0.5, 1.5) / rate
-        time.sleep(max(due - time.monotonic(), 0))
-        pushed.append(time.monotonic())
+    """Push single jobs at uneven intervals; for each, the time from its push until it starts.
+
+    Several threads push, as a service's do, so that a slow push does not hold back the next.
+    """
+    reset(jobs := range(round(rate * seconds)))
+
+    def push(n: int) -> float:
+        began = time.monotonic()
         pusher.push(Noop(**payload(n)))
-    jobs = range(len(pushed))
+        return began
+
+    def paced() -> Iterator[int]:
+        gaps, due = random.Random(0), time.monotonic()
+        for n in jobs:
+            due += gaps.uniform(0.5, 1.5) / rate
+            if (early := due - time.monotonic()) > 0:  # Even sleep(0) gives up the processor.
+                time.sleep(early)
+            yield n
+
+    with ThreadPoolExecutor(PUSHING_THREADS) as threads:
+        pushed = [*threads.map(push, paced())]
     workers.wait_until(lambda: have_started(jobs), "every job to start")
     return [1000 * (start - push) for start, push in zip(start_times(jobs), pushed, strict=True)]
 

@@ -163,6 +163,7 @@ class Claimer(Loop):
             self._told_at, self._may_have_timers = began, False
             self._look_ahead_soon(began)
         if self._has_news or polling or timers_due:
+            is_check = self.watch.is_standby and not (self._has_news or timers_due or self.is_burst)
             self._has_news, self._searched_at = False, began
             self.watch.note_look()
             if len(self._served) > len(self._queues):
@@ -170,6 +171,8 @@ class Claimer(Loop):
             self._empty.clear()
             self._has_found_queues = False
             self._look_ahead_soon(began)
+            if is_check:
+                self._empty = self.watch.seen_to()
         if polling:
             self._engine.poll(self.known_names)
             self._poll_at = began + self._settings.poll_interval * random.uniform(0.9, 1)

@@ -1,12 +1,15 @@
 """Lets one idle worker act on the database's news for all that are like it."""
 
 import math
-from collections.abc import Collection, Set
+from collections.abc import Collection, Sequence, Set
 
-from queuety_core import Driver, Listener, Query
+from queuety_core import Driver, JobRow, Listener, Query
 from queuety_engine import Engine
 
 _MOST_COUNTED = 256
+_OVERDUE_SECONDS = 0.1
+"""Until jobs have waited this long, one worker at a time sees to them. Quick jobs that are spread
+over many workers share no commits, so a moment's delay would make more work, and so more delay."""
 
 
 class Watch:
@@ -62,6 +65,12 @@ class Watch:
             empty |= full
         return calling > 0
 
+    def seen_to(self) -> set[str]:
+        """Return the queues in which another worker, which has the watch, is keeping up."""
+        heads = self._heads(self.queues, 1).values()
+        late = self._overdue([job for head in heads for job in head])
+        return set(self.queues).difference(job.queue for job in late)
+
     def note_look(self) -> None:
         if self.listener:
             self.listener.note_look()
@@ -76,10 +85,20 @@ class Watch:
 
     def _workers_for(self, queues: Set[str]) -> int:
         """Return how many workers the ready jobs need. One that fills up calls further ones."""
-        jobs = 0
+        jobs = [job for head in self._heads(queues, _MOST_COUNTED).values() for job in head]
+        if len(jobs) <= self._threads:
+            return min(len(jobs), 1)
+        return max(1, math.ceil(len(self._overdue(jobs)) / self._threads))
+
+    def _heads(self, queues: Set[str], most: int) -> dict[str, Sequence[JobRow]]:
+        """Return the next jobs of each queue that has any. A cap may leave room for few of them."""
+        heads = {}
         for queue in queues & set(self._driver.ready_queues() if queues else ()):
-            # A cap may leave room for few of them.
-            most = self._threads + 1 if queue in self._engine.caps else _MOST_COUNTED
-            ready = Query(statuses=["ready"], queue=queue, order="priority", limit=most)
-            jobs += len(self._driver.select(ready, bodies=False))
-        return math.ceil(jobs / self._threads)
+            limit = min(most, self._threads + 1) if queue in self._engine.caps else most
+            ready = Query(statuses=["ready"], queue=queue, order="priority", limit=limit)
+            heads[queue] = self._driver.select(ready, bodies=False)
+        return heads
+
+    def _overdue(self, jobs: Sequence[JobRow]) -> list[JobRow]:
+        ready_by = self._driver.now() - _OVERDUE_SECONDS if jobs else 0
+        return [job for job in jobs if job.available_at <= ready_by]
