@@ -84,8 +84,9 @@ class Model(Record):
 
 def has_only_an_offset(moment: datetime | time) -> bool:
     """Whether a time is naive, or has a zone of which JSON's hours and minutes say everything."""
-    zone = moment.tzinfo
-    is_fixed = zone is None or zone is UTC or type(zone) is pydantic_core.TzInfo
+    if (zone := moment.tzinfo) is None or zone is UTC:
+        return not moment.fold
+    is_fixed = type(zone) is pydantic_core.TzInfo
     return is_fixed and not moment.fold and not (moment.utcoffset() or timedelta()).seconds % 60
 
 

@@ -13,7 +13,6 @@ from zoneinfo import ZoneInfo
 
 import pydantic
 
-from queuety_codec.columns import FEWEST_ROWS, size_of_rows
 from queuety_codec.marks import TYPE_NAMES, Marks, json_key
 from queuety_codec.places import (
     OPEN,
@@ -28,6 +27,7 @@ from queuety_codec.places import (
     Record,
 )
 from queuety_codec.refusals import Refusal, TooLarge
+from queuety_codec.rows import measure_rows
 from queuety_codec.stand_ins import stood_for
 
 if TYPE_CHECKING:
@@ -110,12 +110,15 @@ class Survey:
         if items.each is UNTYPED and self._is_plain(value, depth):
             return None
         self._spend(len(value))
-        may_be_table = len(value) >= FEWEST_ROWS and items.fixed is None and depth > 0
-        if may_be_table and (size := size_of_rows(value, items.each)) is not None:
+        if items.fixed is None and depth > 0 and (measure := measure_rows(value, items.each)):
+            size, has_unset = measure
             self._spend(size)
-            return None
-        self.is_doubtful |= items.fixed is not None and len(items.fixed) != len(value)
-        found = self._of_parts(enumerate(value), items.fixed or {}, items.each, depth)
+            if not has_unset:
+                return None
+            found = {n: marks for n, it in enumerate(value) if (marks := _unset(it, it.__dict__))}
+        else:
+            self.is_doubtful |= items.fixed is not None and len(items.fixed) != len(value)
+            found = self._of_parts(enumerate(value), items.fixed or {}, items.each, depth)
         if found and isinstance(value, set | frozenset):  # It is built before its marks apply.
             self.is_doubtful = True
         return _of_each(found, len(value))
@@ -151,10 +154,7 @@ class Survey:
             found = self._of_parts(fields.items(), places, OPEN, depth)
         if model.__pydantic_root_model__:  # It is no level of its own in JSON.
             return found.get("root")
-        marks: Marks = {"in": found} if found else {}
-        if not (given := model.__pydantic_fields_set__).issuperset(fields):
-            marks["unset"] = [name for name in fields if name not in given]
-        return marks
+        return {"in": found, **_unset(model, fields)} if found else _unset(model, fields)
 
     def _of_other(self, value: Any, place: Place, depth: int) -> Marks | None:
         """Return the marks of a value that is not simply of one of its place's types."""
@@ -274,6 +274,11 @@ def room_after(items: Collection[Any], room: int, depth: int) -> int:
     if room < 0:
         raise NotPlain
     return room
+
+
+def _unset(model: Any, fields: Collection[str]) -> Marks:
+    given = model.__pydantic_fields_set__
+    return {} if given.issuperset(fields) else {"unset": [it for it in fields if it not in given]}
 
 
 def _is_installed(zone: Any) -> bool:

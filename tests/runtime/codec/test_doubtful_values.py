@@ -209,14 +209,23 @@ def test_one_odd_model_in_a_long_list_arrives_as_it_was(memory, odd):
     assert getattr(arrived.at, "tzinfo", None) == getattr(odd.at, "tzinfo", None)
 
 
+def test_each_model_in_a_list_keeps_the_fields_that_it_was_given(memory):
+    rows = [Row(name="a", count=0), Row(name="b", ratio=None), *table_with(Row(name="c"))]
+    arrived = pushed_and_built(memory, list[Row], rows)
+    assert [row.model_fields_set for row in arrived] == [row.model_fields_set for row in rows]
+
+
 @pytest.mark.parametrize(
     "odd",
     [
         WiderRow(name="subclass", count=1, ratio=1.0, at=None, note="lost"),
         Row.model_construct(name="wrong", count="1", ratio=1.0, at=None),
         Row(name="x" * 10**7, count=1, ratio=1.0, at=None),
+        Row(name="digits", count=10**5000),
+        Row.model_construct(nmae="a field is missing"),
+        Row(name="attribute").model_copy(update={"cuont": 1}),
     ],
-    ids=["subclass", "wrong type", "huge"],
+    ids=["subclass", "wrong type", "huge", "digits", "missing", "attribute"],
 )
 def test_one_bad_model_in_a_long_list_is_refused(memory, odd):
     with pytest.raises(PayloadError):
