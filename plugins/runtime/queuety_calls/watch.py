@@ -1,13 +1,12 @@
 """One thread that looks for the endings that a process waits for, with one read for them all."""
 
 import contextlib
-import os
-import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from queuety_core import Queuety
+from queuety_rounds import Rounds
 
 Unended = Callable[[Queuety, list[Any]], Iterable[Hashable]]
 """Gives those of the ids whose job, or flow, exists and has not ended."""
@@ -19,8 +18,10 @@ _LEAST_PAUSE = 0.002
 _PAUSE_FOR_EACH = 0.00003
 """A look at many ids takes longer, and must not keep the database or this process busy."""
 
-_lock = threading.Lock()
-_watches: dict[tuple[Queuety, Unended], "_Watch"] = {}
+
+class _Bell(NamedTuple):
+    id: Hashable
+    ring: Callable[[], object]
 
 
 @contextlib.contextmanager
@@ -28,61 +29,40 @@ def watching(
     app: Queuety, unended: Unended, id: Hashable, began: float, ring: Callable[[], object]
 ) -> Iterator[None]:
     """Have `ring` called, on another thread, once the waiter should look for itself."""
-    with _lock:
-        if (watch := _watches.get((app, unended))) is None:
-            watch = _watches[app, unended] = _Watch(app, unended)
-        watch.bells[ring] = id
-        watch.newest = max(watch.newest, began)
+    watches, bell = app.part(_watches), _Bell(id, ring)
+    watch = watches.get(unended) or watches.setdefault(unended, _Watch(app, unended))
     try:
-        watch.has_newcomer.set()
+        with watch.lock:
+            watch.add(bell)
+            watch.newest = max(watch.newest, began)
         yield
     finally:
-        with _lock:
-            watch.bells.pop(ring, None)
+        watch.discard(bell)
 
 
-class _Watch:
-    """Lasts while anybody waits."""
+def _watches(app: Queuety) -> dict[Unended, "_Watch"]:
+    return {}
 
+
+class _Watch(Rounds[_Bell]):
     def __init__(self, app: Queuety, unended: Unended) -> None:
-        self.bells: dict[Callable[[], object], Hashable] = {}
+        super().__init__("queuety-waits")
         self.newest = -float("inf")
-        self.has_newcomer = threading.Event()
         self._app, self._unended = app, unended
-        threading.Thread(target=self._run, name="queuety-waits", daemon=True).start()
 
-    def _run(self) -> None:
-        while True:
-            time.sleep(least := _LEAST_PAUSE + _PAUSE_FOR_EACH * len(self.bells))
-            with _lock:
-                self.has_newcomer.clear()
-                pause = min((time.monotonic() - self.newest) * _SHARE_OF_WAIT, _LONGEST_PAUSE)
-            self.has_newcomer.wait(pause - least)
-            with _lock:
-                if not (bells := self.bells.copy()):
-                    del _watches[self._app, self._unended]
-                    return
-            self._look(bells)
+    def pause(self) -> None:
+        time.sleep(least := _LEAST_PAUSE + _PAUSE_FOR_EACH * self.count)
+        with self.lock:
+            self.has_new_item.clear()
+            pause = min((time.monotonic() - self.newest) * _SHARE_OF_WAIT, _LONGEST_PAUSE)
+        self.has_new_item.wait(pause - least)
 
-    def _look(self, bells: dict[Callable[[], object], Hashable]) -> None:
+    def serve(self, items: list[_Bell]) -> None:
         try:
-            unended = {*self._unended(self._app, [*{*bells.values()}])}
+            unended = {*self._unended(self._app, [*{bell.id for bell in items}])}
         except Exception:  # Each waiter then looks, and gets an error of its own.
             unended = set()
-        with _lock:
-            rings = [ring for ring, id in bells.items() if id not in unended]
-            for ring in rings:
-                self.bells.pop(ring, None)
-        for ring in rings:
-            with contextlib.suppress(RuntimeError):  # Its event loop has been closed.
-                ring()
-
-
-def _forget_threads() -> None:
-    global _lock
-    _lock = threading.Lock()
-    _watches.clear()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_threads)
+        for bell in items:
+            if bell.id not in unended and self.discard(bell):
+                with contextlib.suppress(RuntimeError):  # Its event loop has been closed.
+                    bell.ring()

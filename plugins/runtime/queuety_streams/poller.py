@@ -3,9 +3,8 @@
 import contextlib
 import functools
 import itertools
+import math
 import operator
-import os
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +12,7 @@ from concurrent.futures import InvalidStateError
 from typing import NamedTuple, Protocol
 
 from queuety_core import DatabaseUnavailable, Query, Queuety, State, StreamEntry
+from queuety_rounds import Rounds
 
 _POLL_SECONDS = 0.025
 _IDLE_SECONDS = 1.0
@@ -67,10 +67,6 @@ class _Request(NamedTuple):
     schedule: Schedule
 
 
-_lock = threading.Lock()
-_pollers: dict[tuple[Queuety, str], "_Poller"] = {}
-
-
 def ask(
     app: Queuety,
     stream: str,
@@ -81,46 +77,48 @@ def ask(
 ) -> None:
     """Ask for news. The answer is set when there is some, or empty after `patience` seconds."""
     request = _Request(position, time.monotonic() + patience, answer, schedule)
-    with _lock:
-        if (app, stream) not in _pollers:
-            _pollers[app, stream] = _Poller(app, stream)
-        _pollers[app, stream].requests.append(request)
+    pollers = app.part(_pollers)
+    (pollers.get(stream) or pollers.setdefault(stream, _Poller(app, stream))).add(request)
 
 
-class _Poller:
+def _pollers(app: Queuety) -> dict[str, "_Poller"]:
+    return {}
+
+
+class _Poller(Rounds[_Request]):
     """Answers one stream's requests. However many there are, a round makes about three reads."""
 
     def __init__(self, app: Queuety, stream: str) -> None:
-        self.requests: list[_Request] = []
+        super().__init__(f"queuety-{stream}", idle_rounds=round(_IDLE_SECONDS / _POLL_SECONDS))
         self._app = app
         self._stream = stream
-        threading.Thread(target=self._run, name=f"queuety-{stream}", daemon=True).start()
+        self._due_at = -math.inf
+        self._down_since = math.inf
 
-    def _run(self) -> None:
-        waiting: list[_Request] = []
-        asked_at = reached_at = time.monotonic()
-        while True:
-            with _lock:
-                waiting = [r for r in (*waiting, *self.requests) if not r.answer.done()]
-                self.requests.clear()
-                began = time.monotonic()
-                asked_at = began if waiting else asked_at
-                if began - asked_at > _IDLE_SECONDS:
-                    del _pollers[self._app, self._stream]
-                    return
-            positions = {request.position for request in waiting}
-            news: Mapping[Position, News | Exception]
-            try:
-                news = _news_at(self._app, self._stream, positions)
-                reached_at = began
-            except Exception as error:
-                news = {}
-                if isinstance(error, DatabaseUnavailable) and began - reached_at < _OUTAGE_SECONDS:
-                    time.sleep(_OUTAGE_POLL_SECONDS)
-                else:
-                    news = dict.fromkeys(positions, error)
-            waiting = _answer(waiting, news)
-            time.sleep(max(began + _POLL_SECONDS - time.monotonic(), _POLL_SECONDS / 5))
+    def pause(self) -> None:
+        time.sleep(max(self._due_at - time.monotonic(), 0))
+
+    def serve(self, items: list[_Request]) -> None:
+        began = time.monotonic()
+        news = self._news({request.position for request in items if not request.answer.done()})
+        now = time.monotonic()
+        due = [it for it in items if it.position in news or it.answer_by <= now or it.answer.done()]
+        for request in due:
+            self.discard(request)
+        _answer(due, news)
+        rest = _OUTAGE_POLL_SECONDS if self._down_since <= now else _POLL_SECONDS / 5
+        self._due_at = max(began + _POLL_SECONDS, time.monotonic() + rest)
+
+    def _news(self, positions: set[Position]) -> Mapping[Position, News | Exception]:
+        began, down_since, self._down_since = time.monotonic(), self._down_since, math.inf
+        try:
+            return _news_at(self._app, self._stream, positions)
+        except DatabaseUnavailable as error:
+            self._down_since = min(down_since, began)
+            is_long = began - self._down_since >= _OUTAGE_SECONDS
+            return dict.fromkeys(positions, error) if is_long else {}
+        except Exception as error:
+            return dict.fromkeys(positions, error)
 
 
 def _news_at(app: Queuety, stream: str, positions: set[Position]) -> dict[Position, News]:
@@ -164,24 +162,14 @@ def _read(
     return found
 
 
-def _answer(
-    requests: Sequence[_Request], news: Mapping[Position, News | Exception]
-) -> list[_Request]:
-    """Answer those that have news or are out of patience, and return the others.
-
-    Waking an event loop from another thread is slow, so each is woken once for all its followers.
-    """
-    now, others = time.monotonic(), []
+def _answer(requests: Sequence[_Request], news: Mapping[Position, News | Exception]) -> None:
+    """Waking an event loop from another thread is slow, so each is woken once for all of them."""
     replies: dict[Schedule, _Replies] = defaultdict(list)
     for request in requests:
-        if request.position in news or request.answer_by <= now:
-            replies[request.schedule].append((request.answer, news.get(request.position, News())))
-        else:
-            others.append(request)
+        replies[request.schedule].append((request.answer, news.get(request.position, News())))
     for schedule, its_replies in replies.items():
         with contextlib.suppress(RuntimeError):  # Its loop has been closed.
             schedule(functools.partial(_set_answers, its_replies))
-    return others
 
 
 def _set_answers(replies: _Replies) -> None:
@@ -194,13 +182,3 @@ def _set_answers(replies: _Replies) -> None:
                 answer.set_result(reply)
             else:
                 answer.set_exception(reply)
-
-
-def _forget_threads() -> None:
-    global _lock
-    _lock = threading.Lock()
-    _pollers.clear()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_threads)

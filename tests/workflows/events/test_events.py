@@ -10,6 +10,7 @@ from starlette.responses import StreamingResponse
 from starlette.routing import Route
 
 from queuety_core import (
+    DatabaseUnavailable,
     Dispatchable,
     Fail,
     InvalidArgument,
@@ -20,6 +21,7 @@ from queuety_core import (
 )
 from queuety_durable import sleep, step
 from queuety_events import aio, emit, events_of, follow, is_full, server_sent_events, sse
+from queuety_streams import poller
 from support.dashboard import client_for, serving, text
 from support.scripted import nothing, push, run
 from support.waiting import until
@@ -242,3 +244,21 @@ def test_a_loop_is_woken_once_for_all_its_followers_and_each_hears_of_an_error(m
     errors, count = asyncio.run(main())
     assert [str(error) for error in errors] == ["Broken."] * 100
     assert count <= 2  # A round that had already begun has only some of them.
+
+
+def test_a_follower_waits_out_an_outage_unless_it_is_long(memory, monkeypatch):
+    job, select, refusals = run(memory, emitting("a")).id, memory.driver.select, [1, 2, 3]
+
+    def flaky(*arguments, **options):
+        if refusals and refusals.pop():
+            raise DatabaseUnavailable("It is down.")
+        return select(*arguments, **options)
+
+    monkeypatch.setattr(memory.driver, "select", flaky)
+    monkeypatch.setattr(poller, "_OUTAGE_POLL_SECONDS", 0)
+    assert values(follow(memory, job)) == ["a"] and not refusals
+
+    refusals += [1] * 10_000
+    monkeypatch.setattr(poller, "_OUTAGE_SECONDS", 0.01)
+    with pytest.raises(DatabaseUnavailable):
+        list(follow(memory, job))
