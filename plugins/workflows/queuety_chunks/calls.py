@@ -1,7 +1,8 @@
 """The function that a worker calls in place of a chunked one. It checks and shares the results."""
 
+import functools
 import inspect
-from collections.abc import Awaitable, Callable, Iterable, Sequence, Set
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence, Set
 from typing import Any
 
 from queuety_chunks.members import CHANNEL
@@ -10,6 +11,21 @@ from queuety_core import Fail, InvalidState, QueuetyError, Run, current
 
 class WrongResults(QueuetyError):
     """A chunked function did not return one result for each item."""
+
+
+def eager(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `map` or a generator does its work as it is read, which must be before providers commit."""
+
+    def listed(returned: Any) -> Any:
+        return list(returned) if isinstance(returned, Iterator) else returned
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return listed(function(*args, **kwargs))
+
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        return listed(await function(*args, **kwargs))
+
+    return functools.wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)
 
 
 def handler(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Unpack, cast
 
 from queuety_chunks.annotations import promises_results, result_type
-from queuety_chunks.calls import handler
+from queuety_chunks.calls import eager, handler
 from queuety_chunks.keys import fill_keys, key_fields, refuse_missing_keys
 from queuety_chunks.running import run_chunk
 from queuety_chunks.typed import Decorator
@@ -49,7 +49,7 @@ def chunked(
     seconds = as_seconds(wait, "wait")
 
     def decorate(function: Callable[..., Any]) -> Any:
-        items = _list_parameter(function, call := injecting(function))
+        items = _list_parameter(function, call := injecting(eager(function)))
         keys = key_fields(options, items.name, middleware)
         handle = _standing_for(function, call, items, keys)
         made: Any = job(middleware=middleware, failed=failed, **options)(handle)

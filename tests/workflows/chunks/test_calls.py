@@ -396,3 +396,22 @@ def test_a_definition_that_cannot_work_is_refused():
             chunked(**options)
     with pytest.raises(TypeError, match="is one item"):
         halve.job(1, 2)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_lazy_results_are_made_before_the_providers_clean_up(is_async):
+    def transaction():
+        yield (written := [])
+        calls.append([*written])
+
+    def save(numbers: list[int], written=Inject(transaction)):  # noqa: B008
+        return map(written.append, numbers)
+
+    async def save_async(numbers: list[int], written=Inject(transaction)):  # noqa: B008
+        return save(numbers, written)
+
+    function = chunked()(save_async if is_async else save)
+    with Queuety("memory://") as app:
+        function.dispatch(1), function.dispatch(2)
+        assert app.process_next().state == "done"
+    assert calls == [[1, 2]]
