@@ -7,17 +7,19 @@ from queuety_core import Change, Channel, Transaction, hookimpl
 from queuety_lazy import lazy_names
 
 if TYPE_CHECKING:
+    from queuety_streams.appending import count_earlier_runs
     from queuety_streams.commands import stream_command
     from queuety_streams.poller import News
     from queuety_streams.runs import run_of
     from queuety_streams.stream_reader import StreamReader
 
-__all__ = ["News", "StreamReader", "run_of", "stream_command"]
+__all__ = ["News", "StreamReader", "count_earlier_runs", "run_of", "stream_command"]
 
 if not TYPE_CHECKING:
     __getattr__ = lazy_names(
         __name__,
         {
+            ".appending": ["count_earlier_runs"],
             ".commands": ["stream_command"],
             ".poller": ["News"],
             ".runs": ["run_of"],

@@ -4,6 +4,7 @@ import threading
 from datetime import date
 
 import httpx
+import numpy
 import pytest
 from starlette.applications import Starlette
 from starlette.responses import StreamingResponse
@@ -157,6 +158,16 @@ def test_the_job_and_its_followers_can_tell_that_the_cap_was_reached():
     assert values(follow(app, job)) == ["a", "b", "c", "a"] and is_full(app, job)
     end = messages(b"".join(server_sent_events(app, job)).decode())[-1]
     assert json.loads(end["data"]) == {"state": "failed", "is_full": True}
+
+
+def test_a_retry_emits_whatever_the_first_attempt_could(memory):
+    def body():
+        emit(numpy.float32(0.5))
+        assert current().attempt == 2
+
+    job = run(memory, body, max_attempts=2).id
+    assert memory.process_next().state == "done"
+    assert values(follow(memory, job)) == [0.5, 0.5]
 
 
 def test_a_durable_jobs_replay_emits_nothing_twice(queuety):
