@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from queuety_core import Queuety
+from support.isolation import isolated
 from support.postgres import PostgresServer, scratch_database
 from support.project import Project
 
@@ -53,6 +54,21 @@ def sqlite_url(tmp_path):
 @pytest.fixture
 def memory_url():
     return "memory://"
+
+
+@pytest.fixture
+def memory():
+    """An app for what does not depend on the database."""
+    with Queuety("memory://") as app:
+        yield app
+
+
+@pytest.fixture
+def in_an_empty_folder(tmp_path, monkeypatch):
+    """No config file is found, and what the test registers or imports is forgotten afterwards."""
+    monkeypatch.chdir(tmp_path)
+    with isolated(tmp_path):
+        yield
 
 
 @pytest.fixture(params=["memory", "sqlite", SLOW_POSTGRES])

@@ -58,11 +58,6 @@ class Guarded(Dispatchable, name="masking.Guarded", max_attempts=1):
         raise ConnectionError(f"refused with {self.password}")
 
 
-@pytest.fixture
-def memory():
-    return Queuety("memory://")
-
-
 def stored(app):
     """Return all that the database has, apart from payloads."""
     ids = [record.id for record in app.jobs()]

@@ -48,11 +48,6 @@ class Talk(Dispatchable, name="events.Talk"):
             emit(value)
 
 
-@pytest.fixture
-def memory():
-    return Queuety("memory://")
-
-
 def emitting(*values):
     return lambda: [emit(value) for value in values]
 
