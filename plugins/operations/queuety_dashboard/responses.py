@@ -147,7 +147,7 @@ def _json(masker: Masker, value: Any, name: str = "", job: JobRecord | None = No
     clean = masker.cleaner(job) if job else None
     if isinstance(value, UnstoredResult):
         return f"Not stored: {masker.value(value, clean).unstored}"
-    return formats.indented(masker.value({name: value}, clean)[name])
+    return formats.indented(*masker.value({name: value}, clean).values())
 
 
 def _source(name: str) -> str | None:

@@ -40,12 +40,19 @@ class Masker:
             if (inner := _json_in(value)) and (masked := self.value(inner, clean)) != inner:
                 value = json.dumps(masked, ensure_ascii=False)
             return clean(value)
-        if value is None or isinstance(value, int | float):
+        if value is None or isinstance(value, bool | float):
             return value
         if not isinstance(value, dict | list | tuple):
             return value if (shown := clean(text := repr(value))) == text else shown
         items = [MASK if hidden else self.value(item, clean) for item, hidden in self._items(value)]
-        return dict(zip(value, items, strict=True)) if isinstance(value, dict) else items
+        if not isinstance(value, dict):
+            return items
+        keys = [self.value(key, clean) if isinstance(key, str | int) else key for key in value]
+        # A key may repeat a secret too. Its number keeps it apart from others that are masked.
+        return {
+            key if shown == key else f"{shown} ({number})": item
+            for number, (key, shown, item) in enumerate(zip(value, keys, items, strict=True), 1)
+        }
 
     def for_values(self, *values: Any) -> Cleaner:
         """Return a function like `text`, which also masks what repeats a secret of these values."""

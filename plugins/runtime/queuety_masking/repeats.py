@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus, unquote
 
@@ -12,6 +13,8 @@ _SHORTEST = 3
 _SHORTEST_WITHIN_A_WORD = 6
 """A shorter secret would blot out parts of ordinary words and numbers."""
 _SHORTEST_CERTAIN_WITHIN_A_WORD = 4
+
+_PERCENT = re.compile("%..")
 
 _FEW = 100
 _MOST_COMPARISONS = 200_000_000
@@ -61,19 +64,30 @@ def _forms(secret: str) -> list[str]:
     if len(secret) < _SHORTEST or (secret.isascii() and secret.isalnum()):
         return [secret]
     data = secret.encode(errors="replace")
-    return [
+    in_urls = [quote(data), quote(data, safe=""), quote_plus(data)]
+    in_json = [json.dumps(secret, ensure_ascii=it)[1:-1] for it in (True, False)]
+    escaped = {
         secret,
+        *in_urls,
+        *(_PERCENT.sub(lambda code: code[0].lower(), form) for form in in_urls),
+        *in_json,
+        *(form.replace("/", "\\/") for form in in_json),  # As PHP writes it.
+        html.escape(secret),
+        *_in_python(secret),
+    }
+    return [
         secret.strip(),
         # A traceback or a log may indent each line of a key.
         *(line for line in secret.splitlines() if len(line) >= _SHORTEST_WITHIN_A_WORD),
         unquote(secret),
-        quote(data),
-        quote(data, safe=""),
-        quote_plus(data),
-        html.escape(secret),
-        json.dumps(secret)[1:-1],
-        json.dumps(secret, ensure_ascii=False)[1:-1],
-        repr(secret)[1:-1],
-        repr(f'"{secret}')[2:-1],  # Within a longer text, which may have both kinds of quotes.
-        repr(data)[2:-1],
+        *escaped,
+        # An error often has the `repr` of a server's answer, or of another error.
+        *(form for once in escaped for form in _in_python(once)),
     ]
+
+
+def _in_python(text: str) -> Iterator[str]:
+    for within in (f" {text}", f'"{text}'):  # A longer text may have both kinds of quotes.
+        yield repr(within)[2:-1]
+        yield ascii(within)[2:-1]
+        yield repr(within.encode(errors="replace"))[3:-1]

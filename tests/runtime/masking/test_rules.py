@@ -3,6 +3,7 @@
 import html
 import json
 import random
+import re
 import time
 import timeit
 import traceback
@@ -23,6 +24,10 @@ ESCAPES = [
     lambda text: json.dumps(text, ensure_ascii=False)[1:-1],
     lambda text: repr(text)[1:-1],
     lambda text: repr(text.encode())[2:-1],
+    lambda text: ascii(text)[1:-1],
+    lambda text: json.dumps(text).replace("/", "\\/")[1:-1],
+    lambda text: re.sub("%..", lambda code: code[0].lower(), quote_plus(text)),
+    lambda text: repr(json.dumps(text).encode())[3:-2],
 ]
 
 
@@ -41,6 +46,13 @@ def test_a_secret_is_hidden_under_any_escape_and_its_surroundings_stay():
 
 def test_a_short_secret_is_hidden_only_where_it_stands_alone():
     assert cleaner({"pin": 4711})("4711 is wrong for 147110") == f"{MASK} is wrong for 147110"
+
+
+def test_a_secret_is_hidden_where_a_value_repeats_it_as_a_key_or_a_number():
+    clean = cleaner({"device_tokens": ["aaa-111", "bbb-222"], "card_number": 4111111111111111})
+    value = {"aaa-111": "sent", "bbb-222": "gone", "paid_by": 4111111111111111, "count": 2}
+    shown = {f"{MASK} (1)": "sent", f"{MASK} (2)": "gone", "paid_by": MASK, "count": 2}
+    assert Masker().value(value, clean) == shown
 
 
 def test_the_last_of_thousands_of_secrets_is_hidden():
