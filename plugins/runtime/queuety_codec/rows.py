@@ -36,7 +36,7 @@ _FOR_PLAIN = {
 
 def measure_rows(models: Collection[Any], place: Place) -> Measure | None:
     """Return None unless these are models of one class, whose values all come back as they are."""
-    cls = type(next(iter(models), None))
+    cls: Any = type(next(iter(models), None))
     if type(record := place.holders.get(cls)) is not Model or issubclass(cls, RootModel):
         return None
     try:

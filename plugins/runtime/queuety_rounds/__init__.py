@@ -15,6 +15,8 @@ T = TypeVar("T", bound=Hashable)
 class Rounds(abc.ABC, Generic[T]):
     """The thread calls `pause` and `serve` in turn, and outlasts `idle_rounds` with no item."""
 
+    _thread: threading.Thread | None
+
     def __init__(self, name: str, *, idle_rounds: int = 0) -> None:
         self._name, self._idle_rounds = name, idle_rounds
         self._reset()
@@ -63,7 +65,7 @@ class Rounds(abc.ABC, Generic[T]):
         """Set by `add`, for a `pause` that a new item cuts short."""
         self._items: dict[T, bool] = {}
         self._idle = 0
-        self._thread: threading.Thread | None = None
+        self._thread = None
 
 
 _all = weakref.WeakSet[Rounds[Any]]()

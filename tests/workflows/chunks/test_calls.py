@@ -404,10 +404,10 @@ def test_lazy_results_are_made_before_the_providers_clean_up(is_async):
         yield (written := [])
         calls.append([*written])
 
-    def save(numbers: list[int], written=Inject(transaction)):  # noqa: B008
+    def save(numbers: list[int], written=Inject(transaction)):
         return map(written.append, numbers)
 
-    async def save_async(numbers: list[int], written=Inject(transaction)):  # noqa: B008
+    async def save_async(numbers: list[int], written=Inject(transaction)):
         return save(numbers, written)
 
     function = chunked()(save_async if is_async else save)
