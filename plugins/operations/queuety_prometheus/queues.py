@@ -45,7 +45,7 @@ def _gauges(queues: list[QueueInfo], lost: dict[tuple[str, ...], int]) -> list[G
 
     jobs = gauge("jobs", "Stored jobs.", "state")
     depth = gauge("queue_depth", "Jobs that could start now.")
-    wait = gauge("queue_oldest_wait_seconds", "How long the queue's next job has been ready.")
+    wait = gauge("queue_oldest_wait_seconds", "The longest that any job has been ready.")
     workers = gauge("queue_workers", "Live workers that serve the queue.")
     paused = gauge("queue_paused", "Whether the queue is paused.")
     for queue in queues:

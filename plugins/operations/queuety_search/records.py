@@ -45,6 +45,7 @@ class QueueInfo:
     paused: bool
     workers: int
     oldest_wait: float | None
+    """The longest that any of its jobs has been ready, in seconds."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,9 @@ from typing import Any
 
 from queuety_core import Grouping, JobRow, Query, Queuety
 
+_FIRST_IDS = 20
+_CLOSE_ENOUGH = 0.001  # In seconds. It leaves out the jobs that became ready in the same moment.
+
 
 class Runnable:
     """The ready jobs at one moment, and the parked ones that a worker would make ready then.
@@ -32,14 +35,27 @@ class Runnable:
         return counts
 
     def oldest_wait(self, queue: str) -> float | None:
-        """Return how long the job at the head of the queue has been able to run."""
-        due = replace(self._due, queue=queue, limit=1)
-        heads = [
-            *self._app.select(Query(statuses=["ready"], queue=queue, order="priority", limit=1)),
+        """Return the longest that any of the queue's jobs has been able to run."""
+        due = replace(self._due, queue=queue, order="due", limit=1)
+        rows = [
+            *self._longest_ready(queue),
             *(self._app.select(due) if (queue,) in self._queues_with_due else ()),
             *self._overdue_in(queue),
         ]
-        return max((max(0.0, self._now - row.available_at) for row in heads), default=None)
+        return max((max(0.0, self._now - row.available_at) for row in rows), default=None)
+
+    def _longest_ready(self, queue: str) -> list[JobRow]:
+        """Return some ready jobs, among them the one that has been ready for longest.
+
+        No index has ready jobs by that time. But no job is ready before it is pushed, so the first
+        few ids mostly settle it.
+        """
+        ready = Query(statuses=["ready"], queue=queue)
+        rows = self._app.select(replace(ready, order="id", limit=_FIRST_IDS))
+        since = min((row.available_at for row in rows), default=0) - _CLOSE_ENOUGH
+        if len(rows) == _FIRST_IDS and rows[-1].created_at < since:
+            rows += self._app.select(replace(ready, available_by=since, order="due", limit=1))
+        return rows
 
     @cached_property
     def _queues_with_due(self) -> Container[tuple[Any, ...]]:

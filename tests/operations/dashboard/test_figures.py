@@ -58,6 +58,18 @@ def test_jobs_that_only_lack_a_worker_to_wake_them_are_ready_in_every_figure(mem
     assert ["waiting for" in memory.why(job) for job in jobs[3:5]] == [False, True]
 
 
+@pytest.mark.parametrize("retried", [0, 1, 30])
+def test_the_oldest_wait_is_that_of_a_job_that_others_keep_overtaking(memory, clock, retried):
+    early = memory.push_many([Echo()] * retried)
+    memory.cancel_many(ids=early)
+    clock.now += 100
+    memory.push(Echo())
+    clock.now += 500
+    memory.retry_many(ids=early)
+    memory.push(Echo(), priority=1)
+    assert memory.queues()[0].oldest_wait == pytest.approx(500, abs=1)
+
+
 def test_the_group_that_fills_a_queue_comes_first(memory, web):
     for tenant in range(10):
         memory.push(Echo(), group=f"small-{tenant}")
