@@ -43,6 +43,7 @@ ACTIONS = {
     "cancel": Action("Cancel", "Cancelled {}.", LIVE),
     "delete": Action("Delete", "Deleted {}.", (*PENDING, *ENDED)),
 }
+_STATES = ("state", "pending")
 _BATCH = 5000
 _STOPPING_SECONDS = 5
 
@@ -177,7 +178,7 @@ def _change_listed(
         listed = {**filters, "ids": batch}
         # The kernel alone would match masked values too.
         if (matches := applicable(action, Matches.of(app, listed))).is_scan:
-            listed = {"ids": matches.ids(), "state": filters.get("state")}
+            listed = {"ids": matches.ids()} | {name: filters.get(name) for name in _STATES}
         changed += _change(app, action, listed, False, spread)
     return changed
 

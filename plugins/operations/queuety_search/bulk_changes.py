@@ -42,7 +42,8 @@ def cancel_many(
     **filters: Unpack[Filters],
 ) -> int:
     search = Search.to_change(app, filters, all=all).among(LIVE)
-    return _in_batches(app, search, partial(_alone, app, Transaction.cancel), dry_run, on_progress)
+    cancel = partial(_alone, app, search, Transaction.cancel)
+    return _in_batches(app, search, cancel, dry_run, on_progress)
 
 
 def delete_many(
@@ -54,13 +55,23 @@ def delete_many(
     **filters: Unpack[Filters],
 ) -> int:
     search = Search.to_change(app, filters, all=all).among((*PENDING, *ENDED))
-    return _in_batches(app, search, partial(_alone, app, Transaction.delete), dry_run, on_progress)
+    delete = partial(_alone, app, search, Transaction.delete)
+    return _in_batches(app, search, delete, dry_run, on_progress)
 
 
 def _alone(
-    app: Queuety, change: Callable[[Transaction, list[int]], list[int]], ids: Iterable[int]
+    app: Queuety,
+    search: Search,
+    change: Callable[[Transaction, list[int]], list[int]],
+    ids: Iterable[int],
 ) -> list[int]:
-    return app.transact(lambda tx: change(tx, [*ids]), exclusive=True)
+    """Leave out a job whose state no longer matches: a worker may have run it in the meantime."""
+
+    def work(tx: Transaction) -> list[int]:
+        rows = tx.select(Query(ids=[*ids], order="id"), lock=True)
+        return change(tx, [row.id for row in rows if row.status in (search.query.statuses or ())])
+
+    return app.transact(work, exclusive=True)
 
 
 def _in_batches(

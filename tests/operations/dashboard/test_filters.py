@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 import uuid
 
 import pytest
@@ -117,3 +118,23 @@ def test_a_search_stops_at_its_limit_and_never_reads_many_large_payloads(monkeyp
         monkeypatch.setattr(app.driver, "select", counting)
         assert len(list(Search.of(app, text="x").rows(10))) == 10
         assert read == [4, 4, 4]
+
+
+@pytest.mark.parametrize("change", ["cancel_many", "delete_many"])
+def test_a_bulk_change_spares_a_job_that_left_its_state_after_it_was_found(
+    memory, change, monkeypatch
+):
+    taken, _ = memory.push_many([Echo()] * 2)
+    transact = memory.transact
+
+    def after_a_worker(*arguments, **options):
+        monkeypatch.undo()
+        if change == "cancel_many":
+            memory.driver.claim("default", 1, 1, "worker", 600)
+        else:
+            memory.process_next()
+        return transact(*arguments, **options)
+
+    monkeypatch.setattr(memory, "transact", after_a_worker)
+    assert getattr(memory, change)(state="pending") == 1
+    assert re.match("It is running|It has ended as done", memory.why(taken))
