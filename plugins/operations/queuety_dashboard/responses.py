@@ -61,7 +61,7 @@ class Responder:
             "duration": formats.duration,
             "span": span,
             "percent": percent,
-            "detail": job_detail,
+            "detail": lambda job: job_detail(job, formats.clock.get()()),
             "counted": formats.counted,
             "number": formats.number,
             "json": functools.partial(_json, masker),

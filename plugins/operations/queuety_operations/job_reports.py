@@ -116,7 +116,7 @@ def _as_seen(app: Queuety, job: JobRecord) -> JobRecord:
 
 def _summary(job: JobRecord, now: float) -> tuple[object, ...]:
     age, wait = now - job.created_at.timestamp(), job.available_at.timestamp() - now
-    details = [job_detail(job)]
+    details = [job_detail(job, now)]
     if job.state is State.PENDING and wait > 0:
         details.insert(0, f"Due in {span(wait)}.")
     if job.state is State.PROCESSING:

@@ -1,5 +1,7 @@
 """Puts figures into words, so that the commands and the pages give the same ones."""
 
+import time
+
 from queuety_core import JobRecord, State
 
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
@@ -25,8 +27,12 @@ def percent(fraction: float, digits: int = 0) -> str:
     return f">{100 - least:g}%" if 100 - least < share < 100 else f"{round(share, digits):g}%"
 
 
-def job_detail(job: JobRecord) -> str | None:
-    """Say why a job is in its state. It may keep the error of an attempt that it has got past."""
+def job_detail(job: JobRecord, now: float | None = None) -> str | None:
+    """Say why a job is in its state. `now` is the database's time, or by default this host's.
+
+    A job keeps its last error until it succeeds, but that explains no wait beyond the backoff.
+    """
     if job.state is State.FAILED:
         return job.error
-    return job.reason or (job.error if job.state is State.PENDING else None)
+    is_due = job.available_at.timestamp() <= (now or time.time())
+    return job.reason or (job.error if job.state is State.PENDING and not is_due else None)

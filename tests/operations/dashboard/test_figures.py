@@ -194,3 +194,5 @@ def test_an_old_error_is_not_given_as_the_cause_of_a_later_wait(memory, web, rea
     assert (reason or "It was deferred.") in row
     assert "OSError" not in row + memory.why(job)
     assert "29%" in text(web.get(f"/jobs/{job}"), "progress")
+    memory.run_now(job)
+    assert "OSError" not in text(web.get("/jobs"), "jobs")
