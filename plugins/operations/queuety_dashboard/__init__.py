@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
     from queuety_dashboard.actions import side_effects
     from queuety_dashboard.formats import by_queue, counted
-    from queuety_dashboard.masking import Masker
     from queuety_dashboard.streams import stream_panel, stream_route
+    from queuety_search import Masker
 
 __all__ = [
     "FormError",
@@ -73,7 +73,7 @@ def serve(
 
 def masker_of(app: Queuety) -> "Masker":
     """Return what hides secrets by this app's settings, for a route that answers without a page."""
-    from queuety_dashboard.masking import Masker
+    from queuety_search import Masker
 
     return Masker(app)
 

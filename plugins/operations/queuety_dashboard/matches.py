@@ -20,7 +20,7 @@ from queuety_core import (
     State,
     Status,
 )
-from queuety_dashboard.masking import Masker
+from queuety_search import Masker
 
 MAX_ID = 2**63 - 1
 

@@ -18,9 +18,8 @@ from queuety_core import JobRecord, Queuety, UnstoredResult
 from queuety_dashboard import formats, matches
 from queuety_dashboard.contract import Answer, Page, Redirect, Route, Text
 from queuety_dashboard.guard import READ_ONLY, is_api, own_path, refusal
-from queuety_dashboard.masking import Masker
 from queuety_dashboard.navigation import BACK, form_page, prefix_of
-from queuety_search import job_detail, percent, span
+from queuety_search import Masker, job_detail, percent, span
 from queuety_streams import run_of
 
 log = logging.getLogger("queuety")

@@ -13,7 +13,6 @@ from queuety_dashboard.contract import Route
 from queuety_dashboard.counts import Counts
 from queuety_dashboard.endpoints import Endpoints
 from queuety_dashboard.guard import Authorize, Guard
-from queuety_dashboard.masking import Masker
 from queuety_dashboard.responses import Responder
 from queuety_dashboard.settings import DashboardSettings
 from queuety_dashboard.views import (
@@ -27,6 +26,7 @@ from queuety_dashboard.views import (
     queue_actions,
     workers,
 )
+from queuety_search import Masker
 
 
 def build(app: Queuety, authorize: Authorize, read_only: bool) -> ASGIApp:

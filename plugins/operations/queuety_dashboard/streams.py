@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from queuety_core import JobRecord, Queuety
 from queuety_dashboard.contract import Page, Route, Text, Visit
-from queuety_dashboard.masking import Masker
+from queuety_search import Masker
 from queuety_streams import StreamReader
 
 

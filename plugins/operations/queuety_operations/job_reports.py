@@ -12,6 +12,7 @@ from queuety_core import (
     Queuety,
     Search,
     State,
+    UnstoredResult,
     json_option,
     one_line,
     pass_app,
@@ -20,7 +21,7 @@ from queuety_core import (
 )
 from queuety_operations.filters import filter_options
 from queuety_operations.progress import progress_bar
-from queuety_search import job_detail, percent, span
+from queuety_search import Masker, job_detail, percent, span
 
 _MAX_ID = 2**63 - 1
 
@@ -57,11 +58,11 @@ def jobs(app: Queuety, limit: int, before: int | None, as_json: bool, **filters:
 @json_option
 @pass_app
 def show(app: Queuety, id: int, as_json: bool) -> None:
-    """Show a job, with each of its runs."""
-    job = _as_seen(app, app.get(id))
+    """Show a job, with each of its runs. Secrets are masked, except with --json."""
     if as_json:
-        print_json(job)
+        print_json(_as_seen(app, app.get(id)))
         return
+    job = Masker(app).job(app.get(id))
     fields: dict[str, Any] = vars(job) | {
         "payload": _as_text(job.payload),
         "meta": _as_text(job.meta or None),
@@ -131,6 +132,8 @@ def _progress(job: JobRecord) -> str | None:
 
 
 def _as_text(value: object) -> str | None:
+    if isinstance(value, UnstoredResult):
+        return f"Not stored: {value.unstored}"
     return None if value is None else json.dumps(value, ensure_ascii=False)
 
 

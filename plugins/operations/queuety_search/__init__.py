@@ -1,4 +1,4 @@
-"""Finds and counts jobs, and says what they wait for."""
+"""Finds, counts and describes jobs, for the library, the commands and the pages."""
 
 from typing import TYPE_CHECKING
 
@@ -7,11 +7,13 @@ from queuety_lazy import lazy_names
 from queuety_search import hookspecs
 
 if TYPE_CHECKING:
+    from queuety_search.masking import Masker
     from queuety_search.pending import PendingCounts, count_pending, pending_kinds
     from queuety_search.reports import total_stats
     from queuety_search.wording import job_detail, percent, span
 
 __all__ = [
+    "Masker",
     "PendingCounts",
     "count_pending",
     "job_detail",
@@ -25,6 +27,7 @@ if not TYPE_CHECKING:
     __getattr__ = lazy_names(
         __name__,
         {
+            ".masking": ["Masker"],
             ".pending": ["PendingCounts", "count_pending", "pending_kinds"],
             ".reports": ["total_stats"],
             ".wording": ["job_detail", "percent", "span"],

@@ -2,6 +2,8 @@ import re
 
 import pytest
 
+from queuety_core import StoredValue
+
 TERMINAL = {"TTY_COMPATIBLE": "1", "FORCE_COLOR": "1", "COLUMNS": "80", "TERM": "xterm"}
 
 
@@ -100,6 +102,20 @@ def test_show_gives_the_record_and_each_attempt(shell):
     assert record["finished_at"] == shell.app.get(job).finished_at.isoformat()
     assert [attempt["error_class"] for attempt in record["history"]] == ["ValueError"] * 2
     assert shell.error("show 99", 1) == shell.error("why 99", 1) == "Error: There is no job 99."
+
+
+def test_show_masks_secrets_for_people_and_gives_scripts_the_stored_values(shell):
+    job = shell.app.push("log_in", {"password": "swordfish"}, meta={"note": "use swordfish"})
+    assert {'payload {"password": "••••••"}', 'meta {"note": "use ••••••"}'} <= set(
+        shell.rows(f"show {job}")
+    )
+    assert shell.json(f"show {job}")["payload"] == {"password": "swordfish"}
+
+
+def test_show_says_why_a_result_was_not_stored(shell):
+    job = shell.app.push("shop.send", {"to": "a"})
+    shell.app.driver.update(["result", "result_marks"], [(job, *StoredValue.unstored("Too long."))])
+    assert "Too long." in shell(f"show {job}")
 
 
 @pytest.mark.parametrize("env", [{}, TERMINAL | {"COLUMNS": "500"}], ids=["pipe", "terminal"])

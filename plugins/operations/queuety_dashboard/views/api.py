@@ -8,7 +8,6 @@ from queuety_core import InvalidArgument, JobRecord, NewJob, PayloadError, Queue
 from queuety_dashboard import actions, inputs, matches
 from queuety_dashboard.contract import Route, Text, Visit
 from queuety_dashboard.counts import MOST_GROUPS, MOST_LIMITS, Counts
-from queuety_dashboard.masking import Masker
 from queuety_dashboard.validation import validated
 from queuety_dashboard.views.api_models import (
     Change,
@@ -20,7 +19,7 @@ from queuety_dashboard.views.api_models import (
     Reset,
     Retry,
 )
-from queuety_search import total_stats
+from queuety_search import Masker, total_stats
 
 _MOST_BYTES = 4 * 2**20
 _MOST_PAYLOADS = 16

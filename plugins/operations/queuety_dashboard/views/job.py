@@ -6,9 +6,9 @@ from functools import partial
 from queuety_core import JobRecord, Queuety
 from queuety_dashboard.actions import allowed_in, applicable
 from queuety_dashboard.contract import Page, Route, Visit
-from queuety_dashboard.masking import Masker
 from queuety_dashboard.matches import Matches
 from queuety_dashboard.responses import broken_panel
+from queuety_search import Masker
 
 log = logging.getLogger("queuety")
 

@@ -10,7 +10,7 @@ from queuety_core import DatabaseError, InvalidArgument, PayloadError, Queuety, 
 from queuety_dashboard import fields, inputs, matches
 from queuety_dashboard.contract import FormError, Page, Redirect, Route, Visit
 from queuety_dashboard.counts import Counts
-from queuety_dashboard.masking import Masker
+from queuety_search import Masker
 
 
 def routes(counts: Counts, masker: Masker) -> list[Route]:
