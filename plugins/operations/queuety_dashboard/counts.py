@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable
 from typing import Any, TypeVar
 
@@ -74,8 +75,17 @@ class Counts:
         """Count each queue's pending jobs by what they wait for."""
         return self._waited_for(self._pending)
 
-    def pending_by(self, deadline: float) -> PendingCounts | None:
-        return self._by(deadline, self._pending)
+    def split_by(
+        self, deadline: float, queues: list[QueueInfo]
+    ) -> tuple[list[QueueInfo], PendingCounts | None]:
+        """Count these queues' pending jobs by kind, and give the queues that count's totals.
+
+        The queues were counted at another moment, and a page's figures must add up.
+        """
+        if (split := self._by(deadline, self._pending)) is None:
+            return queues, None
+        own = {info.name: split.by_queue.get(info.name, Counter()) for info in queues}
+        return [_with_totals(q, own[q.name]) for q in queues], PendingCounts(split.kinds, own)
 
     def limits(self) -> list[LimitInfo]:
         """Return the limits in use, most waiting jobs first. Cut the list at `MOST_LIMITS`."""
@@ -138,6 +148,12 @@ class Counts:
         others = self._app.plugins.hook.queuety_dashboard_limits(app=self._app)
         limits = [*self._app.limits(MOST_LIMITS + 1), *(info for found in others for info in found)]
         return most_pressing(limits, MOST_LIMITS + 1)
+
+
+def _with_totals(info: QueueInfo, kinds: Counter[str]) -> QueueInfo:
+    stats = dataclasses.replace(info.stats, pending=kinds.total(), ready=kinds["ready"])
+    wait = info.oldest_wait if stats.ready else None
+    return dataclasses.replace(info, stats=stats, oldest_wait=wait)
 
 
 def job_count(stats: Stats) -> int:

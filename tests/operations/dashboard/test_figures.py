@@ -70,6 +70,21 @@ def test_the_oldest_wait_is_that_of_a_job_that_others_keep_overtaking(memory, cl
     assert memory.queues()[0].oldest_wait == pytest.approx(500, abs=1)
 
 
+@pytest.mark.parametrize("path", ["/", "/jobs?state=pending"])
+def test_a_pages_pending_figures_add_up_while_jobs_change(memory, web, monkeypatch, path):
+    memory.push_many([Echo()] * 2)
+
+    def after_a_push(app):
+        app.push(Echo(), delay=60)
+        app.push(Echo(), queue="new")
+        return count_pending(app)
+
+    monkeypatch.setattr(counts, "count_pending", after_a_push)
+    shown = text(web.get(path))
+    assert "Pending 3 " in shown
+    assert "Ready 2 Scheduled 1" in shown
+
+
 def test_the_group_that_fills_a_queue_comes_first(memory, web):
     for tenant in range(10):
         memory.push(Echo(), group=f"small-{tenant}")

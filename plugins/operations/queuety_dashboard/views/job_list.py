@@ -83,10 +83,11 @@ def _numbers(counts: Counts, chosen: Mapping[str, str], deadline: float) -> dict
     state, queue = chosen.get("state"), chosen.get("queue")
     grouped = state == "failed" and chosen.keys() <= {"state", "queue", "name", "error_class"}
     failed = counts.failures_by(deadline) if grouped else []
-    queues = counts.queues_by(deadline)
-    stats = total_stats(info for info in queues or [] if queue in (None, info.name))
+    queues, split = counts.queues_by(deadline), None
     counted = queues is not None and chosen.keys() <= {"state", "queue", "pending"}
-    split = counts.pending_by(deadline) if counted and state == "pending" else None
+    if counted and state == "pending":
+        queues, split = counts.split_by(deadline, queues or [])
+    stats = total_stats(info for info in queues or [] if queue in (None, info.name))
     return {
         "queues": queues or [],
         "counts": vars(stats) | {"": job_count(stats)} if counted else {},

@@ -23,14 +23,14 @@ def routes(counts: Counts) -> list[Route]:
 
 def _overview(counts: Counts, visit: Visit) -> Page:
     app, deadline = visit.app, counts.deadline()
-    queues = counts.queues(wait=False)
+    queues, split = counts.split_by(deadline, counts.queues(wait=False))
     running = app.select(_LONGEST_RUNNING)
     context = {
         "chosen": visit.query.get("queue", ""),
         "lost": _ids(lost(running, app.now())),
         "queues": queues,
         "stats": total_stats(queues),
-        "split": counts.pending_by(deadline),
+        "split": split,
         "ran": _ran(visit),
         "pending": _ids(_next_up(app, queues)),
         "running": _ids(running),
