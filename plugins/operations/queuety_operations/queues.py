@@ -89,7 +89,7 @@ def groups(app: Queuety, queue: str, limit: int, as_json: bool) -> None:
         click.echo(one_line(f'No group of the queue "{queue}" has a ready or running job.'))
     else:
         print_table(
-            ["Group", "Ready", "Running", "Cap"],
+            ["Group", "Ready", "Processing", "Cap"],
             [
                 (group.name or "(none)", group.ready, group.running, group.caps.group_concurrency)
                 for group in found[:limit]

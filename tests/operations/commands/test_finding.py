@@ -58,7 +58,7 @@ def test_groups_are_listed_with_their_caps(shell):
     for group in ("large", "large", None):
         shell.app.push("order", group=group)
     assert shell.rows("groups") == [
-        "Group Ready Running Cap",
+        "Group Ready Processing Cap",
         "large 2 0 2",
         "(none) 1 0",
         "The whole queue has a cap of 8.",

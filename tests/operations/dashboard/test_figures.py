@@ -90,7 +90,7 @@ def test_the_group_that_fills_a_queue_comes_first(memory, web):
         memory.push(Echo(), group=f"small-{tenant}")
     memory.driver.claim("default", 10, 1, "worker", 600)
     memory.push_many([Echo()] * 30, group="large")
-    assert "Running large 30 0 small-0 0 1" in text(web.get("/groups"), "groups")
+    assert "Processing large 30 0 small-0 0 1" in text(web.get("/groups"), "groups")
 
 
 def test_the_caps_shown_are_the_loosest_that_live_workers_have(sqlite_url):

@@ -33,7 +33,7 @@ def test_each_group_shows_beside_its_cap_and_leads_to_its_jobs(sql_url, monkeypa
         app.push(Echo(), queue="imports")
         page = web.get("/groups")
         shown = text(page, "groups")
-        assert "imports Running in the queue 2 / 8" in shown
+        assert "imports Processing in the queue 2 / 8" in shown
         for row in ("<large> 3 2 / 2", "small 1 0 / 2", "Jobs without a group 1 0"):
             assert row in shown
         assert "plain" not in shown
