@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import PurePosixPath
 from typing import Any
@@ -75,6 +76,9 @@ class Endpoints:
 
     def _answer(self, route: Route, request: Request, body: bytes) -> Response:
         query = dict(request.query_params)
+        for name, times in Counter(name for name, _ in request.query_params.multi_items()).items():
+            if times > 1:  # Only the last value would count.
+                return self._responder.error(request, 400, f'"{name:.60}" can be given only once.')
         visit = Visit(self._app, request.path_params, query, _form(request, body), body)
         try:
             return self._call(route, request, visit)

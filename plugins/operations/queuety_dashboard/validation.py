@@ -4,7 +4,7 @@ A field's `description` is what its value must be, as in "true or false".
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -14,14 +14,18 @@ from queuety_core import InvalidArgument, suggestion
 M = TypeVar("M", bound=BaseModel)
 
 
-def validated(model: type[M], given: Mapping[str, Any], *, strict: bool) -> M:
-    """Refuse whatever the handler would ignore: it may be a `dry_run`, or a narrowing filter."""
-    known, takes_others = model.model_fields, model.model_config.get("extra") == "allow"
+def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
     for key in given:
-        if key not in known and not (takes_others and key.isprintable()):
+        if key not in known:
             others = f" There are: {', '.join(known)}." if known else " This path takes none."
             hint = suggestion(key[:60], known) or others
             raise InvalidArgument(f'There is no key "{key:.60}".{hint}')
+
+
+def validated(model: type[M], given: Mapping[str, Any], *, strict: bool) -> M:
+    """Refuse whatever the handler would ignore: it may be a `dry_run`, or a narrowing filter."""
+    known, takes_others = model.model_fields, model.model_config.get("extra") == "allow"
+    refuse_unknown((key for key in given if not (takes_others and key.isprintable())), known)
     try:
         return model.model_validate(given, strict=strict)
     except ValidationError as error:

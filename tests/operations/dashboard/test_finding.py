@@ -233,3 +233,13 @@ def test_plugins_can_mask_what_their_routes_answer(memory):
         "password": "••••••",
         "to": "y",
     }
+
+
+@pytest.mark.parametrize("path", ["/jobs", "/jobs/matching/delete", "/api/jobs"])
+def test_a_filter_that_would_be_ignored_is_refused(web, path):
+    for query, error in [
+        ("state=failed&id=5", "There is no key"),
+        ("state=failed&state=done", "can be given only once"),
+    ]:
+        answer = web.get(f"{path}?{query}")
+        assert (answer.status_code, error in answer.text) == (400, True)

@@ -13,6 +13,7 @@ from queuety_dashboard.counts import Counts
 from queuety_dashboard.formats import counted
 from queuety_dashboard.matches import Matches
 from queuety_dashboard.searches import SearchProgress
+from queuety_dashboard.validation import refuse_unknown
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ def _confirm(visit: Visit, action: str, filters: Mapping[str, Any], what: str) -
 
 
 def _ask_matching(counts: Counts, action: str, visit: Visit) -> Page:
+    refuse_unknown(visit.query, [*inputs.FILTERS, "q"])
     chosen = inputs.filter_texts(visit.query)
     read = partial(_preview, action, _applicable(visit.app, action, inputs.filters(chosen)))
     preview = counts.search((action, *chosen.items()), read, chosen)

@@ -11,6 +11,7 @@ from queuety_dashboard.contract import Answer, Page, Redirect, Route, Visit
 from queuety_dashboard.counts import Counts, job_count
 from queuety_dashboard.matches import Matches
 from queuety_dashboard.searches import NotReady, SearchProgress
+from queuety_dashboard.validation import refuse_unknown
 from queuety_search import pending_kinds, total_stats
 
 _PAGE = 50
@@ -24,6 +25,7 @@ def routes(counts: Counts) -> list[Route]:
 
 def _list(counts: Counts, visit: Visit) -> Answer:
     app, query, deadline = visit.app, visit.query, counts.deadline()
+    refuse_unknown(query, [*inputs.FILTERS, "q", "before", "groups"])
     chosen = {name: text for name, text in inputs.filter_texts(query).items() if text.strip()}
     if "pending" in chosen:
         chosen.setdefault("state", "pending")
