@@ -23,7 +23,7 @@ BIG = 100_000
 MOST_LIMITS = 100
 MOST_GROUPS = 100
 
-_CONTENT_FILTERS = frozenset(["words", "text", "payload", "meta", "group"])
+_CONTENT_FILTERS = frozenset(["words", "text", "payload", "meta", "group", "error"])
 
 # How many seconds a page waits for a big table.
 _OPTIONAL_WAIT = 0.5  # For counts that it can be shown without.

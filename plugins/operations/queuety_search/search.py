@@ -68,11 +68,7 @@ class Search:
     @property
     def reads_jobs(self) -> bool:
         """Whether `query` alone selects too much, so that the jobs must be read to be matched."""
-        return self._reads_bodies or self._kind is not None
-
-    @property
-    def _reads_bodies(self) -> bool:
-        return bool(self._contents.clues or (self._view and self.query.error))
+        return bool(self._contents.clues) or self._kind is not None
 
     def where(self, **conditions: Any) -> Self:
         """Return the search with other values for fields of its `query`."""
@@ -95,7 +91,7 @@ class Search:
         return retryable
 
     def through(self, view: Callable[[JobRow], JobRow]) -> Self:
-        """Also require `payload`, `meta`, `text` and `error` to match the row that `view` returns.
+        """Also require `payload`, `meta` and `text` to match the row that `view` returns.
 
         A view that hides secrets thus keeps them from being guessed.
         """
@@ -134,7 +130,7 @@ class Search:
             if not is_quick:
                 width = max(width // 2, _NARROWEST)
             progress = (newest - after) / (newest - bottom + 1)
-            for batch in self._matches_among(ids) if self._reads_bodies and ids else [rows]:
+            for batch in self._matches_among(ids) if self._contents.clues and ids else [rows]:
                 yield SearchStep([*filter(is_wanted, batch)], progress)
             top = self._id_below(after + 1)  # Pruning leaves gaps.
 
@@ -152,12 +148,8 @@ class Search:
             yield [row._replace(payload="", result=None) for row in matches]
 
     def _is_match(self, row: JobRow) -> bool:
-        if not self._contents.are_in(row):
-            return False
-        if self._view is None:
-            return True
-        seen = self._view(row)
-        return self._contents.are_in(seen) and (self.query.error or "") in (seen.error or "")
+        are_in = self._contents.are_in
+        return are_in(row) and (self._view is None or are_in(self._view(row)))
 
     def _id_below(self, before: int | None) -> int:
         rows = self._app.select(Query(before=before, order="newest", limit=1))
