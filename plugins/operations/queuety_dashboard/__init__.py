@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
     from queuety_dashboard.actions import side_effects
-    from queuety_dashboard.formats import by_queue, counted
+    from queuety_dashboard.formats import by_queue
     from queuety_dashboard.streams import stream_panel, stream_route
-    from queuety_search import Masker
+    from queuety_search import Masker, counted
 
 __all__ = [
     "FormError",
@@ -40,8 +40,9 @@ if not TYPE_CHECKING:
         __name__,
         {
             ".actions": ["side_effects"],
-            ".formats": ["by_queue", "counted"],
+            ".formats": ["by_queue"],
             ".streams": ["stream_panel", "stream_route"],
+            "queuety_search": ["counted"],
         },
     )
 

@@ -22,8 +22,8 @@ from queuety_core import (
     as_name,
     as_seconds,
 )
-from queuety_dashboard.formats import counted
 from queuety_dashboard.matches import Matches, newest_id, state_of
+from queuety_search import counted
 
 
 @dataclass(frozen=True)

@@ -22,10 +22,6 @@ def number(count: int) -> str:
     return f"{count:,}"
 
 
-def counted(count: int, noun: str = "job", plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def by_queue(counts: Counter[str]) -> str:
     """Say how many jobs are in each of the fullest queues."""
     places = [f'{n:,} in the queue "{queue}"' for queue, n in counts.most_common(_QUEUES_NAMED)]

@@ -19,7 +19,7 @@ from queuety_dashboard import formats, matches
 from queuety_dashboard.contract import Answer, Page, Redirect, Route, Text
 from queuety_dashboard.guard import READ_ONLY, is_api, own_path, refusal
 from queuety_dashboard.navigation import BACK, form_page, prefix_of
-from queuety_search import Masker, job_detail, percent, span
+from queuety_search import Masker, counted, job_detail, percent, span
 from queuety_streams import run_of
 
 log = logging.getLogger("queuety")
@@ -61,7 +61,7 @@ class Responder:
             "span": span,
             "percent": percent,
             "detail": lambda job: job_detail(job, formats.clock.get()()),
-            "counted": formats.counted,
+            "counted": counted,
             "number": formats.number,
             "json": functools.partial(_json, masker),
             "preview": lambda value: formats.preview(masker.value(value)),

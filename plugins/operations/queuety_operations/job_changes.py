@@ -18,8 +18,8 @@ from queuety_core import (
     print_json,
 )
 from queuety_operations.filters import filter_options
-from queuety_operations.formats import counted
 from queuety_operations.progress import progress_bar
+from queuety_search import counted
 
 _dry_run = click.option("--dry-run", is_flag=True, help="Only count the jobs.")
 _all = click.option("--all", "take_all", is_flag=True, help="Go on without an id or a filter.")
@@ -67,9 +67,7 @@ def delete(app: Queuety, **arguments: Any) -> None:
 def run_now(app: Queuety, ids: tuple[int, ...], as_json: bool) -> None:
     """Make jobs ready that are delayed, or wait for their next attempt."""
     count, problems = _each(app.run_now, ids)
-    _report(
-        {"ready": count} if as_json else f"{counted(count, 'job')} made ready.", count, problems
-    )
+    _report({"ready": count} if as_json else f"{counted(count)} made ready.", count, problems)
 
 
 def _change(
@@ -92,8 +90,8 @@ def _change(
         with progress_bar("Jobs") as show:
             count = many(all=take_all, dry_run=dry_run, on_progress=show, **filters)
         if given == {"ids"} and (left := len(set(filters["ids"])) - count):
-            problems.append(f"Error: {counted(left, 'job')} of those named cannot be {verb}.")
-    sentence = f"{counted(count, 'job')} {'would be ' * dry_run}{verb}."
+            problems.append(f"Error: {counted(left)} of those named cannot be {verb}.")
+    sentence = f"{counted(count)} {'would be ' * dry_run}{verb}."
     _report({verb: count, "dry_run": dry_run} if as_json else sentence, count, problems)
 
 

@@ -5,6 +5,7 @@ import time
 import click
 
 from queuety_core import (
+    PAUSED,
     QUEUE_NAME,
     QueueInfo,
     Queuety,
@@ -149,7 +150,7 @@ def pause(app: Queuety, queue: str, as_json: bool) -> None:
 @pass_app
 def resume(app: Queuety, queue: str, as_json: bool) -> None:
     """Let workers start a paused queue's jobs again."""
-    paused = [info.name for info in app.queues() if info.paused]
+    paused = [key.removeprefix(PAUSED) for key in app.scan(PAUSED)]
     app.resume(queue)
     if as_json:
         print_json({"queue": queue, "paused": False})

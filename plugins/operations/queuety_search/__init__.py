@@ -10,12 +10,13 @@ if TYPE_CHECKING:
     from queuety_search.masking import Masker
     from queuety_search.pending import PendingCounts, count_pending, pending_kinds
     from queuety_search.reports import total_stats
-    from queuety_search.wording import job_detail, percent, span
+    from queuety_search.wording import counted, job_detail, percent, span
 
 __all__ = [
     "Masker",
     "PendingCounts",
     "count_pending",
+    "counted",
     "job_detail",
     "pending_kinds",
     "percent",
@@ -30,7 +31,7 @@ if not TYPE_CHECKING:
             ".masking": ["Masker"],
             ".pending": ["PendingCounts", "count_pending", "pending_kinds"],
             ".reports": ["total_stats"],
-            ".wording": ["job_detail", "percent", "span"],
+            ".wording": ["counted", "job_detail", "percent", "span"],
         },
     )
 

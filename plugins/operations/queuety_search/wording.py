@@ -7,6 +7,10 @@ from queuety_core import JobRecord, State
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
 
+def counted(count: int, noun: str = "job", plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def span(seconds: float, *, exact: bool = False) -> str:
     """Write a length of time as the options read it. Unless `exact`, round it to two units."""
     if not exact:

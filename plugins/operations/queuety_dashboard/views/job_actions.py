@@ -10,10 +10,10 @@ from queuety_core import InvalidArgument, Queuety
 from queuety_dashboard import actions, inputs, shown_ids
 from queuety_dashboard.contract import Answer, FormError, Page, Redirect, Route, Visit
 from queuety_dashboard.counts import Counts
-from queuety_dashboard.formats import counted
 from queuety_dashboard.matches import Matches
 from queuety_dashboard.searches import SearchProgress
 from queuety_dashboard.validation import refuse_unknown
+from queuety_search import counted
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from queuety_core import Query, Queuety, as_name
 from queuety_dashboard import actions, inputs, matches
 from queuety_dashboard.contract import FormError, Page, Redirect, Route, Visit
 from queuety_dashboard.counts import Counts
-from queuety_dashboard.formats import counted
+from queuety_search import counted
 
 
 def routes(counts: Counts) -> list[Route]:

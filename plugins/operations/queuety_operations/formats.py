@@ -1,5 +1,0 @@
-"""How the commands write counts."""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
