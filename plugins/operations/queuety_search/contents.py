@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 from queuety_core import JobRow
 
 _LARGEST_PLAIN_NUMBER = 1e15  # An equal float above this may be written with an exponent.
+_SHORT_NUMBER = 1000
 _NAME = r"\w[\w.-]{0,200}"
 _FIELD = re.compile(rf'"?({_NAME})"? *[:=] *(.+?),?')
 _MOST_PIECES = 3
@@ -101,7 +102,9 @@ def _value_spellings(wanted: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
         elif isinstance(value, dict):
             yield from _value_spellings(value)
         elif type(value) in (int, float) and abs(value) < _LARGEST_PLAIN_NUMBER and value % 1 == 0:
-            yield (str(int(value)),)
+            # A few digits are in most payloads. A longer number is quicker to find by one text.
+            starts = (":", ": ") if 0 < abs(value) < _SHORT_NUMBER else ("",)
+            yield tuple(f"{start}{int(value)}" for start in starts)
 
 
 def _includes(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
