@@ -141,7 +141,7 @@ def figures(shop):
         "jobs?state=failed": {"#failures": f"{timeouts} TimeoutError"},
         "jobs?q=order: 4711": {"#jobs": "refused the connection. order: 4711"},
         "jobs/matching/retry?state=failed": {"main": f"Retry {totals['failed']} jobs"},
-        "queues/reset?queue=mail": {"main": f"{mail['pending']} pending, 0 running"},
+        "queues/reset?queue=mail": {"main": f"{mail['pending']} pending, 0 processing"},
         "groups": {"#groups-mail": f"tenant-3 {tenant} 0"},
         "workers": {"#workers": f"at most 6 of default at once #{exporting}"}
         | {"#limits": f"1 / 1 {waiting}"},
