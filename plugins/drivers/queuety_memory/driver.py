@@ -46,7 +46,6 @@ class MemoryDriver(Driver):
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self._clock = clock
         self._lock = threading.RLock()
-        self._ids = itertools.count(1)
         self._last_id = 0
         self._jobs, self._cells = Jobs(), Cells()
         self._attempts = Table[int, tuple[AttemptRow, ...]]()
@@ -230,7 +229,6 @@ class MemoryDriver(Driver):
     def finish_copy(self, last_id: int) -> None:
         with self._lock:
             self._last_id = max(self._last_id, last_id)
-            self._ids = itertools.count(self._last_id + 1)
 
     def _insert(self, job: NewJob) -> int:
         if job.unique_key:
@@ -239,7 +237,7 @@ class MemoryDriver(Driver):
         fields, now = job._asdict(), self.now()
         delay, at = fields.pop("delay"), fields.pop("at")
         available = now + delay if at is None else at
-        row = JobRow(next(self._ids), created_at=now, available_at=available, **fields)
+        row = JobRow(self._last_id + 1, created_at=now, available_at=available, **fields)
         self._add(row)
         return row.id
 
