@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from queuety_core import DatabaseError, InvalidArgument
+from queuety_core import InvalidArgument
 from queuety_mysql.sql import NOW, Execute
 
 _IDENTITY = (
@@ -80,11 +80,11 @@ class Sessions:
 
 @contextlib.contextmanager
 def all_or_nothing(execute: Callable[[str, tuple[()]], object]) -> Iterator[None]:
-    """After most errors MySQL undoes one statement, and the caller could commit half of a flow."""
+    """Most errors undo one statement at most, and the caller could commit half of a flow."""
     execute("SAVEPOINT queuety", ())
     try:
         yield
-    except DatabaseError:
+    except Exception:
         # A deadlock or a lost connection has undone the savepoint too. What the caller's library
         # then raises must not hide the cause.
         with contextlib.suppress(Exception):

@@ -145,6 +145,8 @@ def test_a_push_that_fails_halfway_leaves_nothing_to_commit(app, bare):
     jobs = [app.prepare("fine", unique="key"), app.prepare("x")._replace(name=None)]
     with pytest.raises(DatabaseError):
         app.transact(lambda tx: tx.insert(jobs), connection=bare)
+    with pytest.raises(InvalidArgument):
+        app.transact(lambda tx: (tx.push("fine"), tx.push("")), connection=bare)
     bare.commit()
     assert app.jobs() == []
 
