@@ -70,6 +70,8 @@ class Plan(NamedTuple):
         is_whole = self.source == "ids" and (self.least, self.most) == _ALL_IDS
         if is_whole and {"ready", "processing"}.issuperset(self.statuses):
             known.add("group")
+        if is_whole and set(PARKED).issuperset(self.statuses):
+            known.add("waits_for")
         return bool(known) and not self.conditions and known.issuperset(by)
 
 

@@ -59,9 +59,11 @@ class Pair:
         name, status = self.some_name(), self.pick(*STATUSES, "processing", "processing")
         columns = {"status": status, "token": 5, "available_at": self.moment()}
         columns |= {"wait_key": self.pick(None, *KEYS), "cancelling": self.pick(True, False)}
+        columns |= {"waits_for": self.pick(None, *KEYS)}
         columns |= {"finished_at": self.moment() if status in ENDED else None}
         if self.pick(True, False, False):
-            columns = self.pick({"group": self.pick(*GROUPS)}, {"payload": self.body()})
+            alone = {self.pick("group", "waits_for"): self.pick(*GROUPS)}
+            columns = self.pick(alone, {"payload": self.body()})
         for store in self.stores:
             for row in store.select(Query(name=name), lock="wait", bodies=False):
                 key = row.unique_key if row.status in LIVE else None
@@ -158,6 +160,7 @@ def test_random_calls_agree(server, seed, monkeypatch):
             assert redis.count(active, ["group", "queue"]) == memory.count(
                 active, ["group", "queue"]
             )
+            pair.same(lambda store: store.count(Query(statuses=PARKED), ["waits_for", "queue"]))
             pair.same(lambda store: sorted(store.ready_queues()))
         assert len(memory.select(Query())) > 10
 

@@ -4,7 +4,7 @@ import cProfile
 
 import pytest
 
-from queuety_core import InvalidArgument, Query, Queuety
+from queuety_core import PARKED, InvalidArgument, Query, Queuety
 from queuety_flows import Batch, Chain
 
 
@@ -50,6 +50,17 @@ def test_a_transaction_costs_the_same_for_each_item_however_many_it_has(server, 
     with Queuety(server.url) as app:
         cost(1)
         assert cost(250) < 1.1 * cost(25)
+
+
+def test_parked_jobs_are_counted_by_what_they_wait_for_without_being_read(server):
+    def count():
+        return app.count(Query(statuses=PARKED), ["waits_for"])
+
+    with Queuety(server.url) as app:
+        job = app.prepare("shop.Job", delay=600)
+        app.driver.insert([job, job.parked("key", "It waits.", waits_for="signal")] * 500)
+        assert count() == {(None,): 500, ("signal",): 500}
+        assert calls_in(count) < 1000
 
 
 def test_a_flow_that_would_hold_up_the_server_is_refused(server):

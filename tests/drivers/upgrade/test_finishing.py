@@ -71,6 +71,8 @@ def check_fields(old, app, ids):
         assert reserved and all(type(json.loads(row.holds)) is list for row in reserved)
         assert not rows[ids["single"][0]].reserved
     assert {job: rows[job].waits_for for job in expected if rows[job].status in PARKED} == expected
+    parked = Query(statuses=PARKED)
+    assert app.count(parked, ["waits_for"]) == Counter((r.waits_for,) for r in app.select(parked))
 
 
 def check_keys_are_still_held(old, ids):

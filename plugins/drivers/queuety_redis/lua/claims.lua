@@ -57,7 +57,7 @@ local function choose_in_turns(ready, limit, group_cap)
 
   local function has_room(group)
     if not group_cap or group == UNGROUPED then return true end
-    local sizes = indexes_of('processing', ready.queue).group_sizes
+    local sizes = indexes_of('processing', ready.queue).tally
     running[group] = running[group] or tonumber(redis.call('HGET', sizes, group) or 0)
     return running[group] < group_cap
   end

@@ -14,8 +14,11 @@ local ENDED = {done = true, failed = true, skipped = true, cancelled = true}
 -- The columns that decide where a job is indexed, and that can change.
 local INDEXED = {
   status = true, available_at = true, finished_at = true, wait_key = true, unique_key = true,
-  cancelling = true, group = true,
+  cancelling = true, group = true, waits_for = true,
 }
+
+-- For each of these statuses, the column whose values are counted.
+local TALLIED = {ready = 'group', processing = 'group', delayed = 'waits_for', waiting = 'waits_for'}
 
 local known_indexes = {}
 
@@ -34,8 +37,8 @@ local function indexes_of(status, queue)
       -- The ready jobs that have a group: by priority; and by priority and then group.
       grouped = PREFIX .. 'grouped:' .. suffix,
       turns = PREFIX .. 'turns:' .. suffix,
-      -- A hash of how many ready or running jobs each group has.
-      group_sizes = PREFIX .. 'groups:' .. suffix,
+      -- A hash of how many jobs have each value of the `TALLIED` column.
+      tally = PREFIX .. 'groups:' .. suffix,
     }
     known_indexes[status][queue] = found
   end

@@ -12,7 +12,7 @@ local HISTORY = PREFIX .. 'history:' -- With an id, a list of the job's attempts
 local rows = {} -- By id, each job that was read, as it is now; `false` if there is no such job.
 local changed_ids, is_changed = {}, {}
 local is_unindexed = {} -- The jobs whose old entries are to go, and that need new ones.
-local removals, additions, group_changes, used_indexes = {}, {}, {}, {}
+local removals, additions, tally_changes, used_indexes = {}, {}, {}, {}
 local freed_keys, new_results, new_attempts, cleared_histories = {}, {}, {}, {}
 
 local function read_rows(ids)
@@ -44,10 +44,11 @@ local function change_entries(id, row, visit, difference)
   local indexes = indexes_of(row.status, row.queue)
   each_entry(id, row, indexes, visit)
   used_indexes[indexes] = used_indexes[indexes] or difference > 0
-  if row.group and (row.status == 'ready' or row.status == 'processing') then
-    local sizes = group_changes[indexes.group_sizes] or {}
-    group_changes[indexes.group_sizes] = sizes
-    sizes[row.group] = (sizes[row.group] or 0) + difference
+  local value = row[TALLIED[row.status]]
+  if value then
+    local sizes = tally_changes[indexes.tally] or {}
+    tally_changes[indexes.tally] = sizes
+    sizes[value] = (sizes[value] or 0) + difference
   end
 end
 
@@ -161,9 +162,9 @@ local function store_indexes(unique_fields)
       redis.call('SREM', QUEUES .. indexes.status, indexes.queue)
     end
   end
-  for key, sizes in pairs(group_changes) do
-    for group, difference in pairs(sizes) do
-      if redis.call('HINCRBY', key, group, difference) == 0 then redis.call('HDEL', key, group) end
+  for key, sizes in pairs(tally_changes) do
+    for value, difference in pairs(sizes) do
+      if redis.call('HINCRBY', key, value, difference) == 0 then redis.call('HDEL', key, value) end
     end
   end
   for key in pairs(freed_keys) do redis.call('HDEL', UNIQUE, key) end

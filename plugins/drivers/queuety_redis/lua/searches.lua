@@ -143,14 +143,15 @@ local function count_by_minute(source, from, to, counts)
   end
 end
 
-local function count_by_group(source, counts)
+local function count_by_tally(source, counts)
   local status, queue = source.status, source.queue
-  local sizes = redis.call('HGETALL', indexes_of(status, queue).group_sizes)
-  local ungrouped = {status = status, queue = queue, n = redis.call('ZCARD', source.key)}
-  counts[#counts + 1] = ungrouped
+  local sizes = redis.call('HGETALL', indexes_of(status, queue).tally)
+  local rest = {status = status, queue = queue, n = redis.call('ZCARD', source.key)}
+  counts[#counts + 1] = rest
   for i = 1, #sizes, 2 do
-    counts[#counts + 1] = {status = status, queue = queue, group = sizes[i], n = sizes[i + 1] + 0}
-    ungrouped.n = ungrouped.n - sizes[i + 1]
+    local n = sizes[i + 1] + 0
+    counts[#counts + 1] = {status = status, queue = queue, [TALLIED[status]] = sizes[i], n = n}
+    rest.n = rest.n - n
   end
 end
 
@@ -160,8 +161,8 @@ function operations.count(plan, by)
   for _, source in ipairs(sources_of(plan)) do
     if by.minute then
       count_by_minute(source, from, to, counts)
-    elseif by.group then
-      count_by_group(source, counts)
+    elseif by[TALLIED[source.status]] then
+      count_by_tally(source, counts)
     else
       source.n, source.key = redis.call('ZLEXCOUNT', source.key, from, to), nil
       counts[#counts + 1] = source
