@@ -17,6 +17,8 @@ PREFIX = "expiry:"
 
 _BATCH = 500
 """The most jobs in one timer, and in one transaction."""
+_TIMER_BYTES = 32 * _BATCH
+"""Room for a timer's ids, however low `max_payload_bytes` is."""
 _BATCHES_AT_ONCE = 2
 _SHARE_OF_TIME = 0.5
 """How much of the time the database spends on a mass of expired jobs."""
@@ -42,7 +44,7 @@ def set_timers(tx: Transaction, checks: Mapping[int, float]) -> None:
         seconds = min(max(moment - tx.now, 0), _LONGEST_SECONDS)
         for start in range(0, len(ids), _BATCH):
             key = own_key(ids[0]) if len(ids) == 1 else f"{PREFIX}jobs:{secrets.token_hex(8)}"
-            tx.set(key, ids[start : start + _BATCH], expires_in=seconds)
+            tx.set(key, ids[start : start + _BATCH], expires_in=seconds, max_bytes=_TIMER_BYTES)
 
 
 def next_checks(rows: Iterable[JobRow], now: float) -> dict[int, float]:
@@ -109,4 +111,4 @@ def _expire(timers: _Timers, tx: Transaction) -> None:
 def _put_off(batches: Sequence[_Timers], pause: float, tx: Transaction) -> None:
     for place, batch in enumerate(batches, 1):
         for key, ids in batch.items():
-            tx.set(key, ids, expires_in=place * pause)
+            tx.set(key, ids, expires_in=place * pause, max_bytes=_TIMER_BYTES)

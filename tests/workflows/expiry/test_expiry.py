@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, date, datetime, timedelta
 from types import SimpleNamespace
 
@@ -5,7 +6,7 @@ import pytest
 
 from queuety_core import Defer, Dispatchable, InvalidArgument, Queuety, job
 from queuety_durable import sleep, step
-from queuety_expiry import middleware
+from queuety_expiry import middleware, timers
 from queuety_flows import Chain
 from support.databases import engine_for
 from support.scripted import Clock, nothing, push, raising
@@ -40,6 +41,16 @@ def test_a_duration_counts_from_when_the_job_is_due_even_in_a_paused_queue(queue
     queuety.advance(0.1)
     assert has_expired(queuety.app, job)
     assert Code().dispatch(unique=unique) != job
+
+
+def test_a_low_limit_on_payloads_does_not_limit_a_batch():
+    clock = Clock()
+    with Queuety("clock://", plugins=[clock], settings={"max_payload_bytes": 100}) as app:
+        jobs = app.push_many([Code()] * 1500)
+        clock.now += 60
+        while due := app.driver.scan_cells(timers.PREFIX, limit=10):
+            timers.on_due(app, {cell.key: json.loads(cell.value) for cell in due})
+        assert len(jobs) == app.stats().cancelled == 1500
 
 
 def test_a_job_expires_in_a_queue_that_nobody_serves(app):
