@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from queuety_core import Change, NewJob, Query, State, StoredValue, Transaction
+from queuety_core import PARKED, Change, NewJob, Query, State, StoredValue, Transaction
 from queuety_flows.meta_keys import FLOW, PART
 from queuety_flows.owner_progress import show_on_owners
 from queuety_flows.part_store import PartStore, chunks, large_chunk_size
@@ -57,8 +57,9 @@ def apply(tx: Transaction, store: PartStore, changes: JobChanges) -> None:
         dependents = {part.job: store.nearest_dependent(part) for part in chunk if part.unmet}
         waits = {job: waiting_on(dependent) for job, dependent in dependents.items() if dependent}
         tx.park(waits, waits_for=WAITS_FOR)
+    # Jobs are parked on these keys only under the flow's lock, so the keys need no lock too.
     for chunk in chunks(changes.released):
-        tx.wake([waiting_on(part).key for part in chunk])
+        tx.store.wake(Query(statuses=PARKED, wait_keys=[waiting_on(part).key for part in chunk]))
     _push_callbacks(tx, store, changes.closed)
     show_on_owners(tx, store.roots())
     for group in (*changes.closed, *changes.reopened):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from queuety_core import Change, JobNotFound, Queuety, Transaction
 from queuety_flows.parts import (
+    ANY_SIZE,
     Part,
     PartId,
     Side,
@@ -197,7 +198,7 @@ class PartStore:
     def save(self, tx: Transaction, *, expires_in: float | None = None) -> None:
         for part_id, part in self._parts.items():
             if (cell := part.to_cell()) != self._as_read.get(part_id):
-                tx.set(part_key(*part_id), cell, expires_in=expires_in)
+                tx.set(part_key(*part_id), cell, expires_in=expires_in, max_bytes=ANY_SIZE)
 
 
 def _not_found(flow: str) -> FlowNotFound:

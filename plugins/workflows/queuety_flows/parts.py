@@ -27,6 +27,8 @@ TRASH = "flows:trash:"
 UNIQUE = "flows:unique:"
 
 LINKS_PER_CELL = 500
+ANY_SIZE = 2**31
+"""A flow's cells hold what has been checked already, so `max_payload_bytes` must not refuse one."""
 
 WAITS_FOR = "flow"
 """The kind of wait of a job whose turn has not come."""

@@ -13,7 +13,6 @@ from queuety_core import (
     Driver,
     InvalidArgument,
     NewJob,
-    PayloadError,
     Queuety,
     StoredValue,
     Transaction,
@@ -25,6 +24,7 @@ from queuety_flows.job_updates import apply, with_flow_meta, with_meta
 from queuety_flows.meta_keys import FLOW, PART
 from queuety_flows.part_store import PartStore, chunk_size, chunks
 from queuety_flows.parts import (
+    ANY_SIZE,
     LINKS_PER_CELL,
     PLUGIN,
     UNIQUE,
@@ -170,10 +170,6 @@ class Plan:
     def _prepare(self, member: Any, prepare: Callable[[Any], NewJob]) -> NewJob:
         if isinstance(member, NewJob):
             job = member.in_group(self._group) if self._group and not member.group else member
-            if self._digest:
-                stored = StoredValue(job.payload, job.payload_marks)
-                marks = self._app.codec.comparable_marks(stored)
-                self._add_to_digest(job.name, job.payload, *filter(None, [marks]))
         elif isinstance(member, list | tuple | Iterator) or member is None:
             raise InvalidArgument(
                 f"A flow's member is a job or a flow, not a {type(member).__name__}. "
@@ -181,7 +177,8 @@ class Plan:
             )
         else:
             job = prepare(member)
-            self._add_to_digest(job.unique_key)
+        if self._digest:
+            self._add_to_digest(*self._identity(job, was_prepared=isinstance(member, NewJob)))
         _check_meta(job)
         if self._owner:
             job = with_meta(job, self._owner.meta)
@@ -190,6 +187,13 @@ class Plan:
         if job.options_json not in self._with_needs:
             self._with_needs[job.options_json] = job.needing(*self._needs).options_json
         return job._replace(options_json=self._with_needs[job.options_json])
+
+    def _identity(self, job: NewJob, *, was_prepared: bool) -> list[object]:
+        """Return what stands for a job's name and payload, whatever its own `unique` says."""
+        if job.unique_key and not was_prepared and job.options.get("unique") is True:
+            return [job.unique_key.rpartition(":")[2]]  # The key ends with their fingerprint.
+        marks = self._app.codec.comparable_marks(StoredValue(job.payload, job.payload_marks))
+        return [job.name, job.payload, *filter(None, [marks])]
 
     @functools.cached_property
     def _group(self) -> str | None:
@@ -232,16 +236,13 @@ class Plan:
     def _store_links_and_callbacks(
         self, tx: Transaction, parts: list[Part], expires_in: float | None
     ) -> None:
+        write = functools.partial(tx.set, expires_in=expires_in, max_bytes=ANY_SIZE)
         for (number, side), links in self._links.items():
             for page, key in enumerate(link_keys(parts[number], side)):
                 start = page * LINKS_PER_CELL
-                tx.set(key, links[start : start + LINKS_PER_CELL], expires_in=expires_in)
+                write(key, links[start : start + LINKS_PER_CELL])
         for (number, role), job in self._callbacks.items():
-            cell = job._asdict()
-            try:
-                tx.set(callback_key(parts[number], role), cell, expires_in=expires_in)
-            except PayloadError as error:
-                raise PayloadError(f"The {role} callback is too large to keep. {error}") from None
+            write(callback_key(parts[number], role), job._asdict())
 
 
 def _preparer(app: Queuety, options: Mapping[str, Any]) -> Callable[[Any], NewJob]:

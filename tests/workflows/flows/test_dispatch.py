@@ -24,11 +24,16 @@ from support.flow_jobs import Read, Step, callbacks, drain, failing, step, steps
 def test_a_bad_member_or_callback_stores_nothing(memory):
     with pytest.raises(PayloadError, match="label"):
         Chain(step("a"), Batch([Step(label=object())])).dispatch()
-    # This fits a job, but with its quotes escaped it no longer fits the cell that keeps it.
-    with pytest.raises(PayloadError, match="catch callback is too large"):
-        Batch(steps("ab"), catch=step('"' * 400_000)).dispatch(unique="key")
 
     assert (memory.jobs(), memory.scan("flows:")) == ([], {})
+
+
+def test_a_flow_fits_if_its_jobs_do():
+    label, graph = '"' * 40, Graph()
+    graph.add(step("last"), after=[graph.add(step("a")) for _ in range(50)])
+    with Queuety("memory://", settings={"max_payload_bytes": 100}) as app:
+        Chain(graph, then=step(label)).dispatch()
+        assert drain(app) == [*["a"] * 50, "last", label]
 
 
 @pytest.mark.parametrize(
@@ -118,6 +123,19 @@ def test_unique_true_tells_flows_apart_by_shape_jobs_and_callbacks(memory):
     first = dispatch_all()
     assert len(set(first)) == 7
     assert dispatch_all() == first
+
+
+@job(name="flows.greet")
+def greet(label: str):
+    pass
+
+
+@pytest.mark.parametrize("own", [False, None, "key"])
+def test_a_members_own_unique_does_not_hide_its_payload_from_the_flows_key(memory, own):
+    def dispatch(label):
+        return Chain(greet.options(unique=own).job(label)).dispatch(unique=True)
+
+    assert dispatch("a") == dispatch("a") != dispatch("b")
 
 
 def test_a_flow_is_not_retried_beside_the_holder_of_its_key(memory):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from queuety_core import Queuety
+from queuety_core import Outcome, Queuety
 from queuety_flows import Batch, Chain, Graph, cancel_flow, get_flow, retry_flow
 from queuety_memory import MemoryDriver
 from support.flow_jobs import Read, callbacks, drain, failing, step
@@ -52,6 +52,15 @@ def test_ending_a_member_moves_no_more_data_in_a_large_flow(shape, traffic):
             return sum(traffic)
 
     assert 0 < cost(300) < 1.1 * cost(10)  # Only the numbers get longer.
+
+
+def test_a_hop_of_a_chain_reads_cells_twice_and_writes_them_once(memory, traffic):
+    Chain(step("a"), step("b")).dispatch()
+    [claim] = memory.driver.claim("default", 1, 1, "worker", 60)
+    traffic.clear()
+    memory.transact(lambda tx: tx.settle([(claim, Outcome("done", result="1"))]))
+
+    assert (len(traffic), drain(memory)) == (3, ["b"])
 
 
 def test_a_job_outside_any_flow_touches_no_cell(memory, traffic):
