@@ -26,10 +26,10 @@ def convert_jobs(store: Store, secrets: Secrets, after: int, most_bytes: int) ->
             break
         payloads, masked = _split_payloads(store, rows), secrets.mask_jobs(store, rows)
         for row in rows:
-            texts = masked.get(row.id, {})
+            texts = masked.get(row.id, {}) | payloads.get(row.id, {})
             wanted = texts | row_changes(row._replace(**texts))
             wanted |= limit_keys(row._replace(**wanted))
-            wanted |= payloads.get(row.id, {}) | job_changes(row, store)
+            wanted |= job_changes(row, store)
             wanted["options_json"] = with_needs(row.name, wanted["meta"], wanted["options_json"])
             if changes := {c: v for c, v in wanted.items() if _may_differ(row, c, v)}:
                 changed[row.id] = changes

@@ -57,10 +57,10 @@ def split_payload(text: str) -> tuple[str, str | None]:
 
 
 def row_changes(row: JobRow) -> dict[str, Any]:
-    """Return the columns of schema 2 for an old row, apart from the payload and its marks."""
+    """Return the other columns of schema 2 for an old row whose payload has been split."""
     meta, group, options = split_meta(row.meta)
     changes: dict[str, Any] = {"meta": meta, "group": group, "options_json": options}
-    changes |= key_changes(row.name, row.unique_key, options)
+    changes |= key_changes(row._replace(options_json=options))
     if row.name.endswith(":failed") and meta:
         changes["meta"] = _failed_hook_meta(meta)
     if row.holds and row.holds.startswith("{"):

@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from queuety_core import Cell, Store
+from queuety_core import Cell, NewJob, Store
 from queuety_upgrade import WORKERS
 from queuety_upgrade.old_jobs import split_meta, split_payload
 from queuety_upgrade.unique_keys import key_changes
@@ -80,7 +80,7 @@ def _job(old: dict[str, Any]) -> dict[str, Any]:
         "group": group,
         "options_json": options,
     }
-    fields |= key_changes(old["name"], old.get("unique_key"), options)
+    fields |= key_changes(NewJob(**fields))
     return {name: value for name, value in fields.items() if value is not None}
 
 

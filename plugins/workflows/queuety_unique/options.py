@@ -66,12 +66,11 @@ def check_max(job: NewJob) -> None:
 
 def add_key(job: NewJob, values: Mapping[str, Any]) -> NewJob:
     terms, fields = terms_of(job.options_json), [*job]
-    if terms.unique is True:
+    if (key := terms.unique) is True:
         marks = json.loads(job.payload_marks) if job.payload_marks else {}
         marks.pop("positional", None)  # An argument's position does not make another job of it.
-        fields[_KEY_FIELD] = fingerprint(job.name, values, marks)
-    else:
-        fields[_KEY_FIELD] = f"{len(job.name)}:{job.name}:{terms.unique}"
+        key = fingerprint(job.name, values, marks)
+    fields[_KEY_FIELD] = f"{len(job.name)}:{job.name}:{key}"
     job = tuple.__new__(NewJob, fields)  # Far quicker than `_replace`.
     lets_go = terms.unique_until == "started" and terms.debounce is None
     return job._replace(unique_until_started=True) if lets_go else job

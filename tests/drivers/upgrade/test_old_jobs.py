@@ -3,8 +3,9 @@
 import json
 
 import pytest
+from pydantic import BaseModel
 
-from queuety_core import Cell, NewJob, Query, Queuety
+from queuety_core import Cell, NewJob, Query, Queuety, fingerprint, job
 from queuety_upgrade import UNFINISHED, convert_data
 from queuety_upgrade.old_jobs import split_meta, split_payload
 
@@ -36,6 +37,34 @@ def test_a_payload_loses_only_its_tabs(text, marks):
 )
 def test_meta_keeps_only_the_users_values(text, parts):
     assert split_meta(text) == parts
+
+
+class Patch(BaseModel):
+    zone: str = "a"
+    size: int = 0
+    note: str | None = None
+
+
+@job(name="upgrade.edit")
+def edit(patch: Patch):
+    pass
+
+
+@pytest.mark.parametrize("debounce", [None, 60])
+@pytest.mark.parametrize("unique", [True, "a" * 64], ids=["fingerprint", "a key that looks so"])
+def test_a_job_with_unset_fields_still_keeps_out_its_duplicate(sqlite_url, unique, debounce):
+    patch, payload = Patch(size=1), '{"patch"\t\t:{"zone"\t:"a","size":1,"note"\t:null}}'
+    key = fingerprint("upgrade.edit", {"patch": patch}) if unique is True else unique
+    meta = debounce and json.dumps({"queuety:options": {"debounce": {"seconds": 60, "key": key}}})
+    with Queuety(sqlite_url) as app:
+        old = NewJob(payload, "upgrade.edit", max_attempts=5, meta=meta, unique_key=key)
+        [holder] = app.driver.insert([old])
+        state = json.dumps({"newest": holder, "first_push": 1}) if debounce else None
+        app.driver.write_cells([Cell(UNFINISHED, "{}"), Cell(f"debounce:key:{key}", state)])
+        convert_data(app.driver.transaction, app.driver.location)
+
+        assert app.push(edit.job(patch), unique=unique, debounce=debounce) == holder
+        assert [*app.scan("unique:newest:").values()] == ([[holder, 1]] if debounce else [])
 
 
 def test_only_the_jobs_that_change_are_fetched_whole_and_written(sqlite_url, monkeypatch):
