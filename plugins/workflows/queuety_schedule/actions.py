@@ -1,7 +1,6 @@
 """What a program or an operator can do to a schedule."""
 
 import json
-import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
@@ -25,8 +24,6 @@ from queuety_schedule.runs import LockedSchedule, push_now
 from queuety_schedule.schedule import Overlap, Schedule, as_interval, zone_or_default
 from queuety_schedule.state import STATE, ScheduleState
 from queuety_schedule.stored import DEFINITION, StoredSchedule
-
-log = logging.getLogger("queuety")
 
 _OWN_OPTIONS = ("cron", "every", "timezone", "overlap", "jitter", "connection")
 
