@@ -73,7 +73,7 @@ def _job(old: dict[str, Any]) -> dict[str, Any]:
     """Spell the job as `set_schedule` does, so that repeating that call changes nothing."""
     payload, marks = split_payload(old["payload"])
     meta, group, options = split_meta(old.get("meta"))
-    fields = old | {
+    fields: dict[str, Any] = old | {
         "payload": payload,
         "payload_marks": marks,
         "meta": meta and json.dumps(json.loads(meta)),
