@@ -13,8 +13,10 @@ from celery.backends.base import KeyValueStoreBackend
 from celery.result import ResultSet
 from kombu.exceptions import EncodeError
 from kombu.utils.encoding import bytes_to_str
+from kombu.utils.url import url_to_parts
 
 from queuety_celery import chords, in_bulk, sending
+from queuety_celery.broker import is_our_broker, refuse_address
 from queuety_celery.keys import key
 from queuety_celery.messages import packed, refuse_too_large, unpacked
 from queuety_celery.writes import Writes, store
@@ -30,6 +32,11 @@ class Backend(KeyValueStoreBackend):  # type: ignore[misc]
     task_keyprefix, group_keyprefix, chord_keyprefix = "task:", "group:", "chord:"
     supports_native_join = supports_autoexpire = True
     supports_result_compression = supports_failure_expires = True
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        address = url_to_parts(self.url or "queuety://")
+        refuse_address(address.hostname, address.path)
 
     def _add_global_keyprefix(self) -> None:
         """The queue's database is the application's own, and workers find results by id."""
@@ -202,20 +209,20 @@ class Backend(KeyValueStoreBackend):  # type: ignore[misc]
     # Chords
 
     def apply_chord(self, header_result_args: Any, body: Any, **options: Any) -> None:
-        if not sending.is_our_broker(self.app):  # Then no worker would run the job that joins.
+        if not is_our_broker(self.app):  # Then no worker would run the job that joins.
             super().apply_chord(header_result_args, body, **options)
         else:
             chords.keep_shape(self, *header_result_args)
 
     def set_chord_size(self, group_id: str, chord_size: int | None) -> None:
-        if sending.is_our_broker(self.app):
+        if is_our_broker(self.app):
             sending.note_chord_size(ambient_app(), group_id, chord_size)
 
     def add_to_chord(self, chord_id: str, result: Any) -> None:
         self.set_chord_size(chord_id, None)
 
     def on_chord_part_return(self, request: Any, state: str, result: Any, **_: Any) -> None:
-        if request.group and request.id and (sending.held() or sending.is_our_broker(self.app)):
+        if request.group and request.id and (sending.held() or is_our_broker(self.app)):
             part = chords.part_of(self, request, state, result)
             with sending.writing(ambient_app()) as writes:
                 writes.parts.append(part)

@@ -7,6 +7,7 @@ from celery import signals
 from celery.app.defaults import DEFAULTS
 
 from queuety_celery import bootsteps
+from queuety_celery.broker import is_our_broker
 from queuety_celery.loading import celery_app
 from queuety_core import ConfigError, Queuety, one_line
 
@@ -39,6 +40,7 @@ def check(app: Queuety) -> None:
         *_soft_limits(app, celery),
     ):
         raise ConfigError(one_line(f"[celery]: {problem}"))
+    celery.connection_for_write().create_transport()  # It refuses a URL that has an address.
 
 
 def warnings(app: Queuety) -> Iterator[str]:
@@ -60,8 +62,8 @@ def _scheme(url: Any) -> str:
 
 def _unfit_messaging(celery: Any) -> Iterator[str]:
     conf = celery.conf
-    transport = conf.broker_transport or _scheme(conf.broker_write_url or "amqp")
-    if "queuety" not in str(transport):
+    if not is_our_broker(celery):
+        transport = conf.broker_transport or _scheme(conf.broker_write_url or "amqp")
         yield (
             f'The application sends its tasks to "{transport}", where this worker cannot get '
             'them. Set broker_url, or the variable CELERY_BROKER_URL, to "queuety://".'

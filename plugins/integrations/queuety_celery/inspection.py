@@ -1,20 +1,19 @@
 """What `celery inspect` asks of each worker. It loads no task's serializer but JSON."""
 
 import functools
-import json
 import types
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-import celery
 from celery.worker import control as celerys
 from kombu import Queue
 from kombu.utils import json as kombu_json
 
 from queuety_celery import revoking
-from queuety_celery.keys import TASK_ID
+from queuety_celery.broker import calling_app
+from queuety_celery.keys import task_id_of
 from queuety_celery.nodes import TASK_FIELDS, Node, live_nodes, task_fields
 from queuety_core import JobRow, Query, Queuety
 
@@ -31,7 +30,7 @@ class Inspection:
     """Has a method for each of the `QUESTIONS`, which returns one node's answer."""
 
     def __init__(self, app: Queuety) -> None:
-        self._app = app
+        self._app, self._celery = app, calling_app()
 
     def ping(self, node: Node, **_: Any) -> dict[str, str]:
         return {"ok": "pong"}
@@ -41,11 +40,11 @@ class Inspection:
 
     def conf(self, node: Node, with_defaults: bool = False, **_: Any) -> Any:
         """The caller's own, since a worker's settings may hold secrets, and are not stored."""
-        table = celerys.conf(types.SimpleNamespace(app=celery.current_app), with_defaults)
-        return {"include": list(celery.current_app.conf.include), **table}  # As a worker adds.
+        table = celerys.conf(types.SimpleNamespace(app=self._celery), with_defaults)
+        return {"include": list(self._celery.conf.include), **table}  # As a worker adds.
 
     def report(self, node: Node, **_: Any) -> dict[str, str]:
-        return {"ok": celery.current_app.bugreport()}
+        return {"ok": self._celery.bugreport()}
 
     def revoked(self, node: Node, **_: Any) -> list[str]:
         return revoking.revoked_ids(self._app)
@@ -67,13 +66,13 @@ class Inspection:
         lines = []
         for name, stored in sorted(node.tasks.items()):
             if builtins or not name.startswith("celery."):
-                known = task_fields(celery.current_app.tasks.get(name), wanted) | stored
+                known = task_fields(self._celery.tasks.get(name), wanted) | stored
                 fields = " ".join(f"{it}={known[it]}" for it in wanted if it in known)
                 lines.append(f"{name} [{fields}]" if fields else name)
         return lines
 
     def active_queues(self, node: Node, **_: Any) -> list[dict[str, Any]]:
-        known = celery.current_app.amqp.queues
+        known = self._celery.amqp.queues
         # A worker serves "default" for our own jobs, whether or not there are any.
         names = [it for it in node.worker["queues"] if it != "default" or it in node.queues]
         queues = [known.get(name) or Queue(name, routing_key=name) for name in names]
@@ -81,11 +80,11 @@ class Inspection:
 
     def active(self, node: Node, safe: bool = False, **_: Any) -> list[dict[str, Any]]:
         rows = self._claimed(node)[: _concurrency(node)]
-        return [_request(row, node, is_active=True, safe=safe) for row in rows if _is_task(row)]
+        return [_request(row, node, is_active=True, safe=safe) for row in rows if task_id_of(row)]
 
     def reserved(self, node: Node, **_: Any) -> list[dict[str, Any]]:
         rows = self._claimed(node)[_concurrency(node) :]
-        return [_request(row, node) for row in rows if _is_task(row)]
+        return [_request(row, node) for row in rows if task_id_of(row)]
 
     def scheduled(self, node: Node, **_: Any) -> list[dict[str, Any]]:
         """No worker has a delayed task, so the oldest that serves its queue reports it."""
@@ -99,7 +98,7 @@ class Inspection:
                 "request": _request(row, node),
             }
             for row in rows
-            if _is_task(row)
+            if task_id_of(row)
         ]
         return sorted(found, key=lambda each: str(each["eta"]))
 
@@ -128,10 +127,6 @@ def _concurrency(node: Node) -> int:
     return int(node.worker["processes"] * node.worker["threads"])
 
 
-def _is_task(row: JobRow) -> bool:
-    return TASK_ID in json.loads(row.meta or "{}")
-
-
 def _request(
     row: JobRow, node: Node, *, is_active: bool = False, safe: bool = False
 ) -> dict[str, Any]:
@@ -140,7 +135,7 @@ def _request(
     as_text = safe or "body" in payload
     sent_to = properties.get("delivery_info", {})
     return {
-        "id": json.loads(row.meta or "")[TASK_ID],
+        "id": task_id_of(row),
         "name": row.name,
         "type": row.name,
         "args": headers.get("argsrepr") if as_text else payload.get("args", []),

@@ -1,6 +1,9 @@
 """The names under which tasks keep things in the database."""
 
 import hashlib
+import json
+
+from queuety_core import JobRow
 
 TASK_ID = "queuety:celery"
 """In a job's `meta`, the id of its task."""
@@ -24,6 +27,12 @@ def key(kind: str, id: object) -> str:
     if len(text) > _LONGEST or not text.isprintable():
         text = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
     return f"celery:{kind}:{text}"
+
+
+def task_id_of(row: JobRow) -> str | None:
+    """Return None for a job that is no task's."""
+    task_id: str | None = json.loads(row.meta or "{}").get(TASK_ID)
+    return task_id
 
 
 def result_key(task_id: str) -> str:

@@ -4,41 +4,46 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import celery
 from celery import states
 from celery.backends.base import DisabledBackend
 from celery.utils.functional import maybe_list
 from celery.worker.state import REVOKE_EXPIRES
 
-from queuety_celery.keys import REVOCATIONS, TASK_ID, key
+from queuety_celery.broker import calling_app
+from queuety_celery.keys import REVOCATIONS, key, task_id_of
 from queuety_celery.sending import at_once
 from queuety_core import LIVE, JobRow, Query, Queuety, Store, Transaction
 
 _REASON = "It was revoked."
 
 
-def job_of(store: Store, task_id: str) -> JobRow | None:
-    """Return the job of a task that has not ended."""
-    found = store.select(Query(statuses=LIVE, unique_key=key("id", task_id)), bodies=False)
-    return found[0] if found else None
+def _live_jobs(store: Store, task_ids: set[str], *, terminate: bool) -> dict[int, str]:
+    """Return the tasks' ids by those of their jobs.
+
+    A second job with one task id lacks the key. It is stopped as it starts, or else found running.
+    """
+    queries = [Query(statuses=LIVE, unique_key=key("id", id)) for id in task_ids]
+    queries += [Query(statuses=["processing"])] if terminate else []
+    rows = (row for query in queries for row in store.select(query, bodies=False))
+    return {row.id: id for row in rows if (id := task_id_of(row)) and id in task_ids}
 
 
 def revoke(app: Queuety, task_ids: Iterable[str], *, terminate: bool = False) -> list[str]:
     """Keep tasks from starting. Return the ids of the running ones that `terminate` stops."""
-    ids = [str(id) for id in task_ids]
+    ids = {str(id) for id in task_ids}
 
     def work(tx: Transaction) -> list[str]:
-        found = {row.id: id for id in ids if (row := job_of(tx.store, id))}
+        found = _live_jobs(tx.store, ids, terminate=terminate)
         rows = tx.select(Query(ids=list(found), order="id"), lock=True) if found else []
         running = {row.id for row in rows if row.status == "processing"}
         tx.cancel([row.id for row in rows if terminate or row.id not in running], _REASON)
         _note(tx, {})
-        for id in ids:
+        for id in sorted(ids):
             tx.set(key("revoked", id), id, expires_in=REVOKE_EXPIRES)
         return [found[job] for job in running]
 
-    running, backend = at_once(app, work), celery.current_app.backend
-    for id in () if isinstance(backend, DisabledBackend) else set(ids).difference(running):
+    running, backend = at_once(app, work), calling_app().backend
+    for id in () if isinstance(backend, DisabledBackend) else ids.difference(running):
         if backend.get_state(id) in (states.PENDING, states.RETRY):
             backend.mark_as_revoked(id, reason="revoked")
     return running if terminate else []
@@ -51,7 +56,7 @@ def revoke_stamped(
     stamps = {name: list(maybe_list(values)) for name, values in headers.items()}
     at_once(app, lambda tx: _note(tx, stamps))
     running = app.select(Query(statuses=["processing"]), bodies=True) if terminate else []
-    ids = [json.loads(row.meta or "")[TASK_ID] for row in running if _has_stamp(row, stamps)]
+    ids = [id for row in running if (id := task_id_of(row)) and _has_stamp(row, stamps)]
     return revoke(app, ids, terminate=True) if ids else []
 
 
@@ -69,7 +74,5 @@ def _note(tx: Transaction, stamps: Mapping[str, list[Any]]) -> None:
 
 
 def _has_stamp(row: JobRow, stamps: Mapping[str, list[Any]]) -> bool:
-    if TASK_ID not in json.loads(row.meta or "{}"):
-        return False
     own = json.loads(row.payload).get("headers", {}).get("stamps") or {}
     return any(it in stamps.get(name, ()) for name in own for it in maybe_list(own[name]) or ())

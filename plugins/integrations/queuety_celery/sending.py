@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from kombu.exceptions import OperationalError
 
 from queuety_celery import writes
+from queuety_celery.broker import is_our_broker
 from queuety_celery.writes import Writes
 from queuety_core import (
     AmbientTransaction,
@@ -156,11 +157,6 @@ def at_once(app: Queuety, work: Callable[[Transaction], T]) -> T:
 def is_uncommitted(app: Queuety, unique_key: str) -> bool:
     """Whether a task was sent in a transaction that this thread is still inside."""
     return unique_key in _uncommitted() and _ambient(app) is not None
-
-
-def is_our_broker(celery: Any) -> bool:
-    named = celery.conf.broker_transport or celery.conf.broker_write_url or celery.conf.broker_url
-    return str(named).startswith("queuety")
 
 
 def commit_with_django(task_class: Any) -> None:

@@ -2,11 +2,12 @@
 
 from typing import Any, ClassVar
 
-import celery
 from amqp.protocol import queue_declare_ok_t
 from kombu.transport import virtual
 
 from queuety_celery import control, in_bulk, messages, sending  # noqa: F401 (it wraps Celery)
+from queuety_celery.broker import calling_app, our_apps, refuse_address
+from queuety_celery.keys import task_id_of
 from queuety_core import (
     PENDING,
     ConfigError,
@@ -28,7 +29,7 @@ class Channel(virtual.Channel):  # type: ignore[misc]
         self, message: dict[str, Any], exchange: str, routing_key: str, **options: Any
     ) -> None:
         if "task" not in message["headers"] and "correlation_id" in message["properties"]:
-            message = messages.from_first_protocol(message, celery.current_app.conf.accept_content)
+            message = messages.from_first_protocol(message, calling_app().conf.accept_content)
         if "task" not in message["headers"]:
             super().basic_publish(message, exchange, routing_key, **options)
             return
@@ -39,7 +40,7 @@ class Channel(virtual.Channel):  # type: ignore[misc]
 
     def _queues_for(self, exchange: str, routing_key: str) -> list[str]:
         """No worker keeps bindings here, so they come from the sender's own `task_queues`."""
-        for queue in list(celery.current_app.amqp.queues.values()):
+        for queue in [queue for app in our_apps() for queue in list(app.amqp.queues.values())]:
             if exchange in {
                 each.exchange.name for each in (queue, *queue.bindings) if each.exchange
             }:
@@ -86,7 +87,7 @@ class Channel(virtual.Channel):  # type: ignore[misc]
         while rows := app.select(
             Query(statuses=PENDING, queue=queue, after=after, order="id", limit=_PURGED_AT_ONCE)
         ):
-            ids = [row.id for row in rows if (row.unique_key or "").startswith("celery:")]
+            ids = [row.id for row in rows if task_id_of(row)]
 
             def cancel(tx: Transaction, ids: list[int] = ids) -> list[int]:
                 locked = tx.select(Query(ids=ids, order="id"), lock=True) if ids else []
@@ -105,6 +106,10 @@ class Transport(virtual.Transport):  # type: ignore[misc]
     implements = virtual.Transport.implements.extend(
         exchange_type=frozenset(["direct", "topic", "fanout"])
     )
+
+    def __init__(self, client: Any, **options: Any) -> None:
+        refuse_address(client.hostname, client.virtual_host)
+        super().__init__(client, **options)
 
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:
         """Every reply to a command is there as soon as it is sent, so none is waited for."""

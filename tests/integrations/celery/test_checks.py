@@ -25,6 +25,7 @@ def celery(monkeypatch):
     [
         ({"broker_url": "redis://:hunter2@127.0.0.1"}, 'to "redis", where'),
         ({"broker_url": None}, 'to "amqp", where'),
+        ({"broker_url": "queuety://app:hunter2@127.0.0.1/app"}, "with nothing after it"),
         ({"result_backend": "rpc://"}, '"rpc" needs a message broker'),
         ({"task_queues": [Broadcast("news")]}, "is for broadcasts"),
         ({"task_queues": [Queue("short", message_ttl=5)]}, "x-message-ttl"),

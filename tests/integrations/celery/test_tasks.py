@@ -227,6 +227,16 @@ def test_only_terminate_stops_a_running_task(project):
         result.get(WAIT)
 
 
+def test_terminate_stops_the_second_of_two_tasks_with_one_id(project):
+    id = str(uuid.uuid4())
+    tasks.sleeper.apply_async(task_id=id, countdown=600)
+    tasks.sleeper.apply_async(task_id=id)
+    until(lambda: id in [each["id"] for each in project.events("asleep")])
+    assert revoke(project.app, [id], terminate=True) == [id]
+    jobs = [job for job in project.app.jobs(name="sleeper") if id in job.meta.values()]
+    assert [project.wait(job.id).state for job in jobs] == ["cancelled"] * 2
+
+
 def test_a_soft_limit_can_be_caught_and_a_hard_one_cannot(project):
     assert tasks.sleeper.apply_async(soft_time_limit=0.2, time_limit=50).get(WAIT) == "woken"
     with pytest.raises(TimeLimitExceeded):

@@ -1,0 +1,50 @@
+"""What a program that only sends tasks gets, with no worker."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from celery import Celery
+from kombu import Exchange, Queue
+
+from queuety_core import ConfigError, Queuety
+
+
+@pytest.fixture
+def app():
+    with Queuety("memory://") as app:
+        restore_default = app.set_default()
+        yield app
+        restore_default()
+
+
+@pytest.fixture
+def celery(app):
+    """It is not the current application, as in any thread but the one that made it."""
+    with Celery(broker="queuety://", backend="queuety://", set_as_current=False) as celery:
+        yield celery
+
+
+def test_any_thread_reaches_every_queue_that_is_bound(app, celery):
+    events = Exchange("events", type="topic")
+    celery.conf.task_queues = [Queue("a", events, "order.#"), Queue("b", events, "#.new")]
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(celery.send_task, "note", queue="a", routing_key="order.new").result()
+    assert sorted(job.queue for job in app.jobs()) == ["a", "b"]
+
+
+def test_a_purge_takes_both_tasks_that_share_an_id_and_no_other_job(app, celery):
+    for _ in range(2):
+        celery.send_task("note", task_id="twin")
+    own = app.push("own", queue="celery")
+    assert celery.control.purge() == 2
+    assert app.get(own).state == "pending"
+
+
+@pytest.mark.parametrize("setting", ["broker_url", "result_backend"])
+@pytest.mark.parametrize("url", ["queuety://app:hunter2@127.0.0.1", "queuety:///jobs.db"])
+def test_a_url_that_names_a_database_is_refused(app, celery, setting, url):
+    celery.conf[setting] = url
+    with pytest.raises(ConfigError, match="nothing after it") as raised:
+        celery.send_task("note")
+    assert "hunter2" not in str(raised.value)
+    assert not app.jobs()
