@@ -2,15 +2,14 @@
 
 import functools
 import inspect
-import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 from django.utils import timezone
 
-from queuety_core import JobNotFound, JobRecord, Queuety, ambient_app
+from queuety_core import AmbientTransaction, JobNotFound, JobRecord, Queuety, ambient_app
 from queuety_django import task_jobs, task_library, task_results
 from queuety_django.project import APP, has_our_app
 
@@ -19,8 +18,6 @@ if not (_installed := task_library.installed()):
 
 _Base: Any = task_library.load(_installed[0]).backends.BaseTaskBackend
 _NOT_INSTALLED = f'Add "{APP}" to INSTALLED_APPS, and run "python manage.py migrate".'
-
-_finders: weakref.WeakKeyDictionary[Queuety, Any] = weakref.WeakKeyDictionary()
 
 
 class Backend(_Base):  # type: ignore[misc]
@@ -55,11 +52,10 @@ class Backend(_Base):  # type: ignore[misc]
             task_results.update(result, id=str(id))
             self._library.signals.task_enqueued.send(type(self), task_result=result)
 
-        find = self._finder(app)
-        if (ambient := find and find()) and (ambient.connection is None or ambient.has_others):
+        if (ambient := _ambient(app)) and (ambient.connection is None or ambient.has_others):
             # A push would wait for the commit too, but could not give the result its id then.
             row = app.prepare(job, **options)
-            ambient.on_commit(lambda *_: stored(app.transact(lambda tx: tx.insert([row]))[0]))
+            ambient.on_commit(lambda *_: stored(app.insert([row])[0]))
         else:
             stored(app.push(job, **options))
         return result
@@ -83,20 +79,23 @@ class Backend(_Base):  # type: ignore[misc]
             raise ImproperlyConfigured(_NOT_INSTALLED)
         return ambient_app()
 
-    def _finder(self, app: Queuety) -> Any:
-        if app not in _finders:
-            _finders[app] = app.plugins.hook.queuety_ambient_transaction(app=app)
-        return _finders[app]
-
     def _read(self, app: Queuety, id: int) -> JobRecord | None:
         try:
             return app.get(id)
         except JobNotFound:
-            find = self._finder(app)
-            if not (find and find()):
+            if not _ambient(app):
                 return None
             # Until the caller commits, only its own transaction sees the job.
             return next(iter(app.transact(lambda tx: tx.jobs([id]))), None)
+
+
+def _ambient(app: Queuety) -> AmbientTransaction | None:
+    find = app.part(_finder)
+    return find() if find else None
+
+
+def _finder(app: Queuety) -> Callable[[], AmbientTransaction | None] | None:
+    return app.plugins.hook.queuety_ambient_transaction(app=app)  # type: ignore[no-any-return]
 
 
 def _push_options(task: Any, declared: Any) -> dict[str, Any]:

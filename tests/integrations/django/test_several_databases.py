@@ -68,3 +68,33 @@ def test_a_push_that_waited_joins_the_outer_block_and_tests_follow_each_block(si
             print(app.jobs())
     """)
     assert output.splitlines() == ["[('joined',)]", "[]"]
+
+
+def test_a_task_that_waited_for_a_jobs_commit_also_waits_out_an_outage(site):
+    output = site.shell("""
+        from django.db import transaction
+        from queuety_core import DatabaseUnavailable, ambient_app, job
+        from shop.tasks import echo
+
+        app, outages = ambient_app(), []
+
+        def failing_once(real):
+            def call(*args, **kwargs):
+                if outages:
+                    raise outages.pop()
+                return real(*args, **kwargs)
+            return call
+
+        @job(name="sender", max_attempts=1)
+        def sender():
+            with transaction.atomic("ledger"):
+                result = echo.enqueue()
+                outages.append(DatabaseUnavailable("It is down."))
+            return result.id
+
+        sender.dispatch()
+        for name in ("insert", "transaction"):
+            setattr(app.driver, name, failing_once(getattr(app.driver, name)))
+        print(app.get(int(app.process_next().result)).name, outages)
+    """)
+    assert output.splitlines()[-1] == "shop.tasks.echo []"
