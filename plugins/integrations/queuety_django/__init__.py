@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 from queuety_core import (
     AmbientTransaction,
     CallerConnection,
+    ConfigError,
     JobFailed,
     Queuety,
     SettingsSource,
     current,
+    find_config_file,
     hookimpl,
 )
 from queuety_dbapi import report_write_locks
@@ -106,6 +108,24 @@ def queuety_check(app: Queuety) -> None:
         from queuety_django.discovery import register_other_tasks
 
         register_other_tasks()
+    elif _has_missed_the_project(app):
+        raise ConfigError(
+            "This process began without the Django project's settings, so it would serve another "
+            'queue than the project\'s. With "queuety_django" in INSTALLED_APPS, put the settings '
+            'in QUEUETY, and use "python manage.py queuety" or set DJANGO_SETTINGS_MODULE.'
+        )
+
+
+def _has_missed_the_project(app: Queuety) -> bool:
+    """The `queuety` command does not know the settings module that `manage.py` names."""
+    settings = app.settings
+    if settings.file is None:
+        is_bare = "url" not in settings.model_fields_set and not app.job_names()
+        return is_bare and (settings.folder / "manage.py").is_file()
+    if "django.conf" not in sys.modules or {"QUEUETY_CONFIG", "QUEUETY_URL"} & os.environ.keys():
+        return False
+    # The file's imports have loaded a project, whose own processes may never read that file.
+    return queuety_settings_source() is not None and settings.file == find_config_file()
 
 
 @hookimpl

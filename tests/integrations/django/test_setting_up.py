@@ -156,6 +156,22 @@ def test_the_plain_command_finds_the_project_through_its_variable(sqlite_site):
     assert "Warning" not in output
 
 
+@pytest.mark.parametrize("command", [["check"], ["work", "--burst"]])
+@pytest.mark.parametrize("has_file", [False, True])
+def test_the_plain_command_refuses_another_queue_than_the_projects(sqlite_site, command, has_file):
+    if has_file:
+        (sqlite_site.folder / "queuety.toml").write_text('imports = ["boot"]')
+        (sqlite_site.folder / "boot.py").write_text(
+            "import django, os\n"
+            "os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'config.settings')\n"
+            "django.setup()"
+        )
+    plain = ("-I", "-m", "queuety_core", *command)
+    assert '"python manage.py queuety"' in sqlite_site.python(*plain, status=2)
+    if has_file:
+        sqlite_site.python(*plain, QUEUETY_CONFIG="queuety.toml")
+
+
 def test_a_schedule_without_a_zone_ticks_in_the_projects(sqlite_site):
     sqlite_site.configure("""
         TIME_ZONE = "America/Chicago"
