@@ -16,7 +16,8 @@ WRITES, PERMITS = "celery:writes", "celery:permits"
 JOIN_JOB, ENDING_JOB = "queuety:celery-chord", "queuety:celery-ending"
 
 REVOCATIONS = "celery:revocations"
-"""The cell that exists while anything is revoked. It holds the revoked stamps."""
+"""The cell that exists while anything is revoked. It lists each revoked stamp as its name, its
+value and when it lapses."""
 
 _LONGEST = 200
 

@@ -66,10 +66,14 @@ def revoked_ids(app: Queuety) -> list[str]:
 
 def _note(tx: Transaction, stamps: Mapping[str, list[Any]]) -> None:
     """Add to the cell whose presence makes workers look for revocations."""
-    known = tx.get(REVOCATIONS, {})
-    for name, values in stamps.items():
-        known[name] = [*(it for it in known.get(name, ()) if it not in values), *values]
-    lasts = max(REVOKE_EXPIRES, tx.app.settings.retention if known else 0)
+    until = tx.now + tx.app.settings.retention
+    known = [
+        [name, value, lapses_at]
+        for name, value, lapses_at in tx.get(REVOCATIONS, [])
+        if lapses_at > tx.now and value not in stamps.get(name, ())
+    ]
+    known += [[name, value, until] for name, values in stamps.items() for value in values]
+    lasts = max([REVOKE_EXPIRES, *(lapses_at - tx.now for *_, lapses_at in known)])
     tx.set(REVOCATIONS, known, expires_in=lasts)
 
 

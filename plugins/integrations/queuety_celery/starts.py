@@ -48,14 +48,17 @@ def handle(tx: Transaction, requests: Sequence[Request]) -> list[Answer]:
             meta[START] = entries[id] if has_begun else 0, journal, serial
         rows[id] = id, token, to_json(meta).decode()
     stand = tx.store.amend(["meta"], sorted(rows.values()), {"lease_until": tx.now + lease})
-    revoked = set()
-    if (stamps := tx.peek(REVOCATIONS)) is not None:
+    revoked, stamps = set(), dict[str, list[Any]]()
+    if (noted := tx.peek(REVOCATIONS)) is not None:
+        for stamp, value, lapses_at in noted:
+            if lapses_at > tx.now:
+                stamps.setdefault(stamp, []).append(value)
         keys = {id: key("revoked", task_id) for id, task_id in task_ids.items()}
         cells = tx.store.read_cells(list(keys.values()))
         live = {cell.key for cell in cells if (cell.expires_at or 0) > tx.now}
         revoked = {id for id, name in keys.items() if name in live}
     allowed = {rows[id][:2] for id in stand}
-    facts = until, started_before, stamps is not None, revoked, stamps or {}
+    facts = until, started_before, noted is not None, revoked, stamps
     return [Answer(allowed & {it[:2] for it in each.body[1]}, *facts) for each in requests]
 
 

@@ -1,11 +1,14 @@
 """What a program that only sends tasks gets, with no worker."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from celery import Celery
 from kombu import Exchange, Queue
 
+from queuety_celery.keys import REVOCATIONS
+from queuety_celery.revoking import revoke_stamped
 from queuety_core import ConfigError, Queuety
 
 
@@ -48,3 +51,11 @@ def test_a_url_that_names_a_database_is_refused(app, celery, setting, url):
         celery.send_task("note")
     assert "hunter2" not in str(raised.value)
     assert not app.jobs()
+
+
+def test_a_revoked_stamp_lapses_however_many_revocations_follow(queuety):
+    for day in range(30):
+        revoke_stamped(queuety.app, {"batch": f"day {day}"})
+        queuety.jump(timedelta(days=1))
+    kept = [value for _, value, _ in queuety.app.read(REVOCATIONS)]
+    assert kept == [f"day {day}" for day in range(23, 30)]
