@@ -207,3 +207,21 @@ def test_on_the_command_line(sqlite_project):
     listed = json.loads(project.run("events", 1, "--json").stdout)
     assert [event["value"] for event in listed] == [text] * 1001
     assert project.run("events", 2).returncode == 1
+
+
+@pytest.mark.slow
+def test_commands_mask_events_and_steps_unless_asked_for_json(sqlite_project):
+    project = sqlite_project
+    project.define("""
+        from queuety import emit, step
+
+        @job
+        def log_in(password: str):
+            emit(step("greet", lambda: f"sent {password}"))
+    """)
+    project.run("push", "jobs.log_in", json.dumps({"password": "swordfish"}))
+    project.work("--burst")
+
+    for command in ("events", "steps"):
+        assert "sent ••••••" in project.run(command, 1).stdout
+        assert "sent swordfish" in project.run(command, 1, "--json").stdout

@@ -44,13 +44,12 @@ def signal_command(app: Queuety, job_id: int, name: str, value: str, as_json: bo
 @json_option
 @pass_app
 def steps_command(app: Queuety, job_id: int, as_json: bool) -> None:
-    """List a job's steps, sleeps, signals and children."""
-    from queuety_durable.reports import steps_of
+    """List a job's steps, sleeps, signals and children. Secrets are masked, except with --json."""
+    from queuety_durable.reports import masked_steps, steps_of
 
-    steps = steps_of(app, job_id)
     if as_json:
-        print_json(steps)
-    elif not steps:
+        print_json(steps_of(app, job_id))
+    elif not (steps := masked_steps(app, job_id)):
         click.echo(f"Job {job_id} has stored no step.")
     else:
         rows = [[step.name, step.kind, step.state, step.at, _detail(step)] for step in steps]

@@ -61,6 +61,21 @@ def steps_of(app: Queuety, job_id: int) -> list[StepInfo]:
     return describe(app, job_id, ended=app.get(job_id).state.ended)
 
 
+def masked_steps(app: Queuety, job_id: int) -> list[StepInfo]:
+    """List them with their secrets masked, for people."""
+    from queuety_search import Masker
+
+    job, masker = app.get(job_id), Masker(app)
+    clean = masker.cleaner(job)
+
+    def masked(step: StepInfo) -> StepInfo:
+        # Under its step's name, since that may be what marks the value as a secret.
+        [value] = masker.value({step.name: step.value}, clean).values()
+        return replace(step, value=value, reason=masker.value(step.reason, clean))
+
+    return [masked(step) for step in describe(app, job.id, ended=job.state.ended)]
+
+
 def describe(app: Queuety, job_id: int, *, ended: bool, values: bool = True) -> list[StepInfo]:
     """Without `values`, the steps' values, which may be large, are not read."""
     prefixes = [records_prefix(job_id)] if values else [key_of(job_id, kind) for kind in _ENTRIES]

@@ -1,11 +1,13 @@
 """On PostgreSQL, one listener of each kind acts on news, and the others stand by."""
 
 import contextlib
+from types import SimpleNamespace
 
 import pytest
 
 from queuety_core import Queuety
 from queuety_postgres import listener, news, seats
+from queuety_worker.services import watch
 from support.databases import engine_for, pgbouncer, sql
 from support.waiting import until
 
@@ -91,6 +93,17 @@ def test_a_listener_without_a_seat_hears_nothing_until_one_is_free(app, seated, 
     second.watch((), "kind")
     second.wait(0)
     until(lambda: unseated.wait(0.05), what="it to take the watch")
+
+
+def test_a_worker_that_stands_by_steps_in_only_where_jobs_are_overdue(app, monkeypatch):
+    standby = watch.Watch(SimpleNamespace(caps={}), app.driver, threads=1)
+    standby.queues = frozenset({"default", "mail"})
+    app.push("job", queue="mail")
+    monkeypatch.setattr(watch, "_OVERDUE_SECONDS", 600)
+    assert standby.seen_to() == {"default", "mail"}
+
+    monkeypatch.setattr(watch, "_OVERDUE_SECONDS", 0)
+    assert standby.seen_to() == {"default"}
 
 
 def test_no_seat_is_taken_through_a_pooler(app, postgres_url):
