@@ -213,14 +213,15 @@ def test_on_the_command_line(sqlite_project):
 def test_commands_mask_events_and_steps_unless_asked_for_json(sqlite_project):
     project = sqlite_project
     project.define("""
-        from queuety import emit, step
+        from queuety_durable import step
+        from queuety_events import emit
 
         @job
         def log_in(password: str):
             emit(step("greet", lambda: f"sent {password}"))
     """)
     project.run("push", "jobs.log_in", json.dumps({"password": "swordfish"}))
-    project.work("--burst")
+    project.burst()
 
     for command in ("events", "steps"):
         assert "sent ••••••" in project.run(command, 1).stdout

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import itertools
 import socket
 import threading
 import time
@@ -105,7 +104,7 @@ class TokenAsFloat(MemoryDriver):
 class IdsUsedAgain(MemoryDriver):
     def delete(self, ids):
         super().delete(ids)
-        self._ids = itertools.count(min(ids))
+        self._last_id = min(ids) - 1
 
 
 class KeysWithoutCase(MemoryDriver):

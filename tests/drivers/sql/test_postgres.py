@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from queuety_core import ConfigError, Conflict, DatabaseError, NewJob, Query, Queuety, hookimpl
+from queuety_postgres import connections
 from support.databases import engine_for, layout, pgbouncer, sql
 from support.waiting import until
 
@@ -74,7 +75,8 @@ def test_statements_are_prepared_on_a_direct_connection_and_never_through_a_pool
         assert prepared_after_pushes(url) == (0,)
 
 
-def test_a_plan_made_for_an_empty_table_is_not_kept_once_it_is_full(postgres_url):
+def test_a_plan_made_for_an_empty_table_is_not_kept_once_it_is_full(postgres_url, monkeypatch):
+    monkeypatch.setattr(connections, "_IDLE_WORK_SECONDS", 0.01)  # The insert takes longer.
     with Queuety(postgres_url) as app:
         app.push("job")
         sql(postgres_url, "ALTER TABLE queuety_jobs SET (autovacuum_enabled = false)")

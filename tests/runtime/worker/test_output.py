@@ -54,14 +54,14 @@ def test_a_worker_says_what_it_uses_and_then_one_line_per_run(sqlite_project):
 
     first, *lines = lines_of(worker)
     assert re.fullmatch(rf"Worker \S+:{worker.pid}:\w+ uses .*{project.folder}/jobs.db", first)
-    assert lines[:5] == [
+    lines.remove('The queue "forgotten" has jobs, but no worker.')  # Another thread says so.
+    assert lines[:4] == [
         "Queues: default, mail",
         "Runners: 1, each with 1 thread(s)",
         "Jobs: jobs.broken, jobs.countdown, jobs.fine, jobs.needless, jobs.sly",
         "Middleware: timeout",
-        'The queue "forgotten" has jobs, but no worker.',
     ]
-    from_job, fine, sly, *rest = lines[5:]
+    from_job, fine, sly, *rest = lines[4:]
     assert from_job == "from the job"
     assert re.fullmatch(r"✓ 1 jobs.fine done in [\d.]+ ms", fine)
     assert re.fullmatch(r"✗ 2 jobs.sly failed on attempt 1, for good: ValueError: one.*four", sly)
