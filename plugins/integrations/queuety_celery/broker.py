@@ -7,8 +7,17 @@ from celery import _state
 from queuety_core import ConfigError
 
 
+def scheme_of(url: Any) -> str:
+    """A setting may list several URLs, of which the first is used."""
+    return str(url[0] if isinstance(url, list | tuple) else url).partition("://")[0]
+
+
+def transport_of(celery: Any) -> str:
+    return str(celery.conf.broker_transport or scheme_of(celery.conf.broker_write_url or "amqp"))
+
+
 def is_our_broker(celery: Any) -> bool:
-    return str(celery.conf.broker_transport or celery.conf.broker_write_url).startswith("queuety")
+    return transport_of(celery).startswith("queuety")
 
 
 def our_apps() -> list[Any]:

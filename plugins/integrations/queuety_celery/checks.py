@@ -7,7 +7,7 @@ from celery import signals
 from celery.app.defaults import DEFAULTS
 
 from queuety_celery import bootsteps
-from queuety_celery.broker import is_our_broker
+from queuety_celery.broker import is_our_broker, scheme_of, transport_of
 from queuety_celery.loading import celery_app
 from queuety_core import ConfigError, Queuety, one_line
 
@@ -56,19 +56,15 @@ def warnings(app: Queuety) -> Iterator[str]:
         yield f"These bootsteps need Celery's own worker, and are not started: {', '.join(steps)}."
 
 
-def _scheme(url: Any) -> str:
-    return str(url[0] if isinstance(url, list | tuple) else url).partition("://")[0]
-
-
 def _unfit_messaging(celery: Any) -> Iterator[str]:
     conf = celery.conf
     if not is_our_broker(celery):
-        transport = conf.broker_transport or _scheme(conf.broker_write_url or "amqp")
+        transport = transport_of(celery)
         yield (
             f'The application sends its tasks to "{transport}", where this worker cannot get '
             'them. Set broker_url, or the variable CELERY_BROKER_URL, to "queuety://".'
         )
-    if _scheme(conf.result_backend) == "rpc":
+    if scheme_of(conf.result_backend) == "rpc":
         yield 'The result backend "rpc" needs a message broker. Set result_backend = "queuety://".'
 
 
@@ -100,7 +96,7 @@ def _soft_limits(app: Queuety, celery: Any) -> Iterator[str]:
 
 
 def _ignored(conf: Any) -> list[str]:
-    prefixes = _IGNORED + (_OF_OTHER_BACKENDS if _scheme(conf.result_backend) == "queuety" else ())
+    prefixes = _IGNORED + (_OF_OTHER_BACKENDS if scheme_of(conf.result_backend) == "queuety" else ())
     changed = [
         name
         for name, default in DEFAULTS.items()

@@ -20,6 +20,14 @@ from queuety_core import (
 _PURGED_AT_ONCE = 1000
 
 
+def _bound_to(exchange: str, celery: Any) -> list[Any]:
+    return [
+        queue
+        for queue in list(celery.amqp.queues.values())
+        if any(it.exchange and it.exchange.name == exchange for it in (queue, *queue.bindings))
+    ]
+
+
 class Channel(virtual.Channel):  # type: ignore[misc]
     supports_fanout = True
     body_encoding = None
@@ -40,11 +48,8 @@ class Channel(virtual.Channel):  # type: ignore[misc]
 
     def _queues_for(self, exchange: str, routing_key: str) -> list[str]:
         """No worker keeps bindings here, so they come from the sender's own `task_queues`."""
-        for queue in [queue for app in our_apps() for queue in list(app.amqp.queues.values())]:
-            if exchange in {
-                each.exchange.name for each in (queue, *queue.bindings) if each.exchange
-            }:
-                queue(self).declare()
+        for queue in next(filter(None, (_bound_to(exchange, app) for app in our_apps())), ()):
+            queue(self).declare()
         if self.typeof(exchange).type == "fanout":
             raise ConfigError(f'"{exchange}" is a broadcast, and a job runs on only one worker.')
         if queues := self._lookup(exchange, routing_key):

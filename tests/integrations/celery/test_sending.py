@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from celery import Celery
+from celery import Celery, _state
 from kombu import Exchange, Queue
 
 from queuety_celery.keys import REVOCATIONS
 from queuety_celery.revoking import revoke_stamped
+from queuety_celery.broker import is_our_broker
 from queuety_core import ConfigError, Queuety
 
 
@@ -33,6 +34,18 @@ def test_any_thread_reaches_every_queue_that_is_bound(app, celery):
     with ThreadPoolExecutor(1) as thread:
         thread.submit(celery.send_task, "note", queue="a", routing_key="order.new").result()
     assert sorted(job.queue for job in app.jobs()) == ["a", "b"]
+
+
+@pytest.mark.parametrize("others_type", ["topic", "direct"])
+def test_the_queues_of_another_application_get_nothing(app, celery, others_type):
+    celery.conf.task_queues = [Queue("shop", Exchange("tasks", type=others_type), "key")]
+    with Celery(broker=["queuety://"], set_as_current=False) as billing:
+        billing.conf.task_queues = [Queue("billing", Exchange("tasks", type="topic"), "key")]
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(_state._tls, "current_app", billing)
+            billing.send_task("charge", queue="billing")
+        assert is_our_broker(billing)
+    assert [job.queue for job in app.jobs()] == ["billing"]
 
 
 def test_a_purge_takes_both_tasks_that_share_an_id_and_no_other_job(app, celery):
