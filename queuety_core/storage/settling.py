@@ -47,6 +47,9 @@ _id_and_progress = operator.attrgetter("id", *_PROGRESS)
 def settle(unit: UnitOfWork, runs: Sequence[tuple[Claim, Outcome]]) -> dict[int, State]:
     """Apply one outcome per job, and return the new states. A lost claim's job is left out."""
     store = unit.store
+    woken = [(c, o) for c, o in runs if c.wait_key and (o.begun or o.kind == "done")]
+    ran = [KeyEvent("ran", str(claim.wait_key), claim=ClaimKey.of(claim)) for claim, _ in woken]
+    unit.notice([event for event in ran if unit.is_kept(event.key)])
     successes = [run for run in runs if run[1].kind == "done"]
     held = _finish(unit, successes)
     states = dict.fromkeys(held, State.DONE)

@@ -20,9 +20,9 @@ CallHook: TypeAlias = Callable[["UnitOfWork", ChangeHook, list[Change]], Any]
 class KeyEvent(NamedTuple):
     """What has become of a key that a plugin keeps."""
 
-    kind: Literal["parked", "left", "released", "expired"]
-    """A job began to wait for it; one that it woke left unstarted; a claim that had it among its
-    `holds` ended; or its cell expired."""
+    kind: Literal["parked", "left", "ran", "released", "expired"]
+    """A job began to wait for it; one that it woke left unstarted, or ran; a claim that had it
+    among its `holds` ended; or its cell expired."""
     key: str
     row: JobRow | None = None
     claim: ClaimKey | None = None

@@ -13,6 +13,7 @@ import pytest
 
 from queuety_core import InvalidArgument, current
 from queuety_rate_limited import RateLimited, RetryAfter, adjust_cost
+from queuety_throttles_exceptions import ThrottlesExceptions
 from support.scripted import drain, nothing, push, raising, run
 
 STEP = 60 / 200
@@ -39,6 +40,12 @@ def test_a_cost_above_the_maximum_fails_the_job_at_once(memory):
 
     assert (job.state, job.attempts) == ("failed", 1)
     assert "Its cost of 101 can never fit" in job.error
+
+
+def test_a_cost_above_the_maximum_opens_no_circuit(memory):
+    circuit = ThrottlesExceptions(1, 10)
+    assert run(memory, nothing, circuit, tokens(101)).state == "failed"
+    assert run(memory, nothing, circuit, tokens(1)).state == "done"
 
 
 @pytest.mark.parametrize("cost", [-1, "3", True, float("nan")])

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from queuety_core import Limit, Query, current
-from queuety_limits.keys import FIRST_LOCK
+from queuety_core import Limit, Query, current, job
+from queuety_limits.keys import FIRST_LOCK, limits_of
 from queuety_prometheus.queues import exposition
 from queuety_rate_limited import RateLimited, RetryAfter
 from queuety_without_overlapping import WithoutOverlapping
@@ -171,7 +171,7 @@ def test_two_limits_that_handle_asks_for_in_turn_do_not_pass_a_job_to_and_fro(me
     assert (memory.get(both.id).state, claims <= 4) == ("done", True)
 
 
-def test_a_job_that_comes_back_to_a_busy_lock_waits_for_the_later_one_too(memory, clock):
+def test_a_job_that_comes_back_to_a_busy_lock_waits_for_the_later_one_too(memory):
     def in_turn():
         for key in "ab":
             with current().hold(Limit(key, key)):
@@ -189,9 +189,8 @@ def test_a_job_that_comes_back_to_a_busy_lock_waits_for_the_later_one_too(memory
     step(memory)
     first.let_go()
     assert drain(memory) == 1
-    assert [limit.waiting for limit in memory.limits()] == [1, 1]
+    assert len(limits_of(memory.select(Query(ids=[job.id]))[0].wait_key)) == 2
     second.let_go()
-    clock.now += 1  # Until then, room is kept from its last waking.
     assert (drain(memory), memory.get(job.id).state) == (1, "done")
 
 
@@ -308,3 +307,20 @@ def test_a_wake_that_finds_more_limits_to_lock_first_takes_a_lock_that_all_share
     clock.now += 10
     assert drain(memory) == 1
     assert locked[0] == FIRST_LOCK
+
+
+@pytest.mark.parametrize("limit", [LOCK, RateLimited(1, 60)], ids=["lock", "rate"])
+def test_a_backlog_drains_at_once_after_its_limit_is_removed(limit):
+    @job(middleware=lambda: layers)
+    def report(): ...
+
+    database, layers = ClockedDatabase(), [limit]
+    with database.open() as app:
+        with holding(app, LOCK):
+            app.push_many([report.job() for _ in range(21)])
+            drain(app)
+            assert app.stats().pending >= 20
+            layers.clear()
+        database.now += 61
+        drain(app)
+        assert [each.state for each in app.jobs()] == ["done"] * 22  # With the holder.

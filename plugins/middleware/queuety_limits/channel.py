@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from pydantic_core import to_json
 
-from queuety_core import Claim, JobRow, Opening, Query, Request, StoredValue, Transaction
+from queuety_core import Claim, ClaimKey, JobRow, Opening, Query, Request, StoredValue, Transaction
+from queuety_limits.arrivals import Arrivals
 from queuety_limits.keeper import Limits
 from queuety_limits.keys import limits_of
 from queuety_limits.lock_order import LockOrder
@@ -79,6 +80,7 @@ def _take(tx: Transaction, limits: dict[str, LimitState], claim: Claim, take: Ta
             lapses_at.append(limits[slot.key].spend(slot))
         if claim.wait_key and slot.key in limits_of(claim.wait_key):
             limits[slot.key].keep_promise(claim.wait_key, claim.id)
+            tx.app.part(Arrivals).note(ClaimKey.of(claim), slot.key)
     extra = take.extra and min(limits[slot.key].spare(take.extra) for slot in spent)
     extras = [limits[slot.key].spend_extra(slot, extra) for slot in spent] if extra else []
     return Granted(tuple(lapses_at), tuple(extras))

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 
 from queuety_core import JobRow, Keeper, KeyEvent, Transaction
+from queuety_limits.arrivals import Arrivals
 from queuety_limits.keys import costs_of, limits_of, placed_key
 from queuety_limits.lock_order import LockOrder
 from queuety_limits.state import LimitState
@@ -37,11 +38,22 @@ class Limits(Keeper):
         return {key: self._states[key] for key in wanted}
 
     def notice(self, events: Sequence[KeyEvent]) -> None:
-        self._order.note({event.key for event in events})
-        for event in events:
-            self._edits += [(k, functools.partial(_follow, event)) for k in limits_of(event.key)]
+        told = [(event, key) for event in events for key in self._concerned(event)]
+        self._order.note({event.key for event, _ in told})
+        for event, key in told:
+            self._edits.append((key, functools.partial(_follow, event)))
             if event.row and event.kind == "parked":
                 self._parked.setdefault(event.key, event.row)
+
+    def _concerned(self, event: KeyEvent) -> Sequence[str]:
+        """Return the limits that must hear of it. A run is news only to those it never asked."""
+        keys = limits_of(event.key)
+        if event.kind != "ran" or not event.claim:
+            return keys
+        if self._tx.is_joined:  # A limit must not stay locked for as long as the caller likes.
+            return []
+        arrivals = self._tx.app.part(Arrivals)
+        return [key for key in keys if not arrivals.has_come(event.claim, key)]
 
     def lock(self) -> None:
         self.states(())
@@ -71,12 +83,12 @@ class Limits(Keeper):
 
 
 def _follow(event: KeyEvent, limit: LimitState) -> None:
-    if event.claim:
+    if event.claim and event.kind == "released":
         limit.release(*event.claim)
         return
     limit.may_wake = True
-    if event.row and event.kind == "left":
-        limit.keep_promise(event.key, event.row.id)
+    if event.kind in ("left", "ran") and (job := event.row or event.claim):
+        limit.keep_promise(event.key, job.id)
     elif event.row:
         limit.note_present(event.key)
         if costs_of(event.key, event.row.cost)[limit.key] is not None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import NamedTuple, NoReturn
 
-from queuety_core import ClaimLost, Defer, Fail, Limit, Run, Skip, Wait, WhenBlocked
+from queuety_core import Blocked, ClaimLost, Defer, Fail, Limit, Run, Skip, Wait, WhenBlocked
 from queuety_limits import client
 from queuety_limits.keys import MOST_LIMITS, costs_of, limit_key, line_key
 from queuety_limits.reports import held_by
@@ -17,6 +17,10 @@ from queuety_limits.slots import Granted, NoRoom, Slot, Take, described, slot_fo
 
 _SIBLING_PATIENCE = 60.0
 _RESERVATION_PAUSE = 0.1
+
+
+class TooCostly(Fail, Blocked):
+    """It ends the job, but says nothing about the health of what the job would have called."""
 
 
 class Spent(NamedTuple):
@@ -136,7 +140,7 @@ class RunSlots:
     def _request(self, limits: Sequence[Limit], slots: tuple[Slot, ...]) -> None:
         for limit in limits:
             if limit.cost and limit.cost > limit.capacity:
-                raise Fail(f"Its cost of {limit.cost:,} can never fit {limit.label}.")
+                raise TooCostly(f"Its cost of {limit.cost:,} can never fit {limit.label}.")
         run = self._run
         if (answer := client.known_answer(run, slots)) is None:
             request = Take([*map(described, slots, limits, repeat(run))], self._asked)

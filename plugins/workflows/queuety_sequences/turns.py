@@ -62,7 +62,7 @@ class Arrivals(Keeper):
         self._lines: set[str] = set()
 
     def notice(self, events: Sequence[KeyEvent]) -> None:
-        self._lines.update(arrivals.line_in(event.key) for event in events)
+        self._lines.update(arrivals.line_in(event.key) for event in events if event.kind != "ran")
 
     def close(self) -> None:
         open_lines(self._tx, [(line, ANCHOR) for line in self._lines])
