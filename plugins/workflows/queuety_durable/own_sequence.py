@@ -18,9 +18,9 @@ def refuse_deadlock(tx: Transaction, child: ChildId) -> None:
     while keys and (rows := tx.select(above)):
         if ahead := _held_up_by(tx, rows[0], keys):
             raise InvalidArgument(
-                f'The child "{child.name}" would wait for ever in the sequence '
-                f'"{sequence_in(ahead.options)}", behind job {ahead.id}, which waits for it. Give '
-                "it another sequence, or none: that job already holds up the rest of the sequence."
+                f'The child "{child.name}" would wait for ever in its sequence, behind job '
+                f"{ahead.id}, which waits for it. Give it another sequence, or none: that job "
+                "already holds up the rest of the sequence."
             )
         if not (link := ChildId.in_meta(json.loads(rows[0].meta or "{}"))):
             return

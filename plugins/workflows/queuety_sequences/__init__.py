@@ -112,11 +112,14 @@ def queuety_waits() -> dict[str, str | None]:
 
 @hookimpl(optionalhook=True)
 def queuety_dashboard_job_panel(app: Queuety, job: JobRecord) -> object:
-    from queuety_dashboard import Page
+    from queuety_dashboard import Page, masker_of
     from queuety_sequences.places import place_in_sequence
 
     place = "sequence" in job.options and not job.state.ended and place_in_sequence(app, job.id)
-    return Page("queuety_sequences:place.html", {"place": place}) if place else None
+    if not place:
+        return None
+    key = masker_of(app).job(job).options["sequence"]  # It may be made from a secret.
+    return Page("queuety_sequences:place.html", {"place": place, "key": key})
 
 
 def _arrivals(tx: Transaction) -> Keeper:

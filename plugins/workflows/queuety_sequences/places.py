@@ -53,10 +53,10 @@ def jobs_in_sequence(tx: Transaction, key: str) -> list[int]:
 
 
 def explain_wait(app: Queuety, row: JobRow) -> str | None:
-    line = line_of(key := str(sequence_in(row.options)))
+    line = line_of(str(sequence_in(row.options)))
     anchor = app.read(f"{line}{ANCHOR}")
     for first in [Link(*anchor).after] if anchor else _arrived(app, line):
-        return f'It is waiting in the sequence "{key}", where it is the turn of job {first}.'
+        return f"It is waiting in its sequence, where it is the turn of job {first}."
     return None
 
 

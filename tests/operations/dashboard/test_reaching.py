@@ -150,3 +150,13 @@ def test_encrypted_fields_are_named_as_such(web, memory):
     page = web.get(f"/jobs/{job}")
     assert text(page, "encrypted").endswith("payload.cards.0, result")
     assert ("<encrypted>" in text(page, "payload"), "4111" in text(page)) == (True, False)
+
+
+def test_a_sequence_does_not_show_the_secret_that_its_key_is_made_from(web, memory):
+    @job(sequence_by="api_key")
+    def call(api_key: str): ...
+
+    _, second = [memory.push(call.job("sk-123456789")) for _ in range(2)]
+    page = web.get(f"/jobs/{second}")
+    assert "Key •••••• Place 2 of 2" in text(page, "sequence")
+    assert "sk-123456789" not in page.text + memory.why(second)

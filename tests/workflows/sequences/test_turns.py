@@ -163,10 +163,10 @@ def test_any_mix_of_changes_keeps_the_order_and_leaves_nothing_behind(app):
 
 def test_a_wait_is_explained_and_counted_and_cannot_be_cut_short(app):
     first, second = line(app, "ab", "account-7")
-    assert f'sequence "account-7", where it is the turn of job {first}.' in app.why(second)
+    assert f"its sequence, where it is the turn of job {first}." in app.why(second)
     assert app.count(Query(statuses=["waiting"]), ["waits_for"]) == {("sequence",): 1}
     assert app.get(second).options == {"sequence": "account-7"}
-    with pytest.raises(InvalidState, match="account-7"):
+    with pytest.raises(InvalidState, match="its sequence"):
         app.run_now(second)
     app.process_next()
     assert place_in_sequence(app, first) is place_in_sequence(app, act.dispatch("c")) is None

@@ -84,7 +84,7 @@ def test_a_child_in_the_sequence_of_a_job_that_waits_for_it_is_refused(app, kind
     top = app.push(parent.job(kind), sequence="k")
     keyed.dispatch("next")
     drain(app)
-    assert f'for ever in the sequence "k", behind job {top}' in app.get(top).error
+    assert f"for ever in its sequence, behind job {top}" in app.get(top).error
     assert (ran, app.stats().pending) == (["next"], 0)
 
 
@@ -114,7 +114,7 @@ def test_a_child_in_the_sequence_of_a_later_member_of_the_flow_is_refused(queuet
     flow.dispatch()
     keyed.dispatch("next")
     errors = [each.error for each in queuety.drain() if each.error]
-    assert 'for ever in the sequence "k"' in errors[0]
+    assert "for ever in its sequence" in errors[0]
     assert (ran[-1], queuety.app.stats().pending) == ("next", 0)
 
 
