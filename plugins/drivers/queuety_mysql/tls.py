@@ -79,8 +79,12 @@ def mode(of_url: Mapping[str, str], of_file: Mapping[str, str]) -> str:
         if options.keys() & {"ssl_ca", "ssl_capath"} and "verify_ca" not in demands:
             checks_name = _is_on(options.get("ssl_check_hostname", "1"))
             demands.append("verify_identity" if checks_name else "verify_ca")
-        if options.keys() & {"ssl_cert", "ssl_cipher"}:
+        elif "verify_ca" not in demands and _is_on(options.get("ssl_check_hostname", "0")):
+            demands.append("verify_identity")
+        if options.keys() & {"ssl_cert", "ssl_cipher", "tls_version"}:
             demands.append("required")
+        if "ssl_crl" in options:
+            demands.append("verify_ca")
     return max(demands, key=_MODES.index, default="preferred")
 
 

@@ -1,5 +1,6 @@
 """Reads a URL into PyMySQL's arguments."""
 
+import re
 from typing import Any, NamedTuple
 
 from queuety_core import ConfigError, one_line, suggestion
@@ -34,6 +35,8 @@ def read_url(text: str) -> Url:
     url = parse_url(text)
     if "@" in (url.host or "") + (url.database or ""):
         raise ConfigError("The database URL is not valid. Write an @ in the password as %40.")
+    if blank := re.search(r"[?&](ssl.?(?:ca|mode))=(?:&|$)", text, re.IGNORECASE):
+        raise ConfigError(f"MySQL's {blank[1]} is empty. Give it a value, or leave it out.")
     options = {_known(name): values[-1] for name, values in url.normalized_query.items()}
     if "sslcert" in url.query and "ssl_key" not in options:  # Prisma's name for the authority.
         options.setdefault("ssl_ca", options.pop("ssl_cert"))

@@ -128,7 +128,7 @@ def _for_redis_py(query: dict[str, str], scheme: str) -> dict[str, str]:
         if not is_taken and "@" in name + value:  # It is the rest of a password with a "?".
             raise ValueError
         # To ignore one of these would give less protection than the URL asks for.
-        if name.startswith(("ssl", "tls")) and not (is_taken and scheme == "rediss"):
+        if name.lower().startswith(("ssl", "tls")) and not (is_taken and scheme == "rediss"):
             raise ConfigError(
                 f"The database URL has the option {name!r:.40}. "
                 "For TLS, write rediss:// and use redis-py's options, such as ssl_ca_certs."

@@ -96,7 +96,9 @@ def _soft_limits(app: Queuety, celery: Any) -> Iterator[str]:
 
 
 def _ignored(conf: Any) -> list[str]:
-    prefixes = _IGNORED + (_OF_OTHER_BACKENDS if scheme_of(conf.result_backend) == "queuety" else ())
+    prefixes = _IGNORED + (
+        _OF_OTHER_BACKENDS if scheme_of(conf.result_backend) == "queuety" else ()
+    )
     changed = [
         name
         for name, default in DEFAULTS.items()

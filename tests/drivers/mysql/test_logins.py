@@ -31,6 +31,9 @@ def user(server, url):
         ('ssl={"rejectUnauthorized":true}', "", "verify_identity"),
         ("ssl=true", "", "required"),
         ("ssl=true&ssl_ca=ca.pem", "", "verify_identity"),
+        ("ssl=true&ssl_check_hostname=true", "", "verify_identity"),
+        ("tls_version=TLSv1.3", "", "required"),
+        ("ssl_crl=revoked.pem", "", "verify_ca"),
         ("tls=true", "", "verify_identity"),
         ("sslMode=VERIFY_CA", "", "verify_ca"),
         ("useSSL=true&verifyServerCertificate=true", "", "verify_ca"),
@@ -52,6 +55,12 @@ def test_tls_is_what_the_url_and_the_option_file_ask(tmp_path, query, text, mode
     (tmp_path / "my.cnf").write_text(text.format(folder=tmp_path))
     options = read_url(f"mysql:///db?read_default_file={tmp_path}/my.cnf&{query}").options
     assert tls.mode(options, option_files.tls_options(options)) == mode
+
+
+@pytest.mark.parametrize("query", ["ssl_ca=", "sslMode=&charset=utf8"])
+def test_a_tls_option_from_an_unset_variable_is_refused(query):
+    with pytest.raises(ConfigError, match="is empty"):
+        read_url(f"mysql:///db?{query}")
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,7 @@ pytestmark = pytest.mark.slow
         ("redis+sentinel://:secret@127.0.0.1/0", "which primary"),
         ("rediss://:secret@127.0.0.1?ssl_ca_cert=ca.pem", "ssl_ca_cert"),
         ("redis://:secret@127.0.0.1?ssl_ca_certs=ca.pem", "write rediss://"),
+        ("redis://:secret@127.0.0.1?SSL=true", "write rediss://"),
         ("redis://:secret@127.0.0.1?socket_timeout=-1", "above 0"),
         ("redis://:secret@127.0.0.1?socket_timeout=abc", "above 0"),
         ("rediss://:secret@127.0.0.1?ssl_cert_reqs=maybe", "ssl_cert_reqs"),

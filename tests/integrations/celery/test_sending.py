@@ -7,9 +7,9 @@ import pytest
 from celery import Celery, _state
 from kombu import Exchange, Queue
 
+from queuety_celery.broker import is_our_broker
 from queuety_celery.keys import REVOCATIONS
 from queuety_celery.revoking import revoke_stamped
-from queuety_celery.broker import is_our_broker
 from queuety_core import ConfigError, Queuety
 
 
