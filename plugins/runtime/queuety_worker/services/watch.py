@@ -90,7 +90,7 @@ class Watch:
             return min(len(jobs), 1)
         return max(1, math.ceil(len(self._overdue(jobs)) / self._threads))
 
-    def _heads(self, queues: Set[str], most: int) -> dict[str, Sequence[JobRow]]:
+    def _heads(self, queues: Set[str], most: int) -> dict[str, list[JobRow]]:
         """Return the next jobs of each queue that has any. A cap may leave room for few of them."""
         heads = {}
         for queue in queues & set(self._driver.ready_queues() if queues else ()):
