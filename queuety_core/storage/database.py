@@ -16,8 +16,7 @@ from queuety_core.storage.unit_of_work import CallHook, Keepers, UnitOfWork
 S = TypeVar("S")
 T = TypeVar("T")
 
-_TRIES = 10
-_EXCLUSIVE_PATIENCE = 60.0
+_PATIENCE = 60.0
 _LONGEST_PAUSE = 1.0
 
 
@@ -67,7 +66,7 @@ class Database:
             return self._run(opening, lambda it: self._do(it, work, connection), connection is None)
 
         # A caller's transaction has been rolled back whole, so only the caller can repeat it.
-        return once() if connection is not None else _past_conflicts(once, exclusive)
+        return once() if connection is not None else _past_conflicts(once)
 
     def transact_locking(
         self, holds: Sequence[Sequence[Any]], keys: Sequence[str], work: Callable[[UnitOfWork], T]
@@ -93,7 +92,7 @@ class Database:
         if len({claim.id for claim in claims}) < len(claims):
             return self.transact(separately)
         return _past_conflicts(
-            lambda: self._run(self.driver.transaction_locking(holds, keys), together, True), False
+            lambda: self._run(self.driver.transaction_locking(holds, keys), together, True)
         )
 
     def _do(self, store: Store, work: Callable[[UnitOfWork], T], connection: Any = None) -> T:
@@ -122,15 +121,15 @@ def was_reply_lost(error: Exception) -> bool:
     return isinstance(error, CommitUnknown) and type(error.__cause__) is not DatabaseUnavailable
 
 
-def _past_conflicts(once: Callable[[], T], exclusive: bool) -> T:
-    give_up_at, tries = time.monotonic() + _EXCLUSIVE_PATIENCE, 0
+def _past_conflicts(once: Callable[[], T]) -> T:
+    give_up_at, tries = time.monotonic() + _PATIENCE, 0
     while True:
         try:
             return once()
         except Conflict:
             tries += 1
-            # An exclusive transaction gives way instead of waiting for a lock, since all others
-            # would wait behind it. So it does its waiting here, where it holds up nobody.
-            if time.monotonic() > give_up_at if exclusive else tries == _TRIES:
+            # A transaction gives way instead of waiting long for a lock, since others would wait
+            # behind it. So it does its waiting here, where it holds up nobody.
+            if time.monotonic() > give_up_at:
                 raise
             time.sleep(random.uniform(0, min(0.01 * tries**2, _LONGEST_PAUSE)))

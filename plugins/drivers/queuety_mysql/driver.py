@@ -46,7 +46,6 @@ _BEGIN = "innodb_lock_wait_timeout = {wait}; BEGIN; {lock} SELECT " + NOW
 _COMMIT = f"COMMIT; SET {BETWEEN_TRANSACTIONS}"
 _LOCK = "SELECT 1 FROM queuety_schema WHERE only_row = 1"
 _INDEPENDENT = _BEGIN.format(wait=10, lock="")
-_SHARED = _BEGIN.format(wait=10, lock=f"{_LOCK} LOCK IN SHARE MODE;")
 _EXCLUSIVE = _BEGIN.format(wait=1, lock=f"{_LOCK} FOR UPDATE;")  # All others wait behind it.
 
 
@@ -63,7 +62,8 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
         self._password = parsed.password
         self._max_payload_bytes = settings.max_payload_bytes
         self._listen_interval: float = options.listen_interval
-        self._silent = _SILENT.format(silence_seconds(settings))
+        self._silent = _SILENT.format(silence := silence_seconds(settings))
+        self._shared = _BEGIN.format(wait=max(silence // 2, 1), lock=f"{_LOCK} LOCK IN SHARE MODE;")
         self._announced_at = -math.inf
         self._queues: defaultdict[str, QueueState] = defaultdict(QueueState)
         self._schema = Schema(
@@ -195,7 +195,8 @@ class MysqlDriver(BaseSqlDriver[MysqlStore], MysqlStore, Driver):
         self._schema.recheck()
 
     def begin(self, cursor: Any, exclusive: bool) -> float:
-        return float(self.send(cursor, self._silent + (_EXCLUSIVE if exclusive else _SHARED))[0][0])
+        begin = _EXCLUSIVE if exclusive else self._shared
+        return float(self.send(cursor, self._silent + begin)[0][0])
 
     def begin_independent(self, cursor: Any) -> float:
         return float(self.send(cursor, self._silent + _INDEPENDENT)[0][0])

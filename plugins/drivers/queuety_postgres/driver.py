@@ -6,7 +6,7 @@ import logging
 import random
 import time
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -72,7 +72,10 @@ class PostgresDriver(SqlDriver):
         self._channel = f"queuety_{self._namespace}".rstrip("_") if options.notify else None
         self._lock_key = zlib.crc32(f"queuety {self._namespace}".encode())
         self._begin = round_trips.BEGIN.format(silence_seconds(settings))
-        self._begin_shared = f"{self._begin}SELECT pg_advisory_xact_lock_shared({self._lock_key});"
+        self._begin_shared = (
+            f"{self._begin}SELECT pg_advisory_xact_lock_shared({self._lock_key}), "
+            f"set_config('lock_timeout', '{500 * silence_seconds(settings)}', true);"
+        )
         self._try_migration_lock = sa.text(
             f"SELECT pg_try_advisory_xact_lock({self._lock_key + 2**32})"
         )
@@ -285,6 +288,21 @@ class PostgresDriver(SqlDriver):
         return self.engine.dialect.identifier_preparer.format_table(self.sql.tables.jobs)
 
     @contextlib.contextmanager
+    def _own_transaction(self, begin: Callable[[Any], float | None]) -> Iterator[Any]:
+        """One that has waited its time for a lock can begin again. A migration must not."""
+        try:
+            with super()._own_transaction(begin) as store:
+                yield store
+        except DatabaseUnavailable as error:
+            is_locked = errors.sqlstate(error.__context__) == errors.LOCK_TIMEOUT
+            if not is_locked or begin == self.begin_independent:
+                raise
+            raise Conflict(
+                f"{self.location}: another transaction is still open, and holds a lock that "
+                "this change needs. Try again once it has ended."
+            ) from None
+
+    @contextlib.contextmanager
     def _exclusive_transaction(self) -> Iterator[Store]:
         """Wait between tries and not in the lock's queue, where all others would wait behind us."""
         began, pause, has_logged = time.monotonic(), 0.05, False
@@ -295,15 +313,10 @@ class PostgresDriver(SqlDriver):
                     has_begun = True
                     yield store
                 return
-            except DatabaseUnavailable as error:
-                if errors.sqlstate(error.__context__) != errors.LOCK_TIMEOUT:
+            except Conflict:
+                waited = time.monotonic() - began
+                if has_begun or waited > _EXCLUSIVE_SECONDS:  # Only its caller can repeat a block.
                     raise
-            waited = time.monotonic() - began
-            if has_begun or waited > _EXCLUSIVE_SECONDS:  # Only the caller can repeat its block.
-                raise Conflict(
-                    f"{self.location}: another transaction is still open, and holds a lock that "
-                    "this change needs. Try again once it has ended."
-                )
             if waited > 5 and not has_logged:
                 has_logged = True
                 log.warning("%s: waiting for another transaction to end.", self.location)

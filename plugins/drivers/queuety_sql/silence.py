@@ -6,7 +6,7 @@ from queuety_core import Settings
 def silence_seconds(settings: Settings) -> int:
     """Return how long one of our own transactions may sit idle.
 
-    A lock can pass from one silent connection to the next, as when a frozen worker's threads had
-    queued for it. Each then gets this long, and the others must go on within a lease.
+    It should wait for a lock for only half as long, and then begin again. Otherwise the lock would
+    pass from each connection of a frozen worker to the next, and each would keep it this long.
     """
     return min(max(int(settings.worker.lease / 3), 1), 10)

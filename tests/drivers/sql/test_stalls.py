@@ -44,6 +44,25 @@ def test_a_silent_transaction_keeps_its_locks_for_a_part_of_the_lease(
     assert shown == [(silence,)]
 
 
+def test_a_lock_does_not_pass_to_a_client_that_froze_while_it_waited(postgres_url):
+    def lock(tx):
+        tx.get("key")
+
+    with Queuety(postgres_url, settings=SHORT_LEASE) as app, ThreadPoolExecutor() as pool:
+        app.driver.migrate()
+
+        def wait_once():
+            with app.driver.transaction() as store:
+                store.read_cells(["key"], lock=True)
+
+        with engine_for(postgres_url).begin() as connection:
+            app.transact(lock, connection=connection)
+            patient = pool.submit(app.transact, lock)
+            with pytest.raises(Conflict, match="another transaction is still open"):
+                pool.submit(wait_once).result(30)
+        patient.result(30)  # One that is not frozen begins again.
+
+
 def test_a_stalled_connection_is_given_up_with_its_locks(route, caplog):
     with contextlib.closing(Proxy(route)) as proxy, Queuety(proxy.url, settings=SHORT_LEASE) as app:
         first = app.push("job")

@@ -75,7 +75,8 @@ def test_credentials_that_were_missing_are_looked_for_again(shop, sqs, monkeypat
             patch.setenv("BOTO_CONFIG", str(shop.folder / "absent"))
             app.push(sqs.publisher, sqs.publishing(1))
             assert "Unable to locate credentials" in app.process_next().error
-        assert until(app.process_next).state == "done"
+        second = until(app.process_next)
+        assert second.state == "done", second.error
     assert sqs.take() == [1]
 
 
