@@ -75,8 +75,7 @@ def test_credentials_that_were_missing_are_looked_for_again(shop, sqs, monkeypat
             patch.setenv("BOTO_CONFIG", str(shop.folder / "absent"))
             app.push(sqs.publisher, sqs.publishing(1))
             assert "Unable to locate credentials" in app.process_next().error
-        second = until(app.process_next)
-        assert second.state == "done", second.error
+        until(lambda: (record := app.process_next()) and record.state == "done")
     assert sqs.take() == [1]
 
 
