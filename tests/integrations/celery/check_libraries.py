@@ -75,7 +75,9 @@ def test_an_entry_added_in_django_runs_and_django_celery_results_keeps_results(s
         entries = PeriodicTask.objects
         entries.create(name="once", task=add.name, args="[20, 22]", clocked=now, one_off=True)
         print(chord([add.s([1], [2]), add.s([3], [4])], add.s([5]))().get(timeout=60))
-        while entries.get(name="once").enabled or not TaskResult.objects.filter(result="42"):
+        # The scheduler disables it only when it next looks at it, which depends on the hour.
+        unrecorded = entries.filter(name="once", enabled=True, total_run_count=0)
+        while unrecorded.exists() or not TaskResult.objects.filter(result="42"):
             jobs.time.sleep(0.05)
     """
     assert django(site, "shell", "-c", program) == "[[1, 2], [3, 4], 5]\n"
