@@ -68,14 +68,18 @@ def test_a_fifo_queue_gets_a_group_and_drops_a_repeat(shop, moto_server):
     assert sorted(queue.take(), key=str) == [{"group_id": "tenant"}, {"message_id": "a"}]
 
 
+@pytest.mark.slow
 def test_credentials_that_were_missing_are_looked_for_again(shop, sqs, monkeypatch):
-    with configured(shop, sqs.entry()) as app:
-        with monkeypatch.context() as patch:
-            patch.delenv("AWS_ACCESS_KEY_ID")
-            patch.setenv("BOTO_CONFIG", str(shop.folder / "absent"))
-            app.push(sqs.publisher, sqs.publishing(1))
-            assert "Unable to locate credentials" in app.process_next().error
-        until(lambda: (record := app.process_next()) and record.state == "done")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.setenv("BOTO_CONFIG", str(shop.folder / "absent"))
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(file := shop.folder / "credentials"))
+    shop.configure(sqs.entry())
+    job = shop.app.push(sqs.publisher, sqs.publishing(1))
+    shop.work()
+    assert "Unable to locate credentials" in until(lambda: shop.app.get(job).error)
+
+    file.write_text("[default]\naws_access_key_id = made-up\naws_secret_access_key = made-up\n")
+    assert shop.wait(job).state == "done"
     assert sqs.take() == [1]
 
 
