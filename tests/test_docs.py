@@ -120,6 +120,7 @@ def pages(having):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", pages(lambda page: blocks(page, "python")))
 def test_the_python_examples_run(page, tmp_path):
     program = []

@@ -30,6 +30,7 @@ def shared_database(postgres_server_url):
         yield url
 
 
+@pytest.mark.slow
 class TestPostgres(DriverSuite):
     @pytest.fixture
     def driver(self, shared_database):

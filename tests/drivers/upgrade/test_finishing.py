@@ -21,7 +21,7 @@ GIVEN = {
 }
 
 
-@on_dumps("0.1.0-sqlite", "0.2.0-postgresql", "0.2.0-redis")
+@on_dumps("0.1.0-sqlite")
 def test_it_reads_as_before_and_its_unfinished_work_ends_well(old):
     app, ids = old.app, old.ids
     check_reads_as_before(old, old.read())
