@@ -51,12 +51,12 @@ def test_a_stalled_read_is_repeated_but_a_slow_statement_is_waited_for(proxy, se
         assert proxy.has_broken
 
         with server.connect(sa.make_url(url).database) as rival:
-            rival.query("SELECT * FROM queuety_cells FOR UPDATE")
-            slow = pool.submit(app.driver.write_cells, [Cell("key", "2")])
+            rival.query("SELECT * FROM queuety_jobs FOR UPDATE")
+            slow = pool.submit(app.push, "job")
             waiting = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'INSERT%'"
             until(lambda: slow.done() or server.sql(f"{waiting} AND time >= 2"))
-        slow.result()
-        assert app.driver.read_cells(["key"]) == [Cell("key", "2")]
+            assert not slow.done()
+        assert app.get(slow.result()).name == "job"
 
 
 def test_a_frozen_client_loses_its_locks_and_commits_nothing(url):
