@@ -67,7 +67,8 @@ def show(app: Queuety, id: str, state: str | None, limit: int, as_json: bool) ->
         **{r.title(): _callback(app, job) for r, job in flow.callbacks.items()},
     }
     print_table(["", ""], [fact for fact in facts.items() if fact[1] is not None])
-    if rows := [[j.id, j.name, j.state, job_detail(j, app.now())] for j in jobs[:limit]]:
+    now = app.now()
+    if rows := [[j.id, j.name, j.state, job_detail(j, now)] for j in jobs[:limit]]:
         click.echo()
         print_table(["Job", "Name", "State", "Detail"], rows)
     if len(jobs) > limit:
