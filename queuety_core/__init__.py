@@ -65,6 +65,7 @@ from queuety_core.model.groups import NO_CAPS, Caps
 from queuety_core.model.keys import PAUSED, WORKER, is_failed_hook, unknown_job_keys
 from queuety_core.model.limits import Limit, WhenBlocked, as_when_blocked
 from queuety_core.model.messages import Channel, Message, Opening, Request
+from queuety_core.model.needs import NEEDS
 from queuety_core.model.options import JobOptions, PushOptions, WithOptions, as_group
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.records import (
@@ -175,6 +176,7 @@ __all__ = [
     "LIVE",
     "LONG_TEXTS",
     "MUTABLE",
+    "NEEDS",
     "NON_EMPTY",
     "NO_CAPS",
     "PARKED",

@@ -11,6 +11,7 @@ from queuety_core.base.errors import InvalidState
 from queuety_core.model.records import Change
 
 NEEDS = "queuety:needs"
+"""Also a key in a cell's value: the plugins that a worker must have to see to its expiry."""
 
 
 def with_needs(options: Mapping[str, Any], plugins: Iterable[str]) -> dict[str, Any]:

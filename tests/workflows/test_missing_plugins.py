@@ -142,6 +142,29 @@ def test_other_jobs_expire_beside_one_that_needs_the_plugin(database, full):
     assert full.get(ids[0]).state == "cancelled"
 
 
+def expiring_job(app):
+    return push(app, nothing, queue="idle", expires=10)
+
+
+def child_with_a_timeout(app):
+    push(app, lambda: child("c", scripted(nothing, []), timeout=10))
+    return app.process_next().id + 1
+
+
+@pytest.mark.parametrize(
+    ("make", "plugin"), [(expiring_job, "expiry"), (child_with_a_timeout, "durable")]
+)
+def test_a_worker_leaves_a_timer_for_one_that_has_the_plugin(database, full, make, plugin):
+    id = make(full)
+    database.now += 11
+    database.open(disable_plugins=[plugin]).process_next("other")
+    assert full.get(id).state == "pending"
+
+    database.now += 1
+    full.process_next("other")
+    assert full.get(id).state == "cancelled"
+
+
 def test_the_record_outlasts_a_change_of_the_jobs_options(database, full):
     id = push(full, nothing, unique="key", debounce=10, expires=100)
     signal(full, id, "go")

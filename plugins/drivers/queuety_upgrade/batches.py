@@ -12,13 +12,18 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from queuety_core import Cell, Conflict, Query, Settings, Store
-from queuety_upgrade import UNFINISHED, plugin_cells, unique_keys, workflow_data
+from queuety_upgrade import UNFINISHED, needs, plugin_cells, unique_keys, workflow_data
 from queuety_upgrade.job_pages import convert_jobs
 from queuety_upgrade.masking import Secrets
 
 log = logging.getLogger("queuety")
 
-_CONVERSIONS = [*plugin_cells.CONVERSIONS, *workflow_data.CONVERSIONS, *unique_keys.CONVERSIONS]
+_CONVERSIONS = [
+    *plugin_cells.CONVERSIONS,
+    *workflow_data.CONVERSIONS,
+    *unique_keys.CONVERSIONS,
+    *needs.CONVERSIONS,
+]
 
 _BATCH_BYTES = 4 * 2**20
 _BATCH_CELLS = 500

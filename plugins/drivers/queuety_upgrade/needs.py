@@ -1,10 +1,11 @@
-"""Records which jobs need the flows and durable plugins. Schema 1 had no such record."""
+"""Records which jobs and timers need which plugins. Schema 1 had no such record."""
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
-from queuety_core import NewJob, Query, Store
+from queuety_core import NEEDS, Cell, NewJob, Query, Store
 
 UNDO = "queuety:undo"
 
@@ -31,3 +32,20 @@ def record(store: Store, job_ids: Iterable[int], plugin: str) -> None:
     if ids := sorted(set(job_ids)):
         rows = store.select(Query(ids=ids, order="id"), lock="wait", bodies=False)
         store.update(["options_json"], [(r.id, needing(r.options_json, plugin)) for r in rows])
+
+
+def timer(plugin: str, **fields: object) -> str:
+    """Return the value of a timer, which a worker without the plugin leaves for another."""
+    return json.dumps({**fields, NEEDS: [plugin]})
+
+
+def _timers(plugin: str, field: str, store: Store, cells: list[Cell]) -> None:
+    values = [timer(plugin, **{field: json.loads(cell.value or "null")}) for cell in cells]
+    store.write_cells([cell._replace(value=it) for cell, it in zip(cells, values, strict=True)])
+
+
+CONVERSIONS: list[tuple[str, Callable[[Store, list[Cell]], None]]] = [
+    ("expiry:job:", partial(_timers, "expiry", "jobs")),
+    ("expiry:jobs:", partial(_timers, "expiry", "jobs")),
+    ("durable:timeout:", partial(_timers, "durable", "child")),
+]

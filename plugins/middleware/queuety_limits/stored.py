@@ -6,12 +6,11 @@ from typing import Any, Self
 
 import pydantic_core
 
+from queuety_core import NEEDS
 from queuety_limits.keys import limit_key
 from queuety_limits.slots import Slot
 
 MOST_HEAD_STARTS = 20
-
-_NEEDS = "queuety:needs"
 """Keeps a worker without this plugin from deleting the cell, and with it the waiters' places."""
 
 _CLOCK_TOLERANCE = 2.0
@@ -76,7 +75,7 @@ class StoredLimit:
         if not text:
             return cls()
         stored = pydantic_core.from_json(text, cache_strings="keys")
-        stored.pop(_NEEDS, None)
+        stored.pop(NEEDS, None)
         costs = stored.pop("costs", None)
         return cls(**stored, costs=costs and StoredCosts(**costs))
 
@@ -98,7 +97,7 @@ class StoredLimit:
         if self.costs:
             stored["costs"] = vars(self.costs)
         if self.lines or self.crowded:
-            stored[_NEEDS] = ["limits"]
+            stored[NEEDS] = ["limits"]
         return pydantic_core.to_json(stored, ensure_ascii=True).decode()
 
 

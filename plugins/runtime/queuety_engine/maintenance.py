@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from queuety_core import (
+    NEEDS,
     PARKED,
     DatabaseUnavailable,
     JobRow,
@@ -24,7 +25,6 @@ log = logging.getLogger("queuety")
 
 BATCH = 1000
 
-_NEEDS = "queuety:needs"
 _LEFT_SECONDS = 1.0
 
 
@@ -54,8 +54,8 @@ def expire(app: Queuety, is_timer: Callable[[str], bool]) -> dict[str, Any]:
 
 def _needs_another_worker(app: Queuety, text: str) -> bool:
     """Whether a cell names a plugin that must see it expire, and that is not loaded here."""
-    value = json.loads(text) if _NEEDS in text else None
-    names = value.get(_NEEDS) if isinstance(value, dict) else None
+    value = json.loads(text) if NEEDS in text else None
+    names = value.get(NEEDS) if isinstance(value, dict) else None
     return isinstance(names, list) and not app.plugins.loaded.issuperset(map(str, names))
 
 

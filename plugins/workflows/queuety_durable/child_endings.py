@@ -5,14 +5,16 @@ parent waits on that cell, so no wake-up is lost, and the child may be pruned be
 """
 
 import functools
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from queuety_core import Change, Queuety, Transaction
+from queuety_core import NEEDS, Change, Queuety, Transaction
 from queuety_durable import child_work
 from queuety_durable.cells import (
     PARENT,
+    PLUGIN,
     TIMED_OUT,
     ChildEnding,
     ChildEntry,
@@ -81,12 +83,12 @@ def catch_up(child: ChildId, tx: Transaction) -> None:
 def set_timer(tx: Transaction, child: ChildId, entry: ChildEntry) -> None:
     """The parent cannot see to a timeout itself, since the child may have the only worker."""
     if entry.until is not None:
-        tx.set(child.timer_key, list(child), expires_in=max(entry.until - tx.now, 0))
+        tx.cells.write(child.timer_key, json.dumps({"child": child, NEEDS: [PLUGIN]}), entry.until)
 
 
 def on_timers(app: Queuety, timers: Mapping[str, Any]) -> None:
-    for parent, name in timers.values():
-        app.transact(functools.partial(catch_up, ChildId(parent, name)))
+    for timer in timers.values():
+        app.transact(functools.partial(catch_up, ChildId(*timer["child"])))
 
 
 def cancel_all(tx: Transaction, parent: int) -> None:

@@ -1,24 +1,24 @@
 """Timers that cancel the expired jobs that no worker claims, as in a paused queue.
 
-A timer's value is a list of ids. It only says when to look: the job's row says whether it expired.
+A timer lists the ids of jobs. It only says when to look: the job's row says whether it expired.
 """
 
+import json
 import math
 import secrets
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any
 
-from queuety_core import PENDING, JobRow, Query, Queuety, Transaction
+from queuety_core import NEEDS, PENDING, JobRow, Query, Queuety, Transaction
 from queuety_expiry import deadlines
 
 PREFIX = "expiry:"
 
 _BATCH = 500
 """The most jobs in one timer, and in one transaction."""
-_TIMER_BYTES = 32 * _BATCH
-"""Room for a timer's ids, however low `max_payload_bytes` is."""
 _BATCHES_AT_ONCE = 2
 _SHARE_OF_TIME = 0.5
 """How much of the time the database spends on a mass of expired jobs."""
@@ -44,7 +44,7 @@ def set_timers(tx: Transaction, checks: Mapping[int, float]) -> None:
         seconds = min(max(moment - tx.now, 0), _LONGEST_SECONDS)
         for start in range(0, len(ids), _BATCH):
             key = own_key(ids[0]) if len(ids) == 1 else f"{PREFIX}jobs:{secrets.token_hex(8)}"
-            tx.set(key, ids[start : start + _BATCH], expires_in=seconds, max_bytes=_TIMER_BYTES)
+            _set(tx, key, ids[start : start + _BATCH], seconds)
 
 
 def next_checks(rows: Iterable[JobRow], now: float) -> dict[int, float]:
@@ -53,15 +53,19 @@ def next_checks(rows: Iterable[JobRow], now: float) -> dict[int, float]:
     return {job_id: moment for job_id, moment in moments.items() if moment < math.inf}
 
 
-def on_due(app: Queuety, timers: Mapping[str, list[int]]) -> None:
+def on_due(app: Queuety, timers: Mapping[str, Any]) -> None:
     """Cancel a few batches of jobs, and spread the rest over time so that other work goes on."""
-    batches = list(_batches(timers))
+    batches = list(_batches({key: timer["jobs"] for key, timer in timers.items()}))
     started = time.monotonic()
     for batch in batches[:_BATCHES_AT_ONCE]:
         app.transact(partial(_expire, batch))
     pause = (time.monotonic() - started) / _BATCHES_AT_ONCE / _SHARE_OF_TIME
     if later := batches[_BATCHES_AT_ONCE:]:
         app.transact(partial(_put_off, later, min(pause, _LONGEST_PAUSE_SECONDS)))
+
+
+def _set(tx: Transaction, key: str, ids: list[int], seconds: float) -> None:
+    tx.cells.write(key, json.dumps({"jobs": ids, NEEDS: ["expiry"]}), tx.now + seconds)
 
 
 def _next_check(row: JobRow, now: float) -> float:
@@ -111,4 +115,4 @@ def _expire(timers: _Timers, tx: Transaction) -> None:
 def _put_off(batches: Sequence[_Timers], pause: float, tx: Transaction) -> None:
     for place, batch in enumerate(batches, 1):
         for key, ids in batch.items():
-            tx.set(key, ids, expires_in=place * pause, max_bytes=_TIMER_BYTES)
+            _set(tx, key, ids, place * pause)

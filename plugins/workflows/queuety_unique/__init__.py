@@ -54,7 +54,7 @@ def queuety_options() -> dict[str, Option]:
 def queuety_timers(app: Queuety) -> dict[str, Callable[[Mapping[str, Any]], None]]:
     from queuety_unique import lines
 
-    return {lines.TIMER: lambda due: app.transact(partial(lines.recheck, [*due.values()]))}
+    return {lines.TIMER: lambda due: app.transact(partial(lines.recheck, due))}
 
 
 @hookimpl(trylast=True)  # Another plugin may first push a job in the place of one that has ended.

@@ -1,9 +1,10 @@
 """How jobs wait for the holder of their key, and move up when it has ended."""
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from queuety_core import LIVE, Change, JobRow, NewJob, Query, Transaction
+from queuety_core import LIVE, NEEDS, Change, JobRow, NewJob, Query, Transaction
 from queuety_unique.options import UNIQUE, noted_key
 
 WAITS_FOR = "unique"
@@ -17,6 +18,7 @@ TIMER = "unique:timer:"
 
 _BEHIND = "unique:behind:"
 _RECHECK_SECONDS = 60.0
+_TIMER_VALUE = json.dumps({NEEDS: ["unique"]})
 
 
 def lock(tx: Transaction, ids: Collection[int]) -> list[JobRow]:
@@ -51,7 +53,7 @@ def noting_last(holder: JobRow, key: str | None, last: int) -> dict[str, Any]:
 
 def wait_for(tx: Transaction, holder: int) -> dict[str, Any]:
     """Return the columns of a job that waits for the holder of its key."""
-    tx.set(f"{TIMER}{holder}", holder, expires_in=_RECHECK_SECONDS)
+    tx.cells.write(f"{TIMER}{holder}", _TIMER_VALUE, tx.now + _RECHECK_SECONDS)
     note = f"It is waiting for job {holder}, which has the same key, to end."
     parked = {"status": "waiting", "wait_key": f"{_BEHIND}{holder}"}
     return parked | {"waits_for": WAITS_FOR, "note": note}
@@ -89,11 +91,12 @@ def move_up(tx: Transaction, rows: Sequence[JobRow]) -> None:
     tx.cancel([*outdated], REPLACED)  # An older payload must not run after a newer one.
 
 
-def recheck(holders: Sequence[int], tx: Transaction) -> None:
+def recheck(timers: Collection[str], tx: Transaction) -> None:
+    holders = [int(key.removeprefix(TIMER)) for key in timers]
     lock(tx, holders)
     waiting = behind(tx, holders)
-    for holder in holders:
-        tx.remove(f"{TIMER}{holder}")
+    for key in timers:
+        tx.remove(key)
     move_up(tx, waiting)
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from queuety_core import Cell, Queuety, job
+from queuety_core import NEEDS, Cell, Queuety, job
 from queuety_limits.keys import lapse_chunk_key, limit_key
 from queuety_rate_limited import RateLimited
 from queuety_schedule import run_now, schedules, set_schedule
@@ -152,3 +152,13 @@ def test_a_killed_worker_of_the_first_release_gets_its_version(app):
     beat |= {"started_at": 1, "seen_at": 2}
     old = {"queuety:worker:a": beat, "queuety:worker:b": beat | {"version": "0.2.0"}}
     assert [each["version"] for each in convert(app, old, 3.0).values()] == ["0.1.0", "0.2.0"]
+
+
+def test_timers_come_to_name_their_plugins_and_keep_their_times(app):
+    old = {"expiry:job:4": [4], "expiry:jobs:0a": [5, 6], "durable:timeout:7:a": [7, "a"]}
+    assert convert(app, old, 600.0) == {
+        "expiry:job:4": {"jobs": [4], NEEDS: ["expiry"]},
+        "expiry:jobs:0a": {"jobs": [5, 6], NEEDS: ["expiry"]},
+        "durable:timeout:7:a": {"child": [7, "a"], NEEDS: ["durable"]},
+    }
+    assert {cell.expires_at for cell in app.driver.read_cells([*old])} == {600.0}

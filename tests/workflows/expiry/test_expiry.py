@@ -190,7 +190,7 @@ def test_a_rolled_back_push_leaves_no_timer(sql_url):
         assert app.scan("expiry:") == {}
         job = app.push(Code(), connection=connection)
         connection.commit()
-        assert list(app.scan("expiry:").values()) == [[job]]
+        assert [timer["jobs"] for timer in app.scan("expiry:").values()] == [[job]]
 
 
 @pytest.mark.parametrize(

@@ -196,5 +196,7 @@ def test_a_process_without_the_plugin_refuses_the_option_and_strands_no_job():
 
     without.cancel(first)
     database.now += 61
+    assert without.process_next() is None
+    database.now += 1
 
     assert app.process_next().id == second
