@@ -116,6 +116,7 @@ from queuety_core.running.host import Host
 from queuety_core.running.run import Run, current
 from queuety_core.running.stopper import Stopper
 from queuety_core.storage.cells import Cells
+from queuety_core.storage.conflicts import past_conflicts
 from queuety_core.storage.settling import RETRYABLE
 from queuety_core.storage.unit_of_work import Keeper, KeyEvent
 
@@ -326,6 +327,7 @@ __all__ = [
     "parse_seconds",
     "parse_time",
     "pass_app",
+    "past_conflicts",
     "print_json",
     "print_table",
     "run_command",

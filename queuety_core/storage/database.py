@@ -1,23 +1,19 @@
 """How the kernel reaches its driver, and runs a transaction on it."""
 
 import functools
-import random
 import threading
-import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
-from queuety_core.base.errors import CommitUnknown, Conflict, DatabaseUnavailable
+from queuety_core.base.errors import CommitUnknown, DatabaseUnavailable
 from queuety_core.model.rows import ClaimKey, Opened
 from queuety_core.protocols import Driver, Store
+from queuety_core.storage.conflicts import past_conflicts
 from queuety_core.storage.unit_of_work import CallHook, Keepers, UnitOfWork
 
 S = TypeVar("S")
 T = TypeVar("T")
-
-_PATIENCE = 60.0
-_LONGEST_PAUSE = 1.0
 
 
 class Database:
@@ -59,14 +55,14 @@ class Database:
     def transact(
         self, work: Callable[[UnitOfWork], T], *, connection: Any = None, exclusive: bool = False
     ) -> T:
-        """Run `work` in a transaction, and again if that loses a deadlock."""
+        """Run `work` in a transaction, and again if that loses to another."""
 
         def once() -> T:
             opening = self.driver.transaction(connection=connection, exclusive=exclusive)
             return self._run(opening, lambda it: self._do(it, work, connection), connection is None)
 
         # A caller's transaction has been rolled back whole, so only the caller can repeat it.
-        return once() if connection is not None else _past_conflicts(once)
+        return once() if connection is not None else past_conflicts(once)
 
     def transact_locking(
         self, holds: Sequence[Sequence[Any]], keys: Sequence[str], work: Callable[[UnitOfWork], T]
@@ -91,7 +87,7 @@ class Database:
         # A worker can claim a job again after losing it, while the old run still reports.
         if len({claim.id for claim in claims}) < len(claims):
             return self.transact(separately)
-        return _past_conflicts(
+        return past_conflicts(
             lambda: self._run(self.driver.transaction_locking(holds, keys), together, True)
         )
 
@@ -119,17 +115,3 @@ class Database:
 def was_reply_lost(error: Exception) -> bool:
     """Whether the driver itself has said that a commit may have been stored."""
     return isinstance(error, CommitUnknown) and type(error.__cause__) is not DatabaseUnavailable
-
-
-def _past_conflicts(once: Callable[[], T]) -> T:
-    give_up_at, tries = time.monotonic() + _PATIENCE, 0
-    while True:
-        try:
-            return once()
-        except Conflict:
-            tries += 1
-            # A transaction gives way instead of waiting long for a lock, since others would wait
-            # behind it. So it does its waiting here, where it holds up nobody.
-            if time.monotonic() > give_up_at:
-                raise
-            time.sleep(random.uniform(0, min(0.01 * tries**2, _LONGEST_PAUSE)))

@@ -5,9 +5,7 @@ import contextlib
 import dataclasses
 import functools
 import os
-import random
 import threading
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -17,7 +15,6 @@ from queuety_core import (
     AttemptRow,
     Cell,
     CommitUnknown,
-    Conflict,
     DatabaseError,
     DatabaseUnavailable,
     InvalidArgument,
@@ -25,13 +22,12 @@ from queuety_core import (
     QueueMoved,
     SchemaError,
     Store,
+    past_conflicts,
 )
 from queuety_dbapi import DbapiConnection, unknown_connection
 
 T = TypeVar("T")
 
-_CONFLICT_SECONDS = 60
-"""How long a call that commits by itself is repeated while it loses to other transactions."""
 _ERRORS = (sa.exc.DBAPIError, sa.exc.TimeoutError, ConnectionError)
 
 
@@ -209,16 +205,13 @@ class BaseSqlDriver(abc.ABC, Generic[S]):
         self, work: Callable[[S], T], begin: Callable[[Any], float | None] | None = None
     ) -> T:
         """Run `work` in a transaction of its own, and again if that is rolled back for another."""
+
+        def once() -> T:
+            with self._own_transaction(begin or (lambda c: self.begin(c, False))) as store:
+                return work(store)
+
         self.check_schema()
-        deadline = time.monotonic() + _CONFLICT_SECONDS
-        while True:
-            try:
-                with self._own_transaction(begin or (lambda c: self.begin(c, False))) as store:
-                    return work(store)
-            except Conflict:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(random.uniform(0, 0.05))
+        return past_conflicts(once)
 
     @contextlib.contextmanager
     def _own_transaction(self, begin: Callable[[Any], float | None]) -> Iterator[S]:

@@ -5,13 +5,12 @@ So each job and cell is converted exactly once, however many processes work or a
 
 import json
 import logging
-import random
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from queuety_core import Cell, Conflict, Query, Settings, Store
+from queuety_core import Cell, Query, Settings, Store, past_conflicts
 from queuety_upgrade import UNFINISHED, needs, plugin_cells, unique_keys, workflow_data
 from queuety_upgrade.job_pages import convert_jobs
 from queuety_upgrade.masking import Secrets
@@ -28,7 +27,6 @@ _CONVERSIONS = [
 _BATCH_BYTES = 4 * 2**20
 _BATCH_CELLS = 500
 _PAGE_CELLS = 25
-_CONFLICT_PATIENCE = 60.0
 _QUIET_SECONDS = 2.0
 _REPORT_SECONDS = 5.0
 
@@ -50,20 +48,16 @@ def run_batches(
     settings: Settings | None,
 ) -> None:
     progress, secrets = _Progress(location), Secrets(settings)
-    give_up_at = time.monotonic() + _CONFLICT_PATIENCE
-    while True:
-        try:
-            with transaction() as store:
-                if place := _batch(store, secrets):
-                    progress.report(store, place)
-        except Conflict:
-            if time.monotonic() > give_up_at:
-                raise
-            time.sleep(random.uniform(0, 0.1))
-            continue
-        if place is None:
-            return progress.finish()
-        give_up_at = time.monotonic() + _CONFLICT_PATIENCE
+
+    def once() -> Place | None:
+        with transaction() as store:
+            if place := _batch(store, secrets):
+                progress.report(store, place)
+            return place
+
+    while past_conflicts(once):
+        pass
+    progress.finish()
 
 
 def _batch(store: Store, secrets: Secrets) -> Place | None:

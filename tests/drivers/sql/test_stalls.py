@@ -63,6 +63,24 @@ def test_a_lock_does_not_pass_to_a_client_that_froze_while_it_waited(postgres_ur
         patient.result(30)  # One that is not frozen begins again.
 
 
+def test_a_transaction_that_keeps_giving_way_says_so_once(postgres_url, caplog, monkeypatch):
+    monkeypatch.setattr("queuety_core.storage.conflicts._QUIET_SECONDS", 0)
+    tries = []
+
+    def lock(tx):
+        tries.append(tx)
+        tx.get("key")
+
+    with Queuety(postgres_url, settings=SHORT_LEASE) as app, ThreadPoolExecutor() as pool:
+        app.driver.migrate()
+        with engine_for(postgres_url).begin() as connection:
+            app.transact(lambda tx: tx.get("key"), connection=connection)
+            patient = pool.submit(app.transact, lock)
+            until(lambda: len(tries) > 2)
+        patient.result(30)
+    assert caplog.text.count("another transaction is still open") == 1
+
+
 def test_a_stalled_connection_is_given_up_with_its_locks(route, caplog):
     with contextlib.closing(Proxy(route)) as proxy, Queuety(proxy.url, settings=SHORT_LEASE) as app:
         first = app.push("job")

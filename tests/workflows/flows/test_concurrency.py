@@ -52,7 +52,7 @@ def test_the_last_two_members_ending_together_push_each_callback_once(postgres_u
 
 
 def test_concurrent_cancels_and_deletes_in_a_chain_never_deadlock(postgres_url, monkeypatch):
-    monkeypatch.setattr("queuety_core.storage.database._PATIENCE", 0)  # A deadlock would show.
+    monkeypatch.setattr("queuety_core.storage.conflicts._PATIENCE", 0)  # A deadlock would show.
     with Queuety(postgres_url) as app:
         for _ in range(3):
             id = Chain(*steps("abcdefghijkl"), **callbacks()).dispatch()
