@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import Secret, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
-from queuety_core import Defer, Fail, JobOptions, QueuetyError, current
+from queuety_core import Defer, Fail, JobOptions, current
 
 PUBLISHING: JobOptions = {"max_attempts": 300, "backoff": [1, 2, 5, 15, 30, 60, 120, 300]}
 """A publishing job outlasts about a day without its broker."""
@@ -67,7 +67,7 @@ def pausing_after_timeout(broker: str) -> Iterator[None]:
         yield
     except Fail:
         raise  # The broker answered, and only this message is at fault.
-    except QueuetyError:
+    except Exception:
         if time.monotonic() - began > _SLOW_SECONDS:
             run.transact(lambda tx: tx.set(key, tx.now + _PAUSE_SECONDS, expires_in=_PAUSE_SECONDS))
         raise

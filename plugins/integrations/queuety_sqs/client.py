@@ -11,7 +11,7 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from queuety_bridge import Message
+from queuety_bridge import Message, pausing_after_timeout
 from queuety_core import Fail, QueuetyError
 from queuety_sqs.entry import DEFAULT_GROUP, SqsEntry, sequence_of
 
@@ -88,7 +88,8 @@ def send(entry: SqsEntry, body: str, message_id: str, group_id: str | None) -> N
     options["MessageAttributes"] = {
         _ID_ATTRIBUTE: {"DataType": "String", "StringValue": message_id}
     }
-    with _calling(entry) as client:
+    # The client comes first, since building one can be slow without any fault of the broker's.
+    with _calling(entry) as client, pausing_after_timeout(entry.endpoint):
         try:
             client.send_message(QueueUrl=entry.queue_url, MessageBody=body, **options)
         except ClientError as error:

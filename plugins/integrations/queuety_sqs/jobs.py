@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from queuety_bridge import PUBLISHING, as_body, own_message_id, pausing_after_timeout
+from queuety_bridge import PUBLISHING, as_body, own_message_id
 from queuety_core import Dispatchable, Fail, JobOptions, current
 from queuety_sqs.entry import sequence_of
 
@@ -29,5 +29,4 @@ class Publish(Dispatchable, name="queuety_sqs.Publish", **_OPTIONS):
         from queuety_sqs.client import send
 
         entry, message_id = entries[self.queue_url], self.message_id or own_message_id()
-        with pausing_after_timeout(entry.endpoint):
-            send(entry, as_body(self.body), message_id, self.group_id)
+        send(entry, as_body(self.body), message_id, self.group_id)

@@ -1,8 +1,10 @@
 """The publishing jobs, as an outbox."""
 
 import socket
+import types
 from decimal import Decimal
 
+import boto3
 import pytest
 import sqlalchemy as sa
 
@@ -57,6 +59,19 @@ def test_a_silent_broker_costs_one_timeout_however_many_messages_wait(shop, queu
     jobs = shop.app.jobs(ids=ids)
     assert {job.state for job in jobs} == {"pending"} and sum(job.attempts for job in jobs) == 1
     assert "did not answer" in shop.app.why(ids[-1])
+
+
+def test_a_client_that_is_slow_to_build_is_no_silent_broker(shop, sqs, monkeypatch):
+    sessions, build = [], boto3.Session
+    monkeypatch.setattr(boto3, "Session", lambda **kwargs: sessions.append(1) or build(**kwargs))
+    clock = types.SimpleNamespace(monotonic=lambda: 10.0 * len(sessions))
+    monkeypatch.setattr("queuety_bridge.publishing.time", clock)
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.setenv("BOTO_CONFIG", str(shop.folder / "absent"))
+    with configured(shop, sqs.entry()) as app:
+        for number in range(2):
+            app.push(sqs.publisher, sqs.publishing(number), max_attempts=1)
+            assert "Unable to locate credentials" in str(app.process_next().error)
 
 
 def test_a_fifo_queue_gets_a_group_and_drops_a_repeat(shop, moto_server):
