@@ -1,6 +1,7 @@
 """Gives jobs values that are no part of their payloads, such as a session or a model."""
 
 import sys
+import weakref
 from typing import TYPE_CHECKING
 
 from queuety_core import Queuety, hookimpl
@@ -23,7 +24,7 @@ if not TYPE_CHECKING:
         },
     )
 
-_is_runner = False
+_of_runners = weakref.WeakSet[Queuety]()
 
 
 @hookimpl
@@ -33,9 +34,8 @@ def queuety_check(app: Queuety) -> None:
 
 
 @hookimpl
-def queuety_runner_started() -> None:
-    global _is_runner
-    _is_runner = True
+def queuety_runner_started(app: Queuety) -> None:
+    _of_runners.add(app)
 
 
 @hookimpl
@@ -45,7 +45,7 @@ def queuety_runner_stopped(app: Queuety) -> None:
 
 @hookimpl
 def queuety_app_closing(app: Queuety) -> None:
-    if not _is_runner:  # There it is a job that has left `with app:`, and more jobs follow.
+    if app not in _of_runners:  # There, a job has left `with app:`, and more jobs follow.
         _close(app)
 
 
