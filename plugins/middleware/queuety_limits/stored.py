@@ -11,7 +11,6 @@ from queuety_limits.keys import limit_key
 from queuety_limits.slots import Slot
 
 MOST_HEAD_STARTS = 20
-"""Keeps a worker without this plugin from deleting the cell, and with it the waiters' places."""
 
 _CLOCK_TOLERANCE = 2.0
 """Transactions read the time at different moments, so a smaller difference is no step."""
@@ -97,6 +96,7 @@ class StoredLimit:
         if self.costs:
             stored["costs"] = vars(self.costs)
         if self.lines or self.crowded:
+            # A worker without this plugin would delete the cell, and with it the waiters' places.
             stored[NEEDS] = ["limits"]
         return pydantic_core.to_json(stored, ensure_ascii=True).decode()
 
