@@ -65,7 +65,7 @@ from queuety_core.model.groups import NO_CAPS, Caps
 from queuety_core.model.keys import PAUSED, WORKER, is_failed_hook, unknown_job_keys
 from queuety_core.model.limits import Limit, WhenBlocked, as_when_blocked
 from queuety_core.model.messages import Channel, Message, Opening, Request
-from queuety_core.model.needs import NEEDS
+from queuety_core.model.needs import NEEDS, cell_needing
 from queuety_core.model.options import JobOptions, PushOptions, WithOptions, as_group
 from queuety_core.model.outcomes import Failure, Outcome
 from queuety_core.model.records import (
@@ -309,6 +309,7 @@ __all__ = [
     "as_seconds",
     "as_timestamp",
     "as_when_blocked",
+    "cell_needing",
     "command_plugins",
     "current",
     "find_config_file",

@@ -4,6 +4,7 @@ A process without one of them would skip its hooks in silence, so it leaves the 
 names are stored among the job's options, which a plain job does not have, and so does not pay for.
 """
 
+import json
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -18,6 +19,11 @@ def with_needs(options: Mapping[str, Any], plugins: Iterable[str]) -> dict[str, 
     """Return the options of a job that also needs these plugins."""
     names = sorted({*options.get(NEEDS, ()), *plugins})
     return {**options, NEEDS: names} if names else {**options}
+
+
+def cell_needing(plugin: str, **fields: object) -> str:
+    """Return the JSON of a cell whose expiry a worker without the plugin leaves for another."""
+    return json.dumps(with_needs(fields, [plugin]))
 
 
 def without_needs(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,9 +23,10 @@ from queuety_core import (
     State,
     Store,
     Transaction,
+    cell_needing,
 )
 from queuety_upgrade import MISSED
-from queuety_upgrade.needs import UNDO, timer
+from queuety_upgrade.needs import UNDO
 
 log = logging.getLogger("queuety")
 
@@ -47,13 +48,14 @@ def note(store: Store, cells: Sequence[Cell]) -> None:
     """Set a timer for each of these flows' parts, or durable jobs' headers, that is out of date."""
     values = {cell.key: json.loads(cell.value) for cell in cells if cell.value}
     keys = {missed.key for missed in _missed(partial(store.select, bodies=False), values)}
-    store.write_cells([Cell(MISSED + key, timer("upgrade"), store.now()) for key in sorted(keys)])
+    value = cell_needing("upgrade")
+    store.write_cells([Cell(MISSED + key, value, store.now()) for key in sorted(keys)])
 
 
 def on_timers(app: Queuety, timers: Mapping[str, Any]) -> None:
     """Mend a flow, or a job's steps, at a time. A timer that is left comes again, to any worker."""
     together = defaultdict(list)
-    for key in (each.removeprefix(MISSED) for each in timers):
+    for key in (timer.removeprefix(MISSED) for timer in timers):
         together[key.partition(":part:")[0]].append(key)
     for name, keys in together.items():
         if (plugin := name.partition(":")[0]) in app.plugins.loaded:

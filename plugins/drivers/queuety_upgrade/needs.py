@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from queuety_core import NEEDS, Cell, NewJob, Query, Store
+from queuety_core import Cell, NewJob, Query, Store, cell_needing
 
 UNDO = "queuety:undo"
 
@@ -34,13 +34,8 @@ def record(store: Store, job_ids: Iterable[int], plugin: str) -> None:
         store.update(["options_json"], [(r.id, needing(r.options_json, plugin)) for r in rows])
 
 
-def timer(plugin: str, **fields: object) -> str:
-    """Return the value of a timer, which a worker without the plugin leaves for another."""
-    return json.dumps({**fields, NEEDS: [plugin]})
-
-
 def _timers(plugin: str, field: str, store: Store, cells: list[Cell]) -> None:
-    values = [timer(plugin, **{field: json.loads(cell.value or "null")}) for cell in cells]
+    values = [cell_needing(plugin, **{field: json.loads(cell.value or "null")}) for cell in cells]
     store.write_cells([cell._replace(value=it) for cell, it in zip(cells, values, strict=True)])
 
 

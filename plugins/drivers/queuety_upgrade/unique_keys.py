@@ -9,8 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from queuety_core import LIVE, Cell, JobRow, NewJob, Query, Store, fingerprint
-from queuety_upgrade.needs import timer
+from queuety_core import LIVE, Cell, JobRow, NewJob, Query, Store, cell_needing, fingerprint
 
 _FROM_PAYLOAD = re.compile("[0-9a-f]{64}")
 """The look of a key of `unique=True`. A user's own key may have it too, so no key depends on it."""
@@ -56,7 +55,7 @@ def _debounced_keys(store: Store, cells: list[Cell]) -> None:
                 earlier = state.get("earlier") or 0
                 behind = (newest.id, None, f"unique:behind:{earlier}")
                 store.update(["unique_key", "wait_key"], [behind])
-                written.append(Cell(f"unique:timer:{earlier}", timer("unique"), store.now()))
+                written.append(Cell(f"unique:timer:{earlier}", cell_needing("unique"), store.now()))
         for row in _rows(store, state.get("earlier")):
             _give_key_back(store, row, _new_key(row, key), state.get("newest") or 0)
         store.write_cells(written)

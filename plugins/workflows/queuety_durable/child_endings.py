@@ -5,12 +5,11 @@ parent waits on that cell, so no wake-up is lost, and the child may be pruned be
 """
 
 import functools
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from queuety_core import NEEDS, Change, Queuety, Transaction
+from queuety_core import Change, Queuety, Transaction, cell_needing
 from queuety_durable import child_work
 from queuety_durable.cells import (
     PARENT,
@@ -83,7 +82,7 @@ def catch_up(child: ChildId, tx: Transaction) -> None:
 def set_timer(tx: Transaction, child: ChildId, entry: ChildEntry) -> None:
     """The parent cannot see to a timeout itself, since the child may have the only worker."""
     if entry.until is not None:
-        tx.cells.write(child.timer_key, json.dumps({"child": child, NEEDS: [PLUGIN]}), entry.until)
+        tx.cells.write(child.timer_key, cell_needing(PLUGIN, child=child), entry.until)
 
 
 def on_timers(app: Queuety, timers: Mapping[str, Any]) -> None:

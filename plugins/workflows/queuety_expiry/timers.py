@@ -3,7 +3,6 @@
 A timer lists the ids of jobs. It only says when to look: the job's row says whether it expired.
 """
 
-import json
 import math
 import secrets
 import time
@@ -12,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from queuety_core import NEEDS, PENDING, JobRow, Query, Queuety, Transaction
+from queuety_core import PENDING, JobRow, Query, Queuety, Transaction, cell_needing
 from queuety_expiry import deadlines
 
 PREFIX = "expiry:"
@@ -65,7 +64,7 @@ def on_due(app: Queuety, timers: Mapping[str, Any]) -> None:
 
 
 def _set(tx: Transaction, key: str, ids: list[int], seconds: float) -> None:
-    tx.cells.write(key, json.dumps({"jobs": ids, NEEDS: ["expiry"]}), tx.now + seconds)
+    tx.cells.write(key, cell_needing("expiry", jobs=ids), tx.now + seconds)
 
 
 def _next_check(row: JobRow, now: float) -> float:

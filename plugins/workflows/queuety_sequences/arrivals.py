@@ -9,7 +9,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from queuety_core import NEEDS, Cell, Store, Transaction
+from queuety_core import Cell, Store, Transaction, cell_needing
 from queuety_sequences.lines import PREFIX, Member
 from queuety_sequences.options import PLUGIN
 
@@ -39,7 +39,7 @@ def leave(tx: Transaction, members: Iterable[Member]) -> None:
     for line, job in members:
         by_line[line].append(job)
     for line, jobs in by_line.items():
-        value = json.dumps({"jobs": jobs, NEEDS: [PLUGIN]})
+        value = cell_needing(PLUGIN, jobs=jobs)
         tx.cells.write(f"{_start_of(line)}{jobs[0]:019}", value, tx.now)
 
 

@@ -1,10 +1,9 @@
 """How jobs wait for the holder of their key, and move up when it has ended."""
 
-import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from queuety_core import LIVE, NEEDS, Change, JobRow, NewJob, Query, Transaction
+from queuety_core import LIVE, Change, JobRow, NewJob, Query, Transaction, cell_needing
 from queuety_unique.options import UNIQUE, noted_key
 
 WAITS_FOR = "unique"
@@ -18,7 +17,7 @@ TIMER = "unique:timer:"
 
 _BEHIND = "unique:behind:"
 _RECHECK_SECONDS = 60.0
-_TIMER_VALUE = json.dumps({NEEDS: ["unique"]})
+_TIMER_VALUE = cell_needing("unique")
 
 
 def lock(tx: Transaction, ids: Collection[int]) -> list[JobRow]:
